@@ -1,0 +1,62 @@
+/* A kernel as the code generator sees it: a tree of loops in which lanes, tails, accumulators and scratch are
+ * all explicit. Emission is one case for each kind of node, and chooses only instructions. */
+#pragma once
+
+#include "graph/op.h"
+#include "runtime/abi.h"
+
+/* A node's place in kn_code.nodes. 0 is no node. */
+typedef uint32_t kn_ref;
+
+enum { KN_MAX_LANES = 64 };
+
+/* A value has a dtype and a lane count, which is a power of two and may be narrower or wider than a register.
+ * One lane is a scalar. A pointer has one lane and KERNA_DTYPE_NONE; offsets and strides are int64 bytes.
+ * In memory a bool is a byte, true unless zero, and nothing need be aligned. */
+typedef enum kn_node_kind {
+    KN_NODE_CONSTANT,   /* `number` holds the bits of every lane */
+    KN_NODE_RAMP,       /* the integers 0, 1, ..., lanes - 1 */
+    KN_NODE_PARAMETER,  /* the int64 parameters[number] */
+    KN_NODE_BUFFER,     /* the pointer buffers[number] */
+    KN_NODE_SCRATCH,    /* the pointer `scratch` */
+    KN_NODE_FIRST_TASK, /* the int64 `begin` */
+    KN_NODE_END_TASK,   /* the int64 `end` */
+    KN_NODE_ADDRESS, /* pointer args[0] + offset args[1]; it may leave the operand if it is only prefetched */
+    KN_NODE_OPERATION, /* `op` of args, which have as many lanes as the result */
+    KN_NODE_QUOTIENT, /* args[0] / args[1], for int64 scalars known not to be negative, nor the second zero */
+    KN_NODE_SHUFFLE,  /* lane i is lane table[i] of args[0] followed by args[1], which is absent or alike */
+    KN_NODE_LOAD,     /* consecutive elements at pointer args[0] */
+    KN_NODE_GATHER,   /* lane i is at pointer args[0] + i * stride args[1] */
+    KN_NODE_STORE,    /* args[1] to consecutive elements at pointer args[0] */
+    KN_NODE_STREAM, /* a STORE that bypasses the cache where it can, and is visible when the kernel returns */
+    KN_NODE_SCATTER,  /* lane i of args[1] to pointer args[0] + i * stride args[2] */
+    KN_NODE_PREFETCH, /* the line at pointer args[0], for reading, into every cache level */
+    /* Runs `body` for an int64 variable from args[0] while it is below args[1], in steps of args[2]. Inside
+     * the body, this node is that variable. `number` is 1 if the body is known to run at least once. */
+    KN_NODE_LOOP,
+    /* An accumulator. These come first in a loop's body. It is args[0] in the first iteration, and in each
+     * later one what args[1] was at the end of the one before. */
+    KN_NODE_CARRY,
+    KN_NODE_RESULT /* after its loop, the last value of the accumulator args[0] */
+} kn_node_kind;
+
+/* A node may use those before it in its own block and in the blocks around it. */
+typedef struct kn_node {
+    kn_node_kind kind;
+    kerna_dtype dtype;
+    int lanes;
+    kn_op op;
+    kn_ref args[3];
+    kn_ref next; /* in its block */
+    kn_ref body; /* a loop's first node */
+    int64_t number;
+    const uint8_t *table;
+    const char *name; /* for people who read the IR; any text, or NULL */
+} kn_node;
+
+typedef struct kn_code {
+    const char *name; /* a C identifier */
+    const kn_node *nodes;
+    size_t node_count;
+    kn_ref first;
+} kn_code;

@@ -1,0 +1,32 @@
+project(
+  'kerna',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+# Host arithmetic on weak scalars must round as kernels do.
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wno-missing-field-initializers', language: 'c')
+
+public_headers = include_directories('src/include')
+internal_headers = include_directories('.', 'src', 'src/include')
+
+m_dep = cc.find_library('m')
+xxhash_dep = dependency('libxxhash').partial_dependency(compile_args: true)
+
+# Each folder adds to these.
+library_sources = []
+library_deps = [m_dep, xxhash_dep]
+library_args = []
+
+subdir('src/support')
+subdir('src/graph')
+subdir('runtime')
+subdir('codegen')
+subdir('src/plan')
+subdir('src/api')
+subdir('tools')
+subdir('src/python')
+subdir('tests')

@@ -1,0 +1,26 @@
+/* What generated code and the code that calls it agree on. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum kn_target { KN_X86_64_V2, KN_X86_64_V3, KN_X86_64_V4, KN_AARCH64, KN_TARGET_COUNT } kn_target;
+
+static inline int kn_vector_bytes(kn_target target) {
+    return target == KN_X86_64_V4 ? 64 : target == KN_X86_64_V3 ? 32 : 16;
+}
+
+static inline int kn_vector_registers(kn_target target) {
+    return target == KN_X86_64_V4 || target == KN_AARCH64 ? 32 : 16;
+}
+
+/* What a kernel returns. It finishes its tasks even after a fault. */
+typedef enum kn_fault { KN_FAULT_NONE, KN_FAULT_NEGATIVE_POWER } kn_fault;
+
+/* An entry of the table through which kernels reach outside functions. */
+typedef void (*kn_function)(void);
+
+/* Runs tasks [begin, end), of which there is at least one. `scratch` is this thread's, aligned to 64 bytes.
+ */
+typedef int32_t (*kn_kernel_entry)(const int64_t *parameters, char *const *buffers, char *scratch,
+                                   int64_t begin, int64_t end, const kn_function *functions);

@@ -1,0 +1,25 @@
+# Tests link this to reach the library's insides.
+internal_library = static_library(
+  'kerna-internal',
+  library_sources,
+  c_args: library_args,
+  dependencies: library_deps,
+  include_directories: internal_headers,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+internal_dep = declare_dependency(
+  link_with: internal_library,
+  dependencies: library_deps,
+  include_directories: internal_headers,
+)
+
+kerna_library = both_libraries(
+  'kerna',
+  objects: internal_library.extract_all_objects(recursive: false),
+  dependencies: library_deps,
+  version: meson.project_version(),
+  install: true,
+)
+kerna_dep = declare_dependency(link_with: kerna_library, include_directories: public_headers)
+meson.override_dependency('kerna', kerna_dep)

@@ -1,0 +1,239 @@
+/* Kerna compiles array programs to machine code made for the operands at hand.
+ *
+ * Contexts, programs and calls may be used from many threads at once; a builder belongs to one.
+ * A function that can fail returns a status, and kerna_last_error() then gives the cause.
+ * Handles may be freed in any order, and freeing NULL does nothing. */
+#ifndef KERNA_KERNA_H
+#define KERNA_KERNA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KERNA_API __attribute__((visibility("default")))
+#define KERNA_MAX_RANK 32
+
+/* The release, such as "0.1.0". */
+KERNA_API const char *kerna_version(void);
+
+/* Errors */
+
+typedef enum kerna_status {
+    KERNA_OK = 0,
+    KERNA_ERROR_SYNTAX,      /* text that is not a program, or that calls an unknown function */
+    KERNA_ERROR_TYPE,        /* a dtype or an argument that an operation does not take */
+    KERNA_ERROR_VALUE,       /* shapes that do not fit, an unusable output, a bad option */
+    KERNA_ERROR_AXIS,        /* an axis that the array does not have */
+    KERNA_ERROR_INDEX,       /* an index out of range */
+    KERNA_ERROR_OVERFLOW,    /* a number that does not fit its dtype */
+    KERNA_ERROR_MEMORY,      /* an allocation failed */
+    KERNA_ERROR_LIMIT,       /* past a documented limit */
+    KERNA_ERROR_UNSUPPORTED, /* NumPy code that Kerna refuses by name */
+    KERNA_ERROR_COMPILE      /* the code generator is missing or failed, or this CPU cannot run the target */
+} kerna_status;
+
+/* The message of this thread's latest failure. Valid until the thread's next one. */
+KERNA_API const char *kerna_last_error(void);
+
+/* Arrays */
+
+typedef enum kerna_dtype {
+    KERNA_DTYPE_NONE = 0,
+    KERNA_BOOL,
+    KERNA_INT8,
+    KERNA_INT16,
+    KERNA_INT32,
+    KERNA_INT64,
+    KERNA_UINT8,
+    KERNA_UINT16,
+    KERNA_UINT32,
+    KERNA_UINT64,
+    KERNA_FLOAT16,
+    KERNA_BFLOAT16,
+    KERNA_FLOAT32,
+    KERNA_FLOAT64
+} kerna_dtype;
+
+/* NULL, 0 and KERNA_DTYPE_NONE answer what is not a dtype. */
+KERNA_API const char *kerna_dtype_name(kerna_dtype dtype);
+KERNA_API size_t kerna_dtype_size(kerna_dtype dtype);
+KERNA_API kerna_dtype kerna_dtype_from_name(const char *name);
+
+enum {
+    /* A number that takes the dtype of the array it meets, as a Python scalar does in NumPy.
+     * It has rank 0 and dtype bool, int64, uint64 or float64. */
+    KERNA_ARRAY_WEAK = 1,
+    KERNA_ARRAY_BYTE_SWAPPED = 2, /* stored in the other byte order */
+    KERNA_ARRAY_READ_ONLY = 4     /* refused as an output */
+};
+
+/* Describes memory without owning it, unless kerna_run made it. Zero the members that you do not set. */
+typedef struct kerna_array {
+    void *data; /* the element at index (0, ..., 0), at any alignment */
+    kerna_dtype dtype;
+    int rank;
+    const int64_t *shape;
+    const int64_t *strides; /* in bytes, of any sign; NULL means C order */
+    uint32_t flags;
+    void *owner;          /* set by kerna_run on an array that it allocates */
+    const void *reserved; /* must be NULL */
+} kerna_array;
+
+/* Frees an array that kerna_run allocated, and zeroes it. Leaves any other array alone. */
+KERNA_API void kerna_array_free(kerna_array *array);
+
+/* Contexts own the compiled kernels, the buffer pool and the settings. */
+
+typedef struct kerna_context kerna_context;
+
+/* A zero member takes its environment variable, and else its default. Later releases add members at the end.
+ */
+typedef struct kerna_options {
+    size_t size;        /* sizeof(kerna_options) */
+    int threads;        /* KERNA_THREADS */
+    const char *target; /* KERNA_TARGET: x86-64-v2, x86-64-v3, x86-64-v4 or aarch64 */
+    const char *plan;   /* KERNA_PLAN: "specialized", or "general" for kernels that serve any layout */
+    int log;            /* KERNA_LOG: above zero, a line on stderr for each plan and compile; below, none */
+    int64_t pool_bytes; /* KERNA_POOL_BYTES: the most that the buffer pool keeps; below zero, nothing */
+} kerna_options;
+
+/* `options` may be NULL. A target that this CPU cannot run serves kerna_dump only. */
+KERNA_API kerna_status kerna_context_new(const kerna_options *options, kerna_context **context);
+KERNA_API void kerna_context_free(kerna_context *context);
+KERNA_API const char *kerna_context_target(const kerna_context *context);
+KERNA_API int kerna_context_threads(const kerna_context *context);
+KERNA_API kerna_status kerna_context_set_threads(kerna_context *context, int threads);
+
+/* Counts since the context was made. Later releases add members at the end. */
+typedef struct kerna_stats {
+    size_t size;          /* the caller sets sizeof(kerna_stats) */
+    uint64_t compiles;    /* kernels generated */
+    uint64_t disk_hits;   /* kernels loaded from a disk cache */
+    uint64_t bundle_hits; /* kernels loaded from a bundle */
+    uint64_t plans;       /* calls that met new layouts and were planned */
+    uint64_t compile_ns;  /* time spent generating kernels */
+    uint64_t pool_bytes;  /* idle in the buffer pool now */
+} kerna_stats;
+
+KERNA_API void kerna_context_stats(const kerna_context *context, kerna_stats *stats);
+
+/* The buffer pool keeps large freed buffers, whose page faults would cost more than most kernels. */
+
+/* Uninitialized memory aligned to 64 bytes, or NULL. It may outlive the context. */
+KERNA_API void *kerna_buffer_new(kerna_context *context, size_t bytes);
+KERNA_API void kerna_buffer_free(void *buffer);
+KERNA_API void kerna_pool_set_limit(kerna_context *context, size_t bytes);
+/* Returns every idle buffer to the system. */
+KERNA_API void kerna_pool_trim(kerna_context *context);
+
+/* Programs */
+
+typedef struct kerna_program kerna_program;
+
+KERNA_API kerna_status kerna_parse(kerna_context *context, const char *text, kerna_program **program);
+/* The same, for text that need not end in a NUL. */
+KERNA_API kerna_status kerna_parse_bytes(kerna_context *context, const char *text, size_t length,
+                                         kerna_program **program);
+KERNA_API void kerna_program_free(kerna_program *program);
+
+/* Inputs are in order of first appearance. An output that has no name is called out0, out1, ... by its
+ * position. Names live as long as the program. An index or a name that is not there gives NULL or -1. */
+KERNA_API size_t kerna_program_input_count(const kerna_program *program);
+KERNA_API size_t kerna_program_output_count(const kerna_program *program);
+KERNA_API const char *kerna_program_input_name(const kerna_program *program, size_t index);
+KERNA_API const char *kerna_program_output_name(const kerna_program *program, size_t index);
+KERNA_API ptrdiff_t kerna_program_input_index(const kerna_program *program, const char *name);
+KERNA_API ptrdiff_t kerna_program_output_index(const kerna_program *program, const char *name);
+/* Whether the outputs are listed as a tuple: true for "a, b" and for "a,". */
+KERNA_API bool kerna_program_returns_tuple(const kerna_program *program);
+
+/* Runs a program, compiling what it lacks. An output whose dtype is KERNA_DTYPE_NONE is allocated and filled
+ * in: free it with kerna_array_free. Any other has the result's shape, and may overlap inputs. */
+KERNA_API kerna_status kerna_run(kerna_program *program, const kerna_array *inputs, size_t input_count,
+                                 kerna_array *outputs, size_t output_count);
+
+/* Calls: a program bound to its operands' dtypes, shapes and strides */
+
+typedef struct kerna_call kerna_call;
+
+/* Infers the outputs and plans the call, and compiles nothing. `outputs` may be NULL, and one whose dtype is
+ * KERNA_DTYPE_NONE gets the layout that Kerna would allocate. Only weak scalars are read: another operand's
+ * `data` may be NULL, and otherwise tells which operands will overlap. */
+KERNA_API kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, size_t input_count,
+                                     const kerna_array *outputs, size_t output_count, kerna_call **call);
+/* kerna_prepare, and then compiles the call's kernels. */
+KERNA_API kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,
+                                  const kerna_array *outputs, size_t output_count, kerna_call **call);
+KERNA_API void kerna_call_free(kerna_call *call);
+
+/* An output's dtype, shape and strides, which live as long as the call; NULL if there is no such output.
+ * A layout that Kerna chose is dense, with positive strides. */
+KERNA_API const kerna_array *kerna_call_output(const kerna_call *call, size_t index);
+/* Whether a run would be over in microseconds: the kernels are compiled and the operands are small. */
+KERNA_API bool kerna_call_is_brief(const kerna_call *call);
+/* The scratch memory that a run needs at the context's present thread count. */
+KERNA_API size_t kerna_call_scratch_bytes(const kerna_call *call);
+
+/* Runs on one data pointer for each input and output; a weak scalar's points to its value. With NULL for
+ * `scratch`, Kerna finds its own. Operands that overlap otherwise than when bound are planned afresh. */
+KERNA_API kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *const *outputs,
+                                      void *scratch, size_t scratch_bytes);
+
+typedef enum kerna_stage {
+    KERNA_STAGE_PLAN, /* the loop nests, with the reason for each choice */
+    KERNA_STAGE_IR,   /* one LLVM module that holds every kernel, as generated */
+    KERNA_STAGE_OPT,  /* the same, optimized */
+    KERNA_STAGE_ASM
+} kerna_stage;
+
+/* Free the text with kerna_text_free. */
+KERNA_API kerna_status kerna_dump(const kerna_call *call, kerna_stage stage, char **text);
+KERNA_API void kerna_text_free(char *text);
+
+/* The builder makes a program without text. Its first failure sticks, and kerna_builder_finish reports it,
+ * so the calls in between need no checks. */
+
+typedef struct kerna_builder kerna_builder;
+
+/* A value of one builder. */
+typedef struct kerna_value {
+    uint32_t id;
+} kerna_value;
+
+KERNA_API kerna_status kerna_builder_new(kerna_context *context, kerna_builder **builder);
+KERNA_API void kerna_builder_free(kerna_builder *builder);
+
+/* The same name gives the same input. */
+KERNA_API kerna_value kerna_build_input(kerna_builder *builder, const char *name);
+KERNA_API kerna_value kerna_build_bool(kerna_builder *builder, bool value);
+KERNA_API kerna_value kerna_build_int(kerna_builder *builder, int64_t value);
+KERNA_API kerna_value kerna_build_uint(kerna_builder *builder, uint64_t value);
+KERNA_API kerna_value kerna_build_float(kerna_builder *builder, double value);
+KERNA_API kerna_value kerna_build_dtype(kerna_builder *builder, kerna_dtype dtype);
+KERNA_API kerna_value kerna_build_none(kerna_builder *builder);
+KERNA_API kerna_value kerna_build_ellipsis(kerna_builder *builder);
+KERNA_API kerna_value kerna_build_tuple(kerna_builder *builder, const kerna_value *items, size_t count);
+/* start:stop:step, where each may be None. */
+KERNA_API kerna_value kerna_build_slice(kerna_builder *builder, kerna_value start, kerna_value stop,
+                                        kerna_value step);
+/* array[index], where the index is an integer, a slice, None, an ellipsis or a tuple of them. */
+KERNA_API kerna_value kerna_build_index(kerna_builder *builder, kerna_value array, kerna_value index);
+/* Any function of the language, by its NumPy name: "add", "sum", "linalg.norm". `keywords` is NULL, or holds
+ * for each argument its keyword, or NULL for a positional one. */
+KERNA_API kerna_value kerna_build_call(kerna_builder *builder, const char *function,
+                                       const kerna_value *arguments, const char *const *keywords,
+                                       size_t count);
+/* Adds the next output. `name` may be NULL. */
+KERNA_API void kerna_build_output(kerna_builder *builder, const char *name, kerna_value value);
+/* Makes the program. The builder can only be freed afterwards. */
+KERNA_API kerna_status kerna_builder_finish(kerna_builder *builder, kerna_program **program);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <kerna/kerna.h>
+#include <stdarg.h>
+
+#define KN_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+
+/* Sets this thread's message and returns `status`. The arguments may include kerna_last_error(). */
+kerna_status kn_fail(kerna_status status, const char *format, ...) KN_PRINTF(2);
+kerna_status kn_vfail(kerna_status status, const char *format, va_list arguments);
+kerna_status kn_fail_memory(size_t bytes);

@@ -1,0 +1,25 @@
+/* A hash map in an arena. It keeps a 128-bit hash in place of each key, so keys need not live on. */
+#pragma once
+
+#include "support/arena.h"
+
+typedef struct kn_hash {
+    uint64_t low, high;
+} kn_hash;
+
+kn_hash kn_hash_bytes(const void *bytes, size_t length);
+
+static inline bool kn_hash_equal(kn_hash a, kn_hash b) {
+    return a.low == b.low && a.high == b.high;
+}
+
+/* Starts zeroed. */
+typedef struct kn_map {
+    struct kn_map_slot *slots;
+    size_t count, capacity;
+} kn_map;
+
+/* The key's value, which is 0 for a new key. The pointer is valid until the next kn_map_at. */
+size_t *kn_map_at(kn_arena *arena, kn_map *map, const void *key, size_t length);
+/* The key's value, or 0 if it is absent. */
+size_t kn_map_get(const kn_map *map, const void *key, size_t length);
