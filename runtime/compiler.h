@@ -1,0 +1,13 @@
+/* The way to the code generator, a module that holds LLVM and is opened at the first compile.
+ * Any number of threads may compile at once. */
+#pragma once
+
+#include "runtime/image.h"
+
+struct kn_code;
+
+/* The caller frees image->bytes. */
+kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image);
+/* One module that holds all the kernels, at a stage other than the plan. The caller frees the text. */
+kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,
+                             char **text);
