@@ -1,0 +1,37 @@
+check_dep = dependency('check', required: get_option('tests').disable_auto_if(get_option('wheel')))
+if not check_dep.found()
+  subdir_done()
+endif
+
+# Each folder adds [name, sources] to this.
+check_suites = []
+foreach folder : ['graph', 'codegen', 'runtime', 'plan', 'api']
+  if import('fs').is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+# Timeouts are there to end a hang, so they leave room for a slow and busy machine.
+slowdown = get_option('b_sanitize') == 'none' ? 1 : 3
+check_env = environment({
+  'CK_DEFAULT_TIMEOUT': '120',
+  'CK_TIMEOUT_MULTIPLIER': slowdown.to_string(),
+  'ASAN_OPTIONS': 'allocator_may_return_null=1',
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+})
+
+check_main = static_library(
+  'check-main',
+  'support/main.c',
+  dependencies: check_dep,
+  include_directories: internal_headers,
+)
+foreach suite : check_suites
+  test(
+    suite[0],
+    executable('test_' + suite[0], suite[1], link_whole: check_main, dependencies: [internal_dep, check_dep]),
+    depends: get_variable('codegen_module', []),
+    env: check_env,
+    timeout: 300 * slowdown,
+  )
+endforeach
