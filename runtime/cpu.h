@@ -1,0 +1,17 @@
+/* What this machine can run, and how much of it the process may use. */
+#pragma once
+
+#include "runtime/abi.h"
+
+#include <stdbool.h>
+
+enum { KN_MAX_THREADS = 1024 };
+
+const char *kn_target_name(kn_target target);
+bool kn_target_from_name(const char *name, kn_target *target);
+bool kn_cpu_runs(kn_target target);
+/* The highest level that this CPU runs. Below x86-64-v2 it is still that level, so ask kn_cpu_runs. */
+kn_target kn_best_target(void);
+
+/* OMP_NUM_THREADS, else the lesser of CPU affinity and cgroup quota: from 1 to KN_MAX_THREADS. */
+int kn_default_threads(void);

@@ -1,0 +1,25 @@
+/* Keeps large freed buffers for reuse, since their page faults would cost more than most kernels.
+ * Safe from many threads at once and across fork. */
+#pragma once
+
+#include <stddef.h>
+
+/* Smaller buffers come from malloc and are never kept. */
+enum { KN_POOL_MIN_BYTES = 128 * 1024 };
+
+typedef struct kn_pool kn_pool;
+
+/* `limit` bounds the idle bytes. Returns NULL when memory runs out. */
+kn_pool *kn_pool_new(size_t limit);
+/* Buffers that are still out stay valid, and go to the system when given back. Takes NULL. */
+void kn_pool_release(kn_pool *pool);
+
+/* Uninitialized memory aligned to 64 bytes, even for 0 bytes, or NULL. Sets no error message. */
+void *kn_pool_take(kn_pool *pool, size_t bytes);
+/* Takes NULL. */
+void kn_pool_give(void *buffer);
+
+void kn_pool_limit(kn_pool *pool, size_t bytes);
+/* Returns every idle buffer to the system. */
+void kn_pool_empty(kn_pool *pool);
+size_t kn_pool_idle_bytes(kn_pool *pool);
