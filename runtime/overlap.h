@@ -1,5 +1,6 @@
-/* Whether strided arrays share bytes. The work is bounded: "no" is always right, and so is "yes" except on
- * contrived strides. Arrays of rank above 0 must give their strides. `data` is never read through. */
+/* Whether strided arrays share bytes. "No" is always right. The work is bounded, so "yes" may be wrong where
+ * many or very long axes interleave at unrelated strides. Arrays of rank above 0 must give their strides.
+ * `data` is never read through. */
 #pragma once
 
 #include <kerna/kerna.h>

@@ -7,6 +7,12 @@
 /* Each test file defines this, and main.c runs it. */
 Suite *test_suite(void);
 
+static inline Suite *test_suite_of(const char *name, TCase *tests) {
+    Suite *suite = suite_create(name);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
+
 /* SplitMix64. The state starts as any seed. */
 static inline uint64_t test_random(uint64_t *state) {
     uint64_t bits = *state += 0x9e3779b97f4a7c15U;

@@ -1,0 +1,71 @@
+#include "runtime/cpu.h"
+
+#include "runtime/cgroup.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const target_names[KN_TARGET_COUNT] = {
+    [KN_X86_64_V2] = "x86-64-v2",
+    [KN_X86_64_V3] = "x86-64-v3",
+    [KN_X86_64_V4] = "x86-64-v4",
+    [KN_AARCH64] = "aarch64",
+};
+
+const char *kn_target_name(kn_target target) {
+    return target_names[target];
+}
+
+bool kn_target_from_name(const char *name, kn_target *target) {
+    for (kn_target each = 0; each < KN_TARGET_COUNT; each++) {
+        if (strcmp(name, target_names[each]) != 0) continue;
+        *target = each;
+        return true;
+    }
+    return false;
+}
+
+bool kn_cpu_runs(kn_target target) {
+#if defined(__x86_64__)
+    /* The caller may be a constructor that runs before the compiler's own. */
+    __builtin_cpu_init();
+    switch (target) {
+    case KN_X86_64_V2: return __builtin_cpu_supports("x86-64-v2");
+    case KN_X86_64_V3: return __builtin_cpu_supports("x86-64-v3");
+    case KN_X86_64_V4: return __builtin_cpu_supports("x86-64-v4");
+    default: return false;
+    }
+#else
+    return target == KN_AARCH64;
+#endif
+}
+
+kn_target kn_best_target(void) {
+    kn_target target = KN_TARGET_COUNT - 1;
+    while (target > 0 && !kn_cpu_runs(target)) target--;
+    return target;
+}
+
+/* The variable lists a count for each level of nesting, and the first is the outermost. */
+static long requested_threads(void) {
+    const char *text = getenv("OMP_NUM_THREADS");
+    if (!text) return 0;
+    char *end = NULL;
+    long count = strtol(text, &end, 10);
+    end += strspn(end, " \t");
+    return *end == '\0' || *end == ',' ? count : 0;
+}
+
+/* OpenMP knows the process's affinity even after OMP_PROC_BIND has pinned the calling thread. */
+static long available_cpus(void) {
+    long affinity = omp_get_num_procs();
+    long quota = kn_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
+    return quota < affinity ? quota : affinity;
+}
+
+int kn_default_threads(void) {
+    long count = requested_threads();
+    if (count < 1) count = available_cpus();
+    return count < KN_MAX_THREADS ? (int)count : KN_MAX_THREADS;
+}

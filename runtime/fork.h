@@ -1,0 +1,39 @@
+/* A forked child has only the thread that forked. These keep it from waiting for the ones that are gone. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+
+/* Differs between a process and every child that it forks. Never 0. */
+unsigned kn_process_generation(void);
+/* Whether this process forked without exec, even before the library was loaded. */
+bool kn_process_forked(void);
+
+/* A mutex and its condition. A fork waits until no other thread holds it, so the child finds it free and
+ * its data whole. A thread that holds one must not acquire, set up or destroy another. */
+typedef struct kn_lock {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    LIST_ENTRY(kn_lock) link;
+} kn_lock;
+
+void kn_lock_init(kn_lock *lock);
+void kn_lock_destroy(kn_lock *lock);
+
+static inline void kn_lock_acquire(kn_lock *lock) {
+    pthread_mutex_lock(&lock->mutex);
+}
+
+static inline void kn_lock_release(kn_lock *lock) {
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+/* Lets go of the lock while it waits. It may return early. */
+static inline void kn_lock_wait(kn_lock *lock) {
+    pthread_cond_wait(&lock->changed, &lock->mutex);
+}
+
+static inline void kn_lock_wake_all(kn_lock *lock) {
+    pthread_cond_broadcast(&lock->changed);
+}

@@ -1,0 +1,185 @@
+#include "runtime/pool.h"
+
+#include "runtime/fork.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    ALIGNMENT = 64,
+    HUGE_PAGE = 2 << 20,
+    /* Streams whose addresses agree modulo this period compete for cache sets and look like dependent
+     * loads and stores. The step is an odd number of cache lines, so it visits each line of the period. */
+    ALIAS_PERIOD = 4096,
+    STAGGER_STEP = 17 * ALIGNMENT,
+    SLACK_DIVISOR = 4, /* a reused buffer exceeds the request by at most this fraction */
+};
+
+/* Lies just before each buffer. */
+typedef struct header {
+    void *base;
+    kn_pool *pool; /* NULL if `base` is from malloc */
+    size_t mapped, capacity;
+    TAILQ_ENTRY(header) link;
+} header;
+
+_Static_assert(sizeof(header) <= ALIGNMENT, "a header fits in the line before its buffer");
+
+typedef TAILQ_HEAD(header_list, header) header_list;
+
+struct kn_pool {
+    kn_lock lock;
+    header_list idle; /* the most recently given comes first */
+    size_t idle_bytes, limit;
+    atomic_size_t references; /* the owner, and each mapped buffer that is out */
+    atomic_size_t mappings;   /* made so far */
+};
+
+static size_t round_up(size_t value, size_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+static char *align_up(char *address, size_t alignment) {
+    return address + (-(uintptr_t)address & (alignment - 1));
+}
+
+/* Aligned by hand, since aligned_alloc passes over malloc's per-thread cache. */
+static header *allocate_small(size_t bytes) {
+    char *base = malloc(sizeof(header) + ALIGNMENT + bytes);
+    if (!base) return NULL;
+    header *made = (header *)align_up(base + sizeof(header), ALIGNMENT) - 1;
+    *made = (header){.base = base};
+    return made;
+}
+
+static char *map_pages(size_t bytes) {
+    size_t spare = bytes >= HUGE_PAGE ? HUGE_PAGE : 0;
+    char *start = mmap(NULL, bytes + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return NULL;
+    if (!spare) return start;
+    char *aligned = align_up(start, HUGE_PAGE);
+    if (aligned > start) munmap(start, aligned - start);
+    munmap(aligned + bytes, spare - (aligned - start));
+    madvise(aligned, bytes, MADV_HUGEPAGE);
+    return aligned;
+}
+
+static header *map_large(kn_pool *pool, size_t bytes) {
+    size_t offset = ALIGNMENT + (atomic_fetch_add(&pool->mappings, 1) + 1) * STAGGER_STEP % ALIAS_PERIOD;
+    size_t mapped = round_up(offset + bytes, (size_t)sysconf(_SC_PAGESIZE));
+    char *base = map_pages(mapped);
+    if (!base) return NULL;
+    header *made = (header *)(base + offset) - 1;
+    *made = (header){.base = base, .pool = pool, .mapped = mapped, .capacity = bytes};
+    return made;
+}
+
+static void remove_idle(kn_pool *pool, header *buffer) {
+    TAILQ_REMOVE(&pool->idle, buffer, link);
+    pool->idle_bytes -= buffer->mapped;
+}
+
+static header *reuse(kn_pool *pool, size_t bytes) {
+    kn_lock_acquire(&pool->lock);
+    header *found = TAILQ_FIRST(&pool->idle);
+    while (found && (found->capacity < bytes || found->capacity - bytes > bytes / SLACK_DIVISOR))
+        found = TAILQ_NEXT(found, link);
+    if (found) remove_idle(pool, found);
+    kn_lock_release(&pool->lock);
+    return found;
+}
+
+/* Evicts the oldest buffers down to `keep` bytes. Unmapping is slow, so it waits until the lock is free. */
+static void trim_and_unlock(kn_pool *pool, size_t keep) {
+    header_list evicted = TAILQ_HEAD_INITIALIZER(evicted);
+    while (pool->idle_bytes > keep) {
+        header *oldest = TAILQ_LAST(&pool->idle, header_list);
+        remove_idle(pool, oldest);
+        TAILQ_INSERT_TAIL(&evicted, oldest, link);
+    }
+    kn_lock_release(&pool->lock);
+    for (header *buffer = TAILQ_FIRST(&evicted), *next = NULL; buffer; buffer = next) {
+        next = TAILQ_NEXT(buffer, link);
+        munmap(buffer->base, buffer->mapped);
+    }
+}
+
+static void drop_reference(kn_pool *pool) {
+    if (atomic_fetch_sub(&pool->references, 1) > 1) return;
+    kn_lock_destroy(&pool->lock);
+    free(pool);
+}
+
+static header *take_large(kn_pool *pool, size_t bytes) {
+    if (bytes > PTRDIFF_MAX) return NULL;
+    header *taken = reuse(pool, bytes);
+    if (!taken) taken = map_large(pool, bytes);
+    if (!taken) {
+        kn_pool_empty(pool);
+        taken = map_large(pool, bytes);
+    }
+    if (taken) atomic_fetch_add(&pool->references, 1);
+    return taken;
+}
+
+static void give_large(kn_pool *pool, header *given) {
+    kn_lock_acquire(&pool->lock);
+    /* One that can never fit goes in as the oldest, so that it alone is evicted. */
+    if (given->mapped > pool->limit)
+        TAILQ_INSERT_TAIL(&pool->idle, given, link);
+    else
+        TAILQ_INSERT_HEAD(&pool->idle, given, link);
+    pool->idle_bytes += given->mapped;
+    trim_and_unlock(pool, pool->limit);
+    drop_reference(pool);
+}
+
+kn_pool *kn_pool_new(size_t limit) {
+    kn_pool *pool = malloc(sizeof *pool);
+    if (!pool) return NULL;
+    *pool = (kn_pool){.limit = limit, .references = 1};
+    TAILQ_INIT(&pool->idle);
+    kn_lock_init(&pool->lock);
+    return pool;
+}
+
+void kn_pool_release(kn_pool *pool) {
+    if (!pool) return;
+    kn_pool_limit(pool, 0);
+    drop_reference(pool);
+}
+
+void *kn_pool_take(kn_pool *pool, size_t bytes) {
+    header *taken = bytes < KN_POOL_MIN_BYTES ? allocate_small(bytes) : take_large(pool, bytes);
+    return taken ? taken + 1 : NULL;
+}
+
+void kn_pool_give(void *buffer) {
+    if (!buffer) return;
+    header *given = (header *)buffer - 1;
+    if (given->pool)
+        give_large(given->pool, given);
+    else
+        free(given->base);
+}
+
+void kn_pool_limit(kn_pool *pool, size_t bytes) {
+    kn_lock_acquire(&pool->lock);
+    pool->limit = bytes;
+    trim_and_unlock(pool, bytes);
+}
+
+void kn_pool_empty(kn_pool *pool) {
+    kn_lock_acquire(&pool->lock);
+    trim_and_unlock(pool, 0);
+}
+
+size_t kn_pool_idle_bytes(kn_pool *pool) {
+    kn_lock_acquire(&pool->lock);
+    size_t bytes = pool->idle_bytes;
+    kn_lock_release(&pool->lock);
+    return bytes;
+}
