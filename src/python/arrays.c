@@ -1,0 +1,176 @@
+/* Between NumPy arrays or Python numbers and kerna_array. */
+#include "binding.h"
+
+_Static_assert(_Generic((npy_intp)0, int64_t: 1, default: 0), "shapes and strides are shared with NumPy");
+
+/* From this size on, a result gains more from the pool's alignment and warm pages than its owner costs. */
+enum { POOLED_BYTES = 32 * 1024 };
+
+static const kerna_dtype dtype_of_type_number[NPY_NTYPES_LEGACY] = {
+    [NPY_BOOL] = KERNA_BOOL,     [NPY_INT8] = KERNA_INT8,        [NPY_INT16] = KERNA_INT16,
+    [NPY_INT32] = KERNA_INT32,   [NPY_LONG] = KERNA_INT64,       [NPY_LONGLONG] = KERNA_INT64,
+    [NPY_UINT8] = KERNA_UINT8,   [NPY_UINT16] = KERNA_UINT16,    [NPY_UINT32] = KERNA_UINT32,
+    [NPY_ULONG] = KERNA_UINT64,  [NPY_ULONGLONG] = KERNA_UINT64, [NPY_HALF] = KERNA_FLOAT16,
+    [NPY_FLOAT] = KERNA_FLOAT32, [NPY_DOUBLE] = KERNA_FLOAT64,
+};
+
+static const int type_number_of_dtype[] = {
+    [KERNA_BOOL] = NPY_BOOL,     [KERNA_INT8] = NPY_INT8,     [KERNA_INT16] = NPY_INT16,
+    [KERNA_INT32] = NPY_INT32,   [KERNA_INT64] = NPY_INT64,   [KERNA_UINT8] = NPY_UINT8,
+    [KERNA_UINT16] = NPY_UINT16, [KERNA_UINT32] = NPY_UINT32, [KERNA_UINT64] = NPY_UINT64,
+    [KERNA_FLOAT16] = NPY_HALF,  [KERNA_FLOAT32] = NPY_FLOAT, [KERNA_FLOAT64] = NPY_DOUBLE,
+};
+
+/* ml_dtypes' bfloat16, once it has been needed. */
+static PyArray_Descr *bfloat16;
+
+static bool load_bfloat16(void) {
+    if (!bfloat16) bfloat16 = (PyArray_Descr *)PyObject_CallNoArgs(kn_py.bfloat16);
+    return bfloat16 != NULL;
+}
+
+/* Inputs and given outputs */
+
+static bool is_bfloat16(const PyArray_Descr *descr) {
+    const char *name = descr->typeobj->tp_name;
+    return PyDataType_ELSIZE(descr) == 2 &&
+           (strcmp(name, "ml_dtypes.bfloat16") == 0 || strcmp(name, "bfloat16") == 0);
+}
+
+static kerna_dtype dtype_of(const PyArray_Descr *descr) {
+    if (descr->type_num >= 0 && descr->type_num < NPY_NTYPES_LEGACY)
+        return dtype_of_type_number[descr->type_num];
+    return is_bfloat16(descr) ? KERNA_BFLOAT16 : KERNA_DTYPE_NONE;
+}
+
+static bool describe_array(PyArrayObject *object, PyObject *name, kerna_array *array) {
+    *array = (kerna_array){
+        .data = PyArray_DATA(object),
+        .dtype = dtype_of(PyArray_DESCR(object)),
+        .rank = PyArray_NDIM(object),
+        .shape = PyArray_DIMS(object),
+        .strides = PyArray_STRIDES(object),
+        .flags = (PyArray_ISBYTESWAPPED(object) ? KERNA_ARRAY_BYTE_SWAPPED : 0) |
+                 (PyArray_ISWRITEABLE(object) ? 0 : KERNA_ARRAY_READ_ONLY),
+    };
+    if (array->dtype != KERNA_DTYPE_NONE) return true;
+    PyErr_Format(PyExc_TypeError, "%R has dtype %S; Kerna takes bool, integers and real floats up to 64 bits",
+                 name, PyArray_DESCR(object));
+    return false;
+}
+
+static kerna_dtype read_integer(PyObject *object, PyObject *name, kn_py_number *number) {
+    int overflow = 0;
+    number->integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (!overflow) return KERNA_INT64;
+    number->natural = PyLong_AsUnsignedLongLong(object);
+    if (!PyErr_Occurred()) return KERNA_UINT64;
+    PyErr_Format(PyExc_OverflowError, "%R is a Python integer that does not fit in 64 bits; pass a float",
+                 name);
+    return KERNA_DTYPE_NONE;
+}
+
+static kerna_dtype read_number(PyObject *object, PyObject *name, kn_py_number *number) {
+    if (PyFloat_CheckExact(object)) {
+        number->real = PyFloat_AS_DOUBLE(object);
+        return KERNA_FLOAT64;
+    }
+    if (PyBool_Check(object)) {
+        number->truth = object == Py_True;
+        return KERNA_BOOL;
+    }
+    return read_integer(object, name, number);
+}
+
+bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_number *number) {
+    if (PyArray_Check(object)) return describe_array((PyArrayObject *)object, name, array);
+    *array =
+        (kerna_array){.data = number, .dtype = read_number(object, name, number), .flags = KERNA_ARRAY_WEAK};
+    return array->dtype != KERNA_DTYPE_NONE;
+}
+
+PyObject *kn_py_convert(PyObject *object, PyObject *name) {
+    if (PyArray_IsScalar(object, Generic)) return PyArray_FromScalar(object, NULL);
+    return PyObject_CallFunctionObjArgs(kn_py.as_array, object, name, NULL);
+}
+
+bool kn_py_check_output(PyObject *object, PyObject *name) {
+    if (PyArray_CheckExact(object)) return true;
+    if (!PyArray_Check(object)) {
+        PyErr_Format(PyExc_TypeError, "out= needs a NumPy array for %R, not %s", name,
+                     Py_TYPE(object)->tp_name);
+        return false;
+    }
+    PyObject *none = PyObject_CallFunctionObjArgs(kn_py.check_subclass, object, name, NULL);
+    Py_XDECREF(none);
+    return none != NULL;
+}
+
+/* New outputs */
+
+/* The base of a pooled array. NumPy needs a writable buffer from it to make the array writable again. */
+typedef struct {
+    PyObject ob_base;
+    void *data;
+    Py_ssize_t bytes;
+} pooled_buffer;
+
+static void buffer_free(PyObject *self) {
+    kerna_buffer_free(((pooled_buffer *)self)->data);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static int buffer_view(PyObject *self, Py_buffer *view, int flags) {
+    pooled_buffer *buffer = (pooled_buffer *)self;
+    return PyBuffer_FillInfo(view, self, buffer->data, buffer->bytes, 0, flags);
+}
+
+static PyBufferProcs buffer_protocol = {.bf_getbuffer = buffer_view};
+
+PyTypeObject kn_py_buffer_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "kerna._core.Buffer",
+    .tp_doc = "An array's memory, which returns to Kerna's buffer pool when its last view is gone.",
+    .tp_basicsize = sizeof(pooled_buffer),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .tp_dealloc = buffer_free,
+    .tp_as_buffer = &buffer_protocol,
+};
+
+static pooled_buffer *buffer_new(kerna_context *context, size_t bytes) {
+    pooled_buffer *buffer = PyObject_New(pooled_buffer, &kn_py_buffer_type);
+    if (!buffer) return NULL;
+    buffer->bytes = (Py_ssize_t)bytes;
+    buffer->data = kerna_buffer_new(context, bytes);
+    if (buffer->data) return buffer;
+    Py_DECREF(buffer);
+    PyErr_Format(PyExc_MemoryError, "cannot allocate %zu bytes for a result", bytes);
+    return NULL;
+}
+
+static PyArray_Descr *new_descr(kerna_dtype dtype) {
+    if (dtype != KERNA_BFLOAT16) return PyArray_DescrFromType(type_number_of_dtype[dtype]);
+    return load_bfloat16() ? (PyArray_Descr *)Py_NewRef(bfloat16) : NULL;
+}
+
+/* NumPy allocates if `data` is NULL. */
+static PyObject *new_array(const kerna_array *layout, void *data) {
+    PyArray_Descr *descr = new_descr(layout->dtype);
+    if (!descr) return NULL;
+    return PyArray_NewFromDescr(&PyArray_Type, descr, layout->rank, layout->shape, layout->strides, data,
+                                data ? NPY_ARRAY_WRITEABLE : 0, NULL);
+}
+
+PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout) {
+    /* kerna_prepare has refused a size that overflows. */
+    size_t bytes = kerna_dtype_size(layout->dtype);
+    for (int axis = 0; axis < layout->rank; axis++) bytes *= (size_t)layout->shape[axis];
+    if (bytes < POOLED_BYTES) return new_array(layout, NULL);
+
+    pooled_buffer *buffer = buffer_new(context, bytes);
+    if (!buffer) return NULL;
+    PyObject *array = new_array(layout, buffer->data);
+    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(buffer)) < 0) Py_CLEAR(array);
+    Py_DECREF(buffer);
+    return array;
+}

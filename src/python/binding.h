@@ -1,0 +1,93 @@
+/* What the files of the extension module share. A function that fails sets a Python exception. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL kn_numpy_api
+#ifndef KN_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <kerna/kerna.h>
+
+/* Casts a function with keywords to the type that a method table holds. */
+#define KN_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* module.c */
+
+/* The parts of the package that are written in Python, and a name that every call looks for. */
+typedef struct {
+    PyObject *as_array;
+    PyObject *check_subclass;
+    PyObject *bfloat16;
+    PyObject *results_type;
+    PyObject *positions_name;
+    PyObject *axis_error;
+} kn_py_imports;
+
+extern kn_py_imports kn_py;
+
+/* Raises the library's latest error as the exception that NumPy would use. Returns NULL. */
+PyObject *kn_py_raise(kerna_status status);
+
+/* context.c */
+
+typedef struct {
+    PyObject ob_base;
+    kerna_context *handle;
+} kn_py_context;
+
+extern PyTypeObject kn_py_context_type;
+
+/* program.c */
+
+typedef struct {
+    PyObject ob_base;
+    vectorcallfunc vectorcall;
+    kerna_program *handle;
+    kn_py_context *context;
+    PyObject *source;
+    PyObject *input_names, *output_names;         /* tuples */
+    PyObject *input_positions, *output_positions; /* dicts from a name to its first position */
+    Py_ssize_t input_count, output_count;
+    bool returns_tuple;
+} kn_py_program;
+
+extern PyTypeObject kn_py_program_type;
+
+PyObject *kn_py_program_new(kn_py_context *context, PyObject *source);
+
+/* call.c */
+
+PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count, PyObject *keywords);
+PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
+
+/* arrays.c */
+
+/* Holds a weak scalar's value during a call. */
+typedef union {
+    bool truth;
+    int64_t integer;
+    uint64_t natural;
+    double real;
+} kn_py_number;
+
+extern PyTypeObject kn_py_buffer_type;
+
+/* Whether kn_py_describe takes the object as it is. */
+static inline bool kn_py_is_plain(PyObject *object) {
+    return PyArray_CheckExact(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
+           PyBool_Check(object);
+}
+
+/* Any other input as a NumPy array. This may run the caller's Python code. */
+PyObject *kn_py_convert(PyObject *object, PyObject *name);
+bool kn_py_check_output(PyObject *object, PyObject *name);
+/* Describes an array or a Python number. The description borrows the array's shape and strides. */
+bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_number *number);
+/* An uninitialized NumPy array with this dtype, shape and strides. */
+PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout);

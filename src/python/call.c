@@ -1,0 +1,260 @@
+/* One call of a program: match the arguments, prepare, allocate, run and wrap the results. */
+#include "binding.h"
+
+/* A call with no more operands than this keeps them on the stack. */
+enum { STACK_OPERANDS = 16 };
+
+/* Each list holds the inputs and then the outputs. */
+typedef struct {
+    kn_py_program *program;
+    Py_ssize_t count;
+    PyObject **objects; /* owned; NULL for an operand that is not there yet */
+    kerna_array *arrays;
+    kn_py_number *numbers;
+    void **data;
+    PyObject *out; /* the out= argument, or NULL */
+    kerna_call *call;
+    struct {
+        PyObject *objects[STACK_OPERANDS];
+        kerna_array arrays[STACK_OPERANDS];
+        kn_py_number numbers[STACK_OPERANDS];
+        void *data[STACK_OPERANDS];
+    } stack;
+} call_frame;
+
+static bool open_frame(call_frame *frame, PyObject *program) {
+    frame->program = (kn_py_program *)program;
+    frame->count = frame->program->input_count + frame->program->output_count;
+    frame->out = NULL;
+    frame->call = NULL;
+    if (frame->count <= STACK_OPERANDS) {
+        frame->objects = memset((void *)frame->stack.objects, 0, sizeof frame->stack.objects);
+        frame->arrays = frame->stack.arrays;
+        frame->numbers = frame->stack.numbers;
+        frame->data = frame->stack.data;
+        return true;
+    }
+    frame->objects = (PyObject **)PyMem_Calloc((size_t)frame->count, sizeof frame->stack / STACK_OPERANDS);
+    if (!frame->objects) {
+        PyErr_NoMemory();
+        return false;
+    }
+    frame->arrays = (kerna_array *)(frame->objects + frame->count);
+    frame->numbers = (kn_py_number *)(frame->arrays + frame->count);
+    frame->data = (void **)(frame->numbers + frame->count);
+    return true;
+}
+
+static void close_frame(call_frame *frame) {
+    kerna_call_free(frame->call);
+    for (Py_ssize_t i = 0; i < frame->count; i++) Py_XDECREF(frame->objects[i]);
+    if (frame->objects != frame->stack.objects) PyMem_Free((void *)frame->objects);
+}
+
+static PyObject *operand_name(const call_frame *frame, Py_ssize_t index) {
+    const kn_py_program *program = frame->program;
+    if (index < program->input_count) return PyTuple_GET_ITEM(program->input_names, index);
+    return PyTuple_GET_ITEM(program->output_names, index - program->input_count);
+}
+
+static bool succeeded(kerna_status status) {
+    if (status != KERNA_OK) kn_py_raise(status);
+    return status == KERNA_OK;
+}
+
+/* Arguments */
+
+/* Raises a TypeError that ends with the first few of the program's inputs. Takes over `problem`. */
+static bool refuse_arguments(const call_frame *frame, PyObject *problem) {
+    enum { SHOWN_NAMES = 10 };
+    PyObject *names = problem ? PyTuple_GetSlice(frame->program->input_names, 0, SHOWN_NAMES) : NULL;
+    if (names)
+        PyErr_Format(PyExc_TypeError, "%U; the program's inputs %s %R", problem,
+                     frame->program->input_count > SHOWN_NAMES ? "begin with" : "are", names);
+    Py_XDECREF(names);
+    Py_XDECREF(problem);
+    return false;
+}
+
+static bool is_word(PyObject *keyword, const char *word) {
+    return PyUnicode_CompareWithASCIIString(keyword, word) == 0;
+}
+
+static bool take_keyword(call_frame *frame, PyObject *keyword, PyObject *value) {
+    PyObject *position = PyDict_GetItemWithError(frame->program->input_positions, keyword);
+    if (position) {
+        PyObject **slot = &frame->objects[PyLong_AsSsize_t(position)];
+        if (*slot) return refuse_arguments(frame, PyUnicode_FromFormat("input %R is given twice", keyword));
+        *slot = Py_NewRef(value);
+        return true;
+    }
+    if (PyErr_Occurred()) return false;
+    if (!is_word(keyword, "out"))
+        return refuse_arguments(frame, PyUnicode_FromFormat("there is no input %R", keyword));
+    frame->out = value == Py_None ? NULL : value;
+    return true;
+}
+
+/* `stage` receives the keyword of that name. If it is NULL, the name is an input's like any other. */
+static bool take_arguments(call_frame *frame, PyObject *const *args, Py_ssize_t count, PyObject *keywords,
+                           PyObject **stage) {
+    if (count > frame->program->input_count)
+        return refuse_arguments(frame, PyUnicode_FromFormat("too many inputs: %zd given and %zd needed",
+                                                            count, frame->program->input_count));
+    for (Py_ssize_t i = 0; i < count; i++) frame->objects[i] = Py_NewRef(args[i]);
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
+        PyObject *keyword = PyTuple_GET_ITEM(keywords, i);
+        if (stage && is_word(keyword, "stage"))
+            *stage = args[count + i];
+        else if (!take_keyword(frame, keyword, args[count + i]))
+            return false;
+    }
+    return true;
+}
+
+static bool convert_inputs(call_frame *frame) {
+    for (Py_ssize_t i = 0; i < frame->program->input_count; i++) {
+        PyObject *object = frame->objects[i];
+        if (!object)
+            return refuse_arguments(frame,
+                                    PyUnicode_FromFormat("input %R is missing", operand_name(frame, i)));
+        if (kn_py_is_plain(object)) continue;
+        frame->objects[i] = kn_py_convert(object, operand_name(frame, i));
+        Py_DECREF(object);
+        if (!frame->objects[i]) return false;
+    }
+    return true;
+}
+
+static bool take_outputs(call_frame *frame) {
+    if (!frame->out) return true;
+    Py_ssize_t needed = frame->program->output_count;
+    bool is_tuple = PyTuple_Check(frame->out);
+    if (!is_tuple && needed != 1) {
+        PyErr_Format(PyExc_TypeError, "out= must be a tuple, since the program has %zd outputs", needed);
+        return false;
+    }
+    if (is_tuple && PyTuple_GET_SIZE(frame->out) != needed) {
+        PyErr_Format(PyExc_ValueError, "out= must have one entry for each output: %zd given and %zd needed",
+                     PyTuple_GET_SIZE(frame->out), needed);
+        return false;
+    }
+    for (Py_ssize_t i = 0; i < needed; i++) {
+        PyObject *object = is_tuple ? PyTuple_GET_ITEM(frame->out, i) : frame->out;
+        if (object == Py_None) continue;
+        Py_ssize_t index = frame->program->input_count + i;
+        if (!kn_py_check_output(object, operand_name(frame, index))) return false;
+        frame->objects[index] = Py_NewRef(object);
+    }
+    return true;
+}
+
+/* Descriptions borrow the arrays' shapes, so no Python code may run between making and using them. */
+static bool prepare(call_frame *frame) {
+    if (!convert_inputs(frame) || !take_outputs(frame)) return false;
+    for (Py_ssize_t i = 0; i < frame->count; i++) {
+        kerna_array *array = &frame->arrays[i];
+        if (!frame->objects[i])
+            *array = (kerna_array){0};
+        else if (!kn_py_describe(frame->objects[i], operand_name(frame, i), array, &frame->numbers[i]))
+            return false;
+        frame->data[i] = array->data;
+    }
+    const kn_py_program *program = frame->program;
+    const kerna_array *outputs = frame->out ? frame->arrays + program->input_count : NULL;
+    return succeeded(kerna_prepare(program->handle, frame->arrays, (size_t)program->input_count, outputs,
+                                   (size_t)program->output_count, &frame->call));
+}
+
+/* Running */
+
+static bool allocate_outputs(call_frame *frame) {
+    const kn_py_program *program = frame->program;
+    for (Py_ssize_t i = program->input_count; i < frame->count; i++) {
+        if (frame->objects[i]) continue;
+        const kerna_array *layout = kerna_call_output(frame->call, (size_t)(i - program->input_count));
+        frame->objects[i] = kn_py_allocate(program->context->handle, layout);
+        if (!frame->objects[i]) return false;
+        frame->data[i] = PyArray_DATA((PyArrayObject *)frame->objects[i]);
+    }
+    return true;
+}
+
+static bool run(call_frame *frame) {
+    PyThreadState *thread = kerna_call_is_brief(frame->call) ? NULL : PyEval_SaveThread();
+    kerna_status status = kerna_call_run(frame->call, (const void *const *)frame->data,
+                                         frame->data + frame->program->input_count, NULL, 0);
+    if (thread) PyEval_RestoreThread(thread);
+    return succeeded(status);
+}
+
+/* An array from out= comes back as it is. A new one without axes becomes a NumPy scalar. */
+static PyObject *result_at(const call_frame *frame, Py_ssize_t output) {
+    Py_ssize_t index = frame->program->input_count + output;
+    PyObject *array = Py_NewRef(frame->objects[index]);
+    bool was_given = frame->arrays[index].dtype != KERNA_DTYPE_NONE;
+    return was_given ? array : PyArray_Return((PyArrayObject *)array);
+}
+
+static PyObject *result_tuple(const call_frame *frame) {
+    PyObject *items = PyTuple_New(frame->program->output_count);
+    for (Py_ssize_t i = 0; items && i < frame->program->output_count; i++) {
+        PyObject *item = result_at(frame, i);
+        PyTuple_SET_ITEM(items, i, item);
+        if (!item) Py_CLEAR(items);
+    }
+    if (!items) return NULL;
+    PyObject *results = PyObject_CallOneArg(kn_py.results_type, items);
+    Py_DECREF(items);
+    if (results && PyObject_SetAttr(results, kn_py.positions_name, frame->program->output_positions) < 0)
+        Py_CLEAR(results);
+    return results;
+}
+
+PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count, PyObject *keywords) {
+    call_frame frame;
+    if (!open_frame(&frame, self)) return NULL;
+    PyObject *result = NULL;
+    if (take_arguments(&frame, args, PyVectorcall_NARGS(flagged_count), keywords, NULL) && prepare(&frame) &&
+        allocate_outputs(&frame) && run(&frame))
+        result = frame.program->returns_tuple ? result_tuple(&frame) : result_at(&frame, 0);
+    close_frame(&frame);
+    return result;
+}
+
+/* Dumping */
+
+static bool find_stage(PyObject *name, kerna_stage *stage) {
+    static const char *const names[] = {[KERNA_STAGE_PLAN] = "plan",
+                                        [KERNA_STAGE_IR] = "ir",
+                                        [KERNA_STAGE_OPT] = "opt",
+                                        [KERNA_STAGE_ASM] = "asm"};
+    for (*stage = KERNA_STAGE_PLAN; *stage <= KERNA_STAGE_ASM; (*stage)++)
+        if (!name || (PyUnicode_Check(name) && is_word(name, names[*stage]))) return true;
+    PyErr_Format(PyExc_ValueError, "stage must be 'plan', 'ir', 'opt' or 'asm', not %R", name);
+    return false;
+}
+
+static PyObject *dump_text(const kerna_call *call, kerna_stage stage) {
+    char *text = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    kerna_status status = kerna_dump(call, stage, &text);
+    PyEval_RestoreThread(thread);
+    if (status != KERNA_OK) return kn_py_raise(status);
+    PyObject *result = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+    kerna_text_free(text);
+    return result;
+}
+
+PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    call_frame frame;
+    if (!open_frame(&frame, self)) return NULL;
+    PyObject *stage_name = NULL;
+    PyObject *text = NULL;
+    kerna_stage stage = KERNA_STAGE_PLAN;
+    if (take_arguments(&frame, args, count, keywords, &stage_name) && find_stage(stage_name, &stage) &&
+        prepare(&frame))
+        text = dump_text(frame.call, stage);
+    close_frame(&frame);
+    return text;
+}

@@ -1,0 +1,83 @@
+/* A kerna_context as a Python object. kerna.Context wraps it and checks the arguments' ranges. */
+#include "binding.h"
+
+static kerna_context *handle_of(PyObject *self) {
+    return ((kn_py_context *)self)->handle;
+}
+
+static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"threads", "target", "plan", "log", NULL};
+    kerna_options options = {.size = sizeof options};
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "izzi:Context", names, &options.threads, &options.target,
+                                     &options.plan, &options.log))
+        return NULL;
+    kn_py_context *self = (kn_py_context *)type->tp_alloc(type, 0);
+    if (!self) return NULL;
+    kerna_status status = kerna_context_new(&options, &self->handle);
+    if (status == KERNA_OK) return (PyObject *)self;
+    Py_DECREF(self);
+    return kn_py_raise(status);
+}
+
+static void context_free(PyObject *self) {
+    kerna_context_free(handle_of(self));
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *context_compile(PyObject *self, PyObject *source) {
+    return kn_py_program_new((kn_py_context *)self, source);
+}
+
+static PyObject *context_stats(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    kerna_stats stats = {.size = sizeof stats};
+    kerna_context_stats(handle_of(self), &stats);
+    typedef unsigned long long count;
+    return Py_BuildValue("{sKsKsKsKsKsK}", "compiles", (count)stats.compiles, "disk_hits",
+                         (count)stats.disk_hits, "bundle_hits", (count)stats.bundle_hits, "plans",
+                         (count)stats.plans, "compile_ns", (count)stats.compile_ns, "pool_bytes",
+                         (count)stats.pool_bytes);
+}
+
+static PyObject *context_target(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return PyUnicode_FromString(kerna_context_target(handle_of(self)));
+}
+
+static PyObject *context_get_threads(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromLong(kerna_context_threads(handle_of(self)));
+}
+
+static PyObject *context_set_threads(PyObject *self, PyObject *argument) {
+    int threads = 0;
+    if (!PyArg_Parse(argument, "i", &threads)) return NULL;
+    kerna_status status = kerna_context_set_threads(handle_of(self), threads);
+    return status == KERNA_OK ? Py_NewRef(Py_None) : kn_py_raise(status);
+}
+
+static PyObject *context_set_pool_limit(PyObject *self, PyObject *argument) {
+    size_t bytes = PyLong_AsSize_t(argument);
+    if (bytes == (size_t)-1 && PyErr_Occurred()) return NULL;
+    kerna_pool_set_limit(handle_of(self), bytes);
+    Py_RETURN_NONE;
+}
+
+static PyObject *context_trim_pool(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    kerna_pool_trim(handle_of(self));
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef methods[] = {
+    {"compile", context_compile, METH_O},          {"stats", context_stats, METH_NOARGS},
+    {"target", context_target, METH_NOARGS},       {"get_threads", context_get_threads, METH_NOARGS},
+    {"set_threads", context_set_threads, METH_O},  {"set_pool_limit", context_set_pool_limit, METH_O},
+    {"trim_pool", context_trim_pool, METH_NOARGS}, {NULL},
+};
+
+PyTypeObject kn_py_context_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "kerna._core.Context",
+    .tp_basicsize = sizeof(kn_py_context),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = context_new,
+    .tp_dealloc = context_free,
+    .tp_methods = methods,
+};

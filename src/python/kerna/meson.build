@@ -1,0 +1,38 @@
+# This folder of the build holds the whole package, so PYTHONPATH=BUILD/src/python imports it.
+# A wheel takes the files that are tagged python-runtime, and no others.
+package_dir = python.get_install_dir() / 'kerna'
+package_files = ['__init__.py', '_context.py', '_core.pyi', '_operands.py', '_results.py', 'py.typed']
+
+python.extension_module(
+  '_core',
+  extension_sources,
+  dependencies: [python_dep, numpy_dep],
+  include_directories: public_headers,
+  link_with: kerna_library.get_static_lib(),
+  # Private symbols, so that another copy of Kerna in the process stays apart from this one.
+  link_args: '-Wl,--exclude-libs,ALL',
+  install: get_option('wheel'),
+  install_tag: 'python-runtime',
+  subdir: 'kerna',
+)
+
+foreach name : package_files
+  import('fs').copyfile(name)
+endforeach
+if get_option('wheel')
+  python.install_sources(package_files, subdir: 'kerna', install_tag: 'python-runtime')
+endif
+
+# The library looks for the code generator beside the file that holds it.
+if is_variable('codegen_module')
+  custom_target(
+    'codegen-for-python',
+    input: codegen_module,
+    output: '@PLAINNAME@',
+    command: ['cp', '--remove-destination', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true,
+    install: get_option('wheel'),
+    install_dir: package_dir,
+    install_tag: 'python-runtime',
+  )
+endif

@@ -1,0 +1,60 @@
+/* The extension module kerna._core, and the mapping of statuses to exceptions. */
+#define KN_IMPORTS_NUMPY
+#include "binding.h"
+
+kn_py_imports kn_py;
+
+static PyObject *exception_for(kerna_status status) {
+    switch (status) {
+    case KERNA_ERROR_SYNTAX: return PyExc_SyntaxError;
+    case KERNA_ERROR_TYPE: return PyExc_TypeError;
+    case KERNA_ERROR_VALUE:
+    case KERNA_ERROR_LIMIT: return PyExc_ValueError;
+    case KERNA_ERROR_AXIS: return kn_py.axis_error;
+    case KERNA_ERROR_INDEX: return PyExc_IndexError;
+    case KERNA_ERROR_OVERFLOW: return PyExc_OverflowError;
+    case KERNA_ERROR_MEMORY: return PyExc_MemoryError;
+    case KERNA_ERROR_UNSUPPORTED: return PyExc_NotImplementedError;
+    default: return PyExc_RuntimeError;
+    }
+}
+
+PyObject *kn_py_raise(kerna_status status) {
+    /* %s replaces bad UTF-8, which a message may quote from the environment. */
+    return PyErr_Format(exception_for(status), "%s", kerna_last_error());
+}
+
+static bool import_from(const char *module_name, const char *name, PyObject **value) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    if (!module) return false;
+    *value = PyObject_GetAttrString(module, name);
+    Py_DECREF(module);
+    return *value != NULL;
+}
+
+static bool import_python_parts(void) {
+    kn_py.positions_name = PyUnicode_InternFromString("_positions");
+    return kn_py.positions_name && import_from("kerna._operands", "as_array", &kn_py.as_array) &&
+           import_from("kerna._operands", "check_subclass", &kn_py.check_subclass) &&
+           import_from("kerna._operands", "bfloat16", &kn_py.bfloat16) &&
+           import_from("kerna._results", "Results", &kn_py.results_type) &&
+           import_from("numpy.exceptions", "AxisError", &kn_py.axis_error);
+}
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "kerna._core",
+    .m_doc = "The binding to Kerna's C library. Use the kerna package instead.",
+    .m_size = -1,
+};
+
+PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes this name. */
+    if (PyArray_ImportNumPyAPI() < 0 || !import_python_parts() || PyType_Ready(&kn_py_buffer_type) < 0)
+        return NULL;
+    PyObject *module = PyModule_Create(&definition);
+    if (module && (PyModule_AddType(module, &kn_py_context_type) < 0 ||
+                   PyModule_AddType(module, &kn_py_program_type) < 0 ||
+                   PyModule_AddStringConstant(module, "version", kerna_version()) < 0))
+        Py_CLEAR(module);
+    return module;
+}

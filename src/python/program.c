@@ -1,0 +1,134 @@
+/* kerna.Program: a parsed program and the names of its operands. */
+#include "binding.h"
+
+#include <structmember.h>
+
+typedef const char *name_getter(const kerna_program *program, size_t index);
+
+static bool add_name(const char *text, Py_ssize_t index, PyObject *names, PyObject *positions) {
+    PyObject *name = PyUnicode_FromString(text);
+    if (!name) return false;
+    PyTuple_SET_ITEM(names, index, name);
+    PyObject *position = PyLong_FromSsize_t(index);
+    bool added = position && PyDict_SetDefault(positions, name, position);
+    Py_XDECREF(position);
+    return added;
+}
+
+static bool list_names(const kerna_program *program, name_getter *name_at, Py_ssize_t count, PyObject **names,
+                       PyObject **positions) {
+    *names = PyTuple_New(count);
+    *positions = *names ? PyDict_New() : NULL;
+    if (!*positions) return false;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!add_name(name_at(program, (size_t)i), i, *names, *positions)) return false;
+    return true;
+}
+
+static bool parse(kn_py_program *self) {
+    Py_ssize_t length = 0;
+    const char *text = PyUnicode_AsUTF8AndSize(self->source, &length);
+    if (!text) return false;
+    PyThreadState *thread = PyEval_SaveThread();
+    kerna_status status = kerna_parse_bytes(self->context->handle, text, (size_t)length, &self->handle);
+    PyEval_RestoreThread(thread);
+    if (status != KERNA_OK) {
+        kn_py_raise(status);
+        return false;
+    }
+    self->input_count = (Py_ssize_t)kerna_program_input_count(self->handle);
+    self->output_count = (Py_ssize_t)kerna_program_output_count(self->handle);
+    self->returns_tuple = kerna_program_returns_tuple(self->handle) || self->output_count != 1;
+    return list_names(self->handle, kerna_program_input_name, self->input_count, &self->input_names,
+                      &self->input_positions) &&
+           list_names(self->handle, kerna_program_output_name, self->output_count, &self->output_names,
+                      &self->output_positions);
+}
+
+PyObject *kn_py_program_new(kn_py_context *context, PyObject *source) {
+    if (!PyUnicode_Check(source))
+        return PyErr_Format(PyExc_TypeError, "a program is a str, not %s", Py_TYPE(source)->tp_name);
+    kn_py_program *self = (kn_py_program *)PyType_GenericAlloc(&kn_py_program_type, 0);
+    if (!self) return NULL;
+    self->vectorcall = kn_py_call;
+    self->context = (kn_py_context *)Py_NewRef(context);
+    /* An exact str cannot refer back to the program, so programs need no cycle collection. */
+    self->source = PyUnicode_FromObject(source);
+    if (!self->source || !parse(self)) Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static void program_free(PyObject *object) {
+    kn_py_program *self = (kn_py_program *)object;
+    kerna_program_free(self->handle);
+    Py_XDECREF(self->context);
+    Py_XDECREF(self->source);
+    Py_XDECREF(self->input_names);
+    Py_XDECREF(self->output_names);
+    Py_XDECREF(self->input_positions);
+    Py_XDECREF(self->output_positions);
+    Py_TYPE(object)->tp_free(object);
+}
+
+static PyObject *program_repr(PyObject *object) {
+    enum { SHOWN_CHARACTERS = 200 };
+    PyObject *source = ((kn_py_program *)object)->source;
+    PyObject *start = PyUnicode_Substring(source, 0, SHOWN_CHARACTERS);
+    if (!start) return NULL;
+    const char *rest = PyUnicode_GET_LENGTH(source) > SHOWN_CHARACTERS ? "..." : "";
+    PyObject *text = PyUnicode_FromFormat("<kerna.Program %R%s>", start, rest);
+    Py_DECREF(start);
+    return text;
+}
+
+static PyObject *program_reduce(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    PyObject *package = PyImport_ImportModule("kerna");
+    if (!package) return NULL;
+    PyObject *compile = PyObject_GetAttrString(package, "compile");
+    Py_DECREF(package);
+    return compile ? Py_BuildValue("N(O)", compile, ((kn_py_program *)self)->source) : NULL;
+}
+
+/* A program never changes, so it is its own copy, and keeps its context. */
+static PyObject *program_copy(PyObject *self, PyObject *Py_UNUSED(memo)) {
+    return Py_NewRef(self);
+}
+
+static PyMethodDef methods[] = {
+    {"dump", KN_METHOD(kn_py_dump), METH_FASTCALL | METH_KEYWORDS,
+     "dump($self, /, *inputs, stage='plan', out=None, **named_inputs)\n--\n\n"
+     "Return what a call with these operands would run, without running it.\n\n"
+     "The stage is 'plan' (the loop nests, with reasons), 'ir' (LLVM IR as generated),\n"
+     "'opt' (the IR, optimized) or 'asm'."},
+    {"__reduce__", program_reduce, METH_NOARGS, "Pickle as text, to be compiled in the default context."},
+    {"__copy__", program_copy, METH_NOARGS},
+    {"__deepcopy__", program_copy, METH_O},
+    {NULL},
+};
+
+static PyMemberDef members[] = {
+    {"source", T_OBJECT_EX, offsetof(kn_py_program, source), READONLY, "The program's text."},
+    {"input_names", T_OBJECT_EX, offsetof(kn_py_program, input_names), READONLY,
+     "The inputs' names, in order of first appearance."},
+    {"output_names", T_OBJECT_EX, offsetof(kn_py_program, output_names), READONLY,
+     "The outputs' names. One that has none is out0, out1, ... by its position."},
+    {NULL},
+};
+
+PyTypeObject kn_py_program_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "kerna.Program",
+    .tp_doc = "A program made by kerna.compile().\n\n"
+              "program(*inputs, out=None, **named_inputs) runs it. Inputs are arrays, array-likes or\n"
+              "numbers, by position or by name. out= takes an array, or a tuple with an array or None\n"
+              "for each output. The result is an array, a NumPy scalar if it has no axes, or Results\n"
+              "if the program lists its outputs with commas.",
+    .tp_basicsize = sizeof(kn_py_program),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .tp_vectorcall_offset = offsetof(kn_py_program, vectorcall),
+    .tp_call = PyVectorcall_Call,
+    .tp_dealloc = program_free,
+    .tp_repr = program_repr,
+    .tp_methods = methods,
+    .tp_members = members,
+};
