@@ -73,7 +73,7 @@ static const struct {
 
 static const char *write_file(kn_arena *arena, const char *root, const char *name, const char *text) {
     char *path = kn_arena_format(arena, "%s/%s", root, name);
-    for (char *slash = path + strlen(root); slash; slash = strchr(slash + 1, '/'))
+    for (char *slash = strchr(path + strlen(root), '/'); slash; slash = strchr(slash + 1, '/'))
         mkdir(kn_arena_format(arena, "%.*s", (int)(slash - path), path), 0700);
     FILE *file = fopen(path, "w");
     ck_assert_ptr_nonnull(file);

@@ -1,0 +1,197 @@
+#include "arguments.h"
+
+#include "fail.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "Kerna compiles NumPy expressions to machine code made for the operands at hand.\n"
+    "\n"
+    "Usage: kerna run|dump|bench [OPTION...] PROGRAM [NAME=OPERAND...]\n"
+    "\n"
+    "  run     compute the outputs, and save them or print a summary\n"
+    "  dump    show the plan, the LLVM IR or the assembly, without running\n"
+    "  bench   measure compile time, run time and GB/s\n"
+    "\n"
+    "Each input of the program needs an operand:\n"
+    "  a=data.npy                        a NumPy file\n"
+    "  k=2.5                             a number, which takes the dtype of the array it meets\n"
+    "  'a=float32[1000,500]'             a spec, filled with seeded random values\n"
+    "  'a=float32[1000,500]:order=F'     the same, in Fortran order\n"
+    "  'a=int16[100,50]:strides=[400,4]' the same, with strides in bytes\n"
+    "\n"
+    "Options:\n"
+    "  -f, --file FILE           read the program from a file, or with - from standard input\n"
+    "  -o, --output [NAME=]FILE  run: save an output as .npy; repeat it for several\n"
+    "      --stage STAGE         dump: plan (the default), ir, opt or asm\n"
+    "      --seconds S           bench: how long to keep running (default 1)\n"
+    "      --seed N              run, bench: the seed for specs (default 0)\n"
+    "      --target TARGET       x86-64-v2, x86-64-v3, x86-64-v4 or aarch64 (default: this CPU's best)\n"
+    "      --threads N           default: the CPUs that this process may use\n"
+    "  -h, --help                show this text\n"
+    "      --version             show the release\n"
+    "\n"
+    "Examples:\n"
+    "  kerna run 'a + b' a=a.npy b=b.npy -o c.npy\n"
+    "  kerna run 'lo = min(a); hi = max(a); lo, hi' a=a.npy -o lo=lo.npy -o hi=hi.npy\n"
+    "  kerna run 'mean(x * k, axis=0)' 'x=float32[1000,3]' k=2\n"
+    "  kerna dump --stage ir 'a + b' 'a=float32[1000,10000]' 'b=float32[1000,1]'\n"
+    "  kerna bench --threads 1 'sum(a, axis=0)' 'a=float32[1000,10000]'\n";
+
+static uint64_t parse_count(const char *option, const char *text, uint64_t least, uint64_t most) {
+    char *end = NULL;
+    errno = 0;
+    uint64_t count = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || count < least)
+        fail_usage("%s takes a whole number from %" PRIu64 " up, not '%s'", option, least, text);
+    if (errno || count > most) fail_usage("%s %s is too large", option, text);
+    return count;
+}
+
+static void set_file(arguments *parsed, const char *value) {
+    if (parsed->program_file) fail_usage("-f is given twice");
+    parsed->program_file = value;
+}
+
+static void add_output(arguments *parsed, const char *value) {
+    parsed->outputs[parsed->output_count++] = value;
+}
+
+static void set_stage(arguments *parsed, const char *value) {
+    static const char *const names[] = {[KERNA_STAGE_PLAN] = "plan",
+                                        [KERNA_STAGE_IR] = "ir",
+                                        [KERNA_STAGE_OPT] = "opt",
+                                        [KERNA_STAGE_ASM] = "asm"};
+    for (parsed->stage = KERNA_STAGE_PLAN; parsed->stage <= KERNA_STAGE_ASM; parsed->stage++)
+        if (strcasecmp(value, names[parsed->stage]) == 0) return;
+    fail_usage("unknown stage '%s': choose plan, ir, opt or asm", value);
+}
+
+static void set_seconds(arguments *parsed, const char *value) {
+    enum { DAY = 86400 };
+    char *end = NULL;
+    parsed->seconds = strtod(value, &end);
+    if (*end || !(parsed->seconds >= 0 && parsed->seconds <= DAY))
+        fail_usage("--seconds takes a number from 0 to %d, not '%s'", DAY, value);
+}
+
+static void set_seed(arguments *parsed, const char *value) {
+    parsed->seed = parse_count("--seed", value, 0, UINT64_MAX);
+}
+
+static void set_target(arguments *parsed, const char *value) {
+    parsed->options.target = value;
+}
+
+static void set_threads(arguments *parsed, const char *value) {
+    parsed->options.threads = (int)parse_count("--threads", value, 1, INT_MAX);
+}
+
+enum { ANY_ACTION = ACTION_RUN | ACTION_DUMP | ACTION_BENCH };
+
+typedef struct option {
+    const char *name;
+    unsigned actions;
+    void (*set)(arguments *parsed, const char *value);
+} option;
+
+static const option options[] = {
+    {"-f", ANY_ACTION, set_file},
+    {"--file", ANY_ACTION, set_file},
+    {"-o", ACTION_RUN, add_output},
+    {"--output", ACTION_RUN, add_output},
+    {"--stage", ACTION_DUMP, set_stage},
+    {"--seconds", ACTION_BENCH, set_seconds},
+    {"--seed", ACTION_RUN | ACTION_BENCH, set_seed},
+    {"--target", ANY_ACTION, set_target},
+    {"--threads", ANY_ACTION, set_threads},
+};
+
+/* A program may start with a minus sign, as in '-x + 1', which getopt would take for options. So a word with
+ * one dash is an option only if it is exactly that option. */
+static const option *find_option(const char *word) {
+    bool is_long = strncmp(word, "--", 2) == 0 && isalpha((unsigned char)word[2]);
+    size_t length = is_long ? strcspn(word, "=") : strlen(word);
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        if (strlen(options[i].name) == length && strncmp(word, options[i].name, length) == 0)
+            return &options[i];
+    if (is_long) fail_usage("unknown option '%.*s'", (int)length, word);
+    return NULL;
+}
+
+static action find_action(const char *name) {
+    if (strcmp(name, "run") == 0) return ACTION_RUN;
+    if (strcmp(name, "dump") == 0) return ACTION_DUMP;
+    if (strcmp(name, "bench") == 0) return ACTION_BENCH;
+    fail_usage("unknown command '%s': start with run, dump or bench", name);
+}
+
+static bool answer_question(int argc, char **argv) {
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        if (strcmp(argv[i], "--version") == 0) {
+            printf("kerna %s\n", kerna_version());
+            return true;
+        }
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+            fputs(help, stdout);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Applies the options, and leaves the other words in `operands`. */
+static void sort_words(char **words, const char *command, arguments *parsed) {
+    for (; *words && strcmp(*words, "--") != 0; words++) {
+        const option *option = find_option(*words);
+        if (!option) {
+            parsed->operands[parsed->operand_count++] = *words;
+            continue;
+        }
+        if (!(option->actions & parsed->action)) fail_usage("%s does not take %s", command, option->name);
+        const char *equals = strchr(*words, '=');
+        const char *value = equals ? equals + 1 : *++words;
+        if (!value || !*value) fail_usage("%s needs a value", option->name);
+        option->set(parsed, value);
+    }
+    if (!*words) return;
+    while (*++words) parsed->operands[parsed->operand_count++] = *words;
+}
+
+static void take_program(arguments *parsed) {
+    if (parsed->operand_count == 0) fail_usage("no program: give one such as 'a + b', or -f FILE");
+    parsed->program = parsed->operands[0];
+    memmove(parsed->operands, parsed->operands + 1, --parsed->operand_count * sizeof *parsed->operands);
+}
+
+static void check_operand(const char *word, const char *program) {
+    if (word[0] == '-' && isalpha((unsigned char)word[1])) fail_usage("unknown option '%s'", word);
+    if (strchr(word, '=')) return;
+    if (!program) fail_usage("expected NAME=OPERAND, not '%s': -f already gives the program", word);
+    fail_usage("expected NAME=OPERAND after the program '%s', not '%s'; quote what holds spaces", program,
+               word);
+}
+
+bool arguments_parse(int argc, char **argv, arguments *parsed) {
+    *parsed = (arguments){.options.size = sizeof parsed->options, .seconds = 1};
+    if (argc < 2) fail_usage("no command: start with run, dump or bench");
+    if (answer_question(argc, argv)) return false;
+    parsed->action = find_action(argv[1]);
+    parsed->operands = allocate(argc, sizeof *parsed->operands);
+    parsed->outputs = allocate(argc, sizeof *parsed->outputs);
+    sort_words(argv + 2, argv[1], parsed);
+    if (!parsed->program_file) take_program(parsed);
+    for (size_t i = 0; i < parsed->operand_count; i++) check_operand(parsed->operands[i], parsed->program);
+    return true;
+}
+
+void arguments_free(arguments *parsed) {
+    free(parsed->operands);
+    free(parsed->outputs);
+}

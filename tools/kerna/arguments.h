@@ -1,0 +1,21 @@
+/* The command line, checked for form alone. */
+#pragma once
+
+#include <kerna/kerna.h>
+
+typedef enum action { ACTION_RUN = 1, ACTION_DUMP = 2, ACTION_BENCH = 4 } action;
+
+typedef struct arguments {
+    action action;
+    const char *program, *program_file; /* one of them */
+    const char **operands, **outputs;   /* each NAME=OPERAND, and each value of -o */
+    size_t operand_count, output_count;
+    kerna_options options;
+    kerna_stage stage;
+    uint64_t seed;
+    double seconds;
+} arguments;
+
+/* Returns false if it has answered --help or --version, and there is nothing more to do. */
+bool arguments_parse(int argc, char **argv, arguments *parsed);
+void arguments_free(arguments *parsed);

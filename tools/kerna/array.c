@@ -1,0 +1,73 @@
+#include "array.h"
+
+#include "fail.h"
+
+#include <inttypes.h>
+
+kerna_array array_view(const array *array) {
+    return (kerna_array){array->data, array->dtype, array->rank, array->shape, array->strides, array->flags};
+}
+
+array array_like(const kerna_array *view) {
+    array like = {.dtype = view->dtype, .rank = view->rank};
+    for (int axis = 0; axis < view->rank; axis++) {
+        like.shape[axis] = view->shape[axis];
+        like.strides[axis] = view->strides[axis];
+    }
+    return like;
+}
+
+const char *array_make_dense(array *array, bool fortran_order) {
+    int64_t stride = (int64_t)kerna_dtype_size(array->dtype);
+    for (int step = 0; step < array->rank; step++) {
+        int axis = fortran_order ? step : array->rank - 1 - step;
+        array->strides[axis] = stride;
+        if (array->shape[axis] < 0) return "has a negative length";
+        if (array->shape[axis] > 0 && __builtin_mul_overflow(stride, array->shape[axis], &stride))
+            return "is too large: its size overflows 64 bits";
+    }
+    return NULL;
+}
+
+bool array_is_dense(const array *array, bool fortran_order) {
+    struct array dense = *array;
+    if (array_make_dense(&dense, fortran_order)) return false;
+    for (int axis = 0; axis < array->rank; axis++)
+        if (array->shape[axis] > 1 && array->strides[axis] != dense.strides[axis]) return false;
+    return true;
+}
+
+int64_t array_bytes(const array *array) {
+    int64_t bytes = (int64_t)kerna_dtype_size(array->dtype);
+    for (int axis = 0; axis < array->rank; axis++)
+        if (array->strides[axis] != 0 || array->shape[axis] == 0) bytes *= array->shape[axis];
+    return bytes;
+}
+
+/* Finds the lowest and the highest offset of an element. Fails if one overflows. */
+static bool find_bounds(const array *array, int64_t *low, int64_t *high) {
+    if (array_bytes(array) == 0) return true;
+    for (int axis = 0; axis < array->rank; axis++) {
+        int64_t reach = 0;
+        int64_t *bound = array->strides[axis] < 0 ? low : high;
+        if (__builtin_mul_overflow(array->strides[axis], array->shape[axis] - 1, &reach) ||
+            __builtin_add_overflow(*bound, reach, bound))
+            return false;
+    }
+    return true;
+}
+
+void array_allocate(array *array, kerna_context *context, const char *what) {
+    int64_t low = 0, high = 0, bytes = 0;
+    if (!find_bounds(array, &low, &high) || __builtin_sub_overflow(high, low, &bytes) ||
+        __builtin_add_overflow(bytes, kerna_dtype_size(array->dtype), &bytes))
+        fail("%s: the span of its strides overflows 64 bits", what);
+    array->buffer = kerna_buffer_new(context, (size_t)bytes);
+    if (!array->buffer) fail("%s: cannot allocate %" PRId64 " bytes", what, bytes);
+    array->data = (char *)array->buffer - low;
+}
+
+void array_free(array *array) {
+    kerna_buffer_free(array->buffer);
+    array->buffer = array->data = NULL;
+}

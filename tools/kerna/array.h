@@ -1,0 +1,29 @@
+/* An array that holds its own shape, strides and memory. */
+#pragma once
+
+#include <kerna/kerna.h>
+
+/* Starts zeroed. */
+typedef struct array {
+    kerna_dtype dtype;
+    int rank;
+    int64_t shape[KERNA_MAX_RANK], strides[KERNA_MAX_RANK];
+    uint32_t flags;
+    char *data;
+    void *buffer;
+} array;
+
+/* Valid while the array stays where it is. */
+kerna_array array_view(const array *array);
+/* An array without memory, laid out as `view` is. */
+array array_like(const kerna_array *view);
+
+/* Sets dense strides in C or Fortran order. Returns NULL, or what is wrong with the shape. */
+const char *array_make_dense(array *array, bool fortran_order);
+bool array_is_dense(const array *array, bool fortran_order);
+/* The bytes of its elements, counting a broadcast one once. */
+int64_t array_bytes(const array *array);
+
+/* Gives it uninitialized memory for its strides. A failure names `what`. */
+void array_allocate(array *array, kerna_context *context, const char *what);
+void array_free(array *array);

@@ -1,0 +1,47 @@
+#include "fail.h"
+
+#include <err.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vwarnx(format, arguments);
+    va_end(arguments);
+    exit(EXIT_FAILURE);
+}
+
+void fail_usage(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vwarnx(format, arguments);
+    va_end(arguments);
+    fputs("Try 'kerna --help'.\n", stderr);
+    exit(2);
+}
+
+void check(kerna_status status) {
+    if (status != KERNA_OK) fail("%s", kerna_last_error());
+}
+
+void check_stdout(void) {
+    if (fflush(stdout) != 0 || ferror(stdout)) fail("cannot write to standard output: %m");
+}
+
+void *allocate(size_t count, size_t size) {
+    void *zeroed = calloc(count ? count : 1, size);
+    if (!zeroed) fail("out of memory");
+    return zeroed;
+}
+
+char *format_text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) fail("out of memory");
+    return text;
+}

@@ -1,0 +1,85 @@
+#include "npy.h"
+
+#include "fail.h"
+#include "npy_header.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 1 << 20, DATA_ALIGNMENT = 64 };
+
+static const char magic[] = "\x93NUMPY";
+
+static size_t read_up_to(FILE *file, const char *path, void *bytes, size_t count) {
+    size_t got = fread(bytes, 1, count, file);
+    if (ferror(file)) fail("cannot read %s: %m", path);
+    return got;
+}
+
+static void read_header_part(FILE *file, const char *path, void *bytes, size_t count) {
+    if (read_up_to(file, path, bytes, count) < count) fail("%s: truncated: it ends inside its header", path);
+}
+
+static void read_magic(FILE *file, const char *path) {
+    char start[MAGIC_BYTES] = {0};
+    size_t got = read_up_to(file, path, start, sizeof start);
+    if (got == 0) fail("%s: the file is empty", path);
+    if (memcmp(start, magic, got) == 0) return;
+    if (memcmp(start, "PK\3\4", 4) == 0)
+        fail("%s: a zip or .npz archive, not a .npy file; unzip it, and name one of its files", path);
+    if (memcmp(start, "\x1f\x8b", 2) == 0) fail("%s: compressed with gzip, not a .npy file; gunzip it", path);
+    fail("%s: not a .npy file: it does not start with \\x93NUMPY; write it with numpy.save", path);
+}
+
+static uint32_t read_header_length(FILE *file, const char *path) {
+    uint8_t version[2], bytes[4] = {0};
+    read_header_part(file, path, version, sizeof version);
+    if (version[0] < 1 || version[0] > 3 || version[1] != 0)
+        fail("%s: .npy version %d.%d; Kerna reads 1.0, 2.0 and 3.0", path, version[0], version[1]);
+    read_header_part(file, path, bytes, version[0] == 1 ? 2 : 4);
+    uint32_t length = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+    if (length > MAX_HEADER_BYTES)
+        fail("%s: its header of %" PRIu32 " bytes passes the limit of %d", path, length, MAX_HEADER_BYTES);
+    return length;
+}
+
+static void check_data_bytes(const char *path, const array *array, int64_t present) {
+    if (present < array_bytes(array))
+        fail("%s: truncated: its header calls for %" PRId64 " bytes of data, and it has %" PRId64, path,
+             array_bytes(array), present);
+}
+
+void npy_read_layout(FILE *file, const char *path, array *array) {
+    read_magic(file, path);
+    size_t length = read_header_length(file, path);
+    char *header = allocate(length + 1, 1);
+    read_header_part(file, path, header, length);
+    /* A wrong length, or a copy that converted line ends, would shift every element. */
+    if (length == 0 || strlen(header) != length || header[length - 1] != '\n')
+        fail("%s: damaged .npy header: it is not a line of text of the length that it states", path);
+    npy_header_parse(header, path, array);
+    free(header);
+
+    /* A pipe shows its length only once read. */
+    struct stat status;
+    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
+        check_data_bytes(path, array, status.st_size - ftello(file));
+}
+
+void npy_read_elements(FILE *file, const char *path, const array *array) {
+    check_data_bytes(path, array, (int64_t)read_up_to(file, path, array->data, array_bytes(array)));
+}
+
+bool npy_write(FILE *file, const array *array) {
+    enum { PREFIX_BYTES = MAGIC_BYTES + 4 };
+    char *header = npy_header_format(array);
+    int length = ((int)strlen(header) + PREFIX_BYTES) / DATA_ALIGNMENT * DATA_ALIGNMENT + DATA_ALIGNMENT -
+                 PREFIX_BYTES;
+    int printed =
+        fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 0xFF, length >> 8, length - 1, header);
+    free(header);
+    size_t bytes = array_bytes(array);
+    return printed > 0 && fwrite(array->data, 1, bytes, file) == bytes;
+}

@@ -1,0 +1,14 @@
+/* NumPy's .npy files: a magic string, a version, the header's length, the header and the elements. */
+#pragma once
+
+#include "array.h"
+
+#include <stdio.h>
+
+/* Reads up to the elements, and sets the array's layout. A failure names `path`. */
+void npy_read_layout(FILE *file, const char *path, array *array);
+/* Reads on into the array's memory. */
+void npy_read_elements(FILE *file, const char *path, const array *array);
+
+/* The array is dense in either order, and not bfloat16. On failure, errno tells why. */
+bool npy_write(FILE *file, const array *array);

@@ -1,0 +1,91 @@
+#include "operand.h"
+
+#include "fail.h"
+#include "npy.h"
+#include "scan.h"
+#include "spec.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef union number {
+    bool truth;
+    int64_t integer;
+    uint64_t natural;
+    double real;
+} number;
+
+static bool took_all(const char *text, const char *end) {
+    return end > text && scan_end(&end);
+}
+
+static kerna_dtype parse_integer(const char *text, number *value) {
+    int base = strpbrk(text, "xX") ? 16 : 10;
+    char *end = NULL;
+    errno = 0;
+    value->integer = strtoll(text, &end, base);
+    if (!took_all(text, end)) return KERNA_DTYPE_NONE;
+    if (!errno) return KERNA_INT64;
+    errno = 0;
+    value->natural = strtoull(text, NULL, base);
+    if (errno || strchr(text, '-')) fail("the integer %s does not fit 64 bits; write it as a float", text);
+    return KERNA_UINT64;
+}
+
+static kerna_dtype parse_plain_number(const char *text, number *value) {
+    const char *end = text;
+    char word[8];
+    scan_word(&end, word, sizeof word);
+    value->truth = strcasecmp(word, "True") == 0;
+    if ((value->truth || strcasecmp(word, "False") == 0) && took_all(text, end)) return KERNA_BOOL;
+    kerna_dtype dtype = parse_integer(text, value);
+    if (dtype != KERNA_DTYPE_NONE) return dtype;
+    char *real_end = NULL;
+    value->real = strtod(text, &real_end);
+    return took_all(text, real_end) ? KERNA_FLOAT64 : KERNA_DTYPE_NONE;
+}
+
+/* Returns KERNA_DTYPE_NONE for what is not a number. Underscores may group digits, as in Python. */
+static kerna_dtype parse_number(const char *text, number *value) {
+    char *plain = allocate(strlen(text) + 1, 1);
+    for (size_t from = 0, to = 0; text[from]; from++) {
+        bool groups = text[from] == '_' && from > 0 && isxdigit((unsigned char)text[from - 1]) &&
+                      isxdigit((unsigned char)text[from + 1]);
+        if (!groups) plain[to++] = text[from];
+    }
+    kerna_dtype dtype = parse_plain_number(plain, value);
+    free(plain);
+    return dtype;
+}
+
+static void load_file(const char *path, kerna_context *context, bool layout_only, array *array) {
+    FILE *file = fopen(path, "rb");
+    if (!file && errno == ENOENT && !strcasestr(path, ".npy"))
+        fail("'%s' is not a file, a number or a spec such as float32[3,4]", path);
+    if (!file) fail("cannot open %s: %m", path);
+    npy_read_layout(file, path, array);
+    if (!layout_only) {
+        array_allocate(array, context, path);
+        npy_read_elements(file, path, array);
+    }
+    fclose(file);
+}
+
+void operand_load(const char *text, kerna_context *context, bool layout_only, uint64_t seed, array *array) {
+    number value = {0};
+    array->dtype = parse_number(text, &value);
+    if (array->dtype != KERNA_DTYPE_NONE) {
+        array->flags = KERNA_ARRAY_WEAK;
+        array_allocate(array, context, text);
+        memcpy(array->data, &value, kerna_dtype_size(array->dtype));
+    } else if (spec_is_meant(text)) {
+        spec_parse(text, array);
+        if (layout_only) return;
+        array_allocate(array, context, text);
+        spec_fill(array, seed);
+    } else {
+        load_file(text, context, layout_only, array);
+    }
+}

@@ -1,0 +1,131 @@
+#include "session.h"
+
+#include "fail.h"
+#include "operand.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *list_names(const kerna_program *program, const char *(*name_at)(const kerna_program *, size_t)) {
+    enum { MOST_LISTED = 12 };
+    char *list = format_text("%s", name_at(program, 0) ? name_at(program, 0) : "none");
+    for (size_t i = 1; i <= MOST_LISTED && name_at(program, i); i++) {
+        char *longer = format_text("%s, %s", list, i < MOST_LISTED ? name_at(program, i) : "...");
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+char *name_before_equals(const char *word) {
+    word += strspn(word, " \t");
+    int length = (int)strcspn(word, "=");
+    while (length > 0 && strchr(" \t", word[length - 1])) length--;
+    return format_text("%.*s", length, word);
+}
+
+/* Reads one byte past the library's limit at most, which is enough for it to refuse the text. */
+static void parse_file(session *session, const char *path) {
+    enum { MOST_READ = (64 << 20) + 1 };
+    bool is_stdin = strcmp(path, "-") == 0;
+    FILE *file = is_stdin ? stdin : fopen(path, "rb");
+    if (!file) fail("cannot open %s: %m", path);
+    char *text = allocate(MOST_READ, 1);
+    size_t length = fread(text, 1, MOST_READ, file);
+    if (ferror(file)) fail("cannot read %s: %m", path);
+    if (!is_stdin) fclose(file);
+    kerna_status status = kerna_parse_bytes(session->context, text, length, &session->program);
+    free(text);
+    if (status != KERNA_OK) fail("%s: %s", is_stdin ? "standard input" : path, kerna_last_error());
+}
+
+void session_open(session *session, const arguments *arguments) {
+    *session = (struct session){0};
+    check(kerna_context_new(&arguments->options, &session->context));
+    if (arguments->program_file)
+        parse_file(session, arguments->program_file);
+    else
+        check(kerna_parse(session->context, arguments->program, &session->program));
+    session->input_count = kerna_program_input_count(session->program);
+    session->output_count = kerna_program_output_count(session->program);
+}
+
+/* Each input's operand, in the program's order. */
+static const char **match_operands(const session *session, const arguments *arguments) {
+    const char **texts = allocate(session->input_count, sizeof *texts);
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        char *name = name_before_equals(arguments->operands[i]);
+        ptrdiff_t input = kerna_program_input_index(session->program, name);
+        if (input < 0)
+            fail("the program has no input '%s'; its inputs: %s", name,
+                 list_names(session->program, kerna_program_input_name));
+        if (texts[input]) fail("input '%s' is given twice", name);
+        texts[input] = strchr(arguments->operands[i], '=') + 1;
+        free(name);
+    }
+    for (size_t input = 0; input < session->input_count; input++) {
+        const char *name = kerna_program_input_name(session->program, input);
+        if (!texts[input] || !*texts[input])
+            fail("input '%s' has no operand: add %s=FILE, a number or a spec", name, name);
+    }
+    return texts;
+}
+
+static kerna_array *view_all(const array *arrays, size_t count) {
+    kerna_array *views = allocate(count, sizeof *views);
+    for (size_t i = 0; i < count; i++) views[i] = array_view(&arrays[i]);
+    return views;
+}
+
+/* `make_call` is kerna_prepare or kerna_bind. An output that has no dtype yet leaves its layout to Kerna. */
+static void replace_call(session *session, __typeof__(kerna_bind) *make_call) {
+    kerna_array *inputs = view_all(session->inputs, session->input_count);
+    kerna_array *outputs = view_all(session->outputs, session->output_count);
+    kerna_call_free(session->call);
+    check(make_call(session->program, inputs, session->input_count, outputs, session->output_count,
+                    &session->call));
+    free(inputs);
+    free(outputs);
+}
+
+void session_prepare(session *session, const arguments *arguments) {
+    const char **texts = match_operands(session, arguments);
+    session->inputs = allocate(session->input_count, sizeof *session->inputs);
+    session->outputs = allocate(session->output_count, sizeof *session->outputs);
+    for (size_t i = 0; i < session->input_count; i++)
+        operand_load(texts[i], session->context, arguments->action == ACTION_DUMP,
+                     arguments->seed * session->input_count + i, &session->inputs[i]);
+    free(texts);
+    replace_call(session, kerna_prepare);
+    for (size_t i = 0; i < session->output_count; i++)
+        session->outputs[i] = array_like(kerna_call_output(session->call, i));
+}
+
+void session_bind(session *session) {
+    session->input_data = allocate(session->input_count, sizeof *session->input_data);
+    session->output_data = allocate(session->output_count, sizeof *session->output_data);
+    for (size_t i = 0; i < session->input_count; i++) session->input_data[i] = session->inputs[i].data;
+    for (size_t i = 0; i < session->output_count; i++) {
+        array_allocate(&session->outputs[i], session->context,
+                       kerna_program_output_name(session->program, i));
+        session->output_data[i] = session->outputs[i].data;
+    }
+    replace_call(session, kerna_bind);
+}
+
+void session_run(const session *session) {
+    check(kerna_call_run(session->call, session->input_data, session->output_data, NULL, 0));
+}
+
+void session_close(session *session) {
+    for (size_t i = 0; i < session->input_count; i++) array_free(&session->inputs[i]);
+    for (size_t i = 0; i < session->output_count; i++) array_free(&session->outputs[i]);
+    free(session->inputs);
+    free(session->outputs);
+    free(session->input_data);
+    free(session->output_data);
+    kerna_call_free(session->call);
+    kerna_program_free(session->program);
+    kerna_context_free(session->context);
+}

@@ -1,0 +1,29 @@
+/* A program with its operands, from the command line up to a planned call. */
+#pragma once
+
+#include "arguments.h"
+#include "array.h"
+
+typedef struct session {
+    kerna_context *context;
+    kerna_program *program;
+    size_t input_count, output_count;
+    array *inputs, *outputs; /* the outputs have layouts, and no memory until session_bind */
+    kerna_call *call;
+    const void **input_data; /* these two are for kerna_call_run */
+    void **output_data;
+} session;
+
+/* Makes the context and parses the program. */
+void session_open(session *session, const arguments *arguments);
+/* Loads the inputs, and plans the call. */
+void session_prepare(session *session, const arguments *arguments);
+/* Allocates the outputs in the layouts that they have now, and compiles the call for them. */
+void session_bind(session *session);
+void session_run(const session *session);
+void session_close(session *session);
+
+/* A program's input or output names as "a, b", cut short if there are many. The caller frees the text. */
+char *list_names(const kerna_program *program, const char *(*name_at)(const kerna_program *, size_t));
+/* What comes before the first '=' in `word`, without spaces around it. The caller frees the text. */
+char *name_before_equals(const char *word);
