@@ -3,5 +3,35 @@
 
 #include "runtime/abi.h"
 
+/* SLEEF's functions, which take and return whole registers of the target.
+ * ROW(the op that it computes, SLEEF's name, SLEEF's accuracy, the extra arguments) */
+#define KN_VECTOR_FUNCTIONS(ROW, ...)                                                                        \
+    ROW(EXP2, exp2, u35, __VA_ARGS__)                                                                        \
+    ROW(EXPM1, expm1, u10, __VA_ARGS__)                                                                      \
+    ROW(LOG2, log2, u35, __VA_ARGS__)                                                                        \
+    ROW(LOG10, log10, u10, __VA_ARGS__)                                                                      \
+    ROW(POWER, pow, u10, __VA_ARGS__)                                                                        \
+    ROW(HYPOT, hypot, u35, __VA_ARGS__)                                                                      \
+    ROW(SIN, sin, u35, __VA_ARGS__)                                                                          \
+    ROW(COS, cos, u35, __VA_ARGS__)                                                                          \
+    ROW(TAN, tan, u35, __VA_ARGS__)                                                                          \
+    ROW(ARCTAN, atan, u35, __VA_ARGS__)                                                                      \
+    ROW(ARCTAN2, atan2, u35, __VA_ARGS__)                                                                    \
+    ROW(ARCSINH, asinh, u10, __VA_ARGS__)                                                                    \
+    ROW(ARCCOSH, acosh, u10, __VA_ARGS__)                                                                    \
+    ROW(ARCTANH, atanh, u10, __VA_ARGS__)                                                                    \
+    ROW(ERF, erf, u10, __VA_ARGS__)
+
+#define KN_FUNCTION_ENUMERATOR(op, ...) KN_FUNCTION_##op,
+typedef enum kn_function_id {
+    KN_VECTOR_FUNCTIONS(KN_FUNCTION_ENUMERATOR, )
+    /* void (T *a, const T *b, int64_t count), which leaves its results in `a` */
+    KN_FUNCTION_FMOD,
+    KN_FUNCTION_COUNT
+} kn_function_id;
+
+/* A function's place in the table, for floats of 4 or 8 bytes. Images hold these numbers. */
+#define KN_FUNCTION_SLOT(id, size) (2 * (id) + ((size) == 8))
+
 /* The table to pass to a target's kernels, or NULL for a target of another architecture. */
 const kn_function *kn_functions(kn_target target);

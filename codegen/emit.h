@@ -1,0 +1,33 @@
+/* The emitters, one file for each family. */
+#pragma once
+
+#include "codegen/ir.h"
+#include "runtime/functions.h"
+
+/* kernel.c: adds a function to the module. */
+void kn_emit_kernel(kn_ir *ir, const kn_code *code);
+
+/* check.c: raises unless the code keeps the rules of code.h. The other emitters rely on that. */
+void kn_check_code(kn_arena *arena, const kn_code *code);
+
+/* memory.c */
+kn_value kn_emit_load(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer);
+kn_value kn_emit_gather(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer, kn_value stride);
+void kn_emit_store(kn_ir *ir, kn_value pointer, kn_value value);
+void kn_emit_stream(kn_ir *ir, kn_value pointer, kn_value value);
+void kn_emit_scatter(kn_ir *ir, kn_value pointer, kn_value value, kn_value stride);
+void kn_emit_prefetch(kn_ir *ir, kn_value pointer);
+void kn_emit_stream_fence(kn_ir *ir);
+
+/* cast.c */
+kn_value kn_emit_cast(kn_ir *ir, kn_value value, kerna_dtype from, kerna_dtype to);
+
+/* integer.c, for bools too, and real.c. `b` is NULL for an op with one operand. */
+kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_value b);
+kn_value kn_emit_real_op(kn_ir *ir, kn_op op, kn_value a, kn_value b);
+
+/* maths.c: the ops that are not exact. */
+kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);
+
+/* outside.c: calls a function of the table. */
+kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b);

@@ -1,0 +1,102 @@
+/* exp, and the functions that are made of it. */
+#include "codegen/coefficients.h"
+#include "codegen/maths.h"
+
+/* x = n ln 2 + rest, for an integer n and |rest| <= ln 2 / 2. */
+typedef struct reduced {
+    kn_value n, rest;
+    kn_value biased; /* an integer whose low bits are n plus the bias that was asked for */
+} reduced;
+
+/* A rough reduction takes ln 2 in one piece, and suits a result that hardly depends on x where n is large. */
+static reduced reduce(kn_ir *ir, kn_value x, int bias, bool is_rough) {
+    double rounder = kn_rounder(x) + bias;
+    kn_value sum = kn_mul_add(ir, x, kn_real(x, M_LOG2E), kn_real(x, rounder));
+    kn_value n = kn_plus(ir, sum, -rounder), biased = kn_bits(ir, sum);
+    if (is_rough) return (reduced){n, kn_mul_add(ir, n, kn_real(x, -M_LN2), x), biased};
+    /* The first piece is so short that its product with n is exact. */
+    double head = kn_is_double(x) ? 0x1.62e42fefa2p-1 : 0x1.62e4p-1;
+    double tail = kn_is_double(x) ? 0x1.9ef35793c7673p-41 : 0x1.7f7d1cf79abc9p-20;
+    kn_value rest = kn_mul_add(ir, n, kn_real(x, -head), x);
+    return (reduced){n, kn_mul_add(ir, n, kn_real(x, -tail), rest), biased};
+}
+
+static kn_value power_of_two(kn_ir *ir, kn_value biased) {
+    return kn_from_bits(ir, kn_shift_left(ir, biased, kn_fraction_bits(biased)));
+}
+
+static kn_value avx512_scale(kn_ir *ir, kn_value x, kn_value n, const void *unused) {
+    (void)unused;
+    kn_value arguments[] = {x, n, x, kn_avx512_every_lane(ir, x), kn_avx512_usual_rounding(ir)};
+    const char *name = kn_is_double(x) ? "x86.avx512.mask.scalef.pd.512" : "x86.avx512.mask.scalef.ps.512";
+    return kn_intrinsic(ir, name, NULL, arguments, KN_COUNT(arguments));
+}
+
+/* Beyond this, exp is infinite or zero with room to spare. */
+static double exp_limit(kn_value like) {
+    return kn_is_double(like) ? 800 : 120;
+}
+
+/* exp(x) * 2 ** shift, for |x| <= exp_limit. */
+static kn_value scaled_exp(kn_ir *ir, kn_value x, int shift) {
+    reduced parts = reduce(ir, x, 2 * kn_exponent_bias(x) + shift, false);
+    kn_value one = kn_real(x, 1);
+    kn_value slope = kn_mul_add(ir, kn_evaluate(ir, KN_FIT(exp, x), parts.rest), parts.rest, one);
+    kn_value near_one = kn_mul_add(ir, slope, parts.rest, one);
+    if (ir->target == KN_X86_64_V4)
+        return kn_by_register(ir, avx512_scale, near_one, shift ? kn_plus(ir, parts.n, shift) : parts.n,
+                              NULL);
+    /* 2 ** n may be no float, but each half of it is. */
+    kn_value half = kn_shift_right(ir, parts.biased, 1, false);
+    kn_value partly = kn_mul(ir, near_one, power_of_two(ir, half));
+    return kn_mul(ir, partly, power_of_two(ir, kn_sub(ir, parts.biased, half)));
+}
+
+/* exp(x) - 1 with a rough reduction, for an x whose exp is a normal float. */
+static kn_value rough_expm1(kn_ir *ir, kn_value x) {
+    reduced parts = reduce(ir, x, kn_exponent_bias(x), true);
+    kn_value small = kn_correct(ir, parts.rest, KN_FIT(exp, x), parts.rest);
+    kn_value scale = power_of_two(ir, parts.biased);
+    return kn_mul_add(ir, small, scale, kn_plus(ir, scale, -1));
+}
+
+kn_value kn_emit_exp(kn_ir *ir, kn_value x) {
+    return scaled_exp(ir, kn_at_most(ir, kn_at_least(ir, x, -exp_limit(x)), exp_limit(x)), 0);
+}
+
+/* exp(-|x|) cannot overflow, and keeps the subnormal results. */
+kn_value kn_emit_sigmoid(kn_ir *ir, kn_value x) {
+    kn_value e = scaled_exp(ir, kn_at_least(ir, kn_neg(ir, kn_abs(ir, x)), -exp_limit(x)), 0);
+    kn_value numerator = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), e, kn_real(x, 1));
+    return kn_div(ir, numerator, kn_plus(ir, e, 1));
+}
+
+/* (exp(|x|) + sign * exp(-|x|)) / 2, which overflows no earlier than it must. */
+static kn_value hyperbolic(kn_ir *ir, kn_value x, double sign) {
+    kn_value half = scaled_exp(ir, kn_at_most(ir, kn_abs(ir, x), exp_limit(x)), -1);
+    return kn_add(ir, half, kn_div(ir, kn_real(x, sign / 4), half));
+}
+
+kn_value kn_emit_cosh(kn_ir *ir, kn_value x) {
+    return hyperbolic(ir, x, 1);
+}
+
+kn_value kn_emit_sinh(kn_ir *ir, kn_value x) {
+    kn_value size = kn_abs(ir, x), small = kn_correct(ir, size, KN_FIT(sinh, x), kn_mul(ir, x, x));
+    kn_value large = hyperbolic(ir, x, -1);
+    return kn_copysign(ir, kn_select(ir, kn_real_is(ir, size, LLVMRealOLT, 1), small, large), x);
+}
+
+kn_value kn_emit_tanh(kn_ir *ir, kn_value x) {
+    enum { SATURATED = 20 }; /* tanh rounds to 1 before this */
+    kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED), t = rough_expm1(ir, kn_add(ir, size, size));
+    return kn_copysign(ir, kn_div(ir, t, kn_plus(ir, t, 2)), x);
+}
+
+kn_value kn_emit_erf(kn_ir *ir, kn_value x) {
+    enum { SATURATED = 4 }; /* in float32, erf rounds to 1 before this */
+    if (kn_is_double(x)) return kn_emit_outside(ir, KN_FUNCTION_ERF, x, NULL);
+    kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED);
+    kn_value exponent = kn_mul_add(ir, size, kn_evaluate(ir, KN_POLYNOMIAL(erf_float), size), size);
+    return kn_copysign(ir, rough_expm1(ir, kn_neg(ir, exponent)), x);
+}

@@ -1,0 +1,77 @@
+/* Blocks, branches and addresses. */
+#include "codegen/ir.h"
+
+LLVMBasicBlockRef kn_current_block(kn_ir *ir) {
+    return LLVMGetInsertBlock(ir->builder);
+}
+
+LLVMBasicBlockRef kn_block(kn_ir *ir, const char *name) {
+    LLVMBasicBlockRef block = LLVMCreateBasicBlockInContext(ir->context, name);
+    LLVMInsertExistingBasicBlockAfterInsertBlock(ir->builder, block);
+    return block;
+}
+
+void kn_enter(kn_ir *ir, LLVMBasicBlockRef block) {
+    LLVMPositionBuilderAtEnd(ir->builder, block);
+}
+
+void kn_phi_add(kn_value phi, kn_value value, LLVMBasicBlockRef from) {
+    LLVMAddIncoming(phi, &value, &from, 1);
+}
+
+kn_value kn_phi(kn_ir *ir, kn_value first, LLVMBasicBlockRef from, const char *name) {
+    kn_value phi = LLVMBuildPhi(ir->builder, LLVMTypeOf(first), name);
+    kn_phi_add(phi, first, from);
+    return phi;
+}
+
+void kn_annotate(kn_ir *ir, kn_value instruction, const char *kind, LLVMMetadataRef *items, size_t count) {
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(ir->context, kind, strlen(kind)),
+                    LLVMMetadataAsValue(ir->context, LLVMMDNodeInContext2(ir->context, items, count)));
+}
+
+void kn_branch_usually(kn_ir *ir, kn_value condition, LLVMBasicBlockRef usual, LLVMBasicBlockRef rare) {
+    static const char label[] = "branch_weights";
+    enum { USUAL_ODDS = 2000 }; /* enough that LLVM spills on the rare path and not on the usual one */
+    LLVMMetadataRef weights[] = {LLVMMDStringInContext2(ir->context, label, sizeof label - 1),
+                                 LLVMValueAsMetadata(kn_scalar(ir, KERNA_INT32, USUAL_ODDS)),
+                                 LLVMValueAsMetadata(kn_scalar(ir, KERNA_INT32, 1))};
+    kn_annotate(ir, LLVMBuildCondBr(ir->builder, condition, usual, rare), "prof", weights, KN_COUNT(weights));
+}
+
+kn_detour kn_detour_begin(kn_ir *ir, kn_value condition) {
+    kn_detour detour = {condition, kn_current_block(ir), kn_block(ir, "usual")};
+    LLVMBasicBlockRef rare = kn_block(ir, "rare");
+    kn_branch_usually(ir, LLVMBuildNot(ir->builder, kn_any(ir, condition), "none"), detour.join, rare);
+    kn_enter(ir, rare);
+    return detour;
+}
+
+kn_value kn_detour_end(kn_ir *ir, kn_detour detour, kn_value rare, kn_value usual) {
+    kn_value mixed = kn_select(ir, detour.condition, rare, usual);
+    LLVMBasicBlockRef last = kn_current_block(ir);
+    LLVMBuildBr(ir->builder, detour.join);
+    kn_enter(ir, detour.join);
+    kn_value result = kn_phi(ir, usual, detour.from, "joined");
+    kn_phi_add(result, mixed, last);
+    return result;
+}
+
+kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name) {
+    LLVMBasicBlockRef here = kn_current_block(ir), entry = LLVMGetEntryBasicBlock(ir->function);
+    LLVMPositionBuilder(ir->builder, entry, LLVMGetFirstInstruction(entry));
+    kn_value local = LLVMBuildAlloca(ir->builder, type, name);
+    kn_enter(ir, here);
+    return local;
+}
+
+kn_value kn_offset(kn_ir *ir, kn_value pointer, kn_value bytes) {
+    return LLVMBuildGEP2(ir->builder, kn_type(ir, KERNA_INT8, 1), pointer, &bytes, 1, "address");
+}
+
+kn_value kn_table_entry(kn_ir *ir, LLVMTypeRef type, kn_value table, int64_t index, const char *name) {
+    kn_value slot = kn_offset(ir, table, kn_scalar(ir, KERNA_INT64, 8 * index));
+    kn_value entry = LLVMBuildLoad2(ir->builder, type, slot, name);
+    kn_annotate(ir, entry, "invariant.load", NULL, 0);
+    return entry;
+}

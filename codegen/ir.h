@@ -1,0 +1,150 @@
+/* A thin layer over LLVM's builder. A function here takes scalars and vectors alike.
+ * A bool is an i1, and a 16-bit float is the i16 of its bits. */
+#pragma once
+
+#include "codegen/code.h"
+#include "support/arena.h"
+
+#include <llvm-c/Core.h>
+
+typedef LLVMValueRef kn_value;
+
+typedef struct kn_ir {
+    kn_target target;
+    kn_arena arena;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    /* Of the kernel being emitted: */
+    kn_value function;
+    kn_value functions; /* the table of outside functions */
+    kn_value fault;     /* points to the kn_fault to return */
+    bool has_streams;
+} kn_ir;
+
+static inline bool kn_has_fma(const kn_ir *ir) {
+    return ir->target != KN_X86_64_V2;
+}
+
+/* Types */
+
+LLVMTypeRef kn_type(kn_ir *ir, kerna_dtype dtype, int lanes);
+/* The type of `dtype` with the lanes of `like`. */
+LLVMTypeRef kn_type_like(kn_ir *ir, kerna_dtype dtype, kn_value like);
+/* The type of integers of `bits` with the lanes of `like`. */
+LLVMTypeRef kn_integer_type(kn_ir *ir, int bits, kn_value like);
+int kn_lanes(kn_value value);
+int kn_lane_bits(kn_value value);
+bool kn_holds_floats(kn_value value);
+
+static inline bool kn_is_double(kn_value value) {
+    return kn_lane_bits(value) == 64;
+}
+
+/* The stored bits of a float's significand. */
+static inline int kn_fraction_bits(kn_value value) {
+    return kn_is_double(value) ? 52 : 23;
+}
+
+static inline int kn_exponent_bias(kn_value value) {
+    return kn_is_double(value) ? 1023 : 127;
+}
+
+/* Constants, the same in every lane */
+
+kn_value kn_integer_of(LLVMTypeRef type, uint64_t bits);
+kn_value kn_real_of(LLVMTypeRef type, double number);
+kn_value kn_integer(kn_value like, uint64_t bits);
+kn_value kn_real(kn_value like, double number);
+kn_value kn_scalar(kn_ir *ir, kerna_dtype dtype, int64_t number);
+/* The scalar in every lane of `value` if that is a known constant, else NULL. */
+kn_value kn_uniform_constant(kn_value value);
+
+/* Arithmetic on integers or floats */
+
+kn_value kn_add(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_sub(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_mul(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_neg(kn_ir *ir, kn_value a);
+kn_value kn_select(kn_ir *ir, kn_value condition, kn_value a, kn_value b);
+
+/* Integers and bools */
+
+kn_value kn_and(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_or(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_xor(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_mask(kn_ir *ir, kn_value a, uint64_t bits);
+kn_value kn_shift_left(kn_ir *ir, kn_value a, int count);
+kn_value kn_shift_right(kn_ir *ir, kn_value a, int count, bool is_signed);
+kn_value kn_resize(kn_ir *ir, kn_value a, int bits, bool is_signed);
+kn_value kn_compare(kn_ir *ir, kn_value a, LLVMIntPredicate predicate, kn_value b);
+kn_value kn_is(kn_ir *ir, kn_value a, LLVMIntPredicate predicate, uint64_t bits);
+/* Whether any lane is true, as a scalar. */
+kn_value kn_any(kn_ir *ir, kn_value condition);
+
+/* Floats */
+
+kn_value kn_div(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_abs(kn_ir *ir, kn_value a);
+kn_value kn_copysign(kn_ir *ir, kn_value magnitude, kn_value sign);
+kn_value kn_plus(kn_ir *ir, kn_value a, double number);
+kn_value kn_times(kn_ir *ir, kn_value a, double number);
+/* a * b + c, rounded once if the target can. Never for the program's own arithmetic. */
+kn_value kn_mul_add(kn_ir *ir, kn_value a, kn_value b, kn_value c);
+kn_value kn_real_compare(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, kn_value b);
+kn_value kn_real_is(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, double number);
+/* These keep a NaN. */
+kn_value kn_at_most(kn_ir *ir, kn_value a, double bound);
+kn_value kn_at_least(kn_ir *ir, kn_value a, double bound);
+/* To float32 or float64. */
+kn_value kn_to_precision(kn_ir *ir, kn_value a, kerna_dtype dtype);
+/* A float's bits as an integer, and back. */
+kn_value kn_bits(kn_ir *ir, kn_value a);
+kn_value kn_from_bits(kn_ir *ir, kn_value bits);
+
+/* Intrinsics, named without "llvm.". `overload` is the one type that the name leaves open, or NULL. */
+
+kn_value kn_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef overload, kn_value *arguments, int count);
+kn_value kn_unary(kn_ir *ir, const char *name, kn_value a);
+kn_value kn_binary(kn_ir *ir, const char *name, kn_value a, kn_value b);
+
+/* Lanes */
+
+kn_value kn_lane(kn_ir *ir, kn_value value, int lane);
+kn_value kn_with_lane(kn_ir *ir, kn_value value, int lane, kn_value scalar);
+/* As KN_NODE_SHUFFLE. `b` may be NULL. */
+kn_value kn_shuffle(kn_ir *ir, kn_value a, kn_value b, const uint8_t *table, int lanes);
+/* `lanes` lanes from `first` on, wrapping around at the end. */
+kn_value kn_slice(kn_ir *ir, kn_value value, int first, int lanes);
+
+typedef kn_value (*kn_register_emitter)(kn_ir *ir, kn_value a, kn_value b, const void *detail);
+/* Applies `emit`, which needs exactly one register of each operand, to any lanes. `b` may be NULL. */
+kn_value kn_by_register(kn_ir *ir, kn_register_emitter emit, kn_value a, kn_value b, const void *detail);
+
+/* Control flow and memory */
+
+/* A new block, placed after the current one. */
+LLVMBasicBlockRef kn_block(kn_ir *ir, const char *name);
+LLVMBasicBlockRef kn_current_block(kn_ir *ir);
+void kn_enter(kn_ir *ir, LLVMBasicBlockRef block);
+kn_value kn_phi(kn_ir *ir, kn_value first, LLVMBasicBlockRef from, const char *name);
+void kn_phi_add(kn_value phi, kn_value value, LLVMBasicBlockRef from);
+/* Goes to `usual` if the scalar `condition` is true, as it nearly always is. */
+void kn_branch_usually(kn_ir *ir, kn_value condition, LLVMBasicBlockRef usual, LLVMBasicBlockRef rare);
+
+/* The code between these two runs only if a lane of `condition` is true, and is kept off the usual path.
+ * The result is `rare` in those lanes and `usual` in the others. */
+typedef struct kn_detour {
+    kn_value condition;
+    LLVMBasicBlockRef from, join;
+} kn_detour;
+
+kn_detour kn_detour_begin(kn_ir *ir, kn_value condition);
+kn_value kn_detour_end(kn_ir *ir, kn_detour detour, kn_value rare, kn_value usual);
+
+/* Stack memory that lasts for the whole kernel. */
+kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name);
+kn_value kn_offset(kn_ir *ir, kn_value pointer, kn_value bytes);
+/* table[index], in an array of 8-byte entries that does not change while the kernel runs. */
+kn_value kn_table_entry(kn_ir *ir, LLVMTypeRef type, kn_value table, int64_t index, const char *name);
+void kn_annotate(kn_ir *ir, kn_value instruction, const char *kind, LLVMMetadataRef *items, size_t count);

@@ -1,0 +1,232 @@
+/* A kernel's function, its loops, and one case for each kind of node. */
+#include "codegen/emit.h"
+#include "codegen/machine.h"
+
+/* The arguments of kn_kernel_entry. */
+enum { PARAMETERS, BUFFERS, SCRATCH, BEGIN, END, FUNCTIONS, ARGUMENT_COUNT };
+enum { LONGEST_NAME = 48 };
+
+typedef struct emitter {
+    kn_ir *ir;
+    const kn_node *nodes;
+    kn_value *values; /* by node; after its loop, an accumulator's is its last value */
+} emitter;
+
+/* Names reach the assembly's comments unescaped, so only plain characters pass. */
+static const char *label(emitter *e, const kn_node *node, const char *fallback, const char *suffix) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
+    const char *name = node->name && node->name[0] ? node->name : fallback;
+    char *text = kn_arena_format(&e->ir->arena, "%.*s%s", LONGEST_NAME, name, suffix);
+    for (char *c = text; *(c += strspn(c, plain));) *c = '_';
+    return text;
+}
+
+static void set_name(kn_value value, const char *name) {
+    LLVMSetValueName2(value, name, strlen(name));
+}
+
+static kn_value emit_constant(kn_ir *ir, const kn_node *node) {
+    LLVMTypeRef type = kn_type(ir, node->dtype, node->lanes);
+    if (node->dtype == KERNA_BOOL) return kn_integer_of(type, node->number != 0);
+    LLVMTypeRef bits = kn_type(ir, kn_dtype_of(KN_KIND_SIGNED, kn_size(node->dtype)), node->lanes);
+    return LLVMConstBitCast(kn_integer_of(bits, (uint64_t)node->number), type);
+}
+
+static kn_value emit_ramp(kn_ir *ir, const kn_node *node) {
+    kn_value ramp = LLVMConstNull(kn_type(ir, KERNA_INT32, node->lanes));
+    for (int i = 1; i < node->lanes; i++) ramp = kn_with_lane(ir, ramp, i, kn_scalar(ir, KERNA_INT32, i));
+    return kn_emit_cast(ir, ramp, KERNA_INT32, node->dtype);
+}
+
+static kn_value emit_operation(emitter *e, const kn_node *node, const kn_value *args) {
+    kn_ir *ir = e->ir;
+    kerna_dtype dtype = e->nodes[node->args[0]].dtype;
+    kn_value b = kn_ops[node->op].arity > 1 ? args[1] : NULL;
+    switch (node->op) {
+    case KN_OP_CAST: return kn_emit_cast(ir, args[0], dtype, node->dtype);
+    case KN_OP_BITCAST:
+        return LLVMBuildBitCast(ir->builder, args[0], kn_type_like(ir, node->dtype, args[0]), "bits");
+    case KN_OP_WHERE: return kn_select(ir, args[0], args[1], args[2]);
+    case KN_OP_ADD: return kn_add(ir, args[0], b);
+    case KN_OP_SUBTRACT: return kn_sub(ir, args[0], b);
+    case KN_OP_MULTIPLY: return kn_mul(ir, args[0], b);
+    case KN_OP_NEGATIVE: return kn_neg(ir, args[0]);
+    default:
+        if (kn_is_float(dtype)) return kn_emit_real_op(ir, node->op, args[0], b);
+        return kn_emit_integer_op(ir, node->op, kn_is_signed(dtype), args[0], b);
+    }
+}
+
+/* The lane width of the comparison or load that a bool comes from, or 0 if none is near. */
+static int source_bits(const emitter *e, kn_ref ref, int depth) {
+    const kn_node *node = &e->nodes[ref];
+    if (node->dtype != KERNA_BOOL || node->kind == KN_NODE_LOAD) return 8 * kn_size(node->dtype);
+    if (node->kind != KN_NODE_OPERATION || depth == 0) return 0;
+    int bits = 0;
+    for (int i = kn_ops[node->op].arity - 1; i >= 0 && !bits; i--)
+        bits = source_bits(e, node->args[i], depth - 1);
+    return bits;
+}
+
+/* Without mask registers, LLVM packs a bool vector that crosses blocks into narrow lanes, and unpacks it in
+ * each iteration. An accumulator therefore travels as the full-width mask that comparisons give. */
+static kn_value to_carried(emitter *e, const kn_node *carry, kn_value value) {
+    enum { SEARCH_DEPTH = 6 };
+    if (carry->dtype != KERNA_BOOL || carry->lanes == 1 || e->ir->target == KN_X86_64_V4) return value;
+    int bits = source_bits(e, carry->args[1], SEARCH_DEPTH);
+    return bits ? kn_resize(e->ir, value, bits, true) : value;
+}
+
+static kn_value from_carried(emitter *e, const kn_node *carry, kn_value carried) {
+    if (carry->dtype != KERNA_BOOL || kn_lane_bits(carried) == 1) return carried;
+    return kn_is(e->ir, carried, LLVMIntSLT, 0);
+}
+
+typedef struct accumulator {
+    const kn_node *node;
+    kn_value *value;
+    kn_value first, phi, last;
+} accumulator;
+
+typedef KN_LIST(accumulator) accumulators;
+
+/* Returns the first node of the body that is no accumulator. */
+static kn_ref find_accumulators(emitter *e, const kn_node *loop, accumulators *found) {
+    kn_ref ref = loop->body;
+    for (; ref && e->nodes[ref].kind == KN_NODE_CARRY; ref = e->nodes[ref].next) {
+        const kn_node *node = &e->nodes[ref];
+        KN_PUSH(&e->ir->arena, *found,
+                (accumulator){node, &e->values[ref], to_carried(e, node, e->values[node->args[0]])});
+    }
+    return ref;
+}
+
+static void read_accumulators(emitter *e, accumulators carried) {
+    for (accumulator *a = carried.items; a != carried.items + carried.count; a++)
+        *a->value = from_carried(e, a->node, a->phi);
+}
+
+static void emit_block(emitter *e, kn_ref first);
+
+static void emit_loop(emitter *e, const kn_node *loop, kn_value start, kn_value end, kn_value step) {
+    kn_ir *ir = e->ir;
+    accumulators carried = {KN_NEW(&ir->arena, accumulator, 1), .capacity = 1};
+    kn_ref rest = find_accumulators(e, loop, &carried);
+    accumulator *past = carried.items + carried.count;
+    bool may_skip = loop->number != 1;
+    LLVMBasicBlockRef before = kn_current_block(ir), done = kn_block(ir, label(e, loop, "i", ".done"));
+    LLVMBasicBlockRef body = kn_block(ir, label(e, loop, "i", ".loop"));
+    if (may_skip)
+        LLVMBuildCondBr(ir->builder, kn_compare(ir, start, LLVMIntSLT, end), body, done);
+    else
+        LLVMBuildBr(ir->builder, body);
+
+    kn_enter(ir, body);
+    kn_value variable = e->values[loop - e->nodes] = kn_phi(ir, start, before, label(e, loop, "i", ""));
+    for (accumulator *a = carried.items; a != past; a++)
+        a->phi = kn_phi(ir, a->first, before, label(e, a->node, "carry", ""));
+    read_accumulators(e, carried);
+    emit_block(e, rest);
+    LLVMBasicBlockRef latch = kn_current_block(ir);
+    for (accumulator *a = carried.items; a != past; a++) {
+        a->last = to_carried(e, a->node, e->values[a->node->args[1]]);
+        kn_phi_add(a->phi, a->last, latch);
+    }
+    kn_value next = LLVMBuildNSWAdd(ir->builder, variable, step, label(e, loop, "i", ".next"));
+    kn_phi_add(variable, next, latch);
+    LLVMBuildCondBr(ir->builder, kn_compare(ir, next, LLVMIntSLT, end), body, done);
+
+    kn_enter(ir, done);
+    for (accumulator *a = carried.items; a != past; a++) {
+        a->phi = kn_phi(ir, a->last, latch, label(e, a->node, "carry", ".last"));
+        if (may_skip) kn_phi_add(a->phi, a->first, before);
+    }
+    read_accumulators(e, carried);
+}
+
+/* Returns NULL for a node that has no value. */
+static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args) {
+    kn_ir *ir = e->ir;
+    switch (node->kind) {
+    case KN_NODE_CONSTANT: return emit_constant(ir, node);
+    case KN_NODE_RAMP: return emit_ramp(ir, node);
+    case KN_NODE_PARAMETER:
+        return kn_table_entry(ir, kn_type(ir, KERNA_INT64, 1), LLVMGetParam(ir->function, PARAMETERS),
+                              node->number, "parameter");
+    case KN_NODE_BUFFER:
+        return kn_table_entry(ir, kn_type(ir, KERNA_DTYPE_NONE, 1), LLVMGetParam(ir->function, BUFFERS),
+                              node->number, "buffer");
+    case KN_NODE_SCRATCH: return LLVMGetParam(ir->function, SCRATCH);
+    case KN_NODE_FIRST_TASK: return LLVMGetParam(ir->function, BEGIN);
+    case KN_NODE_END_TASK: return LLVMGetParam(ir->function, END);
+    case KN_NODE_ADDRESS: return kn_offset(ir, args[0], args[1]);
+    case KN_NODE_OPERATION: return emit_operation(e, node, args);
+    case KN_NODE_QUOTIENT: return LLVMBuildUDiv(ir->builder, args[0], args[1], "quotient");
+    case KN_NODE_SHUFFLE: return kn_shuffle(ir, args[0], args[1], node->table, node->lanes);
+    case KN_NODE_LOAD: return kn_emit_load(ir, node->dtype, node->lanes, args[0]);
+    case KN_NODE_GATHER: return kn_emit_gather(ir, node->dtype, node->lanes, args[0], args[1]);
+    case KN_NODE_STORE: kn_emit_store(ir, args[0], args[1]); break;
+    case KN_NODE_STREAM: kn_emit_stream(ir, args[0], args[1]); break;
+    case KN_NODE_SCATTER: kn_emit_scatter(ir, args[0], args[1], args[2]); break;
+    case KN_NODE_PREFETCH: kn_emit_prefetch(ir, args[0]); break;
+    case KN_NODE_LOOP: emit_loop(e, node, args[0], args[1], args[2]); break;
+    case KN_NODE_CARRY: break; /* its loop emits it */
+    case KN_NODE_RESULT: return args[0];
+    }
+    return NULL;
+}
+
+static void name_result(emitter *e, const kn_node *node, kn_value value, const kn_value *args) {
+    bool is_new = value && LLVMIsAInstruction(value) && value != args[0] && value != args[1];
+    if (!is_new || LLVMContextShouldDiscardValueNames(e->ir->context)) return;
+    if (node->kind == KN_NODE_OPERATION || node->name)
+        set_name(value,
+                 label(e, node, node->kind == KN_NODE_OPERATION ? kn_ops[node->op].name : "value", ""));
+}
+
+static void emit_block(emitter *e, kn_ref first) {
+    for (kn_ref ref = first; ref; ref = e->nodes[ref].next) {
+        const kn_node *node = &e->nodes[ref];
+        kn_value args[] = {e->values[node->args[0]], e->values[node->args[1]], e->values[node->args[2]]};
+        e->values[ref] = emit_node(e, node, args);
+        name_result(e, node, e->values[ref], args);
+    }
+}
+
+static void add_flag(kn_ir *ir, LLVMAttributeIndex index, const char *name) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(ir->function, index, LLVMCreateEnumAttribute(ir->context, kind, 0));
+}
+
+static void add_setting(kn_ir *ir, const char *key, const char *value) {
+    LLVMAddAttributeAtIndex(ir->function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(ir->context, key, strlen(key), value, strlen(value)));
+}
+
+static void declare_function(kn_ir *ir, const char *name) {
+    static const char *const names[] = {"parameters", "buffers", "scratch", "begin", "end", "functions"};
+    LLVMTypeRef types[ARGUMENT_COUNT];
+    for (int i = 0; i < ARGUMENT_COUNT; i++)
+        types[i] = kn_type(ir, i == BEGIN || i == END ? KERNA_INT64 : KERNA_DTYPE_NONE, 1);
+    LLVMTypeRef type = LLVMFunctionType(kn_type(ir, KERNA_INT32, 1), types, ARGUMENT_COUNT, false);
+    ir->function = LLVMAddFunction(ir->module, name, type);
+    for (int i = 0; i < ARGUMENT_COUNT; i++) set_name(LLVMGetParam(ir->function, i), names[i]);
+    add_flag(ir, LLVMAttributeFunctionIndex, "nounwind");
+    add_flag(ir, SCRATCH + 1, "noalias");
+    add_setting(ir, "target-cpu", kn_machines[ir->target].cpu);
+    if (ir->target == KN_X86_64_V4) add_setting(ir, "prefer-vector-width", "512");
+}
+
+void kn_emit_kernel(kn_ir *ir, const kn_code *code) {
+    kn_check_code(&ir->arena, code);
+    declare_function(ir, code->name);
+    kn_enter(ir, LLVMAppendBasicBlockInContext(ir->context, ir->function, "entry"));
+    LLVMTypeRef fault_type = kn_type(ir, KERNA_INT32, 1);
+    ir->functions = LLVMGetParam(ir->function, FUNCTIONS);
+    ir->has_streams = false;
+    ir->fault = kn_local(ir, fault_type, "fault");
+    LLVMBuildStore(ir->builder, kn_integer_of(fault_type, KN_FAULT_NONE), ir->fault);
+    emit_block(&(emitter){ir, code->nodes, KN_NEW(&ir->arena, kn_value, code->node_count)}, code->first);
+    kn_emit_stream_fence(ir);
+    LLVMBuildRet(ir->builder, LLVMBuildLoad2(ir->builder, fault_type, ir->fault, "status"));
+}

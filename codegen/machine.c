@@ -1,0 +1,55 @@
+#include "codegen/machine.h"
+
+#include "support/arena.h"
+
+#include <llvm-c/Core.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+const kn_machine_info kn_machines[KN_TARGET_COUNT] = {
+    [KN_X86_64_V2] = {"x86_64-unknown-linux-gnu", "x86-64-v2"},
+    [KN_X86_64_V3] = {"x86_64-unknown-linux-gnu", "x86-64-v3"},
+    [KN_X86_64_V4] = {"x86_64-unknown-linux-gnu", "x86-64-v4"},
+    [KN_AARCH64] = {"aarch64-unknown-linux-gnu", "generic"},
+};
+
+enum { KEPT_MACHINES = 8 };
+
+/* There is no lock for a fork to leave held. */
+static _Atomic(LLVMTargetMachineRef) idle[KN_TARGET_COUNT][KEPT_MACHINES];
+
+static void register_targets(void) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+static LLVMTargetMachineRef new_machine(const kn_machine_info *info) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_targets);
+    LLVMTargetRef backend;
+    if (LLVMGetTargetFromTriple(info->triple, &backend, NULL))
+        kn_raise(KERNA_ERROR_COMPILE, "LLVM has no target %s", info->triple);
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
+        backend, info->triple, info->cpu, "", LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMSetTargetMachineAsmVerbosity(machine, true);
+    return machine;
+}
+
+LLVMTargetMachineRef kn_machine_take(kn_target target) {
+    for (int i = 0; i < KEPT_MACHINES; i++) {
+        LLVMTargetMachineRef machine = atomic_exchange(&idle[target][i], NULL);
+        if (machine) return machine;
+    }
+    return new_machine(&kn_machines[target]);
+}
+
+void kn_machine_return(kn_target target, LLVMTargetMachineRef machine) {
+    for (int i = 0; i < KEPT_MACHINES && machine; i++) machine = atomic_exchange(&idle[target][i], machine);
+    if (machine) LLVMDisposeTargetMachine(machine);
+}

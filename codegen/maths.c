@@ -1,0 +1,61 @@
+/* Which maths function comes from where, and what the inline ones share. */
+#include "codegen/maths.h"
+
+/* The terms first, first + step, ... */
+static kn_value horner(kn_ir *ir, kn_polynomial polynomial, kn_value x, int first, int step) {
+    kn_value term = kn_real(x, polynomial.terms[first]);
+    if (first + step >= polynomial.count) return term;
+    return kn_mul_add(ir, horner(ir, polynomial, x, first + step, step), x, term);
+}
+
+kn_value kn_evaluate(kn_ir *ir, kn_polynomial polynomial, kn_value x) {
+    /* From here on, one more multiplication is worth two chains of half the length. */
+    enum { LONG_POLYNOMIAL = 7 };
+    if (polynomial.count < LONG_POLYNOMIAL) return horner(ir, polynomial, x, 0, 1);
+    kn_value square = kn_mul(ir, x, x), odd = horner(ir, polynomial, square, 1, 2);
+    kn_value rest = kn_mul_add(ir, horner(ir, polynomial, square, 2, 2), x, odd);
+    return kn_mul_add(ir, rest, x, kn_real(x, polynomial.terms[0]));
+}
+
+kn_value kn_correct(kn_ir *ir, kn_value x, kn_polynomial polynomial, kn_value z) {
+    kn_value scale = kn_mul(ir, x, z);
+    return kn_mul_add(ir, scale, kn_evaluate(ir, polynomial, z), x);
+}
+
+double kn_rounder(kn_value like) {
+    return ldexp(1.5, kn_fraction_bits(like));
+}
+
+/* Up to the fourth power, multiplying is accurate enough. */
+static kn_value emit_power(kn_ir *ir, kn_value base, kn_value exponent) {
+    bool is_cube = exponent == kn_real(base, 3);
+    if (!is_cube && exponent != kn_real(base, 4))
+        return kn_emit_outside(ir, KN_FUNCTION_POWER, base, exponent);
+    kn_value square = kn_mul(ir, base, base);
+    return kn_mul(ir, square, is_cube ? base : square);
+}
+
+#define FUNCTION_OF_OP(op, ...) [KN_OP_##op] = KN_FUNCTION_##op,
+static const kn_function_id outside[KN_OP_COUNT] = {KN_VECTOR_FUNCTIONS(FUNCTION_OF_OP, )};
+
+kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
+    switch (op) {
+    case KN_OP_POWER: return emit_power(ir, a, b);
+    case KN_OP_EXP: return kn_emit_exp(ir, a);
+    case KN_OP_SIGMOID: return kn_emit_sigmoid(ir, a);
+    case KN_OP_SINH: return kn_emit_sinh(ir, a);
+    case KN_OP_COSH: return kn_emit_cosh(ir, a);
+    case KN_OP_TANH: return kn_emit_tanh(ir, a);
+    case KN_OP_ERF: return kn_emit_erf(ir, a);
+    case KN_OP_LOG: return kn_emit_log(ir, a);
+    case KN_OP_LOG1P: return kn_emit_log1p(ir, a);
+    case KN_OP_ARCSINH: return kn_emit_arcsinh(ir, a);
+    case KN_OP_ARCCOSH: return kn_emit_arccosh(ir, a);
+    case KN_OP_LOGADDEXP: return kn_emit_logaddexp(ir, a, b);
+    case KN_OP_SIN: return kn_emit_sin(ir, a);
+    case KN_OP_COS: return kn_emit_cos(ir, a);
+    case KN_OP_ARCSIN: return kn_emit_arcsin(ir, a);
+    case KN_OP_ARCCOS: return kn_emit_arccos(ir, a);
+    default: return kn_emit_outside(ir, outside[op], a, b);
+    }
+}

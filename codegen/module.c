@@ -1,0 +1,127 @@
+/* The stages of a compile: emit IR, verify it, run the passes, generate code, link. */
+#include "codegen/module.h"
+
+#include "codegen/emit.h"
+#include "codegen/link.h"
+#include "codegen/machine.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <stdlib.h>
+
+/* Kernels arrive vectorized, unrolled and hoisted. These passes share and drop what the emitters repeat.
+ * LLVM's standard pipelines would double the compile time, and would call memset. */
+static const char passes[] = "function(mem2reg,early-cse,adce)";
+
+/* Owns whatever a raise would otherwise leak. */
+typedef struct job {
+    const kn_code *codes;
+    size_t count;
+    kerna_stage stage;
+    kn_image *image; /* either this or `text` is wanted */
+    char **text;
+    kn_ir ir;
+    LLVMTargetMachineRef machine;
+    LLVMMemoryBufferRef output;
+    char *message;    /* LLVM's latest text */
+    char *diagnostic; /* the first error that LLVM reported */
+} job;
+
+/* Without a handler, LLVM prints a diagnostic and exits on an error. */
+static void keep_diagnostic(LLVMDiagnosticInfoRef info, void *argument) {
+    job *work = argument;
+    if (LLVMGetDiagInfoSeverity(info) == LLVMDSError && !work->diagnostic)
+        work->diagnostic = LLVMGetDiagInfoDescription(info);
+}
+
+static char **fresh_message(job *work) {
+    LLVMDisposeMessage(work->message);
+    work->message = NULL;
+    return &work->message;
+}
+
+static void start_module(job *work) {
+    kn_ir *ir = &work->ir;
+    work->machine = kn_machine_take(ir->target);
+    ir->context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(ir->context, keep_diagnostic, work);
+    LLVMContextSetDiscardValueNames(ir->context, !work->text);
+    ir->builder = LLVMCreateBuilderInContext(ir->context);
+    ir->module = LLVMModuleCreateWithNameInContext("kerna", ir->context);
+    LLVMSetTarget(ir->module, kn_machines[ir->target].triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(work->machine);
+    LLVMSetModuleDataLayout(ir->module, layout);
+    LLVMDisposeTargetData(layout);
+}
+
+/* Invalid IR would crash the later stages. */
+static void verify(job *work) {
+    if (LLVMVerifyModule(work->ir.module, LLVMReturnStatusAction, fresh_message(work)))
+        kn_raise(KERNA_ERROR_COMPILE, "the generated IR is invalid: %s", work->message);
+}
+
+static void optimize(job *work) {
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(work->ir.module, passes, work->machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!error) return;
+    char *message = LLVMGetErrorMessage(error);
+    kerna_status status = kn_fail(KERNA_ERROR_COMPILE, "LLVM cannot optimize a kernel: %s", message);
+    LLVMDisposeErrorMessage(message);
+    kn_check(status);
+}
+
+static void generate(job *work, LLVMCodeGenFileType type) {
+    bool failed = LLVMTargetMachineEmitToMemoryBuffer(work->machine, work->ir.module, type,
+                                                      fresh_message(work), &work->output);
+    if (failed || work->diagnostic)
+        kn_raise(KERNA_ERROR_COMPILE, "LLVM cannot generate code: %s",
+                 failed ? work->message : work->diagnostic);
+}
+
+static void give_text(job *work, const char *text, size_t length) {
+    if (!(*work->text = strndup(text, length))) kn_check(kn_fail_memory(length + 1));
+}
+
+static void run_stages(void *argument) {
+    job *work = argument;
+    start_module(work);
+    for (size_t i = 0; i < work->count; i++) kn_emit_kernel(&work->ir, &work->codes[i]);
+    verify(work);
+    if (work->stage != KERNA_STAGE_IR) optimize(work);
+    if (work->stage != KERNA_STAGE_ASM) {
+        *fresh_message(work) = LLVMPrintModuleToString(work->ir.module);
+        give_text(work, work->message, strlen(work->message));
+        return;
+    }
+    generate(work, work->text ? LLVMAssemblyFile : LLVMObjectFile);
+    const char *bytes = LLVMGetBufferStart(work->output);
+    size_t size = LLVMGetBufferSize(work->output);
+    if (work->text)
+        give_text(work, bytes, size);
+    else
+        kn_link(&work->ir.arena, bytes, size, work->image);
+}
+
+static kerna_status run(job *work) {
+    kerna_status status = kn_try(run_stages, work);
+    LLVMDisposeMessage(work->message);
+    LLVMDisposeMessage(work->diagnostic);
+    if (work->output) LLVMDisposeMemoryBuffer(work->output);
+    if (work->ir.builder) LLVMDisposeBuilder(work->ir.builder);
+    if (work->ir.context) LLVMContextDispose(work->ir.context); /* and with it the module */
+    kn_machine_return(work->ir.target, work->machine);
+    kn_arena_free(&work->ir.arena);
+    return status;
+}
+
+static kerna_status compile(const kn_code *code, kn_target target, kn_image *image) {
+    return run(&(job){code, 1, KERNA_STAGE_ASM, .image = image, .ir.target = target});
+}
+
+static kerna_status compile_text(const kn_code *codes, size_t count, kn_target target, kerna_stage stage,
+                                 char **text) {
+    return run(&(job){codes, count, stage, .text = text, .ir.target = target});
+}
+
+const kn_generator kn_llvm_generator = {compile, compile_text, kerna_last_error};

@@ -1,0 +1,77 @@
+/* The exact operations on float32 and float64. */
+#include "codegen/emit.h"
+
+#include <math.h>
+
+/* x86's instruction gives `a` if either is NaN, so only a NaN in `b` needs more work. That test does not wait
+ * for `a`, which is a reduction's accumulator. */
+static kn_value emit_extreme(kn_ir *ir, bool is_maximum, kn_value a, kn_value b) {
+    if (ir->target == KN_AARCH64) return kn_binary(ir, is_maximum ? "maximum" : "minimum", a, b);
+    if (LLVMIsConstant(a) && !LLVMIsConstant(b)) return emit_extreme(ir, is_maximum, b, a);
+    kn_value winner = kn_select(ir, kn_real_compare(ir, b, is_maximum ? LLVMRealOGT : LLVMRealOLT, a), b, a);
+    if (ir->target == KN_X86_64_V4) return kn_select(ir, kn_real_compare(ir, b, LLVMRealORD, b), winner, b);
+    kn_value nan_mask = kn_resize(ir, kn_real_compare(ir, b, LLVMRealUNO, b), kn_lane_bits(b), true);
+    return kn_from_bits(ir, kn_or(ir, kn_bits(ir, winner), nan_mask));
+}
+
+/* |a| - q |b| is exact while the quotient q is a small enough integer. Other lanes go to libm. */
+static kn_value emit_fmod(kn_ir *ir, kn_value a, kn_value b) {
+    if (!kn_has_fma(ir) && kn_is_double(a)) return kn_emit_outside(ir, KN_FUNCTION_FMOD, a, b);
+    kerna_dtype dtype = kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32;
+    kerna_dtype exact = kn_has_fma(ir) ? dtype : KERNA_FLOAT64;
+    kn_value x = kn_to_precision(ir, kn_abs(ir, a), exact), y = kn_to_precision(ir, kn_abs(ir, b), exact);
+    kn_value quotient = kn_unary(ir, "trunc", kn_div(ir, x, y));
+    kn_value rest = kn_mul_add(ir, kn_neg(ir, quotient), y, x);
+    /* The division may have rounded up to an integer. */
+    rest = kn_select(ir, kn_real_is(ir, rest, LLVMRealOLT, 0), kn_add(ir, rest, y), rest);
+    kn_value usual = kn_copysign(ir, kn_to_precision(ir, rest, dtype), a);
+    kn_value is_huge = kn_real_is(ir, quotient, LLVMRealOGE, ldexp(1, kn_fraction_bits(a) + 1));
+    kn_detour detour = kn_detour_begin(ir, kn_or(ir, is_huge, kn_real_is(ir, y, LLVMRealOEQ, INFINITY)));
+    return kn_detour_end(ir, detour, kn_emit_outside(ir, KN_FUNCTION_FMOD, a, b), usual);
+}
+
+/* Whether fmod's result is not zero and lacks the divisor's sign. */
+static kn_value has_wrong_sign(kn_ir *ir, kn_value rest, kn_value b) {
+    kn_value is_negative = kn_real_is(ir, rest, LLVMRealOLT, 0);
+    kn_value signs_differ = kn_xor(ir, is_negative, kn_real_is(ir, b, LLVMRealOLT, 0));
+    return kn_and(ir, signs_differ, kn_real_is(ir, rest, LLVMRealUNE, 0));
+}
+
+static kn_value emit_remainder(kn_ir *ir, kn_value a, kn_value b) {
+    kn_value rest = emit_fmod(ir, a, b), moved = kn_add(ir, rest, b);
+    return kn_copysign(ir, kn_select(ir, has_wrong_sign(ir, rest, b), moved, rest), b);
+}
+
+/* NumPy's steps, each of which rounds: floor(a / b) would differ. */
+static kn_value emit_floor_divide(kn_ir *ir, kn_value a, kn_value b) {
+    kn_value rest = emit_fmod(ir, a, b), ratio = kn_div(ir, a, b);
+    kn_value near = kn_div(ir, kn_sub(ir, a, rest), b), lowered = kn_plus(ir, near, -1);
+    near = kn_select(ir, has_wrong_sign(ir, rest, b), lowered, near);
+    kn_value whole = kn_unary(ir, "floor", near), raised = kn_plus(ir, whole, 1);
+    whole = kn_select(ir, kn_real_is(ir, kn_sub(ir, near, whole), LLVMRealOGT, 0.5), raised, whole);
+    whole = kn_copysign(ir, whole, ratio);
+    return kn_select(ir, kn_real_is(ir, b, LLVMRealOEQ, 0), ratio, whole);
+}
+
+kn_value kn_emit_real_op(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
+    switch (op) {
+    case KN_OP_DIVIDE: return kn_div(ir, a, b);
+    case KN_OP_FLOOR_DIVIDE: return emit_floor_divide(ir, a, b);
+    case KN_OP_REMAINDER: return emit_remainder(ir, a, b);
+    case KN_OP_FMOD: return emit_fmod(ir, a, b);
+    case KN_OP_ABS: return kn_abs(ir, a);
+    case KN_OP_MINIMUM:
+    case KN_OP_MAXIMUM: return emit_extreme(ir, op == KN_OP_MAXIMUM, a, b);
+    case KN_OP_EQUAL: return kn_real_compare(ir, a, LLVMRealOEQ, b);
+    case KN_OP_NOT_EQUAL: return kn_real_compare(ir, a, LLVMRealUNE, b);
+    case KN_OP_LESS: return kn_real_compare(ir, a, LLVMRealOLT, b);
+    case KN_OP_LESS_EQUAL: return kn_real_compare(ir, a, LLVMRealOLE, b);
+    case KN_OP_SQRT: return kn_unary(ir, "sqrt", a);
+    case KN_OP_FLOOR: return kn_unary(ir, "floor", a);
+    case KN_OP_CEIL: return kn_unary(ir, "ceil", a);
+    case KN_OP_TRUNC: return kn_unary(ir, "trunc", a);
+    case KN_OP_RINT: return kn_unary(ir, "roundeven", a);
+    case KN_OP_COPYSIGN: return kn_copysign(ir, a, b);
+    default: return kn_emit_maths(ir, op, a, b);
+    }
+}

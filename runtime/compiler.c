@@ -1,0 +1,81 @@
+#include "runtime/compiler.h"
+
+#include "codegen/module.h"
+#include "codegen/paths.h"
+#include "support/error.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Never closed. Threads that race to open it all get the same one. */
+static const kn_generator *_Atomic opened;
+
+/* The folder of the library, extension module or executable that holds this code. */
+static bool find_own_folder(char folder[PATH_MAX]) {
+    Dl_info info;
+    struct link_map *holder;
+    if (!dladdr1((const void *)&opened, &info, (void **)&holder, RTLD_DL_LINKMAP)) return false;
+    /* The loader noted a library's folder when it opened it, so a later chdir does no harm. */
+    char path[PATH_MAX];
+    if (holder->l_name[0]) return dlinfo(holder, RTLD_DI_ORIGIN, path) == 0 && realpath(path, folder);
+    return realpath("/proc/self/exe", path) && realpath(dirname(path), folder);
+}
+
+static bool is_in_build_tree(const char *folder) {
+    char root[PATH_MAX];
+    if (!realpath(KN_BUILD_ROOT, root)) return false;
+    size_t length = strlen(root);
+    return strncmp(folder, root, length) == 0 && (folder[length] == '/' || folder[length] == '\0');
+}
+
+static bool has_module(const char *folder, char path[PATH_MAX]) {
+    return snprintf(path, PATH_MAX, "%s/%s", folder, KN_MODULE_FILE) < PATH_MAX && access(path, F_OK) == 0;
+}
+
+/* The module is installed beside the library. A program with a static copy finds it in the install folder. */
+static kerna_status find_module(char path[PATH_MAX]) {
+    char own[PATH_MAX];
+    bool known = find_own_folder(own);
+    const char *other = known && is_in_build_tree(own) ? KN_MODULE_BUILD_DIR : KN_MODULE_INSTALL_DIR;
+    if ((known && has_module(own, path)) || has_module(other, path)) return KERNA_OK;
+    return kn_fail(KERNA_ERROR_COMPILE, "cannot find the code generator %s in %s or %s", KN_MODULE_FILE,
+                   known ? own : "Kerna's own folder", other);
+}
+
+static kerna_status open_generator(const kn_generator **generator) {
+    if ((*generator = atomic_load(&opened))) return KERNA_OK;
+    char path[PATH_MAX];
+    kerna_status status = find_module(path);
+    if (status != KERNA_OK) return status;
+    void *module = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    *generator = module ? dlsym(module, "kn_llvm_generator") : NULL;
+    if (!*generator) return kn_fail(KERNA_ERROR_COMPILE, "cannot load the code generator: %s", dlerror());
+    atomic_store(&opened, *generator);
+    return KERNA_OK;
+}
+
+static kerna_status relay(const kn_generator *generator, kerna_status status) {
+    return status == KERNA_OK ? status : kn_fail(status, "%s", generator->last_error());
+}
+
+kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image) {
+    const kn_generator *generator;
+    *image = (kn_image){0};
+    kerna_status status = open_generator(&generator);
+    return generator ? relay(generator, generator->compile(code, target, image)) : status;
+}
+
+kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,
+                             char **text) {
+    const kn_generator *generator;
+    *text = NULL;
+    kerna_status status = open_generator(&generator);
+    return generator ? relay(generator, generator->compile_text(codes, count, target, stage, text)) : status;
+}

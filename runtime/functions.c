@@ -1,0 +1,46 @@
+#include "runtime/functions.h"
+
+#include <math.h>
+
+/* SLEEF's fmod gives NaN for huge quotients, so these use libm's. */
+static void fmod_floats(float *a, const float *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) a[i] = fmodf(a[i], b[i]);
+}
+
+static void fmod_doubles(double *a, const double *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) a[i] = fmod(a[i], b[i]);
+}
+
+/* The cinz and finz variants are those in which a lane's result does not depend on the other lanes. */
+#define SLEEF(name, accuracy, variant, shape, isa) Sleef_##variant##_##name##shape##_##accuracy##isa
+
+/* sleef.h declares only what the compiler's own target can call, and just the addresses are needed here. */
+#define DECLARE(op, name, accuracy, variant, floats, doubles, isa)                                           \
+    void SLEEF(name, accuracy, variant, floats, isa)(void);                                                  \
+    void SLEEF(name, accuracy, variant, doubles, isa)(void);
+
+#define ENTRIES(op, name, accuracy, variant, floats, doubles, isa)                                           \
+    [KN_FUNCTION_SLOT(KN_FUNCTION_##op, 4)] = SLEEF(name, accuracy, variant, floats, isa),                   \
+                                        [KN_FUNCTION_SLOT(KN_FUNCTION_##op, 8)] =                            \
+                                            SLEEF(name, accuracy, variant, doubles, isa),
+
+#define DEFINE_TABLE(table, ...)                                                                             \
+    KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
+    static const kn_function table[] = {[KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,  \
+                                        [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles, \
+                                        KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
+
+#if defined(__x86_64__)
+DEFINE_TABLE(sse4, cinz, f4, d2, sse4);
+DEFINE_TABLE(avx2, finz, f8, d4, avx2);
+DEFINE_TABLE(avx512, finz, f16, d8, avx512f);
+static const kn_function *const tables[KN_TARGET_COUNT] = {
+    [KN_X86_64_V2] = sse4, [KN_X86_64_V3] = avx2, [KN_X86_64_V4] = avx512};
+#else
+DEFINE_TABLE(neon, finz, f4, d2, advsimd);
+static const kn_function *const tables[KN_TARGET_COUNT] = {[KN_AARCH64] = neon};
+#endif
+
+const kn_function *kn_functions(kn_target target) {
+    return tables[target];
+}
