@@ -1,0 +1,201 @@
+/* Statements: assignments, and the outputs that the last one lists. */
+#include "graph/parser.h"
+
+static kn_place here(const kn_parser *parser) {
+    return parser->lexer.token.place;
+}
+
+/* Pushes an expression, or a tuple of those that commas separate. */
+static void parse_values(kn_parser *parser) {
+    kn_place place = here(parser);
+    size_t base = parser->operands.count;
+    kn_parse_expression(parser);
+    if (!kn_lexer_at(&parser->lexer, ",")) return;
+    while (kn_parser_accept(parser, ",") && !kn_parser_at_statement_end(parser)) kn_parse_expression(parser);
+    kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
+}
+
+/* Whether `name =` or `name, name =` comes next. */
+static bool at_targets(const kn_parser *parser) {
+    kn_lexer ahead = parser->lexer;
+    if (ahead.token.kind != KN_TOKEN_NAME) return false;
+    while (ahead.token.kind == KN_TOKEN_NAME) {
+        kn_lexer_advance(&ahead);
+        if (!kn_lexer_at(&ahead, ",")) break;
+        kn_lexer_advance(&ahead);
+    }
+    return kn_lexer_at(&ahead, "=");
+}
+
+static const char *parse_target(kn_parser *parser) {
+    kn_place place = here(parser);
+    const char *name = kn_parse_name(parser);
+    if (strcmp(name, "True") == 0 || strcmp(name, "False") == 0 || strcmp(name, "None") == 0)
+        kn_raise_at(place, KERNA_ERROR_SYNTAX, "cannot assign to %s", name);
+    return name;
+}
+
+static kn_labelled assign(kn_parser *parser, const char *name, kn_expr *node) {
+    size_t length = strlen(name);
+    *kn_map_at(&parser->scratch, &parser->variables, name, length) = (size_t)node->id + 1;
+    if (!node->name) node->name = KN_COPY(&parser->graph->arena, name, length + 1);
+    return (kn_labelled){node, name};
+}
+
+static kn_expr *add_call(kn_parser *parser, const kn_builtin *builtin, kn_expr *a, kn_expr *b,
+                         kn_place place) {
+    return kn_graph_add_call(parser->graph, builtin, (kn_labelled[]){{a}, {b}}, 2, place);
+}
+
+static kn_expr *add_count(kn_parser *parser, size_t count, kn_place place) {
+    return kn_graph_add_integer(parser->graph, KN_WEAK_INT, count, place);
+}
+
+/* Assigns an item of `value` to each of the names that are stacked from `base` up, and leaves their tuple. */
+static void unpack(kn_parser *parser, size_t base, kn_expr *value, kn_place place) {
+    size_t count = parser->operands.count - base;
+    bool spelled_out = value->kind == KN_EXPR_TUPLE && value->arg_count == count;
+    if (!spelled_out)
+        value = add_call(parser, kn_builtin_find(",=", place), value, add_count(parser, count, place), place);
+    for (size_t i = 0; i < count; i++) {
+        kn_expr *item = spelled_out ? value->args[i].node
+                                    : add_call(parser, kn_builtin_find("[]", place), value,
+                                               add_count(parser, i, place), place);
+        kn_labelled *target = &parser->operands.items[base + i];
+        *target = assign(parser, target->label, item);
+    }
+    kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
+}
+
+/* Each list of targets is stacked as its names, and then an empty operand if it has a comma. */
+static void push_targets(kn_parser *parser) {
+    bool unpacks = false;
+    do {
+        kn_parser_push(parser, NULL, parse_target(parser));
+        unpacks |= kn_parser_accept(parser, ",");
+    } while (!kn_parser_accept(parser, "="));
+    if (unpacks) kn_parser_push(parser, NULL, NULL);
+}
+
+static kn_labelled parse_assignment(kn_parser *parser) {
+    kn_place place = here(parser);
+    KN_LIST(size_t) bases = {0};
+    do {
+        KN_PUSH(&parser->scratch, bases, parser->operands.count);
+        push_targets(parser);
+    } while (at_targets(parser));
+    parse_values(parser);
+    kn_expr *value = kn_parser_pop(parser).node;
+    kn_labelled result = {0};
+    while (bases.count > 0) {
+        size_t base = bases.items[--bases.count];
+        const char *name = kn_parser_pop(parser).label;
+        if (!name) unpack(parser, base, value, place);
+        result = name ? assign(parser, name, value) : kn_parser_pop(parser);
+    }
+    return result;
+}
+
+static _Noreturn void refuse_target(const kn_parser *parser, const kn_expr *target) {
+    if (target->kind == KN_EXPR_CALL && !target->name &&
+        target->builtin == kn_builtin_find("[]", here(parser)))
+        kn_raise_at(target->place, KERNA_ERROR_UNSUPPORTED,
+                    "assignment to an index, x[i] = v, is not supported: write x = where(mask, v, x)");
+    kn_raise_at(here(parser), KERNA_ERROR_SYNTAX, "only a name can be assigned to; to compare, write ==");
+}
+
+static kn_labelled parse_update(kn_parser *parser, kn_labelled target, const kn_builtin *operation) {
+    kn_place place = here(parser);
+    kn_lexer_advance(&parser->lexer);
+    parse_values(parser);
+    kn_expr *result = add_call(parser, operation, target.node, kn_parser_pop(parser).node, place);
+    return assign(parser, target.label,
+                  add_call(parser, kn_builtin_find("+=", place), target.node, result, place));
+}
+
+/* Returns the statement's value, and tells whether the statement gives it a name. */
+static kn_labelled parse_statement(kn_parser *parser, bool *assigns) {
+    *assigns = at_targets(parser);
+    if (*assigns) return parse_assignment(parser);
+    if (kn_parser_at_word(parser, "return")) kn_lexer_advance(&parser->lexer);
+    parse_values(parser);
+    kn_labelled value = kn_parser_pop(parser);
+    const kn_builtin *update = kn_parser_update_operator(parser);
+    if (kn_lexer_at(&parser->lexer, "=") || (update && !value.label)) refuse_target(parser, value.node);
+    *assigns = update != NULL;
+    return update ? parse_update(parser, value, update) : value;
+}
+
+static void expect_word(kn_parser *parser, const char *word) {
+    if (!kn_parser_at_word(parser, word)) kn_parser_unexpected(parser, "'import numpy as np' or no import");
+    kn_lexer_advance(&parser->lexer);
+}
+
+/* Skips to the next statement that does something, and returns whether there is one. */
+static bool find_statement(kn_parser *parser) {
+    while (parser->lexer.token.kind != KN_TOKEN_END) {
+        bool imports = kn_parser_at_word(parser, "import");
+        if (!imports && !kn_parser_at_statement_end(parser)) return true;
+        kn_lexer_advance(&parser->lexer);
+        if (!imports) continue;
+        expect_word(parser, "numpy");
+        if (kn_parser_at_statement_end(parser)) continue;
+        expect_word(parser, "as");
+        expect_word(parser, "np");
+    }
+    return false;
+}
+
+static void add_outputs(kn_graph *graph, kn_labelled value, kn_place place) {
+    const kn_expr *node = value.node;
+    graph->returns_tuple = node->kind == KN_EXPR_TUPLE;
+    const kn_labelled *outputs = graph->returns_tuple ? node->args : &value;
+    size_t count = graph->returns_tuple ? node->arg_count : 1;
+    if (count == 0) kn_raise_at(place, KERNA_ERROR_SYNTAX, "the program has no outputs");
+    for (size_t i = 0; i < count; i++) kn_graph_add_output(graph, outputs[i].node, outputs[i].label);
+    kn_graph_finish(graph);
+}
+
+static void parse_program(kn_parser *parser) {
+    if (!find_statement(parser)) kn_raise_at(here(parser), KERNA_ERROR_SYNTAX, "the program is empty");
+    for (;;) {
+        kn_place place = here(parser);
+        bool assigns;
+        kn_labelled value = parse_statement(parser, &assigns);
+        if (!kn_parser_at_statement_end(parser))
+            kn_parser_unexpected(parser, "an operator or the end of the statement");
+        if (!find_statement(parser)) {
+            add_outputs(parser->graph, value, place);
+            return;
+        }
+        if (!assigns)
+            kn_raise_at(place, KERNA_ERROR_SYNTAX,
+                        "this value is not used: assign it to a name, list it in the last statement, or put "
+                        "brackets around an expression that spans lines");
+    }
+}
+
+typedef struct parsing {
+    const char *text;
+    size_t length;
+    kn_parser parser;
+} parsing;
+
+static void run(void *argument) {
+    parsing *job = argument;
+    if (job->length > KN_MAX_TEXT_BYTES)
+        kn_raise(KERNA_ERROR_LIMIT, "the program's text, of %zu bytes, passes the limit of 64 MiB",
+                 job->length);
+    job->parser.graph = kn_graph_new();
+    kn_lexer_start(&job->parser.lexer, job->length ? job->text : "", job->length, &job->parser.scratch);
+    parse_program(&job->parser);
+}
+
+kerna_status kn_parse(const char *text, size_t length, kn_graph **graph) {
+    parsing job = {text, length};
+    kerna_status status = kn_try(run, &job);
+    kn_arena_free(&job.parser.scratch);
+    if (status != KERNA_OK) kn_graph_free(job.parser.graph);
+    *graph = status == KERNA_OK ? job.parser.graph : NULL;
+    return status;
+}

@@ -1,0 +1,83 @@
+/* Shapes as tuples of weak integers, and what programs do with tuples. */
+#include "graph/lower.h"
+
+/* Room for two shapes. Without a limit, a few lines could double a tuple beyond any memory. */
+enum { LONGEST_COMPUTED_TUPLE = 2 * KERNA_MAX_RANK };
+
+static kn_term *new_items(kn_lowerer *lowerer, int64_t count) {
+    if (count > LONGEST_COMPUTED_TUPLE)
+        kn_reject(lowerer, KERNA_ERROR_LIMIT, "a joined or sliced tuple passes the limit of %d items",
+                  LONGEST_COMPUTED_TUPLE);
+    return KN_NEW(lowerer->arena, kn_term, count);
+}
+
+kn_term kn_join_sequences(kn_lowerer *lowerer, kn_term a, kn_term b) {
+    kn_term *items = new_items(lowerer, (int64_t)a.count + b.count);
+    memcpy(items, a.items, a.count * sizeof *items);
+    memcpy(items + a.count, b.items, b.count * sizeof *items);
+    return (kn_term){a.kind, .count = a.count + b.count, .items = items};
+}
+
+kn_term kn_index_sequence(kn_lowerer *lowerer, kn_term sequence, kn_term index) {
+    int64_t length = sequence.count;
+    if (index.kind == KN_TERM_SLICE) {
+        int64_t start, step, count = kn_resolve_slice(lowerer, index, length, &start, &step);
+        kn_term *items = new_items(lowerer, count);
+        for (int64_t i = 0; i < count; i++) items[i] = sequence.items[start + i * step];
+        return (kn_term){sequence.kind, .count = (uint32_t)count, .items = items};
+    }
+    int64_t at = kn_as_integer(lowerer, index, "a tuple's index");
+    if (at < -length || at >= length)
+        kn_reject(lowerer, KERNA_ERROR_INDEX,
+                  "index %" PRId64 " is out of range for a tuple of length %" PRId64, at, length);
+    return sequence.items[at < 0 ? at + length : at];
+}
+
+static kn_term extent(kn_lowerer *lowerer, int64_t value) {
+    return kn_weak_integer(lowerer, value, KN_FROM_SHAPES);
+}
+
+static kn_term lower_shape(kn_lowerer *lowerer, const kn_term *args) {
+    const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
+    kn_term *items = new_items(lowerer, x->rank);
+    for (int axis = 0; axis < x->rank; axis++) items[axis] = extent(lowerer, x->shape[axis]);
+    return (kn_term){KN_TERM_TUPLE, .count = (uint32_t)x->rank, .items = items};
+}
+
+static kn_term lower_ndim(kn_lowerer *lowerer, const kn_term *args) {
+    return extent(lowerer, kn_as_tensor(lowerer, args[0])->rank);
+}
+
+static kn_term lower_size(kn_lowerer *lowerer, const kn_term *args) {
+    const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
+    return extent(lowerer, kn_count_along(x, kn_as_axis_set(lowerer, args[1], x->rank)));
+}
+
+static int64_t length_of(const kn_lowerer *lowerer, kn_term term) {
+    if (kn_is_sequence(term)) return term.count;
+    if (term.kind != KN_TERM_TENSOR || term.tensor->rank == 0)
+        kn_reject(lowerer, KERNA_ERROR_TYPE, "%s has no length", kn_describe(lowerer, term));
+    return term.tensor->shape[0];
+}
+
+static kn_term lower_len(kn_lowerer *lowerer, const kn_term *args) {
+    return extent(lowerer, length_of(lowerer, args[0]));
+}
+
+/* Checks that `a, b = value` has a name for each item. */
+static kn_term lower_unpack(kn_lowerer *lowerer, const kn_term *args) {
+    int64_t length = length_of(lowerer, args[0]), names = kn_as_integer(lowerer, args[1], "a count");
+    if (length != names)
+        kn_reject(lowerer, KERNA_ERROR_VALUE, "cannot unpack %" PRId64 " values into %" PRId64 " names",
+                  length, names);
+    return args[0];
+}
+
+const kn_builtin kn_sequence_builtins[] = {
+    {{"shape"}, {"x"}, 1, lower_shape},
+    {{"ndim"}, {"x"}, 1, lower_ndim},
+    {{"size"}, {"x", "axis"}, 1, lower_size},
+    {{"len"}, {"x"}, 1, lower_len},
+    {{",="}, {"value", "count"}, 2, lower_unpack},
+    {{0}},
+};

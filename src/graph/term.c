@@ -1,0 +1,45 @@
+#include "graph/lower.h"
+
+static kerna_dtype computing_dtype(kn_type type) {
+    return kn_is_half(type) ? KERNA_FLOAT32 : (kerna_dtype)type;
+}
+
+static const kn_tensor *widen_weak(kn_lowerer *lowerer, kn_term weak, kerna_dtype dtype) {
+    /* A float becomes an integer as an array's elements do. */
+    if (weak.type == KN_WEAK_FLOAT && kn_type_is_integer(dtype))
+        return kn_tensor_cast(lowerer, kn_weak_slot(lowerer, weak, KERNA_FLOAT64), dtype);
+    weak = kn_weak_cast(lowerer, weak, kn_is_half(dtype) ? (kn_type)dtype : kn_weak_type(dtype));
+    return kn_weak_slot(lowerer, weak, computing_dtype(dtype));
+}
+
+kn_term kn_convert(kn_lowerer *lowerer, kn_term term, kn_type type) {
+    if (kn_is_weak(type)) return kn_weak_cast(lowerer, term, type);
+    const kn_tensor *tensor = term.kind == KN_TERM_WEAK ? widen_weak(lowerer, term, type) : term.tensor;
+    return kn_term_of(kn_tensor_cast(lowerer, tensor, type));
+}
+
+kn_term kn_widen(kn_lowerer *lowerer, kn_term term, kn_type type) {
+    if (!kn_is_half(type)) return kn_convert(lowerer, term, type);
+    if (term.kind == KN_TERM_WEAK) return kn_term_of(widen_weak(lowerer, term, type));
+    bool exact = kn_size(term.type) == 1;
+    return kn_convert(lowerer, exact ? term : kn_convert(lowerer, term, type), KERNA_FLOAT32);
+}
+
+kn_term kn_constant(kn_lowerer *lowerer, kn_term like, double value) {
+    kn_term weak = kn_weak_cast(lowerer, kn_weak_real(lowerer, value), kn_weak_type(like.type));
+    if (kn_is_weak(like.type)) return weak;
+    return kn_term_of(
+        kn_tensor_leaf(lowerer, KN_TENSOR_CONSTANT, like.type, kn_weak_bits(lowerer, weak, like.type)));
+}
+
+kn_term kn_apply(kn_lowerer *lowerer, kn_op op, const kn_term *operands) {
+    if (operands[0].kind == KN_TERM_WEAK) return kn_weak_apply(lowerer, op, operands);
+    const kn_tensor *args[3] = {0};
+    for (int i = 0; i < kn_ops[op].arity; i++) args[i] = operands[i].tensor;
+    kerna_dtype dtype = kn_ops[op].flags & KN_GIVES_BOOL ? KERNA_BOOL : operands[op == KN_OP_WHERE].type;
+    return kn_term_of(kn_tensor_map(lowerer, op, dtype, args));
+}
+
+bool kn_pin_less(kn_lowerer *lowerer, kn_term a, kn_term b) {
+    return kn_weak_pin(lowerer, kn_apply2(lowerer, KN_OP_LESS, a, b)).integer;
+}
