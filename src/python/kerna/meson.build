@@ -10,7 +10,8 @@ python.extension_module(
   include_directories: public_headers,
   link_with: kerna_library.get_static_lib(),
   # Private symbols, so that another copy of Kerna in the process stays apart from this one.
-  link_args: '-Wl,--exclude-libs,ALL',
+  # Never unloaded, since OpenMP's idle threads would lose their code.
+  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete'],
   install: get_option('wheel'),
   install_tag: 'python-runtime',
   subdir: 'kerna',

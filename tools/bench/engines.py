@@ -1,0 +1,151 @@
+"""Kerna and its peers. An engine offers each way that it has to run a workload, and the fastest counts."""
+
+import ast
+import importlib
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workloads import Array, Workload
+
+Way = Callable[[], Any]
+Inputs = dict[str, Array]
+
+_UFUNCS = {"a + b": "add", "a * b": "multiply"}
+
+
+def python_function(workload: Workload, names: dict[str, Any]) -> Any:
+    """The program as a function of its operands, in which other names mean what `names` says."""
+    *statements, outputs = workload.program.split("; ")
+    scope = dict(names)
+    exec(
+        f"def program({', '.join(workload.operands)}): {'; '.join([*statements, 'return ' + outputs])}", scope
+    )
+    return scope["program"]
+
+
+def _kerna(workload: Workload, inputs: Inputs) -> list[Way]:
+    program = importlib.import_module("kerna").compile(workload.program)
+    arrays = [inputs[name] for name in program.input_names]
+    return [lambda: program(*arrays)]
+
+
+def _numpy(workload: Workload, inputs: Inputs) -> list[Way]:
+    program, arrays = python_function(workload, vars(np)), list(inputs.values())
+    ways: list[Way] = [lambda: program(*arrays)]
+    if workload.program in _UFUNCS:
+        ufunc, out = getattr(np, _UFUNCS[workload.program]), program(*arrays)
+        ways.append(lambda: ufunc(*arrays, out=out))
+    return ways
+
+
+def _single_expression(workload: Workload) -> str | None:
+    """The program with its statements substituted, if it is elementwise and has one output."""
+    values: dict[str, ast.expr] = {}
+
+    class Substitute(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return values.get(node.id, node)
+
+    statements: list[Any] = ast.parse(workload.program).body
+    for statement in statements[:-1]:
+        values[statement.targets[0].id] = Substitute().visit(statement.value)
+    result = Substitute().visit(statements[-1].value)
+    beyond = (ast.keyword, ast.Attribute, ast.Tuple)
+    if workload.group == "reduce" or any(isinstance(node, beyond) for node in ast.walk(result)):
+        return None
+    return None if "astype" in workload.program else ast.unparse(result)
+
+
+def _numexpr(workload: Workload, inputs: Inputs) -> list[Way]:
+    numexpr, text = importlib.import_module("numexpr"), _single_expression(workload)
+    if text is None:
+        return []
+    out = python_function(workload, vars(np))(**inputs)
+    return [lambda: numexpr.evaluate(text, inputs, out=out, casting="same_kind")]
+
+
+def _numba(workload: Workload, inputs: Inputs) -> list[Way]:
+    loops, arrays = importlib.import_module("numba_loops").LOOPS, list(inputs.values())
+    if workload.name not in loops:
+        return []
+    loop, out = loops[workload.name], python_function(workload, vars(np))(*arrays)
+    outputs = [np.zeros_like(part) for part in (out if isinstance(out, tuple) else [out])]
+
+    def run() -> list[Array]:
+        loop(*arrays, *outputs)
+        return outputs
+
+    return [run]
+
+
+def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[Any]]:
+    torch = importlib.import_module("torch")
+    renamed = {
+        "min": torch.amin,
+        "max": torch.amax,
+        "var": lambda x, axis: x.var(axis, correction=0),
+        "astype": torch.Tensor.to,
+    }
+    return (
+        torch,
+        python_function(workload, vars(torch) | renamed),
+        list(map(torch.from_numpy, inputs.values())),
+    )
+
+
+def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
+    torch, program, tensors = _torch_program(workload, inputs)
+    x, out = tensors[0], program(*tensors)
+    operators: dict[str, Way] = {
+        "softmax": lambda: torch.softmax(x, -1, out=out),
+        "layer_norm": lambda: torch.layer_norm(x, x.shape[-1:], *tensors[1:]),
+        "gelu": lambda: torch.ops.aten.gelu.out(x, approximate="tanh", out=out),
+    }
+    ways: list[Way] = [lambda: program(*tensors)]
+    if workload.program in _UFUNCS:
+        function = getattr(torch, _UFUNCS[workload.program])
+        ways.append(lambda: function(*tensors, out=out))
+    if workload.name in operators:
+        ways.append(operators[workload.name])
+    return ways
+
+
+def _torch_compile(workload: Workload, inputs: Inputs) -> list[Way]:
+    torch, program, tensors = _torch_program(workload, inputs)
+    torch.compiler.reset()
+    compiled = torch.compile(program, dynamic=False)
+    return [lambda: compiled(*tensors)]
+
+
+def _jax(workload: Workload, inputs: Inputs) -> list[Way]:
+    jax = importlib.import_module("jax")
+    jax.config.update("jax_enable_x64", True)
+    program, arrays = (
+        jax.jit(python_function(workload, vars(jax.numpy))),
+        jax.device_put(list(inputs.values())),
+    )
+    return [lambda: jax.block_until_ready(program(*arrays))]
+
+
+@dataclass(frozen=True)
+class Engine:
+    module: str
+    ways: Callable[[Workload, Inputs], list[Way]]
+
+    def is_installed(self) -> bool:
+        return importlib.util.find_spec(self.module) is not None
+
+
+ENGINES = {
+    "Kerna": Engine("kerna", _kerna),
+    "NumPy": Engine("numpy", _numpy),
+    "numexpr": Engine("numexpr", _numexpr),
+    "Numba": Engine("numba", _numba),
+    "PyTorch": Engine("torch", _torch),
+    "torch.compile": Engine("torch", _torch_compile),
+    "JAX": Engine("jax", _jax),
+}

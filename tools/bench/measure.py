@@ -1,0 +1,43 @@
+"""What the benchmarks share: timing, fresh processes and tables."""
+
+import multiprocessing
+import statistics
+import timeit
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+_SHORTEST_SAMPLE = 0.001
+_FEWEST_SAMPLES = 5
+
+
+def seconds_per_call(function: Callable[[], object], budget: float) -> float:
+    """The median time of a warm call, over about `budget` seconds."""
+    function()
+    timer, calls = timeit.Timer(function), 1
+    while (sample := timer.timeit(calls)) < _SHORTEST_SAMPLE:
+        calls *= 4
+    return statistics.median(timer.repeat(max(_FEWEST_SAMPLES, int(budget / sample)), calls)) / calls
+
+
+def in_new_process(function: Callable[..., Result], *arguments: object) -> Result:
+    """Keeps one library's threads, heap and caches from affecting another's figures."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def format_seconds(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 0.9995 else ("ms", 1e3) if seconds >= 0.9995e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def print_row(cells: Iterable[str]) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_heading(cells: list[str]) -> None:
+    """Start a Markdown table whose first column holds names and whose others hold figures."""
+    print_row(cells)
+    print_row(["---", *["---:"] * (len(cells) - 1)])

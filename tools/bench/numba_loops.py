@@ -1,0 +1,162 @@
+"""The workloads as parallel Numba loops. Each takes its operands and then its outputs."""
+
+import importlib
+import math
+from typing import Any
+
+import numpy as np
+
+from workloads import Array
+
+numba = importlib.import_module("numba")
+prange = numba.prange
+f32 = np.float32
+
+# Work that is split by hand goes into this many parts.
+PARTS = 16
+
+
+def add_column(a: Array, b: Array, out: Array) -> None:
+    for i in prange(a.shape[0]):
+        term = b[i, 0]
+        for j in range(a.shape[1]):
+            out[i, j] = a[i, j] + term
+
+
+def add_row(a: Array, b: Array, out: Array) -> None:
+    for i in range(a.shape[0]):
+        for j in range(a.shape[1]):
+            out[i, j] = a[i, j] + b[j]
+
+
+def outer(a: Array, b: Array, out: Array) -> None:
+    for i in prange(a.shape[0]):
+        factor = a[i, 0]
+        for j in range(b.shape[1]):
+            out[i, j] = factor * b[0, j]
+
+
+def narrow_rows(a: Array, b: Array, out: Array) -> None:
+    for i in prange(a.shape[0]):
+        for j in range(3):
+            out[i, j] = a[i, j] * b[i, 0]
+
+
+def normalize_image(x: Array, m: Array, s: Array, out: Array) -> None:
+    for i in prange(x.shape[0]):
+        for j in range(x.shape[1]):
+            for k in range(3):
+                out[i, j, k] = (f32(x[i, j, k]) / f32(255) - m[k]) / s[k]
+
+
+def add_transposed(a: Array, b: Array, out: Array) -> None:
+    rows, columns = a.shape
+    for band in prange((rows + 31) // 32):
+        for left in range(0, columns, 64):
+            for i in range(band * 32, min(band * 32 + 32, rows)):
+                for j in range(left, min(left + 64, columns)):
+                    out[i, j] = a[i, j] + b[j, i]
+
+
+def sum_rows(a: Array, out: Array) -> None:
+    for i in prange(a.shape[0]):
+        total = f32(0)
+        for j in range(a.shape[1]):
+            total += a[i, j]
+        out[i] = total
+
+
+def sum_columns(a: Array, out: Array) -> None:
+    rows, columns = a.shape
+    totals = np.empty((PARTS, columns), np.float32)
+    for part in prange(PARTS):
+        total = np.zeros(columns, np.float32)
+        for i in range(part * rows // PARTS, (part + 1) * rows // PARTS):
+            for j in range(columns):
+                total[j] += a[i, j]
+        totals[part] = total
+    out[:] = totals.sum(0)
+
+
+def sum_all(a: Array, out: Array) -> None:
+    total = f32(0)
+    for i in prange(a.size):
+        total += a[i]
+    out[()] = total
+
+
+def bias_gradient(a: Array, out: Array) -> None:
+    planes = a.reshape(a.shape[0], a.shape[1], -1)
+    for channel in prange(planes.shape[1]):
+        total = f32(0)
+        for image in range(planes.shape[0]):
+            for k in range(planes.shape[2]):
+                total += planes[image, channel, k]
+        out[channel] = total
+
+
+def argmax_columns(a: Array, out: Array) -> None:
+    rows, columns = a.shape
+    for part in prange(PARTS):
+        left, right = part * columns // PARTS, (part + 1) * columns // PARTS
+        best, where = a[0, left:right].copy(), np.zeros(right - left, np.int32)
+        for i in range(1, rows):
+            row = a[i, left:right]
+            for j in range(row.size):
+                is_better = row[j] > best[j]
+                where[j] = i if is_better else where[j]
+                best[j] = row[j] if is_better else best[j]
+        out[left:right] = where
+
+
+def layer_norm(x: Array, g: Array, b: Array, out: Array) -> None:
+    width = x.shape[1]
+    for i in prange(x.shape[0]):
+        total, squares = f32(0), f32(0)
+        for j in range(width):
+            total += x[i, j]
+        mean = total / f32(width)
+        for j in range(width):
+            squares += (x[i, j] - mean) * (x[i, j] - mean)
+        scale = f32(1 / math.sqrt(squares / width + 1e-5))
+        for j in range(width):
+            out[i, j] = (x[i, j] - mean) * scale * g[j] + b[j]
+
+
+def nearest_centroid(p: Array, c: Array, out: Array) -> None:
+    for i in prange(p.shape[0]):
+        least, nearest = f32(3e38), 0
+        for k in range(c.shape[0]):
+            distance = f32(0)
+            for j in range(c.shape[1]):
+                distance += (p[i, j] - c[k, j]) * (p[i, j] - c[k, j])
+            if distance < least:
+                least, nearest = distance, k
+        out[i] = nearest
+
+
+def adam_step(w: Array, g: Array, m: Array, v: Array, w2: Array, m2: Array, v2: Array) -> None:
+    for i in prange(w.size):
+        first = f32(0.9) * m[i] + f32(0.1) * g[i]
+        second = f32(0.999) * v[i] + f32(0.001) * g[i] * g[i]
+        w2[i], m2[i], v2[i] = w[i] - f32(0.001) * first / (np.sqrt(second) + f32(1e-8)), first, second
+
+
+def haversine(p: Array, q: Array, u: Array, v: Array, out: Array) -> None:
+    for i in prange(p.size):
+        across = math.cos(p[i]) * math.cos(q[i]) * math.sin((u[i] - v[i]) / 2) ** 2
+        out[i] = 12742 * math.asin(math.sqrt(math.sin((p[i] - q[i]) / 2) ** 2 + across))
+
+
+_parallel = numba.njit(parallel=True, fastmath=True, error_model="numpy")
+_own_loops: list[Any] = [
+    add_column, outer, narrow_rows, normalize_image, add_transposed, sum_rows, sum_columns, sum_all,
+    bias_gradient, argmax_columns, layer_norm, nearest_centroid, adam_step, haversine,
+]  # fmt: skip
+LOOPS = {loop.__name__: _parallel(loop) for loop in _own_loops}
+LOOPS |= {
+    "add_column_f64": LOOPS["add_column"],
+    "sum_narrow_rows": LOOPS["sum_rows"],
+    "sum_tall_columns": LOOPS["sum_columns"],
+    **dict.fromkeys(["add_in_cache", "add_tiny"], numba.njit(add_row)),
+}

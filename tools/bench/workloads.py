@@ -1,0 +1,132 @@
+"""The dense workloads. Each program is plain NumPy, so the same text runs on Kerna and on its peers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Operand:
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+    values: tuple[float, float] = (0.25, 1.25)  # uniform; whole numbers if the bounds are ints
+
+    def generate(self, rng: np.random.Generator, longest: int | None) -> Array:
+        shape = tuple(min(extent, longest or extent) for extent in self.shape)
+        low, high = self.values
+        if isinstance(low, int):
+            return rng.integers(low, int(high), shape, dtype=np.int32).astype(self.dtype)
+        return rng.uniform(low, high, shape).astype(self.dtype)
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    group: str
+    program: str
+    operands: dict[str, Operand]
+
+    def inputs(self, longest: int | None = None) -> dict[str, Array]:
+        """Seeded operands, with each axis cut to `longest` if that is given."""
+        rng = np.random.default_rng(0)
+        return {name: operand.generate(rng, longest) for name, operand in self.operands.items()}
+
+
+def _positive(*shape: int, dtype: str = "float32") -> Operand:
+    return Operand(shape, dtype)
+
+
+def _signed(*shape: int) -> Operand:
+    return Operand(shape, values=(-3.0, 3.0))
+
+
+def _group(group: str, *rows: tuple[str, str, dict[str, Operand]]) -> list[Workload]:
+    return [Workload(name, group, program, operands) for name, program, operands in rows]
+
+
+WORKLOADS = [
+    *_group(
+        "broadcast",
+        ("add_column", "a + b", {"a": _positive(1000, 10_000), "b": _positive(1000, 1)}),
+        (
+            "add_column_f64",
+            "a + b",
+            {"a": _positive(1000, 10_000, dtype="f8"), "b": _positive(1000, 1, dtype="f8")},
+        ),
+        ("outer", "a * b", {"a": _positive(4000, 1), "b": _positive(1, 2500)}),
+        ("narrow_rows", "a * b", {"a": _positive(3_000_000, 3), "b": _positive(3_000_000, 1)}),
+        (
+            "normalize_image",
+            "(astype(x, float32) / 255 - m) / s",
+            {"x": Operand((2160, 3840, 3), "uint8", (0, 256)), "m": _positive(3), "s": _positive(3)},
+        ),
+        ("add_transposed", "a + b.T", dict.fromkeys("ab", _positive(3000, 3000))),
+        ("add_in_cache", "a + b", {"a": _positive(128, 512), "b": _positive(512)}),
+        ("add_tiny", "a + b", {"a": _positive(8, 16), "b": _positive(16)}),
+    ),
+    *_group(
+        "reduce",
+        ("sum_rows", "sum(a, axis=1)", {"a": _positive(2000, 10_000)}),
+        ("sum_columns", "sum(a, axis=0)", {"a": _positive(2000, 10_000)}),
+        ("sum_all", "sum(a)", {"a": _positive(20_000_000)}),
+        ("sum_narrow_rows", "sum(a, axis=1)", {"a": _positive(5_000_000, 4)}),
+        ("sum_tall_columns", "sum(a, axis=0)", {"a": _positive(6_000_000, 3)}),
+        ("bias_gradient", "sum(a, axis=(0, 2, 3))", {"a": _positive(256, 384, 14, 14)}),
+        ("argmax_columns", "argmax(a, axis=0)", {"a": _signed(2000, 10_000)}),
+        ("max_rows", "max(a, axis=1)", {"a": _signed(2000, 10_000)}),
+    ),
+    *_group(
+        "fused",
+        (
+            "softmax",
+            "e = exp(x - max(x, axis=-1, keepdims=True)); e / sum(e, axis=-1, keepdims=True)",
+            {"x": _signed(8192, 1024)},
+        ),
+        (
+            "layer_norm",
+            "d = x - mean(x, axis=-1, keepdims=True); "
+            "d / sqrt(mean(d * d, axis=-1, keepdims=True) + 1e-5) * g + b",
+            {"x": _signed(8192, 1024), "g": _positive(1024), "b": _positive(1024)},
+        ),
+        (
+            "gelu",
+            "0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x * x * x)))",
+            {"x": _signed(8192, 1024)},
+        ),
+        (
+            "column_stats",
+            "mean(a, axis=0), var(a, axis=0), min(a, axis=0), max(a, axis=0)",
+            {"a": _signed(200_000, 100)},
+        ),
+        (
+            "nearest_centroid",
+            "argmin(sum((p[:, None, :] - c[None, :, :]) ** 2, axis=-1), axis=1)",
+            {"p": Operand((100_000, 16), values=(0, 64)), "c": Operand((64, 16), values=(0, 64))},
+        ),
+        (
+            "adam_step",
+            "m2 = 0.9 * m + 0.1 * g; v2 = 0.999 * v + 0.001 * g * g; "
+            "w2 = w - 0.001 * m2 / (sqrt(v2) + 1e-8); w2, m2, v2",
+            dict.fromkeys("wgmv", _positive(4_000_000)),
+        ),
+        (
+            "haversine",
+            "h = sin((p - q) / 2) ** 2 + cos(p) * cos(q) * sin((u - v) / 2) ** 2; 12742 * arcsin(sqrt(h))",
+            dict.fromkeys("pquv", Operand((2_000_000,), "float64", (-0.7, 0.7))),
+        ),
+    ),
+]
+
+
+def select(names: list[str]) -> list[Workload]:
+    """The workloads that have one of these names or groups; all of them if none is given."""
+    known = {word for workload in WORKLOADS for word in (workload.name, workload.group)}
+    if unknown := set(names) - known:
+        raise SystemExit(
+            f"unknown workload {', '.join(sorted(unknown))}; choose from {', '.join(sorted(known))}"
+        )
+    return [workload for workload in WORKLOADS if not names or {workload.name, workload.group} & set(names)]
