@@ -77,17 +77,27 @@ kn_value kn_emit_log1p(kn_ir *ir, kn_value x) {
     return kn_copysign(ir, kn_add(ir, kn_emit_log(ir, sum), correction), x);
 }
 
-/* SLEEF's arcsinh and arccosh overflow early. Long before that, both round to log(2 x). */
-static kn_value inverse_hyperbolic(kn_ir *ir, kn_function_id id, kn_value x, kn_value size) {
-    kn_value usual = kn_emit_outside(ir, id, x, NULL);
-    kn_detour detour = kn_detour_begin(ir, kn_real_is(ir, size, LLVMRealOGT, 0x1p60));
-    return kn_detour_end(ir, detour, kn_copysign(ir, kn_plus(ir, kn_emit_log(ir, size), M_LN2), x), usual);
+/* log1p(excess), where excess + 1 is x + sqrt(x * x +- 1). Before the square overflows, that is 2 x. */
+static kn_value inverse_hyperbolic(kn_ir *ir, kn_value x, kn_value excess) {
+    kn_value is_huge = kn_real_is(ir, x, LLVMRealOGT, 0x1p60);
+    kn_value logarithm = kn_emit_log1p(ir, kn_select(ir, is_huge, x, excess));
+    return kn_add(ir, logarithm, kn_select(ir, is_huge, kn_real(x, M_LN2), kn_real(x, 0)));
 }
 
 kn_value kn_emit_arcsinh(kn_ir *ir, kn_value x) {
-    return inverse_hyperbolic(ir, KN_FUNCTION_ARCSINH, x, kn_abs(ir, x));
+    kn_value size = kn_abs(ir, x), root = kn_unary(ir, "sqrt", kn_mul_add(ir, x, x, kn_real(x, 1)));
+    kn_value excess = kn_mul_add(ir, size, kn_div(ir, size, kn_plus(ir, root, 1)), size);
+    return kn_copysign(ir, inverse_hyperbolic(ir, size, excess), x);
 }
 
 kn_value kn_emit_arccosh(kn_ir *ir, kn_value x) {
-    return inverse_hyperbolic(ir, KN_FUNCTION_ARCCOSH, x, x);
+    kn_value t = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 1), kn_real(x, NAN), kn_plus(ir, x, -1));
+    kn_value root = kn_unary(ir, "sqrt", kn_mul_add(ir, t, t, kn_add(ir, t, t)));
+    return inverse_hyperbolic(ir, x, kn_add(ir, t, root));
+}
+
+kn_value kn_emit_arctanh(kn_ir *ir, kn_value x) {
+    kn_value size = kn_abs(ir, x), twice = kn_add(ir, size, size);
+    kn_value excess = kn_div(ir, twice, kn_sub(ir, kn_real(x, 1), size));
+    return kn_copysign(ir, kn_times(ir, kn_emit_log1p(ir, excess), 0.5), x);
 }

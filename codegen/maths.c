@@ -51,6 +51,7 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     case KN_OP_LOG1P: return kn_emit_log1p(ir, a);
     case KN_OP_ARCSINH: return kn_emit_arcsinh(ir, a);
     case KN_OP_ARCCOSH: return kn_emit_arccosh(ir, a);
+    case KN_OP_ARCTANH: return kn_emit_arctanh(ir, a);
     case KN_OP_LOGADDEXP: return kn_emit_logaddexp(ir, a, b);
     case KN_OP_SIN: return kn_emit_sin(ir, a);
     case KN_OP_COS: return kn_emit_cos(ir, a);

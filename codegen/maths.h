@@ -44,6 +44,7 @@ kn_value kn_emit_log(kn_ir *ir, kn_value x);
 kn_value kn_emit_log1p(kn_ir *ir, kn_value x);
 kn_value kn_emit_arcsinh(kn_ir *ir, kn_value x);
 kn_value kn_emit_arccosh(kn_ir *ir, kn_value x);
+kn_value kn_emit_arctanh(kn_ir *ir, kn_value x);
 
 /* logaddexp.c */
 kn_value kn_emit_logaddexp(kn_ir *ir, kn_value a, kn_value b);

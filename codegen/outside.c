@@ -3,6 +3,8 @@
 
 #define NAME(op, name, ...) [KN_FUNCTION_##op] = "sleef." #name,
 static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FMOD] = "fmod",
+                                                     [KN_FUNCTION_LOGADDEXP_NEAR_ZERO] =
+                                                         "logaddexp_near_zero",
                                                      KN_VECTOR_FUNCTIONS(NAME, )};
 
 static kn_value call_on_register(kn_ir *ir, kn_value a, kn_value b, const void *callee) {
@@ -31,6 +33,6 @@ static kn_value call_on_arrays(kn_ir *ir, kn_value a, kn_value b, kn_value calle
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
     kn_value callee = kn_table_entry(ir, kn_type(ir, KERNA_DTYPE_NONE, 1), ir->functions,
                                      KN_FUNCTION_SLOT(id, kn_lane_bits(a) / 8), names[id]);
-    if (id == KN_FUNCTION_FMOD) return call_on_arrays(ir, a, b, callee);
+    if (id >= KN_FUNCTION_FMOD) return call_on_arrays(ir, a, b, callee);
     return kn_by_register(ir, call_on_register, a, b, &callee);
 }

@@ -11,6 +11,24 @@ static void fmod_doubles(double *a, const double *b, int64_t count) {
     for (int64_t i = 0; i < count; i++) a[i] = fmod(a[i], b[i]);
 }
 
+/* 113 bits of precision. glibc declares x86's functions only to GCC. */
+#if defined(__x86_64__)
+__float128 expf128(__float128 x), expm1f128(__float128 x);
+#define QUAD(function) function##f128
+#else
+#define QUAD(function) function##l
+#endif
+
+/* Here exp(a) + exp(b) is close to 1, and the more digits cancel, the more precision it takes. */
+static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        if (isnan(a[i])) continue;
+        long double lesser = expl(b[i]), excess = expm1l(a[i]) + lesser;
+        if (fabsl(excess) < lesser * 0x1p-9) excess = (long double)(QUAD(expm1)(a[i]) + QUAD(exp)(b[i]));
+        a[i] = log1p((double)excess);
+    }
+}
+
 /* The cinz and finz variants are those in which a lane's result does not depend on the other lanes. */
 #define SLEEF(name, accuracy, variant, shape, isa) Sleef_##variant##_##name##shape##_##accuracy##isa
 
@@ -28,6 +46,8 @@ static void fmod_doubles(double *a, const double *b, int64_t count) {
     KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
     static const kn_function table[] = {[KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,  \
                                         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles, \
+                                        [KN_FUNCTION_SLOT(KN_FUNCTION_LOGADDEXP_NEAR_ZERO, 8)] =             \
+                                            (kn_function)logaddexp_near_zero,                                \
                                         KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
 
 #if defined(__x86_64__)

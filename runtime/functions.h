@@ -17,16 +17,14 @@
     ROW(TAN, tan, u35, __VA_ARGS__)                                                                          \
     ROW(ARCTAN, atan, u35, __VA_ARGS__)                                                                      \
     ROW(ARCTAN2, atan2, u35, __VA_ARGS__)                                                                    \
-    ROW(ARCSINH, asinh, u10, __VA_ARGS__)                                                                    \
-    ROW(ARCCOSH, acosh, u10, __VA_ARGS__)                                                                    \
-    ROW(ARCTANH, atanh, u10, __VA_ARGS__)                                                                    \
     ROW(ERF, erf, u10, __VA_ARGS__)
 
 #define KN_FUNCTION_ENUMERATOR(op, ...) KN_FUNCTION_##op,
 typedef enum kn_function_id {
     KN_VECTOR_FUNCTIONS(KN_FUNCTION_ENUMERATOR, )
-    /* void (T *a, const T *b, int64_t count), which leaves its results in `a` */
+    /* The rest are void (T *a, const T *b, int64_t count), and leave their results in `a`. */
     KN_FUNCTION_FMOD,
+    KN_FUNCTION_LOGADDEXP_NEAR_ZERO, /* float64 only, for b <= a < 0; it skips a NaN in `a` */
     KN_FUNCTION_COUNT
 } kn_function_id;
 
