@@ -52,16 +52,24 @@ static kn_value scaled_exp(kn_ir *ir, kn_value x, int shift) {
     return kn_mul(ir, partly, power_of_two(ir, kn_sub(ir, parts.biased, half)));
 }
 
-/* exp(x) - 1 with a rough reduction, for an x whose exp is a normal float. */
-static kn_value rough_expm1(kn_ir *ir, kn_value x) {
-    reduced parts = reduce(ir, x, kn_exponent_bias(x), true);
+/* (exp(x) - 1) * 2 ** shift, where exp(x) * 2 ** shift is a normal float. */
+static kn_value scaled_expm1(kn_ir *ir, kn_value x, int shift, bool is_rough) {
+    reduced parts = reduce(ir, x, kn_exponent_bias(x) + shift, is_rough);
     kn_value small = kn_correct(ir, parts.rest, KN_FIT(exp, x), parts.rest);
     kn_value scale = power_of_two(ir, parts.biased);
-    return kn_mul_add(ir, small, scale, kn_plus(ir, scale, -1));
+    return kn_mul_add(ir, small, scale, kn_plus(ir, scale, -ldexp(1, shift)));
 }
 
 kn_value kn_emit_exp(kn_ir *ir, kn_value x) {
     return scaled_exp(ir, kn_at_most(ir, kn_at_least(ir, x, -exp_limit(x)), exp_limit(x)), 0);
+}
+
+/* Half of the result stays finite up to the bound. Halving would cost a tiny x its last bit. */
+kn_value kn_emit_expm1(kn_ir *ir, kn_value x) {
+    enum { SATURATED = -40 }; /* expm1 rounds to -1 before this */
+    kn_value bounded = kn_at_most(ir, kn_at_least(ir, x, SATURATED), kn_is_double(x) ? 710 : 89);
+    kn_value result = kn_times(ir, scaled_expm1(ir, bounded, -1, false), 2);
+    return kn_select(ir, kn_real_is(ir, kn_abs(ir, x), LLVMRealOLT, 0x1p-60), x, result);
 }
 
 /* exp(-|x|) cannot overflow, and keeps the subnormal results. */
@@ -89,7 +97,8 @@ kn_value kn_emit_sinh(kn_ir *ir, kn_value x) {
 
 kn_value kn_emit_tanh(kn_ir *ir, kn_value x) {
     enum { SATURATED = 20 }; /* tanh rounds to 1 before this */
-    kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED), t = rough_expm1(ir, kn_add(ir, size, size));
+    kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED),
+             t = scaled_expm1(ir, kn_add(ir, size, size), 0, true);
     return kn_copysign(ir, kn_div(ir, t, kn_plus(ir, t, 2)), x);
 }
 
@@ -98,5 +107,5 @@ kn_value kn_emit_erf(kn_ir *ir, kn_value x) {
     if (kn_is_double(x)) return kn_emit_outside(ir, KN_FUNCTION_ERF, x, NULL);
     kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED);
     kn_value exponent = kn_mul_add(ir, size, kn_evaluate(ir, KN_POLYNOMIAL(erf_float), size), size);
-    return kn_copysign(ir, rough_expm1(ir, kn_neg(ir, exponent)), x);
+    return kn_copysign(ir, scaled_expm1(ir, kn_neg(ir, exponent), 0, true), x);
 }

@@ -214,6 +214,8 @@ static void declare_function(kn_ir *ir, const char *name) {
     add_flag(ir, LLVMAttributeFunctionIndex, "nounwind");
     add_flag(ir, SCRATCH + 1, "noalias");
     add_setting(ir, "target-cpu", kn_machines[ir->target].cpu);
+    /* Otherwise spilled registers straddle cache lines. */
+    if (kn_vector_bytes(ir->target) > 16) add_setting(ir, "stackrealign", "");
     if (ir->target == KN_X86_64_V4) add_setting(ir, "prefer-vector-width", "512");
 }
 

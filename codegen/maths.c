@@ -26,22 +26,14 @@ double kn_rounder(kn_value like) {
     return ldexp(1.5, kn_fraction_bits(like));
 }
 
-/* Up to the fourth power, multiplying is accurate enough. */
-static kn_value emit_power(kn_ir *ir, kn_value base, kn_value exponent) {
-    bool is_cube = exponent == kn_real(base, 3);
-    if (!is_cube && exponent != kn_real(base, 4))
-        return kn_emit_outside(ir, KN_FUNCTION_POWER, base, exponent);
-    kn_value square = kn_mul(ir, base, base);
-    return kn_mul(ir, square, is_cube ? base : square);
-}
-
 #define FUNCTION_OF_OP(op, ...) [KN_OP_##op] = KN_FUNCTION_##op,
 static const kn_function_id outside[KN_OP_COUNT] = {KN_VECTOR_FUNCTIONS(FUNCTION_OF_OP, )};
 
 kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     switch (op) {
-    case KN_OP_POWER: return emit_power(ir, a, b);
+    case KN_OP_POWER: return kn_emit_power(ir, a, b);
     case KN_OP_EXP: return kn_emit_exp(ir, a);
+    case KN_OP_EXPM1: return kn_emit_expm1(ir, a);
     case KN_OP_SIGMOID: return kn_emit_sigmoid(ir, a);
     case KN_OP_SINH: return kn_emit_sinh(ir, a);
     case KN_OP_COSH: return kn_emit_cosh(ir, a);

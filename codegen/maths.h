@@ -33,6 +33,7 @@ double kn_rounder(kn_value like);
 
 /* exponential.c */
 kn_value kn_emit_exp(kn_ir *ir, kn_value x);
+kn_value kn_emit_expm1(kn_ir *ir, kn_value x);
 kn_value kn_emit_sigmoid(kn_ir *ir, kn_value x);
 kn_value kn_emit_sinh(kn_ir *ir, kn_value x);
 kn_value kn_emit_cosh(kn_ir *ir, kn_value x);
@@ -48,6 +49,9 @@ kn_value kn_emit_arctanh(kn_ir *ir, kn_value x);
 
 /* logaddexp.c */
 kn_value kn_emit_logaddexp(kn_ir *ir, kn_value a, kn_value b);
+
+/* power.c */
+kn_value kn_emit_power(kn_ir *ir, kn_value x, kn_value y);
 
 /* trigonometry.c */
 kn_value kn_emit_sin(kn_ir *ir, kn_value x);

@@ -39,6 +39,7 @@ codegen_module = shared_module(
     'memory.c',
     'module.c',
     'outside.c',
+    'power.c',
     'real.c',
     'trigonometry.c',
   ),

@@ -3,6 +3,7 @@
 
 #define NAME(op, name, ...) [KN_FUNCTION_##op] = "sleef." #name,
 static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FMOD] = "fmod",
+                                                     [KN_FUNCTION_HUGE_POWER] = "pow",
                                                      [KN_FUNCTION_LOGADDEXP_NEAR_ZERO] =
                                                          "logaddexp_near_zero",
                                                      KN_VECTOR_FUNCTIONS(NAME, )};

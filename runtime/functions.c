@@ -11,6 +11,10 @@ static void fmod_doubles(double *a, const double *b, int64_t count) {
     for (int64_t i = 0; i < count; i++) a[i] = fmod(a[i], b[i]);
 }
 
+static void power_doubles(double *a, const double *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) a[i] = pow(a[i], b[i]);
+}
+
 /* 113 bits of precision. glibc declares x86's functions only to GCC. */
 #if defined(__x86_64__)
 __float128 expf128(__float128 x), expm1f128(__float128 x);
@@ -44,11 +48,12 @@ static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
 
 #define DEFINE_TABLE(table, ...)                                                                             \
     KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
-    static const kn_function table[] = {[KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,  \
-                                        [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles, \
-                                        [KN_FUNCTION_SLOT(KN_FUNCTION_LOGADDEXP_NEAR_ZERO, 8)] =             \
-                                            (kn_function)logaddexp_near_zero,                                \
-                                        KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
+    static const kn_function table[] = {                                                                     \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,                                  \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles,                                 \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_HUGE_POWER, 8)] = (kn_function)power_doubles,                          \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_LOGADDEXP_NEAR_ZERO, 8)] = (kn_function)logaddexp_near_zero,           \
+        KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
 
 #if defined(__x86_64__)
 DEFINE_TABLE(sse4, cinz, f4, d2, sse4);

@@ -7,7 +7,6 @@
  * ROW(the op that it computes, SLEEF's name, SLEEF's accuracy, the extra arguments) */
 #define KN_VECTOR_FUNCTIONS(ROW, ...)                                                                        \
     ROW(EXP2, exp2, u35, __VA_ARGS__)                                                                        \
-    ROW(EXPM1, expm1, u10, __VA_ARGS__)                                                                      \
     ROW(LOG2, log2, u35, __VA_ARGS__)                                                                        \
     ROW(LOG10, log10, u10, __VA_ARGS__)                                                                      \
     ROW(POWER, pow, u10, __VA_ARGS__)                                                                        \
@@ -24,6 +23,7 @@ typedef enum kn_function_id {
     KN_VECTOR_FUNCTIONS(KN_FUNCTION_ENUMERATOR, )
     /* The rest are void (T *a, const T *b, int64_t count), and leave their results in `a`. */
     KN_FUNCTION_FMOD,
+    KN_FUNCTION_HUGE_POWER,          /* float64 only */
     KN_FUNCTION_LOGADDEXP_NEAR_ZERO, /* float64 only, for b <= a < 0; it skips a NaN in `a` */
     KN_FUNCTION_COUNT
 } kn_function_id;
