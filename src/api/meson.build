@@ -1,3 +1,17 @@
+library_sources += files(
+  'aliases.c',
+  'builder.c',
+  'call.c',
+  'compile.c',
+  'context.c',
+  'launch.c',
+  'operands.c',
+  'program.c',
+  'recent.c',
+  'run.c',
+)
+library_args += '-DKERNA_VERSION="@0@"'.format(meson.project_version())
+
 # Tests link this to reach the library's insides.
 internal_library = static_library(
   'kerna-internal',
@@ -19,7 +33,12 @@ kerna_library = both_libraries(
   objects: internal_library.extract_all_objects(recursive: false),
   dependencies: library_deps,
   version: meson.project_version(),
+  # Unloading would unmap OpenMP under its idle threads.
+  link_args: '-Wl,-z,nodelete',
   install: true,
 )
 kerna_dep = declare_dependency(link_with: kerna_library, include_directories: public_headers)
 meson.override_dependency('kerna', kerna_dep)
+
+install_headers('../include/kerna/kerna.h', subdir: 'kerna')
+import('pkgconfig').generate(kerna_library, description: 'A JIT-specializing generator of array kernels')

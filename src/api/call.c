@@ -1,0 +1,228 @@
+/* Makes calls: finds one among the program's recent ones, or lowers and plans the program. */
+#include "api/call.h"
+
+#include "runtime/float_mode.h"
+
+#include <stdio.h>
+
+typedef struct making {
+    kerna_call *call;
+    kn_operands operands;
+    const kn_alias *aliases;
+    kn_arena arena;
+    kn_text *description;
+} making;
+
+static void lay_out_outputs(kn_arena *arena, const kn_lowered *lowered, kerna_array *outputs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const kn_tensor *tensor = lowered->outputs[i];
+        if (outputs[i].dtype != KERNA_DTYPE_NONE) continue;
+        int64_t *strides = KN_NEW(arena, int64_t, tensor->rank);
+        kn_dense_strides(tensor, strides);
+        outputs[i] = (kerna_array){NULL, tensor->dtype, tensor->rank,
+                                   KN_COPY(arena, tensor->shape, tensor->rank), strides};
+    }
+}
+
+static void plan_call(void *argument) {
+    making *m = argument;
+    kerna_call *call = m->call;
+    const kerna_program *program = call->program;
+    size_t inputs = program->input_count, outputs = program->output_count;
+    kerna_array *operands = kn_operands_copy(&call->arena, &m->operands);
+    kn_lowered lowered = kn_lower(&(kn_lowering){program->graph, operands, operands + inputs,
+                                                 program->context->general, &m->arena, &call->arena});
+    lay_out_outputs(&call->arena, &lowered, operands + inputs, outputs);
+
+    kn_span *spans = KN_NEW(&call->arena, kn_span, inputs + outputs);
+    const char **names = KN_NEW(&m->arena, const char *, outputs);
+    for (size_t i = 0; i < inputs + outputs; i++) {
+        spans[i] = kn_span_of(&operands[i]);
+        if (!(operands[i].flags & KERNA_ARRAY_WEAK)) operands[i].data = NULL;
+    }
+    for (size_t i = 0; i < outputs; i++) names[i] = kn_graph_output_name(program->graph, i);
+    call->operands = operands;
+    call->spans = spans;
+    call->aliases = m->aliases ? KN_COPY(&call->arena, m->aliases, inputs + outputs) : NULL;
+    call->scalars = lowered.scalars;
+    call->scalar_values = lowered.scalar_values;
+    call->scalar_bytes = lowered.scalars ? kn_scalars_bytes(lowered.scalars) : 0;
+    call->plan = kn_make_plan(&(kn_plan_request){
+        &lowered, operands, operands + inputs, names, inputs, outputs, call->aliases,
+        program->context->target, program->context->general, &m->arena, &call->arena, m->description});
+}
+
+/* Literals are folded on the host, so planning too needs the standard floating-point mode. */
+static kerna_status try_planning(making *m) {
+    kn_float_mode mode = kn_float_mode_enter();
+    kerna_status status = kn_try(plan_call, m);
+    kn_float_mode_leave(mode);
+    return status;
+}
+
+static kn_operands operands_of(const kerna_call *call) {
+    const kerna_program *program = call->program;
+    return (kn_operands){program->graph, call->operands, call->operands + program->input_count,
+                         program->input_count, program->output_count};
+}
+
+kerna_status kn_call_describe(const kerna_call *call, char **text) {
+    kerna_call again = {.program = call->program};
+    kn_text description = {0};
+    making m = {&again, operands_of(call), call->aliases, .description = &description};
+    kerna_status status = try_planning(&m);
+    if (status == KERNA_OK) {
+        *text = strdup(description.items);
+        status = *text ? KERNA_OK : kn_fail_memory(description.count);
+    }
+    kn_arena_free(&m.arena);
+    kn_arena_free(&again.arena);
+    return status;
+}
+
+void kn_call_release(kerna_call *call) {
+    if (atomic_fetch_sub_explicit(&call->references, 1, memory_order_acq_rel) != 1) return;
+    kn_arena_free(&call->arena);
+    free(call);
+}
+
+bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
+    if (!call->scalars) return true;
+    size_t count = call->program->input_count, slot_bytes = (call->scalar_bytes + 7) / 8 * 8;
+    kn_room room;
+    char *slots = kn_room_take(&room, slot_bytes + count * sizeof(void *));
+    if (!slots) return false;
+    const void **data = (const void **)(slots + slot_bytes);
+    for (size_t i = 0; i < count; i++) data[i] = inputs[i].data;
+    kn_float_mode mode = kn_float_mode_enter();
+    bool holds = kn_scalars_evaluate(call->scalars, data, (uint64_t *)slots);
+    kn_float_mode_leave(mode);
+    kn_room_leave(&room);
+    return holds;
+}
+
+static void note_plan(const kerna_call *call) {
+    kerna_context *context = call->program->context;
+    atomic_fetch_add(&context->plans, 1);
+    if (context->log) {
+        (void)fprintf(stderr,
+                      "kerna: plan: no recent call has these operands; kernels %zu, temporaries %zu bytes\n",
+                      call->plan.kernel_count, call->plan.temporary_bytes);
+    }
+}
+
+static kerna_status find_or_plan(kerna_program *program, const kn_operands *operands, kn_hash key,
+                                 const kn_alias *aliases, kerna_call **found) {
+    *found = kn_recent_find(&program->recent, key, operands->inputs);
+    if (*found) return KERNA_OK;
+    kerna_call *call = calloc(1, sizeof *call);
+    if (!call) return kn_fail_memory(sizeof *call);
+    call->references = 1;
+    call->program = program;
+    making m = {call, *operands, aliases};
+    kerna_status status = try_planning(&m);
+    kn_arena_free(&m.arena);
+    if (status != KERNA_OK) {
+        kn_call_release(call);
+        return status;
+    }
+    note_plan(call);
+    kn_recent_add(&program->recent, key, call);
+    *found = call;
+    return KERNA_OK;
+}
+
+/* Trades a call that assumes no overlap for one that suits the operands' data. */
+static kerna_status allow_for_overlap(const kn_operands *operands, kn_hash key, kerna_call **call) {
+    size_t inputs = operands->input_count, count = inputs + operands->output_count;
+    size_t bytes = count * (sizeof(void *) + sizeof(kn_alias));
+    kn_room room;
+    void **pointers = (void **)kn_room_take(&room, bytes);
+    if (!pointers) return kn_fail_memory(bytes);
+    for (size_t i = 0; i < count; i++) {
+        const kerna_array *array = i < inputs ? &operands->inputs[i] : &operands->outputs[i - inputs];
+        pointers[i] = array->dtype == KERNA_DTYPE_NONE ? NULL : array->data;
+    }
+    kn_data data = {(const void *const *)pointers, pointers + inputs};
+    kn_alias *aliases = (kn_alias *)(pointers + count);
+    bool any = false;
+    kerna_status status =
+        kn_may_overlap(*call, data) ? kn_find_aliases(*call, data, aliases, &any) : KERNA_OK;
+    if (status == KERNA_OK && any) {
+        kerna_call *apart = *call;
+        kn_hash both[] = {key, kn_hash_bytes(aliases, count * sizeof *aliases)};
+        status = find_or_plan(apart->program, operands, kn_hash_bytes(both, sizeof both), aliases, call);
+        kn_call_release(apart);
+    }
+    kn_room_leave(&room);
+    return status;
+}
+
+static kerna_status check_counts(const kerna_program *program, const kn_operands *operands) {
+    if (operands->input_count != program->input_count || (!operands->inputs && program->input_count)) {
+        return kn_fail(KERNA_ERROR_VALUE, "the program has %zu inputs, but got %zu", program->input_count,
+                       operands->inputs ? operands->input_count : 0);
+    }
+    if (operands->output_count != program->output_count) {
+        return kn_fail(KERNA_ERROR_VALUE, "the program has %zu outputs, but got %zu", program->output_count,
+                       operands->output_count);
+    }
+    return KERNA_OK;
+}
+
+kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, size_t input_count,
+                           const kerna_array *outputs, size_t output_count, kerna_call **call) {
+    if (call) *call = NULL;
+    if (!program || !call)
+        return kn_fail(KERNA_ERROR_VALUE, "the program, or the place for the call, is NULL");
+    kn_operands operands = {program->graph, inputs, outputs, input_count,
+                            outputs ? output_count : program->output_count};
+    kn_hash key = {0};
+    kerna_call *found = NULL;
+    kerna_status status = check_counts(program, &operands);
+    if (status == KERNA_OK) status = kn_operands_key(&operands, &key);
+    if (status == KERNA_OK) status = find_or_plan(program, &operands, key, NULL, &found);
+    if (found && outputs) status = allow_for_overlap(&operands, key, &found);
+    if (status != KERNA_OK) {
+        if (found) kn_call_release(found);
+        return status;
+    }
+    atomic_fetch_add_explicit(&program->references, 1, memory_order_relaxed);
+    *call = found;
+    return KERNA_OK;
+}
+
+kerna_status kn_call_compile(kerna_call *call) {
+    kerna_status status = kn_context_compile(call->program->context, &call->plan);
+    if (status == KERNA_OK) atomic_store_explicit(&call->is_compiled, true, memory_order_release);
+    return status;
+}
+
+kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,
+                        const kerna_array *outputs, size_t output_count, kerna_call **call) {
+    kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, call);
+    if (status != KERNA_OK) return status;
+    status = kn_call_compile(*call);
+    if (status != KERNA_OK) {
+        kerna_call_free(*call);
+        *call = NULL;
+    }
+    return status;
+}
+
+void kerna_call_free(kerna_call *call) {
+    if (!call) return;
+    kerna_program *program = call->program;
+    kn_call_release(call);
+    kerna_program_free(program);
+}
+
+const kerna_array *kerna_call_output(const kerna_call *call, size_t index) {
+    return call && index < call->program->output_count ? &call->operands[call->program->input_count + index]
+                                                       : NULL;
+}
+
+bool kerna_call_is_brief(const kerna_call *call) {
+    enum { BRIEF_CYCLES = 100000 };
+    return call && call->is_compiled && call->plan.cycles < BRIEF_CYCLES;
+}

@@ -1,0 +1,63 @@
+/* Runs a plan's waves in order, each on the thread pool unless it is small. */
+#include "api/call.h"
+#include "runtime/threads.h"
+
+typedef struct launch {
+    char *const *bases[KN_HOME_SCRATCH]; /* by home, and then by index */
+    char *scratch;
+    size_t scratch_bytes;
+    const kn_function *functions;
+    const kn_wave *wave;
+    atomic_int fault;
+} launch;
+
+static const kn_step *step_with(const kn_wave *wave, int64_t task) {
+    size_t low = 0, high = wave->step_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(wave->steps[middle].first_task <= task ? &low : &high) = middle;
+    }
+    return &wave->steps[low];
+}
+
+static void run_tasks(void *work, int thread, int64_t begin, int64_t end) {
+    launch *l = work;
+    char *buffers[KN_MAX_BUFFERS];
+    for (const kn_step *step = step_with(l->wave, begin); begin < end; step++) {
+        for (int i = 0; i < step->buffer_count; i++) {
+            const kn_pointer *pointer = &step->buffers[i];
+            buffers[i] = l->bases[pointer->home][pointer->index] + pointer->offset;
+        }
+        int64_t stop = KN_MIN(end, step->first_task + step->task_count);
+        kn_kernel_entry entry = atomic_load_explicit(&step->kernel->entry, memory_order_relaxed);
+        int32_t fault = entry(step->parameters, buffers, l->scratch + (size_t)thread * l->scratch_bytes,
+                              begin - step->first_task, stop - step->first_task, l->functions);
+        if (fault != KN_FAULT_NONE) atomic_store_explicit(&l->fault, fault, memory_order_relaxed);
+        begin = stop;
+    }
+}
+
+kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *scalars, char *memory,
+                       int threads) {
+    const kn_plan *plan = &call->plan;
+    char *slots = (char *)scalars;
+    launch l = {
+        .bases = {[KN_HOME_INPUT] = (char *const *)data.inputs,
+                  [KN_HOME_OUTPUT] = (char *const *)data.outputs,
+                  [KN_HOME_SCALARS] = &slots,
+                  [KN_HOME_TEMPORARY] = &memory},
+        .scratch = memory + plan->temporary_bytes,
+        .scratch_bytes = plan->scratch_bytes,
+        .functions = call->program->context->functions,
+    };
+    for (size_t i = 0; i < plan->wave_count; i++) {
+        l.wave = &plan->waves[i];
+        if (threads > 1 && l.wave->grain < l.wave->task_count)
+            kn_parallel_for(threads, l.wave->task_count, l.wave->grain, run_tasks, &l);
+        else
+            run_tasks(&l, 0, 0, l.wave->task_count);
+        if (atomic_load_explicit(&l.fault, memory_order_relaxed) == KN_FAULT_NEGATIVE_POWER)
+            return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
+    }
+    return KERNA_OK;
+}

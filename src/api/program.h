@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/recent.h"
+#include "graph/graph.h"
+
+struct kerna_program {
+    atomic_size_t references; /* the caller's handle, and each call that the caller holds */
+    kerna_context *context;
+    kn_graph *graph;
+    size_t input_count, output_count;
+    kn_recent recent;
+};
+
+/* Takes the graph, even on failure. */
+kerna_status kn_program_new(kerna_context *context, kn_graph *graph, kerna_program **program);

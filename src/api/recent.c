@@ -1,0 +1,42 @@
+#include "api/call.h"
+
+enum { MAX_BYTES = 64 << 20 }; /* beyond the latest call's */
+
+static void put_first(kn_recent *recent, size_t from, struct kn_recent_entry entry) {
+    if (from) memmove(recent->entries + 1, recent->entries, from * sizeof entry);
+    recent->entries[0] = entry;
+}
+
+kerna_call *kn_recent_find(kn_recent *recent, kn_hash key, const kerna_array *inputs) {
+    kerna_call *found = NULL;
+    kn_lock_acquire(&recent->lock);
+    for (size_t i = 0; i < recent->count && !found; i++) {
+        struct kn_recent_entry entry = recent->entries[i];
+        if (kn_hash_equal(entry.key, key) && kn_call_holds_for(entry.call, inputs)) {
+            found = entry.call;
+            atomic_fetch_add_explicit(&found->references, 1, memory_order_relaxed);
+            put_first(recent, i, entry);
+        }
+    }
+    kn_lock_release(&recent->lock);
+    return found;
+}
+
+static void drop_oldest(kn_recent *recent) {
+    kerna_call *call = recent->entries[--recent->count].call;
+    recent->bytes -= call->arena.bytes;
+    kn_call_release(call);
+}
+
+void kn_recent_add(kn_recent *recent, kn_hash key, kerna_call *call) {
+    atomic_fetch_add_explicit(&call->references, 1, memory_order_relaxed);
+    kn_lock_acquire(&recent->lock);
+    while (recent->count == KN_RECENT_CALLS || recent->bytes > MAX_BYTES) drop_oldest(recent);
+    put_first(recent, recent->count++, (struct kn_recent_entry){key, call});
+    recent->bytes += call->arena.bytes;
+    kn_lock_release(&recent->lock);
+}
+
+void kn_recent_clear(kn_recent *recent) {
+    while (recent->count) drop_oldest(recent);
+}

@@ -1,0 +1,174 @@
+/* Runs a call on data: checks that the plan suits it, and finds the memory that the run needs. */
+#include "api/call.h"
+#include "runtime/float_mode.h"
+
+enum { ALIGNMENT = 64, STACK_BYTES = 8192 };
+
+static int threads_for(const kerna_call *call) {
+    return call->plan.is_parallel
+               ? atomic_load_explicit(&call->program->context->threads, memory_order_relaxed)
+               : 1;
+}
+
+static size_t slot_bytes(const kerna_call *call) {
+    return (call->scalar_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+static size_t memory_bytes(const kerna_call *call, int threads) {
+    return slot_bytes(call) + call->plan.temporary_bytes + (size_t)threads * call->plan.scratch_bytes;
+}
+
+size_t kerna_call_scratch_bytes(const kerna_call *call) {
+    size_t bytes = call ? memory_bytes(call, threads_for(call)) : 0;
+    return bytes ? bytes + ALIGNMENT - 1 : 0;
+}
+
+static kerna_status check_data(const kerna_call *call, kn_data data) {
+    const kerna_program *program = call->program;
+    if ((!data.inputs && program->input_count) || !data.outputs)
+        return kn_fail(KERNA_ERROR_VALUE, "the list of inputs or of outputs is NULL");
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (!data.inputs[i] && (call->spans[i].high || call->operands[i].flags & KERNA_ARRAY_WEAK))
+            return kn_fail(KERNA_ERROR_VALUE, "input '%s' has no data",
+                           kn_graph_input_name(program->graph, i));
+    }
+    for (size_t i = 0; i < program->output_count; i++) {
+        if (!data.outputs[i] && call->spans[program->input_count + i].high)
+            return kn_fail(KERNA_ERROR_VALUE, "output '%s' has no data",
+                           kn_graph_output_name(program->graph, i));
+    }
+    return KERNA_OK;
+}
+
+/* A plan that allows for overlap also serves operands that have none. */
+static kerna_status check_aliases(const kerna_call *call, kn_data data, bool *suits) {
+    size_t bytes = (call->program->input_count + call->program->output_count) * sizeof(kn_alias);
+    kn_room room;
+    kn_alias *aliases = kn_room_take(&room, bytes);
+    bool any = false;
+    kerna_status status = aliases ? kn_find_aliases(call, data, aliases, &any) : kn_fail_memory(bytes);
+    *suits = !any || (call->aliases && memcmp(aliases, call->aliases, bytes) == 0);
+    kn_room_leave(&room);
+    return status;
+}
+
+/* For data that overlaps otherwise, or weak inputs that the plan does not hold for. */
+static kerna_status run_afresh(const kerna_call *call, kn_data data) {
+    size_t inputs = call->program->input_count, outputs = call->program->output_count;
+    size_t bytes = (inputs + outputs) * sizeof(kerna_array);
+    kn_room room;
+    kerna_array *operands = kn_room_take(&room, bytes);
+    if (!operands) return kn_fail_memory(bytes);
+    memcpy(operands, call->operands, bytes);
+    for (size_t i = 0; i < inputs + outputs; i++)
+        operands[i].data = i < inputs ? (void *)data.inputs[i] : data.outputs[i - inputs];
+    kerna_call *fresh = NULL;
+    kerna_status status = kerna_prepare(call->program, operands, inputs, operands + inputs, outputs, &fresh);
+    kn_room_leave(&room);
+    if (status == KERNA_OK) status = kerna_call_run(fresh, data.inputs, data.outputs, NULL, 0);
+    kerna_call_free(fresh);
+    return status;
+}
+
+static kerna_status run_in(const kerna_call *call, kn_data data, char *memory, int threads) {
+    kn_float_mode mode = kn_float_mode_enter();
+    bool holds = !call->scalars || kn_scalars_evaluate(call->scalars, data.inputs, (uint64_t *)memory);
+    const uint64_t *scalars = call->scalars ? (uint64_t *)memory : call->scalar_values;
+    kerna_status status =
+        holds ? kn_launch(call, data, scalars, memory + slot_bytes(call), threads) : run_afresh(call, data);
+    kn_float_mode_leave(mode);
+    return status;
+}
+
+static kerna_status run_in_scratch(const kerna_call *call, kn_data data, char *scratch, size_t bytes) {
+    size_t padding = -(uintptr_t)scratch % ALIGNMENT;
+    int threads = threads_for(call);
+    if (memory_bytes(call, threads) && bytes < padding + memory_bytes(call, threads)) {
+        return kn_fail(KERNA_ERROR_VALUE, "the scratch has %zu bytes, but the call needs %zu", bytes,
+                       kerna_call_scratch_bytes(call));
+    }
+    return run_in(call, data, scratch + KN_MIN(padding, bytes), threads);
+}
+
+static kerna_status run_in_own_memory(const kerna_call *call, kn_data data) {
+    int threads = threads_for(call);
+    size_t bytes = memory_bytes(call, threads);
+    _Alignas(ALIGNMENT) char stack[STACK_BYTES];
+    if (bytes <= sizeof stack) return run_in(call, data, stack, threads);
+    char *memory = kn_pool_take(call->program->context->pool, bytes);
+    if (!memory) return kn_fail_memory(bytes);
+    kerna_status status = run_in(call, data, memory, threads);
+    kn_pool_give(memory);
+    return status;
+}
+
+kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *const *outputs, void *scratch,
+                            size_t scratch_bytes) {
+    if (!call) return kn_fail(KERNA_ERROR_VALUE, "the call is NULL");
+    kn_data data = {inputs, outputs};
+    bool suits = true;
+    kerna_status status = check_data(call, data);
+    if (status == KERNA_OK && kn_may_overlap(call, data)) status = check_aliases(call, data, &suits);
+    if (status == KERNA_OK && !suits) return run_afresh(call, data);
+    if (status == KERNA_OK && !atomic_load_explicit(&call->is_compiled, memory_order_acquire))
+        status = kn_call_compile(call);
+    if (status != KERNA_OK) return status;
+    return scratch ? run_in_scratch(call, data, scratch, scratch_bytes) : run_in_own_memory(call, data);
+}
+
+/* An array that kerna_run allocates is one buffer: its shape and strides, and then its elements. */
+static kerna_status allocate(const kerna_call *call, size_t index, kerna_array *array) {
+    const kerna_array *layout = kerna_call_output(call, index);
+    size_t axes = (size_t)layout->rank * sizeof(int64_t),
+           header = (2 * axes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    size_t bytes = header + (size_t)call->spans[call->program->input_count + index].high;
+    char *owner = kn_pool_take(call->program->context->pool, bytes);
+    if (!owner) return kn_fail_memory(bytes);
+    *array = (kerna_array){owner + header,
+                           layout->dtype,
+                           layout->rank,
+                           memcpy(owner, layout->shape, axes),
+                           memcpy(owner + axes, layout->strides, axes),
+                           .owner = owner};
+    return KERNA_OK;
+}
+
+void kerna_array_free(kerna_array *array) {
+    if (!array || !array->owner) return;
+    kn_pool_give(array->owner);
+    *array = (kerna_array){0};
+}
+
+static kerna_status run_on_arrays(kerna_call *call, const kerna_array *inputs, kerna_array *outputs) {
+    size_t input_count = call->program->input_count, output_count = call->program->output_count;
+    size_t bytes = (input_count + output_count) * sizeof(void *) + output_count;
+    kn_room room;
+    void **data = (void **)kn_room_take(&room, bytes);
+    if (!data) return kn_fail_memory(bytes);
+    bool *is_new = (bool *)(data + input_count + output_count);
+    kerna_status status = KERNA_OK;
+    for (size_t i = 0; i < input_count; i++) data[i] = inputs[i].data;
+    for (size_t i = 0; i < output_count; i++) {
+        is_new[i] = status == KERNA_OK && outputs[i].dtype == KERNA_DTYPE_NONE;
+        if (is_new[i]) status = allocate(call, i, &outputs[i]);
+        is_new[i] &= status == KERNA_OK;
+        data[input_count + i] = outputs[i].data;
+    }
+    if (status == KERNA_OK)
+        status = kerna_call_run(call, (const void *const *)data, data + input_count, NULL, 0);
+    for (size_t i = 0; status != KERNA_OK && i < output_count; i++) {
+        if (is_new[i]) kerna_array_free(&outputs[i]);
+    }
+    kn_room_leave(&room);
+    return status;
+}
+
+kerna_status kerna_run(kerna_program *program, const kerna_array *inputs, size_t input_count,
+                       kerna_array *outputs, size_t output_count) {
+    if (!outputs) return kn_fail(KERNA_ERROR_VALUE, "the list of outputs is NULL");
+    kerna_call *call = NULL;
+    kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, &call);
+    if (status == KERNA_OK) status = run_on_arrays(call, inputs, outputs);
+    kerna_call_free(call);
+    return status;
+}

@@ -1,0 +1,246 @@
+#include "kernel/access.h"
+
+#include "kernel/lanes.h"
+
+enum { LINE_BYTES = 64 };
+
+/* One access at the points in hand */
+typedef struct site {
+    kn_writer *w;
+    const kn_access_form *access;
+    kerna_dtype dtype; /* bools move as bytes, which shuffle better than masks */
+    kn_ref address;
+    kn_quantity lane_stride, copy_stride;
+    int size, lanes, copies;
+    bool packed;
+} site;
+
+static bool is_fixed(kn_quantity quantity, int64_t value) {
+    return !quantity.is_parameter && quantity.value == value;
+}
+
+/* Adds the outer axes first, so that their part is hoisted. */
+static kn_ref first_address(kn_writer *w, const kn_points *points, int access) {
+    const kn_access_form *form = &points->stage->accesses[access];
+    kn_ref address = points->bases[access];
+    for (int depth = 0; depth < (int)w->blocks.count; depth++) {
+        for (int axis = 0; axis < points->stage->rank; axis++) {
+            if (!points->first[axis] || w->depths.items[points->first[axis]] != depth) continue;
+            kn_ref offset = kn_times(w, points->first[axis], kn_quantity_value(w, form->strides[axis]));
+            address = form->space == KN_SPACE_NUMBERS ? kn_plus(w, address, offset)
+                                                      : kn_address(w, address, offset);
+        }
+    }
+    return address;
+}
+
+static site site_of(kn_writer *w, const kn_points *points, int access) {
+    const kn_schedule *schedule = &points->stage->schedule;
+    const kn_access_form *form = &points->stage->accesses[access];
+    return (site){
+        .w = w,
+        .access = form,
+        .dtype = form->dtype == KERNA_BOOL ? KERNA_UINT8 : form->dtype,
+        .address = first_address(w, points, access),
+        .lane_stride = points->lanes > 1 ? form->strides[schedule->vector_axis] : (kn_quantity){0},
+        .copy_stride = points->copies > 1 ? form->strides[schedule->unrolled_axis] : (kn_quantity){0},
+        .size = kn_size(form->dtype),
+        .lanes = points->lanes,
+        .copies = points->copies,
+        .packed = schedule->packed && points->lanes > 1,
+    };
+}
+
+static kn_ref moved(const site *s, kn_ref address, int count, kn_quantity stride) {
+    kn_writer *w = s->w;
+    if (!stride.is_parameter) return kn_address(w, address, kn_integer(w, count * stride.value));
+    return kn_address(w, address, kn_times(w, kn_integer(w, count), kn_quantity_value(w, stride)));
+}
+
+static kn_ref element(const site *s, kn_ref address, int index) {
+    return moved(s, address, index, (kn_quantity){s->size});
+}
+
+/* The points are one run of memory, copy by copy within lane by lane. */
+static bool is_dense(const site *s) {
+    return is_fixed(s->copy_stride, s->size) && is_fixed(s->lane_stride, (int64_t)s->size * s->copies);
+}
+
+/* Each lane's copies are a run of at least a chunk, and there are lanes enough for square transposes. */
+static bool has_chunks(const site *s) {
+    int chunk = KN_CHUNK_BYTES / s->size;
+    return is_fixed(s->copy_stride, s->size) && !is_fixed(s->lane_stride, 0) && s->copies >= chunk &&
+           s->lanes >= chunk;
+}
+
+static kn_ref load_run(const site *s, kn_ref address, int lanes) {
+    return kn_pure(s->w,
+                   (kn_node){KN_NODE_LOAD, s->dtype, lanes, .args = {address}, .name = s->access->name});
+}
+
+/* The last load moves back, to end at the last element that is wanted. */
+static kn_ref load_stepped(const site *s, kn_ref address, int step) {
+    kn_ref runs[KN_MAX_STEP];
+    for (int i = 0; i < step - 1; i++) runs[i] = load_run(s, element(s, address, i * s->lanes), s->lanes);
+    uint8_t table[KN_MAX_LANES];
+    for (int i = 0; i < s->lanes; i++) table[i] = (uint8_t)KN_MIN(i + step - 1, s->lanes - 1);
+    kn_ref last = load_run(s, element(s, address, (step - 1) * (s->lanes - 1)), s->lanes);
+    runs[step - 1] = kn_shuffle(s->w, last, 0, table, s->lanes);
+    kn_deinterleave(s->w, runs, step);
+    return runs[0];
+}
+
+static kn_ref load_lanes(const site *s, kn_ref address) {
+    if (is_fixed(s->lane_stride, 0)) return load_run(s, address, 1);
+    if (is_fixed(s->lane_stride, s->size)) return load_run(s, address, s->lanes);
+    if (is_fixed(s->lane_stride, -s->size))
+        return kn_reverse(s->w, load_run(s, element(s, address, 1 - s->lanes), s->lanes));
+    for (int step = 2; step <= KN_MAX_STEP && step <= s->lanes; step++) {
+        if (is_fixed(s->lane_stride, (int64_t)step * s->size)) return load_stepped(s, address, step);
+    }
+    kn_ref stride = kn_quantity_value(s->w, s->lane_stride);
+    return kn_pure(s->w, (kn_node){KN_NODE_GATHER, s->dtype, s->lanes, .args = {address, stride},
+                                   .name = s->access->name});
+}
+
+static kn_ref chunk_address(const site *s, int lane, int copy) {
+    return element(s, moved(s, s->address, lane, s->lane_stride), copy);
+}
+
+static void load_chunks(const site *s, kn_ref *values) {
+    int chunk = KN_CHUNK_BYTES / s->size;
+    for (int next = 0; next < s->copies; next += chunk) {
+        int copy = KN_MIN(next, s->copies - chunk);
+        kn_ref square[KN_MAX_COPIES];
+        for (int row = 0; row < chunk; row++) {
+            kn_ref pieces[KN_MAX_LANES];
+            for (int lane = row; lane < s->lanes; lane += chunk)
+                pieces[lane / chunk] = load_run(s, chunk_address(s, lane, copy), chunk);
+            square[row] = kn_concatenate(s->w, pieces, s->lanes / chunk);
+        }
+        kn_transpose_squares(s->w, square, chunk);
+        for (int i = next; i < copy + chunk; i++) values[i] = square[i - copy];
+    }
+}
+
+static void load_dense(const site *s, kn_ref *values) {
+    for (int copy = 0; copy < s->copies; copy++)
+        values[copy] = load_run(s, element(s, s->address, copy * s->lanes), s->lanes);
+}
+
+static void load_copies(const site *s, kn_ref *values) {
+    if (has_chunks(s)) {
+        load_chunks(s, values);
+    } else if (is_dense(s)) {
+        load_dense(s, values);
+        kn_deinterleave(s->w, values, s->copies);
+    } else {
+        for (int copy = 0; copy < s->copies; copy++)
+            values[copy] = load_lanes(s, moved(s, s->address, copy, s->copy_stride));
+    }
+}
+
+/* Turns one value for each copy into vectors in memory order. */
+static void pack(const site *s, kn_ref *values) {
+    bool by_lane = !is_fixed(s->lane_stride, 0), by_copy = !is_fixed(s->copy_stride, 0);
+    if (by_lane && by_copy) {
+        kn_interleave(s->w, values, s->copies);
+    } else if (by_lane || by_copy) {
+        kn_ref sources[KN_MAX_COPIES];
+        memcpy(sources, values, (size_t)s->copies * sizeof *values);
+        for (int copy = 0; copy < s->copies; copy++) {
+            int picks[KN_MAX_LANES];
+            for (int i = 0, flat = copy * s->lanes; i < s->lanes; i++, flat++)
+                picks[i] = by_lane ? flat / s->copies : flat % s->copies;
+            values[copy] = kn_pick(s->w, sources, picks, s->lanes);
+        }
+    }
+}
+
+void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values) {
+    site s = site_of(w, points, access);
+    if (s.packed && is_dense(&s)) {
+        load_dense(&s, values);
+    } else {
+        load_copies(&s, values);
+        if (s.packed) pack(&s, values);
+    }
+    for (int copy = 0; copy < s.copies; copy++) values[copy] = kn_cast(w, values[copy], s.access->dtype);
+}
+
+void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *values) {
+    site s = site_of(w, points, access);
+    kerna_dtype dtype = s.access->dtype;
+    for (int copy = 0; copy < s.copies; copy++) {
+        kn_ref offset = kn_times(w, kn_integer(w, copy), kn_quantity_value(w, s.copy_stride));
+        values[copy] = kn_cast(w, kn_plus(w, s.address, offset), dtype);
+        if (is_fixed(s.lane_stride, 0)) continue;
+        kn_ref stride = kn_splat(w, kn_cast(w, kn_quantity_value(w, s.lane_stride), dtype), s.lanes);
+        kn_ref ramp =
+            kn_operate(w, KN_OP_MULTIPLY, kn_pure(w, (kn_node){KN_NODE_RAMP, dtype, s.lanes}), stride);
+        values[copy] = kn_operate(w, KN_OP_ADD, kn_splat(w, values[copy], s.lanes), ramp);
+    }
+    if (s.packed) pack(&s, values);
+}
+
+static void store_run(const site *s, kn_ref address, kn_ref value) {
+    kn_effect(s->w, (kn_node){s->access->streamed ? KN_NODE_STREAM : KN_NODE_STORE, s->dtype,
+                              kn_lanes_at(s->w, value), .args = {address, value}});
+}
+
+static void store_lanes(const site *s, kn_ref address, kn_ref value) {
+    if (s->lanes == 1 || is_fixed(s->lane_stride, s->size)) {
+        store_run(s, address, value);
+    } else if (is_fixed(s->lane_stride, -s->size)) {
+        store_run(s, element(s, address, 1 - s->lanes), kn_reverse(s->w, value));
+    } else {
+        kn_ref stride = kn_quantity_value(s->w, s->lane_stride);
+        kn_effect(s->w, (kn_node){KN_NODE_SCATTER, s->dtype, s->lanes, .args = {address, value, stride}});
+    }
+}
+
+static void store_chunks(const site *s, const kn_ref *values) {
+    int chunk = KN_CHUNK_BYTES / s->size;
+    for (int next = 0; next < s->copies; next += chunk) {
+        int copy = KN_MIN(next, s->copies - chunk);
+        kn_ref square[KN_MAX_COPIES];
+        memcpy(square, values + copy, (size_t)chunk * sizeof *values);
+        kn_transpose_squares(s->w, square, chunk);
+        for (int lane = 0; lane < s->lanes; lane++)
+            store_run(s, chunk_address(s, lane, copy),
+                      kn_slice(s->w, square[lane % chunk], lane / chunk * chunk, chunk));
+    }
+}
+
+void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *values) {
+    site s = site_of(w, points, access);
+    kn_ref vectors[KN_MAX_COPIES] = {0};
+    for (int copy = 0; copy < s.copies; copy++)
+        vectors[copy] = kn_splat(w, kn_cast(w, values[copy], s.dtype), s.lanes);
+
+    if (is_dense(&s) && (s.packed || s.access->streamed || !has_chunks(&s))) {
+        if (!s.packed) kn_interleave(w, vectors, s.copies);
+        for (int copy = 0; copy < s.copies; copy++)
+            store_run(&s, element(&s, s.address, copy * s.lanes), vectors[copy]);
+        return;
+    }
+    if (s.packed) kn_deinterleave(w, vectors, s.copies);
+    if (has_chunks(&s)) {
+        store_chunks(&s, vectors);
+        return;
+    }
+    for (int copy = 0; copy < s.copies; copy++)
+        store_lanes(&s, moved(&s, s.address, copy, s.copy_stride), vectors[copy]);
+}
+
+void kn_prefetch(kn_writer *w, const kn_points *points, int access) {
+    if (is_fixed(points->stage->accesses[access].prefetch, 0)) return;
+    site s = site_of(w, points, access);
+    kn_ref ahead = kn_address(w, s.address, kn_quantity_value(w, s.access->prefetch));
+    /* Lanes that lie apart each have a line of their own. */
+    int64_t span = s.lane_stride.value * s.lanes;
+    int lines = s.lane_stride.is_parameter ? s.lanes : (int)((KN_MAX(span, -span) - 1) / LINE_BYTES + 1);
+    kn_quantity stride = s.lane_stride.is_parameter ? s.lane_stride : (kn_quantity){LINE_BYTES};
+    for (int line = 0; line < lines; line++)
+        kn_effect(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {moved(&s, ahead, line, stride)}});
+}

@@ -1,0 +1,21 @@
+/* Loads and stores for the points that a body handles at once. */
+#pragma once
+
+#include "kernel/writer.h"
+
+/* A run of `lanes` points along the stage's vector axis, at each of `copies` places along its unrolled axis.
+ * Values come as one vector for each copy. */
+typedef struct kn_points {
+    const kn_stage_form *stage;
+    const kn_ref *bases;       /* for each access, the tile's first address */
+    kn_ref first[KN_MAX_RANK]; /* along each axis, within the tile; 0 outside the axis's loops */
+    int lanes, copies;
+} kn_points;
+
+/* A value that is the same in every lane may come as a scalar. */
+void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values);
+/* The access's offsets, as values of its dtype. */
+void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *values);
+void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *values);
+/* Does nothing unless the access asks for it. */
+void kn_prefetch(kn_writer *w, const kn_points *points, int access);

@@ -1,0 +1,223 @@
+#include "kernel/lanes.h"
+#include "kernel/nest.h"
+
+typedef kn_ref copies[KN_MAX_COPIES];
+
+static bool is_reduced(const kn_stage_form *stage, int axis) {
+    return axis != KN_NONE && stage->axes[axis].reduced;
+}
+
+static bool folds_lanes(const kn_body *body) {
+    return is_reduced(body->stage, body->stage->schedule.vector_axis);
+}
+
+kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage) {
+    int each = is_reduced(stage, stage->schedule.unrolled_axis) ? 1 : stage->schedule.copies;
+    return (kn_body){w, stage, KN_NEW(w->arena, kn_state, (size_t)stage->result_count * each), each};
+}
+
+static kn_state *states_of(const kn_body *body, int result) {
+    return body->states + (ptrdiff_t)result * body->states_each;
+}
+
+/* Scalars meet as vectors, so that an operation has one form whatever its operands' strides. */
+static kn_ref operate(kn_writer *w, const kn_term *term, copies *values, int copy, int lanes) {
+    kn_node node = {KN_NODE_OPERATION, term->dtype, lanes, term->op};
+    for (int i = 0; i < kn_ops[term->op].arity; i++)
+        node.args[i] = kn_splat(w, values[term->args[i]][copy], lanes);
+    return kn_pure(w, node);
+}
+
+/* Works copy by copy once the operands are loaded, which keeps few values alive. */
+static copies *compute_terms(kn_writer *w, const kn_points *points) {
+    const kn_stage_form *stage = points->stage;
+    copies *values = KN_NEW(w->arena, copies, stage->term_count);
+    for (int copy = 0; copy < points->copies; copy++) {
+        for (int i = 0; i < stage->term_count; i++) {
+            const kn_term *term = &stage->terms[i];
+            if (term->kind == KN_TERM_OPERATION)
+                values[i][copy] = operate(w, term, values, copy, points->lanes);
+            else if (term->kind == KN_TERM_CONSTANT)
+                values[i][copy] = kn_literal(w, term->dtype, 1, term->bits);
+            else if (copy == 0)
+                (term->kind == KN_TERM_LOAD ? kn_load : kn_positions)(w, points, term->access, values[i]);
+        }
+    }
+    return values;
+}
+
+static kn_ref fresh_lanes(const kn_body *body, const kn_place *place, int copy) {
+    const kn_schedule *schedule = &body->stage->schedule;
+    kn_ref points = kn_pure(body->w, (kn_node){KN_NODE_RAMP, KERNA_INT32, schedule->lanes});
+    if (schedule->packed) {
+        int picks[KN_MAX_LANES];
+        for (int i = 0; i < schedule->lanes; i++) picks[i] = (copy * schedule->lanes + i) / schedule->copies;
+        points = kn_pick(body->w, &points, picks, schedule->lanes);
+    }
+    kn_ref first = kn_splat(body->w, kn_cast(body->w, place->first_fresh, KERNA_INT32), schedule->lanes);
+    return kn_operate(body->w, KN_OP_LESS_EQUAL, first, points);
+}
+
+static void accumulate(kn_body *body, const kn_place *place, int index, copies *values) {
+    kn_writer *w = body->w;
+    const kn_result *result = &body->stage->results[index];
+    kn_accumulator a = kn_accumulator_of(result, body->stage->terms);
+    kn_state *states = states_of(body, index), news[KN_MAX_COPIES] = {0};
+    int lanes = kn_lanes_at(w, states[0].parts[0]), count = place->points.copies;
+    for (int copy = 0; copy < count; copy++) {
+        news[copy].parts[0] = kn_cast(w, kn_splat(w, values[result->term][copy], lanes), a.block_dtype);
+        if (a.position_dtype) news[copy].parts[1] = kn_splat(w, values[result->position][copy], lanes);
+    }
+    bool ordered = body->stage->schedule.ordered;
+    for (int gap = 1; body->states_each == 1 && gap < count; gap *= 2) {
+        for (int i = 0; i + gap < count; i += 2 * gap)
+            news[i] = kn_combine(w, &a, news[i], news[i + gap], ordered);
+    }
+    /* The other reductions are unchanged by meeting a point twice. */
+    bool masks = place->first_fresh && (a.reduction == KN_REDUCE_SUM || a.reduction == KN_REDUCE_PROD);
+    for (int i = 0; i < body->states_each; i++) {
+        if (masks)
+            news[i].parts[0] = kn_where(w, fresh_lanes(body, place, i), news[i].parts[0],
+                                        kn_empty_block(w, &a, lanes).parts[0]);
+        states[i] = kn_combine(w, &a, states[i], news[i], ordered);
+    }
+}
+
+void kn_write_points(kn_body *body, const kn_place *place) {
+    const kn_stage_form *stage = body->stage;
+    for (int i = 0; i < stage->access_count; i++) kn_prefetch(body->w, &place->points, i);
+    copies *values = compute_terms(body->w, &place->points);
+    for (int i = 0; i < stage->result_count; i++) {
+        const kn_result *result = &stage->results[i];
+        if (result->reduces)
+            accumulate(body, place, i, values);
+        else
+            kn_store(body->w, &place->points, result->access, values[result->term]);
+    }
+}
+
+typedef void state_visitor(kn_body *body, const kn_place *place, const kn_accumulator *a, int result);
+
+static void for_each_reduction(kn_body *body, const kn_place *place, state_visitor *visit) {
+    for (int i = 0; i < body->stage->result_count; i++) {
+        if (body->stage->results[i].reduces) {
+            kn_accumulator a = kn_accumulator_of(&body->stage->results[i], body->stage->terms);
+            visit(body, place, &a, i);
+        }
+    }
+}
+
+static void start_block(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+    int lanes = folds_lanes(body) ? body->stage->schedule.lanes : place->points.lanes;
+    for (int i = 0; i < body->states_each; i++)
+        states_of(body, result)[i] = kn_empty_block(body->w, a, lanes);
+}
+
+/* Gives each copy of a packed block its own vector. */
+static void unpack_block(kn_body *body, int result) {
+    kn_state *states = states_of(body, result);
+    for (int part = 0; body->stage->schedule.packed && part < 2 && states[0].parts[part]; part++) {
+        copies vectors = {0};
+        for (int i = 0; i < body->states_each; i++) vectors[i] = states[i].parts[part];
+        kn_deinterleave(body->w, vectors, body->states_each);
+        for (int i = 0; i < body->states_each; i++) states[i].parts[part] = vectors[i];
+    }
+}
+
+static void store_states(kn_body *body, const kn_place *place, const kn_accumulator *a, int index) {
+    const kn_result *result = &body->stage->results[index];
+    kn_points points = place->points;
+    points.lanes = folds_lanes(body) ? 1 : points.lanes;
+    points.copies = body->states_each;
+    copies values, positions;
+    for (int i = 0; i < body->states_each; i++) {
+        kn_state state = kn_fold(body->w, a, states_of(body, index)[i], points.lanes);
+        values[i] = state.parts[0];
+        positions[i] = state.parts[1];
+    }
+    kn_store(body->w, &points, result->access, a->position_dtype ? positions : values);
+    if (result->best_access != KN_NONE) kn_store(body->w, &points, result->best_access, values);
+}
+
+static void store_block(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+    unpack_block(body, result);
+    store_states(body, place, a, result);
+}
+
+static kn_state empty_total(kn_body *body, const kn_place *place, const kn_accumulator *a) {
+    int lanes = folds_lanes(body) ? KN_MIN(body->stage->schedule.lanes, KN_TOTAL_LANES) : place->points.lanes;
+    return kn_empty_total(body->w, a, lanes);
+}
+
+static kn_ref total_address(kn_body *body, const kn_place *place, int state, int part, kerna_dtype dtype) {
+    kn_writer *w = body->w;
+    kn_ref scratch = kn_pure(w, (kn_node){KN_NODE_SCRATCH, .lanes = 1});
+    kn_ref before = kn_times(w, kn_quantity_value(w, body->stage->total_count),
+                             kn_integer(w, (2 * state + part) * (int64_t)sizeof(int64_t)));
+    kn_ref array =
+        kn_address(w, scratch, kn_plus(w, kn_quantity_value(w, body->stage->totals_offset), before));
+    return kn_address(w, kn_named(w, array, "totals"),
+                      kn_times(w, place->slot, kn_integer(w, kn_size(dtype))));
+}
+
+static kn_state read_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int state) {
+    kn_writer *w = body->w;
+    kn_state total = empty_total(body, place, a);
+    for (int part = 0; part < 2 && total.parts[part]; part++) {
+        kerna_dtype dtype = kn_dtype_at(w, total.parts[part]);
+        kn_ref address = total_address(body, place, state, part, dtype);
+        total.parts[part] = kn_effect(w, (kn_node){KN_NODE_LOAD, dtype, kn_lanes_at(w, total.parts[part]),
+                                                   .args = {address}, .name = "total"});
+    }
+    return total;
+}
+
+static void write_total(kn_body *body, const kn_place *place, int state, kn_state total) {
+    kn_writer *w = body->w;
+    for (int part = 0; part < 2 && total.parts[part]; part++) {
+        kn_ref value = total.parts[part];
+        kn_ref address = total_address(body, place, state, part, kn_dtype_at(w, value));
+        kn_effect(w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value),
+                               .args = {address, value}});
+    }
+}
+
+static void clear_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+    for (int i = 0; i < body->states_each; i++)
+        write_total(body, place, result * body->states_each + i, empty_total(body, place, a));
+}
+
+static void add_to_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+    unpack_block(body, result);
+    for (int state = result * body->states_each; state < (result + 1) * body->states_each; state++) {
+        kn_state total = read_total(body, place, a, state);
+        kn_state block = kn_fold(body->w, a, body->states[state], kn_lanes_at(body->w, total.parts[0]));
+        write_total(body, place, state, kn_add_block(body->w, a, total, block));
+    }
+}
+
+static void store_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+    for (int state = result * body->states_each; state < (result + 1) * body->states_each; state++)
+        body->states[state] = kn_settle(body->w, a, read_total(body, place, a, state));
+    store_states(body, place, a, result);
+}
+
+void kn_start_blocks(kn_body *body, const kn_place *place) {
+    for_each_reduction(body, place, start_block);
+}
+
+void kn_store_blocks(kn_body *body, const kn_place *place) {
+    for_each_reduction(body, place, store_block);
+}
+
+void kn_clear_totals(kn_body *body, const kn_place *place) {
+    for_each_reduction(body, place, clear_total);
+}
+
+void kn_add_to_totals(kn_body *body, const kn_place *place) {
+    for_each_reduction(body, place, add_to_total);
+}
+
+void kn_store_totals(kn_body *body, const kn_place *place) {
+    for_each_reduction(body, place, store_total);
+}

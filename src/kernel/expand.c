@@ -1,0 +1,60 @@
+/* The loop over tasks, which finds each task's tile and runs the stages on it. */
+#include "kernel/nest.h"
+
+typedef struct tile {
+    kn_ref index[KN_MAX_RANK], extent[KN_MAX_RANK];
+} tile;
+
+static tile locate(kn_writer *w, const kn_form *form, kn_ref task) {
+    tile found = {0};
+    for (int i = form->tile_count - 1; i >= 0; i--) {
+        kn_ref count = kn_named(w, kn_quantity_value(w, form->tiles[i].count), "tiles");
+        kn_ref outer = i > 0 ? kn_quotient(w, task, count) : kn_integer(w, 0);
+        found.index[i] = kn_named(w, kn_minus(w, task, kn_times(w, outer, count)), "tile");
+        kn_ref is_last = kn_operate(w, KN_OP_EQUAL, found.index[i], kn_minus(w, count, kn_integer(w, 1)));
+        kn_ref extent = kn_where(w, is_last, kn_quantity_value(w, form->tiles[i].last_extent),
+                                 kn_quantity_value(w, form->tiles[i].extent));
+        found.extent[i] = kn_named(w, extent, "extent");
+        task = outer;
+    }
+    return found;
+}
+
+static kn_ref base_of(kn_writer *w, const kn_form *form, const kn_access_form *access, const tile *tile) {
+    bool is_buffer = access->space == KN_SPACE_BUFFER;
+    kn_ref offset = is_buffer ? kn_integer(w, 0) : kn_quantity_value(w, access->start);
+    for (int i = 0; i < form->tile_count; i++)
+        offset =
+            kn_plus(w, offset, kn_times(w, tile->index[i], kn_quantity_value(w, access->tile_strides[i])));
+    if (access->space == KN_SPACE_NUMBERS) return offset;
+    kn_node start = is_buffer ? (kn_node){KN_NODE_BUFFER, .lanes = 1, .number = access->start.value}
+                              : (kn_node){KN_NODE_SCRATCH, .lanes = 1};
+    const char *name = access->name ? kn_arena_format(w->arena, "%s.data", access->name) : NULL;
+    return kn_named(w, kn_address(w, kn_named(w, kn_pure(w, start), is_buffer ? name : "scratch"), offset),
+                    name);
+}
+
+static void write_stage(kn_writer *w, const kn_form *form, const kn_stage_form *stage, const tile *tile) {
+    kn_ref extents[KN_MAX_RANK];
+    for (int i = 0; i < stage->rank; i++) {
+        const kn_axis_form *axis = &stage->axes[i];
+        extents[i] = axis->tile == KN_NONE ? kn_named(w, kn_quantity_value(w, axis->extent), "extent")
+                                           : tile->extent[axis->tile];
+    }
+    kn_ref *bases = KN_NEW(w->arena, kn_ref, stage->access_count);
+    for (int i = 0; i < stage->access_count; i++) bases[i] = base_of(w, form, &stage->accesses[i], tile);
+    kn_write_stage(w, stage, extents, bases);
+}
+
+kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
+    kn_writer w = kn_writer_new(arena);
+    tile tile = {0};
+    if (form->tile_count) {
+        kn_ref begin = kn_pure(&w, (kn_node){KN_NODE_FIRST_TASK, KERNA_INT64, 1});
+        kn_ref end = kn_pure(&w, (kn_node){KN_NODE_END_TASK, KERNA_INT64, 1});
+        tile = locate(&w, form, kn_open_loop(&w, begin, end, kn_integer(&w, 1), true, "task"));
+    }
+    for (int i = 0; i < form->stage_count; i++) write_stage(&w, form, &form->stages[i], &tile);
+    if (form->tile_count) kn_close_loop(&w);
+    return kn_writer_finish(&w, name);
+}

@@ -1,0 +1,139 @@
+/* A kernel's compact description. It holds all that shapes the code and nothing else, so its hash is the
+ * cache key. It is expanded to a kn_code only when no cache has the kernel.
+ *
+ * A task is one tile. It runs the stages in order, each a loop nest around a list of terms. */
+#pragma once
+
+#include "codegen/code.h"
+#include "graph/tensor.h"
+#include "support/map.h"
+
+enum {
+    KN_NONE = -1,        /* in place of an index */
+    KN_MAX_COPIES = 16,  /* of a body along an unrolled axis */
+    KN_CHUNK_BYTES = 16, /* every target shuffles freely within this many bytes */
+    KN_MAX_STEP = 4,     /* in elements: up to here, whole loads and shuffles beat a load for each lane */
+    KN_TOTAL_LANES = 4   /* what a block's lanes are folded to, when they run along a reduced axis */
+};
+
+/* A number that is compiled in, or the index of the parameter that holds it. */
+typedef struct kn_quantity {
+    int64_t value;
+    bool is_parameter;
+} kn_quantity;
+
+typedef enum kn_term_kind {
+    KN_TERM_LOAD,
+    KN_TERM_POSITION, /* an access's offset itself, as a number */
+    KN_TERM_CONSTANT,
+    KN_TERM_OPERATION
+} kn_term_kind;
+
+/* A value at each point of a stage. Its arguments are earlier terms. */
+typedef struct kn_term {
+    kn_term_kind kind;
+    kerna_dtype dtype;
+    kn_op op;
+    int args[3];
+    int access;
+    uint64_t bits;
+} kn_term;
+
+/* What a stage does with a term: stores it at each point, or stores its reduction. */
+typedef struct kn_result {
+    int term;
+    int access;
+    bool reduces;
+    kn_reduction reduction;
+    int position;    /* for argmin and argmax, the term that numbers the points */
+    int best_access; /* and where the winning value goes, if it is wanted too */
+} kn_result;
+
+/* Each loop narrows the range of its axis, which at first is the whole tile. */
+typedef enum kn_loop_kind {
+    KN_LOOP_POINTS, /* to `size` points, which the body handles at once */
+    KN_LOOP_BLOCKS, /* to a block of `size` points */
+    /* A pair of loops that sees the range as `streams` equal parts. ROUNDS picks a block of `size` points
+     * within a part, and STREAMS visits that block in each part. A block of one point needs no further loop.
+     */
+    KN_LOOP_ROUNDS,
+    KN_LOOP_STREAMS
+} kn_loop_kind;
+
+/* How a POINTS loop ends when its range is no multiple of its size. */
+typedef enum kn_tail {
+    KN_TAIL_NONE,
+    KN_TAIL_OVERLAP, /* the last iteration moves back, and repeats some points */
+    KN_TAIL_MASK,    /* the same, but reductions leave out the repeated points */
+    KN_TAIL_SINGLE   /* the rest goes one point at a time */
+} kn_tail;
+
+typedef struct kn_loop {
+    kn_loop_kind kind;
+    int axis;
+    int size, streams;
+    kn_tail tail;
+} kn_loop;
+
+/* Reductions accumulate in registers over the loops from `block_at` on. Where that is not all of the reduced
+ * loops, blocks add to wider totals in scratch, which live from the loop at `totals_at`. */
+typedef struct kn_schedule {
+    kn_loop *loops; /* outermost first */
+    int loop_count;
+    int totals_at, block_at;
+    int vector_axis, lanes;
+    int unrolled_axis, copies;
+    bool packed;  /* lanes run over both of those axes in memory order, so dense operands need no shuffles */
+    bool ordered; /* a block meets its points in rising position, so ties need no comparison */
+} kn_schedule;
+
+typedef enum kn_space { KN_SPACE_BUFFER, KN_SPACE_SCRATCH, KN_SPACE_NUMBERS } kn_space;
+
+typedef struct kn_access_form {
+    kn_space space;
+    kerna_dtype dtype;
+    kn_quantity start;         /* a buffer's index, or else an offset */
+    kn_quantity *strides;      /* for each axis of the stage */
+    kn_quantity *tile_strides; /* for each tiled axis of the kernel, from one tile to the next */
+    kn_quantity prefetch;      /* how far ahead, in bytes; a fixed 0 for not at all */
+    bool streamed;
+    const char *name; /* no part of the hash */
+} kn_access_form;
+
+typedef struct kn_axis_form {
+    int tile; /* the kernel's tiled axis that gives its extent, or KN_NONE */
+    kn_quantity extent;
+    bool reduced;
+} kn_axis_form;
+
+typedef struct kn_stage_form {
+    int rank, term_count, access_count, result_count;
+    kn_axis_form *axes;
+    kn_term *terms;
+    kn_access_form *accesses;
+    kn_result *results;
+    kn_schedule schedule;
+    /* Totals are arrays of `total_count` slots of up to 8 bytes, one after another from `totals_offset`. */
+    kn_quantity totals_offset, total_count;
+    kn_quantity *slot_strides; /* for each loop, in slots */
+} kn_stage_form;
+
+typedef struct kn_tile_form {
+    kn_quantity count, extent, last_extent;
+} kn_tile_form;
+
+typedef struct kn_form {
+    kn_target target;
+    int tile_count, stage_count;
+    kn_tile_form *tiles; /* the last varies fastest from task to task */
+    kn_stage_form *stages;
+} kn_form;
+
+static inline bool kn_finds_position(const kn_result *result) {
+    return result->reduces &&
+           (result->reduction == KN_REDUCE_ARGMIN || result->reduction == KN_REDUCE_ARGMAX);
+}
+
+kn_hash kn_form_hash(kn_arena *arena, const kn_form *form);
+kn_form kn_form_copy(kn_arena *arena, const kn_form *form);
+kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name);

@@ -1,0 +1,1 @@
+library_sources += files('access.c', 'accumulator.c', 'body.c', 'expand.c', 'form.c', 'lanes.c', 'nest.c', 'writer.c')

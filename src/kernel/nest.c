@@ -1,0 +1,212 @@
+#include "kernel/nest.h"
+
+/* What the loops so far have left of an axis */
+typedef struct range {
+    kn_ref low, high;
+    kn_ref round, spacing; /* between a ROUNDS loop and its STREAMS loop */
+} range;
+
+/* The loops from `totals_at` on are written three times: the kept ones to clear the totals, all of them to
+ * accumulate, and the kept ones to store the totals. */
+typedef enum pass { PASS_OUTER, PASS_CLEAR, PASS_TOTAL, PASS_STORE, PASS_BLOCK } pass;
+
+typedef struct cursor {
+    kn_body *body;
+    const kn_ref *extents;
+    pass pass;
+    int loop; /* the next to open */
+    kn_place place;
+    range ranges[KN_MAX_RANK];
+} cursor;
+
+static void descend(const cursor *at);
+
+static const kn_loop *loop_at(const cursor *at) {
+    return &at->body->stage->schedule.loops[at->loop];
+}
+
+static size_t state_count(const cursor *at) {
+    return at->pass == PASS_BLOCK ? (size_t)at->body->stage->result_count * at->body->states_each : 0;
+}
+
+/* An open loop, with the blocks that it carries */
+typedef struct open_loop {
+    kn_ref variable;
+    kn_state *carries;
+    cursor inside;
+} open_loop;
+
+static open_loop *open_from(const cursor *at, kn_ref from, kn_ref to, int step, bool runs) {
+    static const char *const names[] = {[KN_LOOP_POINTS] = "i",
+                                        [KN_LOOP_BLOCKS] = "block",
+                                        [KN_LOOP_ROUNDS] = "round",
+                                        [KN_LOOP_STREAMS] = "stream"};
+    kn_writer *w = at->body->w;
+    const char *name = kn_arena_format(w->arena, "%s%d", names[loop_at(at)->kind], loop_at(at)->axis);
+    open_loop *loop = KN_NEW(w->arena, open_loop, 1);
+    loop->variable = kn_open_loop(w, from, to, kn_integer(w, step), runs, name);
+    for (size_t i = 0; i < state_count(at); i++) {
+        kn_ref *parts = at->body->states[i].parts;
+        for (int k = 0; k < 2 && parts[k]; k++) parts[k] = kn_carry(w, parts[k]);
+    }
+    loop->carries = KN_COPY(w->arena, at->body->states, state_count(at));
+    loop->inside = *at;
+    loop->inside.loop++;
+    return loop;
+}
+
+/* Writes the loop's inside and closes it. `ordinal` counts its points or streams. */
+static void fill(const cursor *at, open_loop *loop, kn_ref ordinal) {
+    kn_writer *w = at->body->w;
+    kn_ref stride = kn_quantity_value(w, at->body->stage->slot_strides[at->loop]);
+    loop->inside.place.slot = kn_plus(w, at->place.slot, kn_times(w, ordinal, stride));
+    descend(&loop->inside);
+    kn_close_loop(w);
+    for (size_t i = 0; i < state_count(at); i++) {
+        kn_ref *parts = at->body->states[i].parts;
+        for (int k = 0; k < 2 && parts[k]; k++)
+            parts[k] = kn_carry_out(w, loop->carries[i].parts[k], parts[k]);
+    }
+}
+
+static kn_ref round_down(kn_writer *w, kn_ref value, int multiple) {
+    return kn_times(w, kn_quotient(w, value, kn_integer(w, multiple)), kn_integer(w, multiple));
+}
+
+static kn_ref ceiling_quotient(kn_writer *w, kn_ref value, int divisor) {
+    return kn_quotient(w, kn_plus(w, value, kn_integer(w, divisor - 1)), kn_integer(w, divisor));
+}
+
+static void write_tail(const cursor *at, kn_ref from) {
+    kn_writer *w = at->body->w;
+    const kn_loop *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    bool single = loop->tail == KN_TAIL_SINGLE;
+    open_loop *tail = open_from(at, from, range.high, single ? 1 : loop->size, false);
+    kn_place *place = &tail->inside.place;
+    if (single) {
+        place->points.first[loop->axis] = tail->variable;
+        place->points.lanes = 1;
+        if (at->body->stage->axes[loop->axis].reduced) place->first_fresh = kn_integer(w, loop->size - 1);
+    } else {
+        /* The variable stays in the address, so that these loads are made only if there is a tail. */
+        kn_ref last = kn_minus(w, at->extents[loop->axis], kn_integer(w, loop->size));
+        place->points.first[loop->axis] = kn_lesser(w, tail->variable, last);
+        place->first_fresh = kn_minus(w, tail->variable, last);
+    }
+    fill(at, tail, kn_minus(w, tail->variable, range.low));
+}
+
+static void write_points(const cursor *at) {
+    kn_writer *w = at->body->w;
+    const kn_loop *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    bool has_tail = loop->tail == KN_TAIL_MASK || loop->tail == KN_TAIL_SINGLE;
+    kn_ref end = has_tail ? round_down(w, range.high, loop->size) : range.high;
+    open_loop *whole = open_from(at, range.low, end, loop->size, !has_tail);
+    kn_ref first = whole->variable;
+    if (loop->tail == KN_TAIL_OVERLAP)
+        first = kn_lesser(w, first, kn_minus(w, at->extents[loop->axis], kn_integer(w, loop->size)));
+    whole->inside.place.points.first[loop->axis] = first;
+    fill(at, whole, kn_minus(w, whole->variable, range.low));
+    if (has_tail) write_tail(at, end);
+}
+
+static void narrow_to_block(open_loop *loop, const kn_loop *form, kn_ref start) {
+    kn_writer *w = loop->inside.body->w;
+    range *range = &loop->inside.ranges[form->axis];
+    range->low = start;
+    range->high = kn_lesser(w, kn_plus(w, start, kn_integer(w, form->size)), range->high);
+    if (form->size == 1) loop->inside.place.points.first[form->axis] = start;
+}
+
+static void write_blocks(const cursor *at) {
+    const kn_loop *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    open_loop *blocks = open_from(at, range.low, range.high, loop->size, true);
+    narrow_to_block(blocks, loop, blocks->variable);
+    fill(at, blocks, kn_integer(at->body->w, 0));
+}
+
+static void write_rounds(const cursor *at) {
+    kn_writer *w = at->body->w;
+    const kn_loop *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    kn_ref length = kn_minus(w, range.high, range.low);
+    kn_ref spacing =
+        kn_times(w, ceiling_quotient(w, length, loop->size * loop->streams), kn_integer(w, loop->size));
+    open_loop *rounds = open_from(at, kn_integer(w, 0), spacing, loop->size, true);
+    rounds->inside.ranges[loop->axis].round = rounds->variable;
+    rounds->inside.ranges[loop->axis].spacing = spacing;
+    fill(at, rounds, kn_integer(w, 0));
+}
+
+static void write_streams(const cursor *at) {
+    kn_writer *w = at->body->w;
+    const kn_loop *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    kn_ref length = kn_minus(w, range.high, range.low);
+    kn_ref whole = kn_quotient(w, length, range.spacing);
+    kn_ref reaches =
+        kn_operate(w, KN_OP_LESS, range.round, kn_minus(w, length, kn_times(w, whole, range.spacing)));
+    kn_ref count = kn_plus(w, whole, kn_cast(w, reaches, KERNA_INT64));
+    open_loop *streams = open_from(at, kn_integer(w, 0), count, 1, true);
+    narrow_to_block(
+        streams, loop,
+        kn_plus(w, kn_plus(w, range.low, range.round), kn_times(w, streams->variable, range.spacing)));
+    fill(at, streams, streams->variable);
+}
+
+static void descend_in(const cursor *at, pass pass) {
+    cursor *next = KN_COPY(at->body->w->arena, at, 1);
+    next->pass = pass;
+    descend(next);
+}
+
+/* Turns to another pass if one starts here. */
+static bool turn(const cursor *at) {
+    const kn_schedule *schedule = &at->body->stage->schedule;
+    if (at->pass == PASS_OUTER && at->loop == schedule->totals_at && at->loop < schedule->block_at) {
+        descend_in(at, PASS_CLEAR);
+        descend_in(at, PASS_TOTAL);
+        descend_in(at, PASS_STORE);
+        return true;
+    }
+    if (at->pass == PASS_BLOCK || at->loop != schedule->block_at) return false;
+    if (at->pass == PASS_CLEAR || at->pass == PASS_STORE) {
+        (at->pass == PASS_CLEAR ? kn_clear_totals : kn_store_totals)(at->body, &at->place);
+    } else {
+        kn_start_blocks(at->body, &at->place);
+        descend_in(at, PASS_BLOCK);
+        (at->pass == PASS_TOTAL ? kn_add_to_totals : kn_store_blocks)(at->body, &at->place);
+    }
+    return true;
+}
+
+static void descend(const cursor *at) {
+    static void (*const writers[])(const cursor *) = {[KN_LOOP_POINTS] = write_points,
+                                                      [KN_LOOP_BLOCKS] = write_blocks,
+                                                      [KN_LOOP_ROUNDS] = write_rounds,
+                                                      [KN_LOOP_STREAMS] = write_streams};
+    const kn_stage_form *stage = at->body->stage;
+    if (turn(at)) return;
+    if (at->loop == stage->schedule.loop_count) {
+        kn_write_points(at->body, &at->place);
+    } else if ((at->pass == PASS_CLEAR || at->pass == PASS_STORE) && stage->axes[loop_at(at)->axis].reduced) {
+        cursor *next = KN_COPY(at->body->w->arena, at, 1);
+        next->loop++;
+        descend(next);
+    } else {
+        writers[loop_at(at)->kind](at);
+    }
+}
+
+void kn_write_stage(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents, const kn_ref *bases) {
+    kn_body body = kn_body_new(w, stage);
+    kn_points points = {stage, bases, .lanes = stage->schedule.lanes, .copies = stage->schedule.copies};
+    cursor top = {&body, extents, .place = {points, .slot = kn_integer(w, 0)}};
+    for (int axis = 0; axis < stage->rank; axis++)
+        top.ranges[axis] = (range){kn_integer(w, 0), extents[axis]};
+    kn_order_loads(w);
+    descend(&top);
+}

@@ -1,0 +1,60 @@
+/* Writes a kn_code. A pure value is made once, in the outermost block where its arguments are known, and
+ * only if something uses it. So callers ask for whatever they need, wherever they need it. */
+#pragma once
+
+#include "kernel/form.h"
+
+typedef struct kn_block {
+    kn_ref loop; /* whose body this is */
+    kn_ref first, last;
+} kn_block;
+
+typedef struct kn_writer {
+    kn_arena *arena;
+    KN_LIST(kn_node) nodes;
+    KN_LIST(int) depths;      /* of each node's block */
+    KN_LIST(kn_block) blocks; /* those that are open */
+    kn_map known;
+    int load_depth, load_epoch;
+} kn_writer;
+
+kn_writer kn_writer_new(kn_arena *arena);
+kn_code kn_writer_finish(kn_writer *w, const char *name);
+
+static inline kerna_dtype kn_dtype_at(const kn_writer *w, kn_ref value) {
+    return w->nodes.items[value].dtype;
+}
+
+static inline int kn_lanes_at(const kn_writer *w, kn_ref value) {
+    return w->nodes.items[value].lanes;
+}
+
+kn_ref kn_pure(kn_writer *w, kn_node node);
+/* A node that stays where it is put: a store, or a load of what the stage itself stores. */
+kn_ref kn_effect(kn_writer *w, kn_node node);
+/* From here on, pure loads see the stores made so far. */
+void kn_order_loads(kn_writer *w);
+kn_ref kn_named(kn_writer *w, kn_ref value, const char *name);
+
+/* Returns the loop's variable. Carries are made before anything else in the body. */
+kn_ref kn_open_loop(kn_writer *w, kn_ref from, kn_ref to, kn_ref step, bool runs, const char *name);
+kn_ref kn_carry(kn_writer *w, kn_ref initial);
+void kn_close_loop(kn_writer *w);
+/* After the loop is closed: sets what the carry becomes in each iteration, and returns its last value. */
+kn_ref kn_carry_out(kn_writer *w, kn_ref carry, kn_ref next);
+
+kn_ref kn_literal(kn_writer *w, kerna_dtype dtype, int lanes, uint64_t bits);
+kn_ref kn_operate(kn_writer *w, kn_op op, kn_ref a, kn_ref b);
+kn_ref kn_cast(kn_writer *w, kn_ref value, kerna_dtype dtype);
+kn_ref kn_where(kn_writer *w, kn_ref condition, kn_ref yes, kn_ref no);
+kn_ref kn_shuffle(kn_writer *w, kn_ref a, kn_ref b, const uint8_t *table, int lanes);
+
+/* int64 scalars and pointers, with constants folded */
+kn_ref kn_integer(kn_writer *w, int64_t value);
+kn_ref kn_quantity_value(kn_writer *w, kn_quantity quantity);
+kn_ref kn_plus(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_minus(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_times(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_quotient(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_lesser(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_address(kn_writer *w, kn_ref pointer, kn_ref offset);

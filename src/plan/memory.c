@@ -1,0 +1,122 @@
+/* Places what kernels hand on: tiles in a thread's scratch, and whole temporaries in the call's memory. */
+#include "plan/stage.h"
+
+static int64_t checked_sum(int64_t a, int64_t b) {
+    if (b > INT64_MAX / (INT64_C(4) * KN_MAX_BUFFERS * KN_MAX_BUFFERS) - a)
+        kn_raise(KERNA_ERROR_MEMORY, "the temporary arrays of this call would not fit in memory");
+    return a + kn_round_up(b, KN_LINE_BYTES);
+}
+
+/* Maps an offset in a dense buffer to one in which an axis of `period` bytes has shrunk to `shrunk`. */
+static int64_t shrink(int64_t offset, int64_t period, int64_t shrunk) {
+    return offset / period * shrunk + offset % period;
+}
+
+static void shrink_axis(kn_kernel *kernel, kn_buffer *buffer, int64_t period, int64_t shrunk) {
+    buffer->bytes = shrink(buffer->bytes, period, shrunk);
+    KN_EACH(stage, kernel->stages) {
+        KN_EACH(access, (*stage)->accesses) {
+            if (access->buffer != buffer) continue;
+            access->offset = shrink(access->offset, period, shrunk);
+            for (int i = 0; i < (*stage)->rank; i++)
+                access->strides[i] = shrink(access->strides[i], period, shrunk);
+        }
+    }
+}
+
+static void shrink_to_tile(kn_kernel *kernel, const kn_stage *writer, const kn_access *store) {
+    for (int i = 0; i < writer->rank; i++) {
+        const kn_axis *axis = &writer->axes[i];
+        if (axis->shared == KN_NONE) continue;
+        int64_t stride = store->strides[i], shrunk = stride * axis->most;
+        /* Rows an odd number of lines apart spread over all of the cache's sets. */
+        if (writer->fills_panel && i == writer->rank - 1)
+            shrunk = (kn_ceiling_divide(shrunk, KN_LINE_BYTES) | 1) * KN_LINE_BYTES;
+        shrink_axis(kernel, store->buffer, stride * axis->extent, shrunk);
+    }
+    store->buffer->offset = kernel->scratch_bytes;
+    kernel->scratch_bytes = checked_sum(kernel->scratch_bytes, store->buffer->bytes);
+}
+
+static int64_t *tile_strides(kn_planner *p, const kn_stage *stage, const kn_access *access) {
+    int64_t *strides = KN_NEW(p->arena, int64_t, stage->kernel->tile_count);
+    for (int i = 0; i < stage->rank; i++) {
+        const kn_axis *axis = &stage->axes[i];
+        if (axis->tile == KN_NONE || (access->buffer && access->buffer->home == KN_HOME_SCRATCH)) continue;
+        strides[axis->tile] = access->strides[i] * stage->kernel->tiles[axis->tile].extent +
+                              (axis->parts.count ? access->part_stride : 0);
+    }
+    return strides;
+}
+
+void kn_lay_out_tiles(kn_planner *p, kn_kernel *kernel) {
+    KN_EACH(stage, kernel->stages) {
+        KN_EACH(access, (*stage)->accesses) {
+            if (access->stores && access->buffer->home == KN_HOME_SCRATCH)
+                shrink_to_tile(kernel, *stage, access);
+            access->tile_strides = tile_strides(p, *stage, access);
+        }
+    }
+    kernel->totals_offset = kernel->scratch_bytes;
+}
+
+typedef struct region {
+    int64_t offset, bytes;
+    struct region *next;
+} region;
+
+enum { SIZE_CLASSES = 64 };
+
+typedef struct allocator {
+    kn_arena *arena;
+    region *free[SIZE_CLASSES]; /* by the size's highest bit */
+    region **ending;            /* by the last wave that uses them */
+    int64_t bytes;
+} allocator;
+
+static int size_class(int64_t bytes) {
+    return 63 - __builtin_clzll((uint64_t)bytes);
+}
+
+static void push(region **list, region *item) {
+    item->next = *list;
+    *list = item;
+}
+
+static region *take(allocator *a, int64_t bytes) {
+    for (int size = size_class(bytes); size < SIZE_CLASSES; size++) {
+        region *found = a->free[size];
+        if (found && found->bytes >= bytes) {
+            a->free[size] = found->next;
+            return found;
+        }
+    }
+    region fresh = {a->bytes, bytes};
+    a->bytes = checked_sum(a->bytes, bytes);
+    return KN_COPY(a->arena, &fresh, 1);
+}
+
+static void end_wave(allocator *a, size_t wave) {
+    while (a->ending[wave]) {
+        region *done = a->ending[wave];
+        a->ending[wave] = done->next;
+        push(&a->free[size_class(done->bytes)], done);
+    }
+}
+
+int64_t kn_place_temporaries(kn_planner *p) {
+    size_t wave_count = p->kernels.count ? p->kernels.items[p->kernels.count - 1]->wave + 1 : 0, wave = 0;
+    allocator a = {p->arena, .ending = KN_NEW(p->arena, region *, wave_count)};
+    KN_EACH(kernel, p->kernels) {
+        for (; wave < (*kernel)->wave; wave++) end_wave(&a, wave);
+        KN_EACH(stage, (*kernel)->stages) {
+            KN_EACH(access, (*stage)->accesses) {
+                if (!access->stores || access->buffer->home != KN_HOME_TEMPORARY) continue;
+                region *place = take(&a, access->buffer->bytes);
+                access->buffer->offset = place->offset;
+                push(&a.ending[access->buffer->last_wave], place);
+            }
+        }
+    }
+    return a.bytes;
+}

@@ -1,0 +1,166 @@
+/* Stages of one shape share a pass if they read the same operand, feed the same stage, or one needs of the
+ * other only the value at the same point. */
+#include "plan/stage.h"
+
+typedef struct merger {
+    kn_planner *p;
+    kn_stages merged;
+    kn_map open; /* from a level, a shape and something shared, to the latest stage that has them */
+} merger;
+
+static bool have_one_shape(const kn_stage *a, const kn_stage *b) {
+    bool both_reduce = kn_reduces(a) && kn_reduces(b);
+    for (int i = 0; a->rank == b->rank && i < a->rank; i++) {
+        if (a->axes[i].extent != b->axes[i].extent ||
+            (both_reduce && a->axes[i].reduced != b->axes[i].reduced))
+            return false;
+    }
+    return a->rank == b->rank;
+}
+
+/* The writer's term that a load would read back at the same point, or KN_NONE. */
+static int forwarded_term(const kn_stage *reader, const kn_access *load) {
+    const kn_stage *writer = kn_source_of(load);
+    if (!have_one_shape(reader, writer)) return KN_NONE;
+    KN_EACH(result, writer->results) {
+        const kn_access *store = &writer->accesses.items[result->access];
+        if (store->buffer == load->buffer && !result->reduces && kn_same_places(store, load, reader->rank))
+            return result->term;
+    }
+    return KN_NONE;
+}
+
+static void find_levels(kn_planner *p) {
+    KN_EACH(item, p->stages) {
+        kn_stage *stage = *item;
+        stage->index = (size_t)(item - p->stages.items);
+        KN_EACH(access, stage->accesses) {
+            kn_stage *source = kn_source_of(access);
+            if (access->buffer && !access->stores) access->buffer->reader_count++;
+            if (!source) continue;
+            stage->level = KN_MAX(stage->level, source->level + (forwarded_term(stage, access) == KN_NONE));
+            source->consumer = source->consumer ? source->consumer : stage;
+        }
+        if (stage->runs_last) stage->level = p->stages.count;
+    }
+}
+
+static int by_level(const void *left, const void *right) {
+    const kn_stage *a = *(kn_stage *const *)left, *b = *(kn_stage *const *)right;
+    if (a->level != b->level) return a->level < b->level ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+static bool can_merge(const kn_stage *into, const kn_stage *stage) {
+    size_t size = into->terms.count + into->results.count + stage->terms.count;
+    if (size > KN_STAGE_TERMS || into->level != stage->level || !have_one_shape(into, stage)) return false;
+    KN_EACH(access, stage->accesses) {
+        const kn_stage *source = kn_source_of(access);
+        if (source == into ? forwarded_term(stage, access) == KN_NONE : source && source->index > into->index)
+            return false;
+    }
+    return true;
+}
+
+/* Copies a term, and first those that it needs. `copies` holds each copy's index + 1. */
+static int copy_term(kn_planner *p, kn_stage *into, const kn_stage *from, int index, int *copies) {
+    if (copies[index]) return copies[index] - 1;
+    kn_term term = from->terms.items[index];
+    int copy = KN_NONE;
+    if (term.kind == KN_TERM_LOAD || term.kind == KN_TERM_POSITION) {
+        const kn_access *access = &from->accesses.items[term.access];
+        bool is_forwarded = kn_source_of(access) == into;
+        copy = is_forwarded ? forwarded_term(from, access) : kn_add_load(p, into, *access);
+        if (is_forwarded) access->buffer->reader_count--;
+    } else {
+        for (int i = 0; term.kind == KN_TERM_OPERATION && i < kn_ops[term.op].arity; i++)
+            term.args[i] = copy_term(p, into, from, term.args[i], copies);
+        copy = kn_add_term(p, into, term);
+    }
+    copies[index] = copy + 1;
+    return copy;
+}
+
+static void merge(kn_planner *p, kn_stage *into, const kn_stage *stage) {
+    int *copies = KN_NEW(p->arena, int, stage->terms.count);
+    kn_result result = stage->results.items[0];
+    result.term = copy_term(p, into, stage, result.term, copies);
+    if (result.position != KN_NONE) result.position = copy_term(p, into, stage, result.position, copies);
+    result.access = kn_add_access(p, into, stage->accesses.items[result.access]);
+    KN_PUSH(p->arena, into->results, result);
+    for (int i = 0; i < stage->rank; i++) into->axes[i].reduced |= stage->axes[i].reduced;
+}
+
+static size_t *open_stage(merger *m, const kn_stage *stage, const void *shared) {
+    int64_t key[] = {(int64_t)stage->level, kn_point_count(stage), stage->rank, (intptr_t)shared};
+    return kn_map_at(m->p->arena, &m->open, key, sizeof key);
+}
+
+/* Lists what the stage could share with another. */
+static size_t list_shared(const kn_stage *stage, const void **shared) {
+    size_t count = 0;
+    KN_EACH(access, stage->accesses) {
+        const kn_buffer *buffer = access->buffer;
+        if (!buffer || buffer->home == KN_HOME_SCALARS) continue;
+        bool is_whole = kn_footprint(stage, access) == kn_point_count(stage) * kn_size(access->dtype);
+        if (is_whole && (buffer->reader_count <= KN_MANY_READERS || kn_point_count(stage) > KN_SMALL_POINTS))
+            shared[count++] = buffer;
+    }
+    if (stage->consumer && kn_reduces(stage)) shared[count++] = stage->consumer;
+    return count;
+}
+
+static void place(merger *m, kn_stage *stage) {
+    const void *shared[KN_MAX_BUFFERS];
+    size_t count = list_shared(stage, shared);
+    kn_stage *home = NULL;
+    for (size_t i = 0; i < count && !home; i++) {
+        size_t found = *open_stage(m, stage, shared[i]);
+        if (found && can_merge(m->merged.items[found - 1], stage)) home = m->merged.items[found - 1];
+    }
+    if (home) {
+        merge(m->p, home, stage);
+    } else {
+        home = stage;
+        stage->index = m->merged.count;
+        KN_PUSH(m->p->arena, m->merged, stage);
+    }
+    for (size_t i = 0; i < count; i++) *open_stage(m, home, shared[i]) = home->index + 1;
+}
+
+static void drop_unread_stores(kn_stage *stage) {
+    int renumbered[KN_MAX_BUFFERS];
+    size_t kept = 0;
+    KN_EACH(access, stage->accesses) {
+        bool is_unread =
+            access->stores && access->buffer->home == KN_HOME_TEMPORARY && !access->buffer->reader_count;
+        renumbered[access - stage->accesses.items] = is_unread ? KN_NONE : (int)kept;
+        if (is_unread)
+            access->buffer->writer = NULL;
+        else
+            stage->accesses.items[kept++] = *access;
+    }
+    stage->accesses.count = kept;
+    KN_EACH(term, stage->terms) {
+        if (term->kind == KN_TERM_LOAD || term->kind == KN_TERM_POSITION)
+            term->access = renumbered[term->access];
+    }
+    kept = 0;
+    KN_EACH(result, stage->results) {
+        result->access = renumbered[result->access];
+        if (result->access != KN_NONE) stage->results.items[kept++] = *result;
+    }
+    stage->results.count = kept;
+}
+
+void kn_merge_stages(kn_planner *p) {
+    if (p->stages.count < 2) return;
+    find_levels(p);
+    qsort((void *)p->stages.items, p->stages.count, sizeof(kn_stage *), by_level);
+    merger m = {p};
+    KN_EACH(stage, p->stages)
+    place(&m, *stage);
+    p->stages = m.merged;
+    KN_EACH(stage, p->stages)
+    drop_unread_stores(*stage);
+}

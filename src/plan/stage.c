@@ -1,0 +1,189 @@
+#include "plan/stage.h"
+
+kn_stage *kn_stage_new(kn_planner *p, const kn_axis *axes, int rank) {
+    kn_stage *stage = KN_NEW(p->arena, kn_stage, 1);
+    stage->rank = rank;
+    stage->axes = KN_COPY(p->arena, axes, rank);
+    return stage;
+}
+
+kn_buffer *kn_temporary_new(kn_planner *p, int64_t points, kerna_dtype dtype, const char *name) {
+    kn_buffer *buffer = KN_NEW(p->arena, kn_buffer, 1);
+    *buffer =
+        (kn_buffer){KN_HOME_TEMPORARY, p->temporaries.count, .bytes = points * kn_size(dtype), .name = name};
+    KN_PUSH(p->arena, p->temporaries, buffer);
+    return buffer;
+}
+
+bool kn_same_places(const kn_access *a, const kn_access *b, int rank) {
+    return a->offset == b->offset && kn_size(a->dtype) == kn_size(b->dtype) &&
+           (rank == 0 || memcmp(a->strides, b->strides, (size_t)rank * sizeof *a->strides) == 0);
+}
+
+int kn_add_access(kn_planner *p, kn_stage *stage, kn_access access) {
+    KN_EACH(known, stage->accesses) {
+        if (known->buffer == access.buffer && known->dtype == access.dtype && known->use == access.use &&
+            known->stores == access.stores && kn_same_places(known, &access, stage->rank))
+            return (int)(known - stage->accesses.items);
+    }
+    access.strides = KN_COPY(p->arena, access.strides, stage->rank);
+    if (access.stores) access.buffer->writer = stage;
+    KN_PUSH(p->arena, stage->accesses, access);
+    return (int)stage->accesses.count - 1;
+}
+
+int kn_add_term(kn_planner *p, kn_stage *stage, kn_term term) {
+    KN_EACH(known, stage->terms) {
+        if (known->kind == term.kind && known->dtype == term.dtype && known->op == term.op &&
+            known->access == term.access && known->bits == term.bits &&
+            memcmp(known->args, term.args, sizeof term.args) == 0)
+            return (int)(known - stage->terms.items);
+    }
+    KN_PUSH(p->arena, stage->terms, term);
+    return (int)stage->terms.count - 1;
+}
+
+int kn_add_load(kn_planner *p, kn_stage *stage, kn_access access) {
+    kn_term_kind kind = access.buffer ? KN_TERM_LOAD : KN_TERM_POSITION;
+    access.stores = false;
+    return kn_add_term(p, stage, (kn_term){kind, access.dtype, .access = kn_add_access(p, stage, access)});
+}
+
+void kn_add_store(kn_planner *p, kn_stage *stage, int term, kn_access access) {
+    access.stores = true;
+    KN_PUSH(p->arena, stage->results,
+            (kn_result){term, kn_add_access(p, stage, access), .position = KN_NONE, .best_access = KN_NONE});
+}
+
+void kn_select_axes(kn_stage *stage, const int *order, int rank) {
+    kn_axis axes[KN_MAX_RANK];
+    for (int i = 0; i < rank; i++) axes[i] = stage->axes[order[i]];
+    memcpy(stage->axes, axes, (size_t)rank * sizeof *axes);
+    KN_EACH(access, stage->accesses) {
+        int64_t strides[KN_MAX_RANK];
+        for (int i = 0; i < rank; i++) strides[i] = access->strides[order[i]];
+        memcpy(access->strides, strides, (size_t)rank * sizeof *strides);
+    }
+    stage->rank = rank;
+}
+
+bool kn_axes_are_contiguous(const kn_stage *stage, int outer, int inner) {
+    const kn_axis *a = &stage->axes[outer], *b = &stage->axes[inner];
+    if (a->reduced != b->reduced || a->parts.count || b->parts.count) return false;
+    KN_EACH(access, stage->accesses) {
+        if (access->strides[outer] != access->strides[inner] * b->extent) return false;
+    }
+    return true;
+}
+
+void kn_join_axes(kn_stage *stage, int outer, int inner) {
+    int order[KN_MAX_RANK];
+    stage->axes[inner].extent *= stage->axes[outer].extent;
+    for (int i = 0; i < stage->rank - 1; i++) order[i] = i + (i >= outer);
+    kn_select_axes(stage, order, stage->rank - 1);
+}
+
+bool kn_touches(const kn_stage *stage, const kn_buffer *buffer) {
+    KN_EACH(access, stage->accesses) {
+        if (access->buffer == buffer) return true;
+    }
+    return false;
+}
+
+bool kn_reduces(const kn_stage *stage) {
+    KN_EACH(result, stage->results) {
+        if (result->reduces) return true;
+    }
+    return false;
+}
+
+bool kn_is_split(const kn_stage *stage) {
+    for (int i = 0; i < stage->rank; i++) {
+        if (stage->axes[i].parts.count) return true;
+    }
+    return false;
+}
+
+int64_t kn_point_count(const kn_stage *stage) {
+    int64_t points = 1;
+    for (int i = 0; i < stage->rank; i++) points *= stage->axes[i].extent;
+    return points;
+}
+
+int64_t kn_footprint(const kn_stage *stage, const kn_access *access) {
+    int64_t bytes = access->buffer ? kn_size(access->dtype) : 0;
+    for (int i = 0; i < stage->rank; i++) bytes *= access->strides[i] ? stage->axes[i].extent : 1;
+    return bytes;
+}
+
+const kn_access *kn_main_access(const kn_stage *stage) {
+    const kn_access *main = stage->accesses.items;
+    KN_EACH(access, stage->accesses) {
+        if (kn_footprint(stage, access) > kn_footprint(stage, main)) main = access;
+    }
+    return main;
+}
+
+int kn_cost(const kn_stage *stage) {
+    int cost = 0;
+    KN_EACH(term, stage->terms)
+    cost += term->kind == KN_TERM_OPERATION ? kn_ops[term->op].cost : 0;
+    KN_EACH(result, stage->results)
+    cost += kn_finds_position(result) ? 6 : 1;
+    return cost;
+}
+
+int kn_widest_size(const kn_stage *stage) {
+    int size = 1;
+    KN_EACH(term, stage->terms)
+    size = KN_MAX(size, kn_size(term->dtype));
+    return size;
+}
+
+double kn_cycles(const kn_stage *stage) {
+    const double vector_bytes_per_cycle = 64;
+    double cycles =
+        (double)kn_point_count(stage) * kn_cost(stage) * kn_widest_size(stage) / vector_bytes_per_cycle;
+    KN_EACH(access, stage->accesses)
+    cycles += (double)kn_footprint(stage, access) / KN_BYTES_PER_CYCLE;
+    return cycles;
+}
+
+int64_t kn_long_run_extent(const kn_stage *stage, int axis) {
+    bool is_inside = false;
+    for (int i = 0; i < axis; i++) is_inside |= stage->axes[i].reduced;
+    int64_t stride = llabs(kn_main_access(stage)->strides[axis]);
+    return is_inside && stride && !stage->axes[axis].reduced ? kn_ceiling_divide(KN_RUN_BYTES, stride) : 1;
+}
+
+kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least) {
+    int64_t count = KN_MIN(kn_ceiling_divide(extent, wanted), KN_MAX(extent / least, 1));
+    /* Whole vectors in each tile keep the next one aligned, and leave one tail in all. */
+    int64_t quantum = KN_MIN(kn_power_of_two_below(least), KN_MAX_LANES);
+    int64_t tile = kn_round_up(kn_ceiling_divide(extent, count), quantum);
+    count = kn_ceiling_divide(extent, tile);
+    if (count > 1 && extent - (count - 1) * tile < quantum) count--;
+    return (kn_cut){count, count > 1 ? tile : extent, extent - (count - 1) * tile};
+}
+
+int kn_shared_axis(const kn_stage *stage, int shared) {
+    for (int axis = 0; axis < stage->rank; axis++) {
+        if (stage->axes[axis].shared == shared) return axis;
+    }
+    return KN_NONE;
+}
+
+int kn_crossing_axis(const kn_stage *stage, const kn_access *access) {
+    int inner = stage->rank - 1, size = kn_size(access->dtype);
+    if (inner < 1 || !access->buffer || llabs(access->strides[inner]) <= size) return KN_NONE;
+    for (int axis = inner - 1; axis >= 0; axis--) {
+        if (access->strides[axis] == size) return axis;
+    }
+    return KN_NONE;
+}
+
+bool kn_has_fixed_extent(const kn_stage *stage, int axis) {
+    const kn_axis *a = &stage->axes[axis];
+    return a->extent <= KN_MAX_COPIES && a->tile == KN_NONE && axis > 0 &&
+           kn_point_count(stage) >= KN_SHORT_AXIS_POINTS;
+}

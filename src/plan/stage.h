@@ -1,0 +1,65 @@
+/* Building and measuring stages. */
+#pragma once
+
+#include "plan/planner.h"
+
+#define KN_EACH(item, list)                                                                                  \
+    for (__typeof__((list).items + 0) item = (list).items; item != KN_END(list); item++)
+#define KN_END(list) ((list).items ? (list).items + (list).count : NULL)
+
+kn_stage *kn_stage_new(kn_planner *p, const kn_axis *axes, int rank);
+kn_buffer *kn_temporary_new(kn_planner *p, int64_t points, kerna_dtype dtype, const char *name);
+
+/* These return the index of an equal item if the stage has one. An access's strides are copied. */
+int kn_add_access(kn_planner *p, kn_stage *stage, kn_access access);
+int kn_add_term(kn_planner *p, kn_stage *stage, kn_term term);
+int kn_add_load(kn_planner *p, kn_stage *stage, kn_access access);
+void kn_add_store(kn_planner *p, kn_stage *stage, int term, kn_access access);
+bool kn_same_places(const kn_access *a, const kn_access *b, int rank);
+
+/* Makes axis i of the stage what was axis order[i], and drops those that are not listed. */
+void kn_select_axes(kn_stage *stage, const int *order, int rank);
+bool kn_axes_are_contiguous(const kn_stage *stage, int outer, int inner);
+/* Folds `outer` into `inner`, and removes it. */
+void kn_join_axes(kn_stage *stage, int outer, int inner);
+
+/* The stage's axis that is the kernel's axis `shared`, or KN_NONE. */
+int kn_shared_axis(const kn_stage *stage, int shared);
+/* The outer axis along which a transposed operand is contiguous, or KN_NONE. */
+int kn_crossing_axis(const kn_stage *stage, const kn_access *access);
+/* Whether the axis is short and beneath enough work to have its extent compiled in. */
+bool kn_has_fixed_extent(const kn_stage *stage, int axis);
+bool kn_touches(const kn_stage *stage, const kn_buffer *buffer);
+bool kn_reduces(const kn_stage *stage);
+bool kn_is_split(const kn_stage *stage);
+int64_t kn_point_count(const kn_stage *stage);
+/* The bytes of the distinct elements that it reaches. */
+int64_t kn_footprint(const kn_stage *stage, const kn_access *access);
+/* The access with the largest footprint, loads before stores. */
+const kn_access *kn_main_access(const kn_stage *stage);
+/* Vector instructions for one vector of points. */
+int kn_cost(const kn_stage *stage);
+int kn_widest_size(const kn_stage *stage);
+double kn_cycles(const kn_stage *stage);
+/* For a kept axis inside a reduced one, the tile that makes its runs of memory long. Else 1. */
+int64_t kn_long_run_extent(const kn_stage *stage, int axis);
+
+/* Cuts an axis into about equal tiles near `wanted`, none of which is much under `least`. */
+kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least);
+
+/* The stage whose results a load reads, or NULL. */
+static inline kn_stage *kn_source_of(const kn_access *access) {
+    return access->buffer && !access->stores ? access->buffer->writer : NULL;
+}
+
+static inline int64_t kn_ceiling_divide(int64_t a, int64_t b) {
+    return a / b + (a % b != 0);
+}
+
+static inline int64_t kn_round_up(int64_t value, int64_t multiple) {
+    return kn_ceiling_divide(value, multiple) * multiple;
+}
+
+static inline int64_t kn_power_of_two_below(int64_t value) {
+    return INT64_C(1) << (63 - __builtin_clzll((uint64_t)KN_MAX(value, 1)));
+}
