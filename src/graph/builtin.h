@@ -1,4 +1,5 @@
-/* The language's functions. Each is a row in the table of its family. */
+/* The language's functions. Each is a row in the table of its family. A row that only syntax reaches has a
+ * name that no program can call, such as "[]". */
 #pragma once
 
 #include "graph/node.h"

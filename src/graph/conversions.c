@@ -100,6 +100,7 @@ static kn_term lower_result_type(kn_lowerer *lowerer, const kn_term *args) {
 const kn_builtin kn_conversion_builtins[] = {
     {{"astype"}, {"x", "dtype", "copy"}, 2, lower_astype},
     {{"asarray", "array"}, {"x", "dtype", "copy"}, 1, lower_asarray},
+    {{"copy"}, {"x"}, 1, lower_asarray},
     {{"round", "around"}, {"x", "decimals", "out"}, 1, lower_round},
     {{"nan_to_num"}, {"x", "copy", "nan", "posinf", "neginf"}, 1, lower_nan_to_num},
     {{"+="}, {"target", "result"}, 2, lower_update},

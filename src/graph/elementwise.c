@@ -66,7 +66,7 @@ static kn_term second_operand(kn_lowerer *lowerer, kn_op op, kn_term term, kn_ty
                  op == KN_OP_LEFT_SHIFT || op == KN_OP_RIGHT_SHIFT;
     if (!gains || !is_literal(term) || kn_is_weak(type) || kn_is_float(type))
         return kn_widen(lowerer, term, type);
-    return kn_term_of(kn_tensor_leaf(lowerer, KN_TENSOR_CONSTANT, type, kn_weak_bits(lowerer, term, type)));
+    return kn_term_of(kn_tensor_constant(lowerer, type, kn_weak_bits(lowerer, term, type)));
 }
 
 static kn_term apply_primitive(kn_lowerer *lowerer, kn_op op, const kn_term *operands) {
@@ -183,6 +183,14 @@ static kn_term lower_power(kn_lowerer *lowerer, const kn_term *args) {
     return narrow(lowerer, result, type);
 }
 
+/* NumPy's operator, unlike its function, squares bools in int8. */
+static kn_term lower_power_operator(kn_lowerer *lowerer, const kn_term *args) {
+    if (args[0].kind != KN_TERM_TENSOR || args[0].type != KERNA_BOOL || args[1].type != KN_WEAK_INT ||
+        kn_weak_pin(lowerer, args[1]).integer != 2)
+        return lower_power(lowerer, args);
+    return kn_convert(lowerer, args[0], KERNA_INT8);
+}
+
 /* For a weak integer that the other operand's dtype cannot hold: -1 if it is below that range, 1 if above. */
 static int side_of_range(kn_lowerer *lowerer, kn_term term, kn_type type) {
     if (term.type != KN_WEAK_INT || kn_is_weak(type) || kn_is_float(type)) return 0;
@@ -279,6 +287,7 @@ const kn_builtin kn_elementwise_builtins[] = {
     BINARY(REMAINDER, BOOL_AS_INT8, "remainder", "mod"),
     BINARY(FMOD, BOOL_AS_INT8, "fmod"),
     ROW(lower_power, 2, POWER, BOOL_AS_INT8, NULL, "power", "pow"),
+    ROW(lower_power_operator, 2, POWER, BOOL_AS_INT8, NULL, "power", "**"),
     UNARY(NEGATIVE, NUMBERS, "negative"),
     EXPANDED(expand_positive, NUMBERS, "positive"),
     ROW(lower_comparison, 2, EQUAL, COMMON, NULL, "equal"),

@@ -46,9 +46,10 @@ struct kn_lowerer {
     kn_arena *arena;
     const kn_expr *node; /* being lowered */
     KN_LIST(kn_tensor *) tensors;
+    KN_LIST(const kn_tensor *) first_users; /* one for each tensor, or NULL */
     KN_LIST(struct kn_scalar_step) steps;
     KN_LIST(uint64_t) slots;
-    kn_map tensor_numbers, step_numbers, slot_numbers; /* from a key to an index plus 1 */
+    kn_map tensor_numbers, step_numbers, scalar_numbers; /* from a key to an index or id, plus 1 */
 };
 
 /* Raises at the node being lowered. */
@@ -120,9 +121,8 @@ static inline void kn_window_keep(const kn_lowerer *lowerer, kn_window *window, 
 }
 
 const kn_tensor *kn_tensor_input(kn_lowerer *lowerer, size_t index, kerna_dtype dtype);
-/* A SCALAR or a CONSTANT. */
-const kn_tensor *kn_tensor_leaf(kn_lowerer *lowerer, kn_tensor_kind kind, kerna_dtype dtype,
-                                uint64_t payload);
+const kn_tensor *kn_tensor_scalar(kn_lowerer *lowerer, kerna_dtype dtype, size_t slot);
+const kn_tensor *kn_tensor_constant(kn_lowerer *lowerer, kerna_dtype dtype, uint64_t bits);
 const kn_tensor *kn_tensor_range(kn_lowerer *lowerer, int64_t length);
 const kn_tensor *kn_tensor_view(kn_lowerer *lowerer, const kn_tensor *source, const kn_window *window);
 /* The shape holds as many elements as the source. */

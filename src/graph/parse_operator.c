@@ -16,7 +16,7 @@ static const kn_operator operators[KN_OPERATOR_COUNT] = {
     {"//", "floor_divide", PRODUCT},
     {"%", "remainder", PRODUCT},
     {"@", "matmul", PRODUCT},
-    {"**", "power", POWER},
+    {"**", "**", POWER},
     {"<<", "left_shift", SHIFT},
     {">>", "right_shift", SHIFT},
     {"&", "bitwise_and", BIT_AND},

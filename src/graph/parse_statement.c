@@ -109,6 +109,7 @@ static kn_labelled parse_update(kn_parser *parser, kn_labelled target, const kn_
     kn_lexer_advance(&parser->lexer);
     parse_values(parser);
     kn_expr *result = add_call(parser, operation, target.node, kn_parser_pop(parser).node, place);
+    parser->graph->operations--; /* The two calls are one operation as written. */
     return assign(parser, target.label,
                   add_call(parser, kn_builtin_find("+=", place), target.node, result, place));
 }

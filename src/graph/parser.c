@@ -78,6 +78,9 @@ const char *kn_parse_name(kn_parser *parser) {
 }
 
 void kn_parser_push(kn_parser *parser, kn_expr *node, const char *label) {
+    if (parser->operands.count == KN_MAX_OPERATIONS)
+        kn_raise_at(parser->lexer.token.place, KERNA_ERROR_LIMIT,
+                    "the list passes the limit of 4,000,000 values");
     KN_PUSH(&parser->scratch, parser->operands, (kn_labelled){node, label});
 }
 

@@ -106,7 +106,7 @@ const kn_tensor *kn_weak_slot(kn_lowerer *lowerer, kn_term weak, kerna_dtype dty
     uint64_t bits = kn_weak_bits(lowerer, weak, dtype);
     kn_origin origin = weak.weak->origin;
     uint64_t key[] = {dtype, origin, origin == KN_FROM_INPUTS ? weak.weak->step : bits};
-    size_t *number = kn_map_at(lowerer->arena, &lowerer->slot_numbers, key, sizeof key);
+    size_t *number = kn_map_at(lowerer->arena, &lowerer->scalar_numbers, key, sizeof key);
     if (!*number || (lowerer->request->general && origin != KN_FROM_TEXT)) {
         if (origin == KN_FROM_INPUTS)
             add_step(lowerer, &(scalar_step){.args = {weak.weak->step},
@@ -114,9 +114,9 @@ const kn_tensor *kn_weak_slot(kn_lowerer *lowerer, kn_term weak, kerna_dtype dty
                                              .kind = STEP_STORE,
                                              .type = dtype});
         KN_PUSH(lowerer->arena, lowerer->slots, bits);
-        *number = lowerer->slots.count;
+        *number = kn_tensor_scalar(lowerer, dtype, lowerer->slots.count - 1)->id + 1;
     }
-    return kn_tensor_leaf(lowerer, KN_TENSOR_SCALAR, dtype, *number - 1);
+    return lowerer->tensors.items[*number - 1];
 }
 
 void kn_scalars_finish(kn_lowerer *lowerer, kn_lowered *lowered) {

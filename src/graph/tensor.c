@@ -8,21 +8,38 @@ typedef struct tensor_key {
     int64_t words[4 + 5 * KN_MAX_RANK];
 } tensor_key;
 
-static void add_words(tensor_key *key, const int64_t *words, int count) {
-    for (int i = 0; i < count; i++) key->words[key->count++] = words[i];
+static void add_word(tensor_key *key, int64_t word) {
+    key->words[key->count++] = word;
 }
 
-static void start_key(tensor_key *key, const kn_tensor *tensor, int64_t detail) {
+static void add_words(tensor_key *key, const int64_t *words, int count) {
+    for (int i = 0; i < count; i++) add_word(key, words[i]);
+}
+
+static void make_key(const kn_tensor *tensor, tensor_key *key) {
     key->count = 0;
-    key->words[key->count++] = tensor->kind | tensor->dtype << 8 | tensor->rank << 16;
-    key->words[key->count++] = detail;
-    for (int i = 0; i < tensor->arg_count; i++) key->words[key->count++] = (int64_t)tensor->args[i]->id;
+    add_word(key, tensor->kind | tensor->dtype << 8 | tensor->rank << 16);
+    for (int i = 0; i < tensor->arg_count; i++) add_word(key, (int64_t)tensor->args[i]->id);
+    switch (tensor->kind) {
+    case KN_TENSOR_CONSTANT: add_word(key, (int64_t)tensor->bits); return;
+    case KN_TENSOR_MAP: add_word(key, tensor->op); return;
+    case KN_TENSOR_REDUCE:
+        add_word(key, (int64_t)(tensor->reduced * KN_REDUCTION_COUNT + tensor->reduction));
+        return;
+    case KN_TENSOR_VIEW:
+        add_words(key, tensor->view.start, tensor->args[0]->rank);
+        for (int i = 0; i < tensor->rank; i++)
+            add_words(key, (int64_t[]){tensor->view.axes[i].axis, tensor->view.axes[i].step}, 2);
+        break;
+    default: break;
+    }
+    add_words(key, tensor->shape, tensor->rank);
+    add_words(key, tensor->order, tensor->rank);
 }
 
 /* A key that holds extents or axes shares nothing in a general lowering. */
 static bool is_shared(const kn_lowerer *lowerer, kn_tensor_kind kind) {
-    return !lowerer->request->general || kind == KN_TENSOR_MAP || kind == KN_TENSOR_SCALAR ||
-           kind == KN_TENSOR_CONSTANT;
+    return !lowerer->request->general || kind == KN_TENSOR_MAP || kind == KN_TENSOR_CONSTANT;
 }
 
 static void check_size(const kn_lowerer *lowerer, const int64_t *shape, int rank) {
@@ -52,13 +69,33 @@ static kn_tensor *add_tensor(kn_lowerer *lowerer, const kn_tensor *draft) {
         tensor->view.start = KN_COPY(lowerer->arena, draft->view.start, draft->args[0]->rank);
     }
     KN_PUSH(lowerer->arena, lowerer->tensors, tensor);
+    KN_PUSH(lowerer->arena, lowerer->first_users, NULL);
     return tensor;
 }
 
-static const kn_tensor *intern(kn_lowerer *lowerer, const kn_tensor *draft, const tensor_key *key) {
+static const kn_tensor **first_user_of_newest_argument(const kn_lowerer *lowerer, const kn_tensor *draft) {
+    size_t newest = 0;
+    for (int i = 0; i < draft->arg_count; i++) newest = KN_MAX(newest, draft->args[i]->id);
+    return draft->arg_count ? &lowerer->first_users.items[newest] : NULL;
+}
+
+/* Most tensors are the first user of their newest argument, and are found there. Only the rest go into the
+ * hash map, whose cache misses would slow a large program down. */
+static const kn_tensor *intern(kn_lowerer *lowerer, const kn_tensor *draft) {
     if (!is_shared(lowerer, draft->kind)) return add_tensor(lowerer, draft);
-    size_t *number =
-        kn_map_at(lowerer->arena, &lowerer->tensor_numbers, key->words, key->count * sizeof *key->words);
+    const kn_tensor **first = first_user_of_newest_argument(lowerer, draft);
+    if (first && !*first) {
+        const kn_tensor *tensor = add_tensor(lowerer, draft);
+        return *first_user_of_newest_argument(lowerer, draft) = tensor;
+    }
+    tensor_key key, other;
+    make_key(draft, &key);
+    size_t bytes = key.count * sizeof *key.words;
+    if (first) {
+        make_key(*first, &other);
+        if (other.count == key.count && memcmp(other.words, key.words, bytes) == 0) return *first;
+    }
+    size_t *number = kn_map_at(lowerer->arena, &lowerer->tensor_numbers, key.words, bytes);
     if (!*number) *number = add_tensor(lowerer, draft)->id + 1;
     return lowerer->tensors.items[*number - 1];
 }
@@ -71,24 +108,18 @@ const kn_tensor *kn_tensor_input(kn_lowerer *lowerer, size_t index, kerna_dtype 
                                    .name = lowerer->node->name, .index = index, .order = input->strides});
 }
 
-const kn_tensor *kn_tensor_leaf(kn_lowerer *lowerer, kn_tensor_kind kind, kerna_dtype dtype,
-                                uint64_t payload) {
-    kn_tensor draft = {kind, dtype};
-    if (kind == KN_TENSOR_SCALAR)
-        draft.index = payload;
-    else
-        draft.bits = payload;
-    tensor_key key;
-    start_key(&key, &draft, (int64_t)payload);
-    return intern(lowerer, &draft, &key);
+const kn_tensor *kn_tensor_scalar(kn_lowerer *lowerer, kerna_dtype dtype, size_t slot) {
+    return add_tensor(lowerer, &(kn_tensor){KN_TENSOR_SCALAR, dtype, .index = slot});
+}
+
+const kn_tensor *kn_tensor_constant(kn_lowerer *lowerer, kerna_dtype dtype, uint64_t bits) {
+    return intern(lowerer, &(kn_tensor){KN_TENSOR_CONSTANT, dtype, .bits = bits});
 }
 
 const kn_tensor *kn_tensor_range(kn_lowerer *lowerer, int64_t length) {
     check_size(lowerer, &length, 1);
     kn_tensor draft = {KN_TENSOR_RANGE, KERNA_INT64, 1, .shape = &length, .order = (int64_t[]){1}};
-    tensor_key key;
-    start_key(&key, &draft, length);
-    return intern(lowerer, &draft, &key);
+    return intern(lowerer, &draft);
 }
 
 void kn_window_add(const kn_lowerer *lowerer, kn_window *window, int64_t extent, int axis, int64_t step) {
@@ -160,14 +191,7 @@ const kn_tensor *kn_tensor_view(kn_lowerer *lowerer, const kn_tensor *source, co
         draft.view = (kn_view){axes, start};
     }
     if (!lowerer->request->general && changes_nothing(&draft)) return draft.args[0];
-    tensor_key key;
-    start_key(&key, &draft, 0);
-    add_words(&key, draft.shape, draft.rank);
-    add_words(&key, order, draft.rank);
-    add_words(&key, draft.view.start, draft.args[0]->rank);
-    for (int i = 0; i < draft.rank; i++)
-        add_words(&key, (int64_t[]){draft.view.axes[i].axis, draft.view.axes[i].step}, 2);
-    return intern(lowerer, &draft, &key);
+    return intern(lowerer, &draft);
 }
 
 /* Whether the shape differs from the source's only by axes of extent 1. */
@@ -199,10 +223,7 @@ const kn_tensor *kn_tensor_reshape(kn_lowerer *lowerer, const kn_tensor *source,
     if (source->kind == KN_TENSOR_RESHAPE) source = source->args[0];
     kn_tensor draft = {KN_TENSOR_RESHAPE, source->dtype,    rank,          1,
                        .shape = shape,    .args = {source}, .order = order};
-    tensor_key key;
-    start_key(&key, &draft, 0);
-    add_words(&key, shape, rank);
-    return intern(lowerer, &draft, &key);
+    return intern(lowerer, &draft);
 }
 
 const kn_tensor *kn_tensor_broadcast(kn_lowerer *lowerer, const kn_tensor *source, const int64_t *shape,
@@ -264,9 +285,7 @@ const kn_tensor *kn_tensor_map(kn_lowerer *lowerer, kn_op op, kerna_dtype dtype,
         draft.shape = array->shape;
         draft.order = array->order;
     }
-    tensor_key key;
-    start_key(&key, &draft, op);
-    return intern(lowerer, &draft, &key);
+    return intern(lowerer, &draft);
 }
 
 const kn_tensor *kn_tensor_cast(kn_lowerer *lowerer, const kn_tensor *source, kerna_dtype dtype) {
@@ -284,7 +303,5 @@ const kn_tensor *kn_tensor_reduce(kn_lowerer *lowerer, kn_reduction reduction, k
                        .args = {source}, .order = order};
     draft.reduction = reduction;
     draft.reduced = axes;
-    tensor_key key;
-    start_key(&key, &draft, (int64_t)(axes * KN_REDUCTION_COUNT + reduction));
-    return intern(lowerer, &draft, &key);
+    return intern(lowerer, &draft);
 }

@@ -28,8 +28,7 @@ kn_term kn_widen(kn_lowerer *lowerer, kn_term term, kn_type type) {
 kn_term kn_constant(kn_lowerer *lowerer, kn_term like, double value) {
     kn_term weak = kn_weak_cast(lowerer, kn_weak_real(lowerer, value), kn_weak_type(like.type));
     if (kn_is_weak(like.type)) return weak;
-    return kn_term_of(
-        kn_tensor_leaf(lowerer, KN_TENSOR_CONSTANT, like.type, kn_weak_bits(lowerer, weak, like.type)));
+    return kn_term_of(kn_tensor_constant(lowerer, like.type, kn_weak_bits(lowerer, weak, like.type)));
 }
 
 kn_term kn_apply(kn_lowerer *lowerer, kn_op op, const kn_term *operands) {

@@ -164,18 +164,18 @@ static int64_t range_length(kn_lowerer *lowerer, const kn_term *bounds) {
     return KN_MAX(count, 0);
 }
 
-/* As NumPy does it, the spacing is the difference between the first two values in the result's dtype. */
+/* NumPy stores the first two values in the result's dtype, and spaces the rest by their difference. */
 static kn_term spaced(kn_lowerer *lowerer, const kn_tensor *range, kn_term start, kn_term step,
                       kerna_dtype dtype) {
-    kn_term second = kn_apply2(lowerer, KN_OP_ADD, start, step);
-    kn_term first = kn_widen(lowerer, start, dtype);
-    second = range->shape[0] > 1 || kn_is_float(dtype) || lowerer->request->general
-                 ? kn_widen(lowerer, second, dtype)
-                 : first;
+    kn_term has_second = kn_weak_new(lowerer, KN_WEAK_BOOL, (kn_number){range->shape[0] > 1}, KN_FROM_SHAPES);
+    kn_term next = kn_select(lowerer, has_second, kn_apply2(lowerer, KN_OP_ADD, start, step), start);
+    kn_term first = kn_widen(lowerer, start, dtype), second = kn_widen(lowerer, next, dtype);
     kn_term spacing = kn_apply2(lowerer, KN_OP_SUBTRACT, second, first);
-    kn_term offsets =
-        kn_apply2(lowerer, KN_OP_MULTIPLY, kn_convert(lowerer, kn_term_of(range), first.type), spacing);
-    return kn_apply2(lowerer, KN_OP_ADD, first, offsets);
+    kn_term count = kn_convert(lowerer, kn_term_of(range), first.type);
+    kn_term values = kn_apply2(lowerer, KN_OP_ADD, first, kn_apply2(lowerer, KN_OP_MULTIPLY, count, spacing));
+    if (!kn_is_float(dtype)) return values;
+    return kn_select(lowerer, kn_apply2(lowerer, KN_OP_EQUAL, count, kn_constant(lowerer, count, 1)), second,
+                     values);
 }
 
 static kn_term lower_arange(kn_lowerer *lowerer, const kn_term *args) {

@@ -1,0 +1,216 @@
+#include "evaluate.h"
+
+#include "graph/promotion.h"
+
+#include <math.h>
+
+typedef struct evaluation {
+    const kn_lowering *request;
+    const uint64_t *slots;
+    kn_number **elements;
+} evaluation;
+
+static void require(bool holds, const kn_tensor *tensor, const char *rule) {
+    if (!holds) kn_raise(KERNA_ERROR_COMPILE, "tensor %zu breaks the rule: %s", tensor->id, rule);
+}
+
+int64_t test_element_count(const kn_tensor *tensor) {
+    int64_t count = 1;
+    for (int axis = 0; axis < tensor->rank; axis++) count *= tensor->shape[axis];
+    return count;
+}
+
+static void unravel(const kn_tensor *tensor, int64_t at, int64_t *index) {
+    for (int axis = tensor->rank - 1; axis >= 0; at /= tensor->shape[axis--])
+        index[axis] = at % tensor->shape[axis];
+}
+
+/* Wraps or rounds. */
+static kn_number fit(kn_number number, kerna_dtype dtype) {
+    if (kn_is_half(dtype)) kn_number_cast(number, KN_WEAK_FLOAT, dtype, &number);
+    if (kn_is_float(dtype)) return dtype == KERNA_FLOAT32 ? kn_real((float)number.real) : number;
+    if (dtype == KERNA_BOOL) return (kn_number){number.integer != 0};
+    kn_integer modulus = (kn_integer)1 << (8 * kn_size(dtype)), low = number.integer & (modulus - 1);
+    return (kn_number){low > kn_highest(dtype) ? low - modulus : low};
+}
+
+static double from_float16(uint64_t bits) {
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31) size = fraction ? NAN : INFINITY;
+    return bits >> 15 & 1 ? -size : size;
+}
+
+static kn_number decode(uint64_t bits, kerna_dtype dtype) {
+    if (dtype == KERNA_FLOAT16) return kn_real(from_float16(bits));
+    if (dtype == KERNA_FLOAT64) return (kn_number){bits};
+    if (!kn_is_float(dtype)) return fit((kn_number){bits}, dtype);
+    if (dtype == KERNA_BFLOAT16) bits <<= 16;
+    float single;
+    memcpy(&single, &bits, sizeof single);
+    return kn_real(single);
+}
+
+static kn_number cast(kn_number number, kerna_dtype from, kerna_dtype to) {
+    if (kn_is_float(from) && kn_type_is_integer(to)) {
+        kn_integer whole = isnan(number.real) ? 0 : (kn_integer)fmax(fmin(number.real, 0x1p65), -0x1p65);
+        return (kn_number){KN_MAX(KN_MIN(whole, kn_highest(to)), kn_lowest(to))};
+    }
+    if (!kn_is_float(from) && to == KERNA_FLOAT32) return kn_real((float)number.integer);
+    kn_number_cast(number, kn_weak_type(from), kn_weak_type(to), &number);
+    return fit(number, to);
+}
+
+static kn_number wrapping_power(kn_integer base, kn_integer exponent) {
+    if (exponent < 0) kn_raise(KERNA_ERROR_VALUE, "a negative integer power");
+    uint64_t result = 1;
+    for (uint64_t factor = (uint64_t)base; exponent; exponent /= 2, factor *= factor)
+        if (exponent % 2) result *= factor;
+    return (kn_number){result};
+}
+
+static kn_number apply(const kn_tensor *map, const kn_number *x) {
+    kerna_dtype dtype = map->args[map->arg_count - 1]->dtype;
+    uint64_t bits = 0;
+    kn_number result;
+    if (map->op == KN_OP_CAST) return cast(x[0], dtype, map->dtype);
+    if (map->op == KN_OP_BITCAST || map->op == KN_OP_BYTESWAP) {
+        kn_number_encode(x[0], dtype, &bits);
+        return decode(map->op == KN_OP_BITCAST ? bits : __builtin_bswap64(bits) >> (64 - 8 * kn_size(dtype)),
+                      map->dtype);
+    }
+    if (map->op == KN_OP_POWER && !kn_is_float(dtype))
+        result = wrapping_power(x[0].integer, x[1].integer);
+    else
+        kn_number_apply(map->op, kn_weak_type(dtype), x, &result);
+    return fit(result, map->dtype);
+}
+
+static void check_map(const kn_tensor *map) {
+    const kn_op_info *info = &kn_ops[map->op];
+    kerna_dtype dtype = map->args[map->arg_count - 1]->dtype;
+    bool converts = map->op == KN_OP_CAST || map->op == KN_OP_BITCAST, selects = map->op == KN_OP_WHERE;
+    unsigned kind = kn_is_float(dtype) ? KN_ON_FLOAT : dtype == KERNA_BOOL ? KN_ON_BOOL : KN_ON_INT;
+    require(map->arg_count == info->arity && (info->flags & kind), map, "the operation takes its operands");
+    require(!kn_is_half(dtype) || converts || selects, map, "16-bit floats are storage");
+    require(converts || map->dtype == (info->flags & KN_GIVES_BOOL ? KERNA_BOOL : dtype), map,
+            "the result's dtype");
+    for (int i = 0; i < map->arg_count; i++) {
+        const kn_tensor *arg = map->args[i];
+        require(arg->dtype == (selects && i == 0 ? KERNA_BOOL : dtype), map, "operands have one dtype");
+        require(arg->rank == 0 ||
+                    (arg->rank == map->rank && !memcmp(arg->shape, map->shape, arg->rank * sizeof(int64_t))),
+                map, "operands have its shape or rank 0");
+    }
+}
+
+static kn_number map_element(const evaluation *run, const kn_tensor *map, int64_t at) {
+    kn_number operands[3] = {0};
+    for (int i = 0; i < map->arg_count; i++)
+        operands[i] = run->elements[map->args[i]->id][map->args[i]->rank ? at : 0];
+    return apply(map, operands);
+}
+
+static kn_number input_element(const evaluation *run, const kn_tensor *tensor, const int64_t *index) {
+    const kerna_array *input = &run->request->inputs[tensor->index];
+    const char *address = input->data;
+    for (int axis = 0; axis < tensor->rank; axis++) address += index[axis] * input->strides[axis];
+    uint64_t bits = 0;
+    memcpy(&bits, address, kn_size(tensor->dtype));
+    return decode(bits, tensor->dtype);
+}
+
+static kn_number view_element(const evaluation *run, const kn_tensor *view, const int64_t *index) {
+    const kn_tensor *source = view->args[0];
+    int64_t at = 0;
+    for (int axis = 0; axis < source->rank; axis++) {
+        int64_t position = view->view.start[axis], movers = 0;
+        for (int own = 0; own < view->rank; own++) {
+            if (view->view.axes[own].axis != axis) continue;
+            position += index[own] * view->view.axes[own].step;
+            movers += view->view.axes[own].step != 0;
+        }
+        require(movers <= 1 && position >= 0 && position < source->shape[axis], view, "a view stays inside");
+        at = at * source->shape[axis] + position;
+    }
+    return run->elements[source->id][at];
+}
+
+static kn_number element(const evaluation *run, const kn_tensor *tensor, int64_t at) {
+    int64_t index[KN_MAX_RANK] = {0};
+    unravel(tensor, at, index);
+    switch (tensor->kind) {
+    case KN_TENSOR_INPUT: return input_element(run, tensor, index);
+    case KN_TENSOR_SCALAR: return decode(run->slots[tensor->index], tensor->dtype);
+    case KN_TENSOR_CONSTANT: return decode(tensor->bits, tensor->dtype);
+    case KN_TENSOR_RANGE: return (kn_number){at};
+    case KN_TENSOR_VIEW: return view_element(run, tensor, index);
+    case KN_TENSOR_RESHAPE: return run->elements[tensor->args[0]->id][at];
+    default: return map_element(run, tensor, at);
+    }
+}
+
+static void check_reduction(const kn_tensor *tensor) {
+    const kn_tensor *source = tensor->args[0];
+    kerna_dtype from = source->dtype, to = tensor->dtype;
+    bool fits = from != KERNA_BOOL && to == from;
+    if (tensor->reduction == KN_REDUCE_SUM)
+        fits =
+            kn_is_float(from) ? to == from || to == KERNA_FLOAT64 : to == KERNA_INT64 || to == KERNA_UINT64;
+    if (tensor->reduction == KN_REDUCE_ANY || tensor->reduction == KN_REDUCE_ALL)
+        fits = from == KERNA_BOOL && to == KERNA_BOOL;
+    if (tensor->reduction >= KN_REDUCE_ARGMIN) fits = from != KERNA_BOOL && to == KERNA_INT64;
+    require(fits && !kn_is_half(from) && tensor->rank == source->rank, tensor,
+            "the reduction takes its operand");
+    for (int axis = 0; axis < source->rank; axis++)
+        require(tensor->reduced >> axis & 1 ? source->shape[axis] > 0 && tensor->shape[axis] == 1
+                                            : tensor->shape[axis] == source->shape[axis],
+                tensor, "reduced axes are not empty, and stay with extent 1");
+}
+
+static void reduce(const evaluation *run, const kn_tensor *tensor, kn_number *results) {
+    static const kn_op combiners[] = {KN_OP_ADD, KN_OP_MULTIPLY, KN_OP_MINIMUM, KN_OP_MAXIMUM,
+                                      KN_OP_OR,  KN_OP_AND,      KN_OP_MINIMUM, KN_OP_MAXIMUM};
+    const kn_tensor *source = tensor->args[0];
+    bool real = kn_is_float(source->dtype), finds = tensor->reduction >= KN_REDUCE_ARGMIN;
+    kn_number *partials = KN_NEW(run->request->arena, kn_number, test_element_count(tensor));
+    for (int64_t at = 0; at < test_element_count(source); at++) {
+        int64_t index[KN_MAX_RANK] = {0}, kept = 0, position = 0;
+        unravel(source, at, index);
+        for (int axis = 0; axis < source->rank; axis++) {
+            int64_t *side = tensor->reduced >> axis & 1 ? &position : &kept;
+            *side = *side * source->shape[axis] + index[axis];
+        }
+        kn_number old = partials[kept], next = run->elements[source->id][at];
+        if (position > 0)
+            kn_number_apply(combiners[tensor->reduction], real ? KN_WEAK_FLOAT : KN_WEAK_INT,
+                            (kn_number[]){old, next}, &next);
+        partials[kept] = next;
+        bool changed = real ? !isnan(old.real) && old.real != next.real : old.integer != next.integer;
+        if (!finds || changed) results[kept] = finds ? (kn_number){position} : fit(next, tensor->dtype);
+    }
+}
+
+kn_number **test_evaluate(const kn_lowering *request, const kn_lowered *lowered, const uint64_t *slots) {
+    evaluation run = {request, slots, KN_NEW(request->arena, kn_number *, lowered->tensor_count)};
+    for (size_t id = 0; id < lowered->tensor_count; id++) {
+        const kn_tensor *tensor = lowered->tensors[id];
+        int64_t count = test_element_count(tensor);
+        require(tensor->id == id, tensor, "its id is its place");
+        for (int i = 0; i < tensor->arg_count; i++) {
+            require(tensor->args[i]->id < id, tensor, "arguments come first");
+            require(count == 0 || test_element_count(tensor->args[i]) > 0, tensor, "arguments are not empty");
+        }
+        if (tensor->kind == KN_TENSOR_VIEW)
+            require(tensor->args[0]->kind != KN_TENSOR_VIEW, tensor, "no view of a view");
+        if (tensor->kind == KN_TENSOR_MAP) check_map(tensor);
+        kn_number *results = run.elements[id] = KN_NEW(request->arena, kn_number, count);
+        if (tensor->kind == KN_TENSOR_REDUCE) {
+            check_reduction(tensor);
+            reduce(&run, tensor, results);
+        } else {
+            for (int64_t at = 0; at < count; at++) results[at] = element(&run, tensor, at);
+        }
+    }
+    return run.elements;
+}
