@@ -170,8 +170,9 @@ def test_a_file_cut_anywhere_is_truncated():
         assert "truncated" in refuse("run", "a", "a=/dev/stdin", input=whole[:length])
 
 
-def test_pipes_in_and_out():
-    result = launch("run", "-a", "a=/dev/stdin", "-o", "/dev/stdout", input=saved(GOOD_VALUES))
+@pytest.mark.parametrize(("source", "sink"), [("-", "-"), ("/dev/stdin", "/dev/stdout")])
+def test_pipes_in_and_out(source, sink):
+    result = launch("run", "-a", f"a={source}", "-o", sink, input=saved(GOOD_VALUES))
     assert (result.returncode, result.stdout) == (0, saved(-GOOD_VALUES))
 
 
@@ -349,6 +350,7 @@ def test_bad_input_names_the_cause(arguments, cause):
         ([], "no command"),
         (["go"], "unknown command 'go'"),
         (["run"], "no program"),
+        (["run", "a=a.npy"], "no program"),
         (["run", "a", "+", "b"], "quote"),
         (["run", "a", "--fast"], "unknown option '--fast'"),
         (["run", "a", "-x"], "unknown option '-x'"),

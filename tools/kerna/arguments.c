@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -165,8 +166,9 @@ static void sort_words(char **words, const char *command, arguments *parsed) {
 }
 
 static void take_program(arguments *parsed) {
-    if (parsed->operand_count == 0) fail_usage("no program: give one such as 'a + b', or -f FILE");
     parsed->program = parsed->operands[0];
+    if (!parsed->program || (!strchr(parsed->program, '#') && fnmatch("*.npy", parsed->program, 0) == 0))
+        fail_usage("no program: give one such as 'a + b' before the operands, or -f FILE");
     memmove(parsed->operands, parsed->operands + 1, --parsed->operand_count * sizeof *parsed->operands);
 }
 

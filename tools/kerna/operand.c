@@ -61,7 +61,7 @@ static kerna_dtype parse_number(const char *text, number *value) {
 }
 
 static void load_file(const char *path, kerna_context *context, bool layout_only, array *array) {
-    FILE *file = fopen(path, "rb");
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (!file && errno == ENOENT && !strcasestr(path, ".npy"))
         fail("'%s' is not a file, a number or a spec such as float32[3,4]", path);
     if (!file) fail("cannot open %s: %m", path);
@@ -70,7 +70,7 @@ static void load_file(const char *path, kerna_context *context, bool layout_only
         array_allocate(array, context, path);
         npy_read_elements(file, path, array);
     }
-    fclose(file);
+    if (file != stdin) fclose(file);
 }
 
 void operand_load(const char *text, kerna_context *context, bool layout_only, uint64_t seed, array *array) {

@@ -80,7 +80,9 @@ static mode_t new_file_mode(void) {
 FILE *output_files_open(const char *path) {
     struct stat existing;
     FILE *file = NULL;
-    if (stat(path, &existing) != 0)
+    if (strcmp(path, "-") == 0)
+        file = fdopen(dup(STDOUT_FILENO), "wb");
+    else if (stat(path, &existing) != 0)
         file = open_temporary(path, new_file_mode());
     else if (!S_ISREG(existing.st_mode))
         file = fopen(path, "wb");

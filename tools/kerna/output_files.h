@@ -4,6 +4,6 @@
 
 #include <stdio.h>
 
-/* The caller closes the file. A device or a pipe is written directly. */
+/* The caller closes the file. A device, a pipe or "-", which is standard output, is written directly. */
 FILE *output_files_open(const char *path) __attribute__((returns_nonnull));
 void output_files_commit(void);
