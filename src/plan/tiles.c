@@ -2,6 +2,8 @@
  * stages hand data on, and long enough for vectors and prefetchers. */
 #include "plan/stage.h"
 
+#include <math.h>
+
 static bool moves_with_tiles(const kn_stage *stage, const kn_access *access) {
     for (int i = 0; i < stage->rank; i++) {
         if (stage->axes[i].shared != KN_NONE && access->strides[i]) return true;
@@ -37,7 +39,7 @@ static const kn_stage *measure(kn_kernel *kernel) {
         }
         bytes = KN_MAX(bytes, own);
         kernel->cycles += kn_cycles(*stage);
-        main = kn_point_count(*stage) >= kn_point_count(main) ? *stage : main;
+        main = kn_point_count(*stage) >= kn_point_count(main) || kn_is_split(*stage) ? *stage : main;
     }
     kernel->is_streaming = bytes >= KN_STREAMING_BYTES;
     return main;
@@ -55,18 +57,42 @@ static int64_t least_for_stage(const kn_stage *stage, int axis, int64_t roomy) {
     return axis == schedule->vector_axis ? KN_MAX(least, KN_MAX_LANES) : least;
 }
 
-static kn_cut cut_shared_axis(const kn_kernel *kernel, const kn_stage *main, int shared, double wanted,
-                              double roomy) {
-    int64_t extent = main->axes[kn_shared_axis(main, shared)].extent, least = 1;
+static int64_t least_tile(const kn_kernel *kernel, const kn_stage *main, const kn_axis *shared,
+                          double roomy) {
+    int64_t least = 1;
     KN_EACH(item, kernel->stages) {
         const kn_stage *stage = *item;
-        int axis = kn_shared_axis(stage, shared);
-        if (stage->axes[axis].parts.count) return stage->axes[axis].parts;
+        int axis = kn_shared_axis(stage, shared->shared);
         if (axis == stage->schedule.unrolled_axis) least = KN_MAX(least, KN_MAX_COPIES);
         if (kn_point_count(stage) >= kn_point_count(main) / 8 || stage->fills_panel)
-            least = KN_MAX(least, least_for_stage(stage, axis, (int64_t)KN_MIN(roomy, (double)extent)));
+            least =
+                KN_MAX(least, least_for_stage(stage, axis, (int64_t)KN_MIN(roomy, (double)shared->extent)));
     }
-    return kn_cut_axis(extent, KN_MAX((int64_t)KN_MIN(wanted, (double)extent), least), least);
+    return KN_MIN(least, shared->extent);
+}
+
+static bool is_free(const kn_axis *axis) {
+    return axis->shared != KN_NONE && !axis->parts.count;
+}
+
+/* Gives each axis the least that it needs, and what is left of `wanted` to the inner ones first. */
+static void cut_axes(const kn_kernel *kernel, const kn_stage *main, double wanted, double roomy,
+                     kn_cut *cuts) {
+    int64_t least[KN_MAX_RANK];
+    for (int i = main->rank - 1; i >= 0; i--) {
+        least[i] = is_free(&main->axes[i]) ? least_tile(kernel, main, &main->axes[i], roomy) : 1;
+        wanted /= (double)least[i];
+        roomy /= (double)least[i];
+    }
+    for (int i = main->rank - 1; i >= 0; i--) {
+        const kn_axis *axis = &main->axes[i];
+        cuts[i] = axis->parts;
+        if (!is_free(axis)) continue;
+        wanted *= (double)least[i];
+        cuts[i] = kn_cut_axis(
+            axis->extent, KN_MAX((int64_t)KN_MIN(ceil(wanted), (double)axis->extent), least[i]), least[i]);
+        wanted /= (double)cuts[i].extent;
+    }
 }
 
 static void apply_cuts(kn_planner *p, kn_kernel *kernel, const kn_stage *main, const kn_cut *cuts) {
@@ -98,11 +124,11 @@ void kn_choose_tiles(kn_planner *p, kn_kernel *kernel) {
     for (int i = 0; i < main->rank; i++) {
         const kn_axis *axis = &main->axes[i];
         parts *= axis->parts.count ? (double)axis->parts.count : 1;
-        points *= axis->shared != KN_NONE && !axis->parts.count ? (double)axis->extent : 1;
+        points *= is_free(axis) ? (double)axis->extent : 1;
     }
     /* Both count the points of the shared axes in a tile. */
     int64_t tasks = (int64_t)KN_MIN(kernel->cycles / KN_TASK_CYCLES, (double)KN_MAX_TASKS);
-    double wanted = points * parts / (double)kn_power_of_two_below(tasks) + 1 - 1e-9;
+    double wanted = points * parts / (double)kn_power_of_two_below(tasks);
     double reused = reused_bytes(kernel) / parts + 1;
     double roomy = points * KN_L2_TILE_BYTES / reused;
     kernel->reuses =
@@ -110,13 +136,6 @@ void kn_choose_tiles(kn_planner *p, kn_kernel *kernel) {
     wanted = KN_MIN(wanted, points * KN_L1_TILE_BYTES / reused);
 
     kn_cut cuts[KN_MAX_RANK] = {0};
-    for (int i = main->rank - 1; i >= 0; i--) {
-        if (main->axes[i].shared == KN_NONE) continue;
-        cuts[i] = cut_shared_axis(kernel, main, main->axes[i].shared, wanted, roomy);
-        if (!main->axes[i].parts.count) {
-            wanted /= (double)cuts[i].extent;
-            roomy /= (double)cuts[i].extent;
-        }
-    }
+    cut_axes(kernel, main, wanted, roomy, cuts);
     apply_cuts(p, kernel, main, cuts);
 }

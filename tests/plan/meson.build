@@ -1,0 +1,1 @@
+check_suites += [['plans', files('test_plans.c')]]
