@@ -289,8 +289,7 @@ const kn_tensor *kn_tensor_map(kn_lowerer *lowerer, kn_op op, kerna_dtype dtype,
 }
 
 const kn_tensor *kn_tensor_cast(kn_lowerer *lowerer, const kn_tensor *source, kerna_dtype dtype) {
-    return source->dtype == dtype ? source
-                                  : kn_tensor_map(lowerer, KN_OP_CAST, dtype, (const kn_tensor *[3]){source});
+    return source->dtype == dtype ? source : kn_tensor_map(lowerer, KN_OP_CAST, dtype, &source);
 }
 
 const kn_tensor *kn_tensor_reduce(kn_lowerer *lowerer, kn_reduction reduction, kerna_dtype dtype,
