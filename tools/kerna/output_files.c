@@ -77,11 +77,16 @@ static mode_t new_file_mode(void) {
     return DEFFILEMODE & ~mask;
 }
 
+static FILE *duplicate_stdout(void) {
+    int descriptor = dup(STDOUT_FILENO);
+    return descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+}
+
 FILE *output_files_open(const char *path) {
     struct stat existing;
     FILE *file = NULL;
     if (strcmp(path, "-") == 0)
-        file = fdopen(dup(STDOUT_FILENO), "wb");
+        file = duplicate_stdout();
     else if (stat(path, &existing) != 0)
         file = open_temporary(path, new_file_mode());
     else if (!S_ISREG(existing.st_mode))
