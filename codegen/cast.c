@@ -132,7 +132,7 @@ static kn_value real_to_integer(kn_ir *ir, kn_value x, kerna_dtype to) {
     kn_value result =
         LLVMBuildCast(ir->builder, opcode, clamped, kn_integer_type(ir, KN_MAX(bits, 32), x), "whole");
     if (value_bits <= precision) return kn_resize(ir, result, bits, false);
-    kn_value largest = kn_integer(result, UINT64_MAX >> (64 - value_bits));
+    kn_value largest = kn_integer(result, (bits == 64 ? UINT64_MAX : UINT32_MAX) >> kn_is_signed(to));
     return kn_select(ir, kn_real_is(ir, x, LLVMRealOGE, past), largest, result);
 }
 

@@ -24,7 +24,7 @@ kn_ref add_parameter(draft *d, int number);
 kn_ref add_buffer(draft *d, int number);
 /* buffers[buffer] + index * size */
 kn_ref add_element(draft *d, int buffer, kn_ref index, int64_t size);
-/* An op whose result is like its last operand. */
+/* An op other than a cast or WHERE. `b` is 0 if it takes one operand. */
 kn_ref add_binary(draft *d, kn_op op, kn_ref a, kn_ref b);
 kn_ref add_load(draft *d, kerna_dtype dtype, int lanes, kn_ref pointer);
 void add_store(draft *d, kn_ref pointer, kn_ref value);

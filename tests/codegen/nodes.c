@@ -36,9 +36,10 @@ START_TEST(scalars_and_scratch) {
                        add_node(d, (kn_node){KN_NODE_END_TASK, KERNA_INT64, 1})};
     for (int i = 0; i < 3; i++) add_store(d, add_element(d, 1, add_index(d, 4 + i), 8), values[i]);
     add_node(d, (kn_node){KN_NODE_PREFETCH, .args = {add_buffer(d, 0)}});
-    int64_t out[7], parameters[] = {7, 0, 7000000000006};
+    int64_t out[7] = {0}, parameters[] = {7, 0, 7000000000006};
     if (!ran(d, _i, (launch){(void *[]){NULL, out}, parameters, 5, 9})) return;
-    ck_assert_mem_eq(out, ((int64_t[]){-2, -1, 0, 1, 1000000000000, 5, 9}), sizeof out);
+    static const int64_t wanted[] = {-2, -1, 0, 1, 1000000000000, 5, 9};
+    for (size_t i = 0; i < KN_COUNT(out); i++) ck_assert_int_eq(out[i], wanted[i]);
 }
 
 /* Fibonacci numbers, whose accumulators feed each other, in an inner loop that may not run at all. */
@@ -56,9 +57,10 @@ START_TEST(loops_and_accumulators) {
     end_loop(d, outer);
     kn_ref sum = add_result(d, total);
     add_store(d, add_buffer(d, 1), sum);
-    int64_t out[12], out_sum;
+    int64_t out[12] = {0}, out_sum = 0;
     if (!ran(d, _i, (launch){(void *[]){out + 2, &out_sum}, .begin = -2, .end = 10})) return;
-    ck_assert_mem_eq(out, ((int64_t[]){0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 5}), sizeof out);
+    static const int64_t wanted[] = {0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 5};
+    for (size_t i = 0; i < KN_COUNT(out); i++) ck_assert_int_eq(out[i], wanted[i]);
     ck_assert_int_eq(out_sum, 19);
 }
 

@@ -248,6 +248,6 @@ uint64_t random_value(kerna_dtype dtype, uint64_t *state) {
     if (test_random(state) % 8 == 0) exponent -= 140;
     bits = encode(dtype, ldexpl((int64_t)bits, exponent - 63));
     if (style < 3) return bits;
-    dropped %= fraction_bits[dtype];
+    dropped = dropped * fraction_bits[dtype] / (8 * kn_size(dtype));
     return ((bits >> dropped << dropped) + test_random_between(state, -1, 1)) & all_ones(dtype);
 }
