@@ -41,6 +41,16 @@ static vote compare_axes(const kn_tensor *const *operands, int count, int axis, 
     return outcome;
 }
 
+static bool keeps_order(const kn_tensor *tensor, const int *inner_first, int rank) {
+    uint64_t inner = 0;
+    for (int i = 0; i < rank; i++) {
+        uint64_t stride = stride_size(tensor, inner_first[i]);
+        if (stride && stride < inner) return false;
+        inner = KN_MAX(inner, stride);
+    }
+    return true;
+}
+
 void kn_common_order(const kn_tensor *const *operands, int count, const int64_t *shape, int rank,
                      int64_t *order) {
     int inner_first[KN_MAX_RANK];
@@ -54,10 +64,13 @@ void kn_common_order(const kn_tensor *const *operands, int count, const int64_t 
         for (int i = placed; i > position; i--) inner_first[i] = inner_first[i - 1];
         inner_first[position] = axis;
     }
+    bool agreed = true;
+    for (int i = 0; i < count; i++) agreed &= keeps_order(operands[i], inner_first, rank);
     int64_t stride = 1;
     for (int i = 0; i < rank; i++) {
-        order[inner_first[i]] = stride;
-        stride *= KN_MAX(shape[inner_first[i]], 1);
+        int axis = agreed ? inner_first[i] : rank - 1 - i;
+        order[axis] = stride;
+        stride *= KN_MAX(shape[axis], 1);
     }
 }
 

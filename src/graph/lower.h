@@ -146,7 +146,7 @@ const kn_tensor *kn_tensor_reduce(kn_lowerer *lowerer, kn_reduction reduction, k
 int64_t kn_count_along(const kn_tensor *tensor, uint64_t axes);
 bool kn_has_shape(const kn_tensor *tensor, const int64_t *shape, int rank);
 bool kn_broadcasts_to(const kn_tensor *tensor, const int64_t *shape, int rank);
-/* Fills in strides in elements, for NumPy's "K" order over operands of this shape; with none, for C order. */
+/* Fills in strides in elements for the axis order that operands of this shape share, or else for C order. */
 void kn_common_order(const kn_tensor *const *operands, int count, const int64_t *shape, int rank,
                      int64_t *order);
 

@@ -124,6 +124,7 @@ static const char *const layouts[][2] = {
     {"a[::-1, :, ::2].T", "(1, 2, 6)"},
     {"a.T * a[0, 0, :, None, None]", "(1, 4, 12)"},
     {"a.T + ascontiguousarray(a.T)", "(6, 2, 1)"},
+    {"a.T + a.reshape(3, 2, 4).transpose(2, 0, 1)", "(6, 2, 1)"},
     {"a.T.max(1)", "(1, 4)"},
     {"sum(a.T, axis=0)", "(8, 24)"},
     {"a.T.reshape(4, 6)", "(6, 1)"},
