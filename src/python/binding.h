@@ -51,8 +51,8 @@ typedef struct {
     kerna_program *handle;
     kn_py_context *context;
     PyObject *source;
-    PyObject *input_names, *output_names;         /* tuples */
-    PyObject *input_positions, *output_positions; /* dicts from a name to its first position */
+    PyObject *input_names, *output_names; /* tuples */
+    PyObject *output_positions;           /* a dict from a name to its first position */
     Py_ssize_t input_count, output_count;
     bool returns_tuple;
 } kn_py_program;

@@ -81,17 +81,19 @@ static bool is_word(PyObject *keyword, const char *word) {
 }
 
 static bool take_keyword(call_frame *frame, PyObject *keyword, PyObject *value) {
-    PyObject *position = PyDict_GetItemWithError(frame->program->input_positions, keyword);
-    if (position) {
-        PyObject **slot = &frame->objects[PyLong_AsSsize_t(position)];
-        if (*slot) return refuse_arguments(frame, PyUnicode_FromFormat("input %R is given twice", keyword));
-        *slot = Py_NewRef(value);
+    if (is_word(keyword, "out")) {
+        frame->out = value == Py_None ? NULL : value;
         return true;
     }
-    if (PyErr_Occurred()) return false;
-    if (!is_word(keyword, "out"))
+    Py_ssize_t length = 0;
+    const char *name = PyUnicode_AsUTF8AndSize(keyword, &length);
+    if (!name) return false;
+    ptrdiff_t index = kerna_program_input_index(frame->program->handle, name);
+    if (index < 0 || strlen(name) != (size_t)length)
         return refuse_arguments(frame, PyUnicode_FromFormat("there is no input %R", keyword));
-    frame->out = value == Py_None ? NULL : value;
+    if (frame->objects[index])
+        return refuse_arguments(frame, PyUnicode_FromFormat("input %R is given twice", keyword));
+    frame->objects[index] = Py_NewRef(value);
     return true;
 }
 

@@ -5,24 +5,25 @@
 
 typedef const char *name_getter(const kerna_program *program, size_t index);
 
-static bool add_name(const char *text, Py_ssize_t index, PyObject *names, PyObject *positions) {
-    PyObject *name = PyUnicode_FromString(text);
-    if (!name) return false;
-    PyTuple_SET_ITEM(names, index, name);
-    PyObject *position = PyLong_FromSsize_t(index);
-    bool added = position && PyDict_SetDefault(positions, name, position);
-    Py_XDECREF(position);
-    return added;
+static PyObject *list_names(const kerna_program *program, name_getter *name_at, Py_ssize_t count) {
+    PyObject *names = PyTuple_New(count);
+    for (Py_ssize_t i = 0; names && i < count; i++) {
+        PyObject *name = PyUnicode_FromString(name_at(program, (size_t)i));
+        PyTuple_SET_ITEM(names, i, name);
+        if (!name) Py_CLEAR(names);
+    }
+    return names;
 }
 
-static bool list_names(const kerna_program *program, name_getter *name_at, Py_ssize_t count, PyObject **names,
-                       PyObject **positions) {
-    *names = PyTuple_New(count);
-    *positions = *names ? PyDict_New() : NULL;
-    if (!*positions) return false;
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!add_name(name_at(program, (size_t)i), i, *names, *positions)) return false;
-    return true;
+static PyObject *first_positions(PyObject *names) {
+    PyObject *positions = PyDict_New();
+    for (Py_ssize_t i = 0; positions && i < PyTuple_GET_SIZE(names); i++) {
+        PyObject *position = PyLong_FromSsize_t(i);
+        if (!position || !PyDict_SetDefault(positions, PyTuple_GET_ITEM(names, i), position))
+            Py_CLEAR(positions);
+        Py_XDECREF(position);
+    }
+    return positions;
 }
 
 static bool parse(kn_py_program *self) {
@@ -39,10 +40,9 @@ static bool parse(kn_py_program *self) {
     self->input_count = (Py_ssize_t)kerna_program_input_count(self->handle);
     self->output_count = (Py_ssize_t)kerna_program_output_count(self->handle);
     self->returns_tuple = kerna_program_returns_tuple(self->handle) || self->output_count != 1;
-    return list_names(self->handle, kerna_program_input_name, self->input_count, &self->input_names,
-                      &self->input_positions) &&
-           list_names(self->handle, kerna_program_output_name, self->output_count, &self->output_names,
-                      &self->output_positions);
+    return (self->input_names = list_names(self->handle, kerna_program_input_name, self->input_count)) &&
+           (self->output_names = list_names(self->handle, kerna_program_output_name, self->output_count)) &&
+           (self->output_positions = first_positions(self->output_names));
 }
 
 PyObject *kn_py_program_new(kn_py_context *context, PyObject *source) {
@@ -65,7 +65,6 @@ static void program_free(PyObject *object) {
     Py_XDECREF(self->source);
     Py_XDECREF(self->input_names);
     Py_XDECREF(self->output_names);
-    Py_XDECREF(self->input_positions);
     Py_XDECREF(self->output_positions);
     Py_TYPE(object)->tp_free(object);
 }

@@ -1,5 +1,6 @@
 """What a program with several outputs returns."""
 
+import unicodedata
 from typing import Any, SupportsIndex
 
 
@@ -11,4 +12,6 @@ class Results(tuple[Any, ...]):
     _positions: dict[str, int]  # set by the call, and shared by all results of a program
 
     def __getitem__(self, key: SupportsIndex | slice | str) -> Any:
-        return tuple.__getitem__(self, self._positions[key] if isinstance(key, str) else key)
+        if isinstance(key, str):
+            key = self._positions[unicodedata.normalize("NFKC", key)]  # as the parser does with names
+        return tuple.__getitem__(self, key)
