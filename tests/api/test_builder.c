@@ -1,0 +1,148 @@
+/* Programs made without text. */
+#include "tests/api/fixture.h"
+
+#include <stdio.h>
+
+#define VALUES(...)                                                                                          \
+    (kerna_value[]) {                                                                                        \
+        __VA_ARGS__                                                                                          \
+    }
+
+static kerna_builder *new_builder(void) {
+    kerna_builder *builder = NULL;
+    assert_ok(kerna_builder_new(test_context(), &builder));
+    return builder;
+}
+
+static kerna_value binary(kerna_builder *builder, const char *function, kerna_value a, kerna_value b) {
+    return kerna_build_call(builder, function, VALUES(a, b), NULL, 2);
+}
+
+static kerna_program *finish(kerna_builder *builder) {
+    kerna_program *program = NULL;
+    assert_ok(kerna_builder_finish(builder, &program));
+    kerna_builder_free(builder);
+    return program;
+}
+
+/* The built program gives what the text does. */
+static void check_against_text(kerna_builder *builder, kerna_value output, const char *text) {
+    kerna_build_output(builder, NULL, output);
+    kerna_program *program = finish(builder);
+    kerna_array x = ARRAY(float_ramp(60, -3, 0.25F), KERNA_FLOAT32, 3, 4, 5);
+    kerna_array result = {0};
+    assert_ok(kerna_run(program, &x, 1, &result, 1));
+    const kerna_array *expected = evaluate(text, &x, 1);
+    size_t bytes = kerna_dtype_size(expected->dtype);
+    ck_assert_int_eq(result.rank, expected->rank);
+    for (int axis = 0; axis < result.rank; axis++) {
+        ck_assert_int_eq(result.shape[axis], expected->shape[axis]);
+        bytes *= (size_t)result.shape[axis];
+    }
+    assert_holds(&result, expected->dtype, expected->data, bytes);
+    kerna_array_free(&result);
+    kerna_program_free(program);
+}
+
+static void check_failure(kerna_builder *builder, kerna_status status, const char *text) {
+    kerna_program *program = NULL;
+    assert_fails(kerna_builder_finish(builder, &program), status, text);
+    ck_assert_ptr_null(program);
+    kerna_builder_free(builder);
+}
+
+START_TEST(keywords_tuples_and_numbers) {
+    kerna_builder *b = new_builder();
+    kerna_value x = kerna_build_input(b, "x");
+    kerna_value axes = kerna_build_tuple(b, VALUES(kerna_build_uint(b, 0), kerna_build_int(b, -1)), 2);
+    kerna_value total = kerna_build_call(b, "sum", VALUES(x, kerna_build_bool(b, true), axes),
+                                         (const char *[]){NULL, "keepdims", "axis"}, 3);
+    kerna_value scaled = binary(b, "multiply", binary(b, "subtract", x, total), kerna_build_float(b, 0.1));
+    check_against_text(b, scaled, "(x - sum(x, axis=(0, -1), keepdims=True)) * 0.1");
+}
+
+START_TEST(indices_and_dtypes) {
+    kerna_builder *b = new_builder();
+    kerna_value none = kerna_build_none(b);
+    kerna_value backwards = kerna_build_slice(b, none, kerna_build_int(b, 0), kerna_build_int(b, -2));
+    kerna_value index =
+        kerna_build_tuple(b, VALUES(kerna_build_int(b, 1), none, kerna_build_ellipsis(b), backwards), 4);
+    kerna_value part = kerna_build_index(b, kerna_build_input(b, "x"), index);
+    check_against_text(b, binary(b, "astype", part, kerna_build_dtype(b, KERNA_INT16)),
+                       "astype(x[1, None, ..., :0:-2], int16)");
+}
+
+START_TEST(names_are_copied_and_shared) {
+    kerna_builder *b = new_builder();
+    char name[] = "q";
+    kerna_value q = kerna_build_input(b, name);
+    name[0] = 'p';
+    kerna_value p = kerna_build_input(b, name);
+    kerna_build_output(b, NULL, binary(b, "add", p, q));
+    kerna_build_output(b, "again", kerna_build_input(b, "q"));
+    kerna_program *program = finish(b);
+    ck_assert_uint_eq(kerna_program_input_count(program), 2);
+    ck_assert_str_eq(kerna_program_input_name(program, 0), "q");
+    ck_assert_str_eq(kerna_program_input_name(program, 1), "p");
+    ck_assert_str_eq(kerna_program_output_name(program, 0), "out0");
+    ck_assert_int_eq(kerna_program_output_index(program, "again"), 1);
+    kerna_program_free(program);
+}
+
+START_TEST(the_first_failure_sticks) {
+    kerna_builder *b = new_builder();
+    kerna_value x = kerna_build_input(b, "x");
+    kerna_value unknown = binary(b, "first_mistake", x, x);
+    kerna_build_output(b, NULL, binary(b, "second_mistake", binary(b, "add", unknown, x), x));
+    assert_fails(try_evaluate("1 +", NULL, 0), KERNA_ERROR_SYNTAX, "");
+    check_failure(b, KERNA_ERROR_SYNTAX, "first_mistake");
+}
+
+START_TEST(misuse_is_reported) {
+    check_failure(new_builder(), KERNA_ERROR_VALUE, "output");
+
+    kerna_builder *b = new_builder();
+    kerna_build_output(b, NULL, (kerna_value){12345});
+    check_failure(b, KERNA_ERROR_VALUE, "");
+
+    b = new_builder();
+    kerna_build_output(b, NULL, kerna_build_call(b, "add", VALUES(kerna_build_input(b, "x")), NULL, 1));
+    check_failure(b, KERNA_ERROR_TYPE, "add");
+}
+
+START_TEST(many_inputs_and_outputs) {
+    enum { COUNT = 20000 };
+    kerna_builder *b = new_builder();
+    float *x = float_ramp(COUNT, 0, 1);
+    float *y = float_ramp(COUNT, -1, 0);
+    kerna_array *inputs = test_memory(COUNT, sizeof *inputs);
+    kerna_array *outputs = test_memory(COUNT, sizeof *outputs);
+    for (int i = 0; i < COUNT; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "x%d", i);
+        kerna_value sum = binary(b, "add", kerna_build_input(b, name), kerna_build_int(b, i));
+        name[0] = 'y';
+        kerna_build_output(b, name, sum);
+        inputs[i] = SCALAR(x + i, KERNA_FLOAT32);
+        outputs[i] = SCALAR(y + i, KERNA_FLOAT32);
+    }
+    kerna_program *program = finish(b);
+    ck_assert_int_eq(kerna_program_input_index(program, "x12345"), 12345);
+    ck_assert_int_eq(kerna_program_output_index(program, "y19999"), 19999);
+    assert_ok(kerna_run(program, inputs, COUNT, outputs, COUNT));
+    ck_assert_mem_eq(y, float_ramp(COUNT, 0, 2), COUNT * sizeof *y);
+    ck_assert_uint_le(stats_of(test_context()).compiles, 8);
+    kerna_program_free(program);
+}
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("builder");
+    TCase *tests = add_case(suite, "builder");
+    tcase_add_test(tests, keywords_tuples_and_numbers);
+    tcase_add_test(tests, indices_and_dtypes);
+    tcase_add_test(tests, names_are_copied_and_shared);
+    tcase_add_test(tests, the_first_failure_sticks);
+    tcase_add_test(tests, misuse_is_reported);
+    tcase_add_test(tests, many_inputs_and_outputs);
+    return suite;
+}

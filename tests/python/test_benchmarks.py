@@ -1,0 +1,31 @@
+"""The benchmarks still run. Nothing here looks at a time."""
+
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+BENCH = Path(__file__).parents[2] / "tools/bench"
+
+
+def run(script, *arguments):
+    command = [sys.executable, "-B", BENCH / script, *arguments]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_peers_prints_a_table_and_draws_a_chart(tmp_path):
+    chart = tmp_path / "chart.svg"
+    table = run("peers.py", "add_tiny", "add_in_cache", "--peers", "NumPy", "--seconds", "0", "--svg", chart)
+    assert "| workload | Kerna | NumPy |" in table
+    assert "| add_in_cache |" in table
+    assert "add_tiny" in ElementTree.parse(chart).getroot().itertext()
+
+
+def test_first_call():
+    assert "| median |" in run("first_call.py", "softmax")
+
+
+def test_sweep_runs_every_case():
+    table = run("sweep.py", "--dtypes", "int16", "--extents", "3", "--megabytes", "0.01", "--seconds", "0")
+    assert "| fused_columns int16 |" in table
+    assert "Worst:" in table
