@@ -131,8 +131,12 @@ static bool check_node(checker *check, const kn_node *node) {
     case KN_NODE_SHUFFLE: check_shuffle(check, node); return true;
     case KN_NODE_LOAD:
     case KN_NODE_GATHER: check_access(check, node); return true;
-    case KN_NODE_STORE:
     case KN_NODE_STREAM:
+        require_pointer(check, operand(check, 0));
+        require_pointer(check, operand(check, 1));
+        require_index(check, operand(check, 2));
+        return false;
+    case KN_NODE_STORE:
     case KN_NODE_SCATTER:
     case KN_NODE_PREFETCH: check_access(check, node); return false;
     case KN_NODE_LOOP: check_loop(check, node); return false;

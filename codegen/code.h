@@ -28,7 +28,7 @@ typedef enum kn_node_kind {
     KN_NODE_LOAD,     /* consecutive elements at pointer args[0] */
     KN_NODE_GATHER,   /* lane i is at pointer args[0] + i * stride args[1] */
     KN_NODE_STORE,    /* args[1] to consecutive elements at pointer args[0] */
-    KN_NODE_STREAM, /* a STORE that bypasses the cache where it can, and is visible when the kernel returns */
+    KN_NODE_STREAM,   /* kn_stream_write of the args: a stream, a pointer and an int64 count of bytes */
     KN_NODE_SCATTER,  /* lane i of args[1] to pointer args[0] + i * stride args[2] */
     KN_NODE_PREFETCH, /* the line at pointer args[0], for reading, into every cache level */
     /* Runs `body` for an int64 variable from args[0] while it is below args[1], in steps of args[2]. Inside

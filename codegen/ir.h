@@ -19,7 +19,6 @@ typedef struct kn_ir {
     kn_value function;
     kn_value functions; /* the table of outside functions */
     kn_value fault;     /* points to the kn_fault to return */
-    bool has_streams;
 } kn_ir;
 
 static inline bool kn_has_fma(const kn_ir *ir) {

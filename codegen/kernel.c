@@ -166,7 +166,7 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_LOAD: return kn_emit_load(ir, node->dtype, node->lanes, args[0]);
     case KN_NODE_GATHER: return kn_emit_gather(ir, node->dtype, node->lanes, args[0], args[1]);
     case KN_NODE_STORE: kn_emit_store(ir, args[0], args[1]); break;
-    case KN_NODE_STREAM: kn_emit_stream(ir, args[0], args[1]); break;
+    case KN_NODE_STREAM: kn_emit_stream(ir, args[0], args[1], args[2]); break;
     case KN_NODE_SCATTER: kn_emit_scatter(ir, args[0], args[1], args[2]); break;
     case KN_NODE_PREFETCH: kn_emit_prefetch(ir, args[0]); break;
     case KN_NODE_LOOP: emit_loop(e, node, args[0], args[1], args[2]); break;
@@ -225,10 +225,8 @@ void kn_emit_kernel(kn_ir *ir, const kn_code *code) {
     kn_enter(ir, LLVMAppendBasicBlockInContext(ir->context, ir->function, "entry"));
     LLVMTypeRef fault_type = kn_type(ir, KERNA_INT32, 1);
     ir->functions = LLVMGetParam(ir->function, FUNCTIONS);
-    ir->has_streams = false;
     ir->fault = kn_local(ir, fault_type, "fault");
     LLVMBuildStore(ir->builder, kn_integer_of(fault_type, KN_FAULT_NONE), ir->fault);
     emit_block(&(emitter){ir, code->nodes, KN_NEW(&ir->arena, kn_value, code->node_count)}, code->first);
-    kn_emit_stream_fence(ir);
     LLVMBuildRet(ir->builder, LLVMBuildLoad2(ir->builder, fault_type, ir->fault, "status"));
 }

@@ -1,9 +1,6 @@
 /* Loads and stores, at any alignment. */
 #include "codegen/emit.h"
 
-/* What x86's narrowest streaming vector store needs. */
-enum { STREAM_ALIGNMENT = 16 };
-
 static kn_value load_stored(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer) {
     LLVMTypeRef type = kn_type(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, lanes);
     kn_value loaded = LLVMBuildLoad2(ir->builder, type, pointer, "loaded");
@@ -19,15 +16,8 @@ static kn_value to_stored(kn_ir *ir, kn_value value) {
     return kn_lane_bits(value) == 1 ? kn_resize(ir, value, 8, false) : value;
 }
 
-static kn_value store(kn_ir *ir, kn_value pointer, kn_value stored, int alignment) {
-    kn_value instruction = LLVMBuildStore(ir->builder, stored, pointer);
-    LLVMSetAlignment(instruction, alignment);
-    return instruction;
-}
-
-static void store_past_cache(kn_ir *ir, kn_value pointer, kn_value stored, int alignment) {
-    LLVMMetadataRef one = LLVMValueAsMetadata(kn_scalar(ir, KERNA_INT32, 1));
-    kn_annotate(ir, store(ir, pointer, stored, alignment), "nontemporal", &one, 1);
+static void store(kn_ir *ir, kn_value pointer, kn_value stored) {
+    LLVMSetAlignment(LLVMBuildStore(ir->builder, stored, pointer), 1);
 }
 
 kn_value kn_emit_load(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer) {
@@ -35,7 +25,7 @@ kn_value kn_emit_load(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer)
 }
 
 void kn_emit_store(kn_ir *ir, kn_value pointer, kn_value value) {
-    store(ir, pointer, to_stored(ir, value), 1);
+    store(ir, pointer, to_stored(ir, value));
 }
 
 kn_value kn_emit_gather(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer, kn_value stride) {
@@ -51,34 +41,8 @@ void kn_emit_scatter(kn_ir *ir, kn_value pointer, kn_value value, kn_value strid
     kn_value stored = to_stored(ir, value);
     for (int i = 0; i < kn_lanes(stored); i++) {
         if (i > 0) pointer = kn_offset(ir, pointer, stride);
-        store(ir, pointer, kn_lane(ir, stored, i), 1);
+        store(ir, pointer, kn_lane(ir, stored, i));
     }
-}
-
-void kn_emit_stream(kn_ir *ir, kn_value pointer, kn_value value) {
-    kn_value stored = to_stored(ir, value);
-    /* AArch64's cores stream by themselves when they see whole lines written. */
-    if (ir->target == KN_AARCH64 || kn_lanes(stored) * kn_lane_bits(stored) < 8 * STREAM_ALIGNMENT) {
-        store(ir, pointer, stored, 1);
-        return;
-    }
-    ir->has_streams = true;
-    LLVMBasicBlockRef done = kn_block(ir, "stream.done"), plain = kn_block(ir, "stream.unaligned");
-    LLVMBasicBlockRef aligned = kn_block(ir, "stream.aligned");
-    kn_value address = LLVMBuildPtrToInt(ir->builder, pointer, kn_type(ir, KERNA_INT64, 1), "address");
-    kn_value excess = kn_mask(ir, address, STREAM_ALIGNMENT - 1);
-    kn_branch_usually(ir, kn_is(ir, excess, LLVMIntEQ, 0), aligned, plain);
-    kn_enter(ir, aligned);
-    store_past_cache(ir, pointer, stored, STREAM_ALIGNMENT);
-    LLVMBuildBr(ir->builder, done);
-    kn_enter(ir, plain);
-    store(ir, pointer, stored, 1);
-    LLVMBuildBr(ir->builder, done);
-    kn_enter(ir, done);
-}
-
-void kn_emit_stream_fence(kn_ir *ir) {
-    if (ir->has_streams) kn_intrinsic(ir, "x86.sse.sfence", NULL, NULL, 0);
 }
 
 void kn_emit_prefetch(kn_ir *ir, kn_value pointer) {

@@ -2,7 +2,8 @@
 #include "codegen/emit.h"
 
 #define NAME(op, name, ...) [KN_FUNCTION_##op] = "sleef." #name,
-static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FMOD] = "fmod",
+static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_STREAM] = "stream_write",
+                                                     [KN_FUNCTION_FMOD] = "fmod",
                                                      [KN_FUNCTION_HUGE_POWER] = "pow",
                                                      [KN_FUNCTION_LOGADDEXP_NEAR_ZERO] =
                                                          "logaddexp_near_zero",
@@ -22,18 +23,29 @@ static kn_value spill(kn_ir *ir, kn_value value) {
     return local;
 }
 
+static void call_procedure(kn_ir *ir, kn_value callee, kn_value a, kn_value b, kn_value count) {
+    LLVMTypeRef types[] = {LLVMTypeOf(a), LLVMTypeOf(b), LLVMTypeOf(count)};
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(ir->context), types, KN_COUNT(types), false);
+    LLVMBuildCall2(ir->builder, type, callee, (kn_value[]){a, b, count}, KN_COUNT(types), "");
+}
+
 static kn_value call_on_arrays(kn_ir *ir, kn_value a, kn_value b, kn_value callee) {
     kn_value first = spill(ir, a);
-    kn_value arguments[] = {first, spill(ir, b), kn_scalar(ir, KERNA_INT64, kn_lanes(a))};
-    LLVMTypeRef types[] = {LLVMTypeOf(first), LLVMTypeOf(first), LLVMTypeOf(arguments[2])};
-    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(ir->context), types, KN_COUNT(types), false);
-    LLVMBuildCall2(ir->builder, type, callee, arguments, KN_COUNT(arguments), "");
+    call_procedure(ir, callee, first, spill(ir, b), kn_scalar(ir, KERNA_INT64, kn_lanes(a)));
     return kn_emit_load(ir, kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32, kn_lanes(a), first);
 }
 
+static kn_value function_at(kn_ir *ir, kn_function_id id, int size) {
+    return kn_table_entry(ir, kn_type(ir, KERNA_DTYPE_NONE, 1), ir->functions, KN_FUNCTION_SLOT(id, size),
+                          names[id]);
+}
+
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
-    kn_value callee = kn_table_entry(ir, kn_type(ir, KERNA_DTYPE_NONE, 1), ir->functions,
-                                     KN_FUNCTION_SLOT(id, kn_lane_bits(a) / 8), names[id]);
+    kn_value callee = function_at(ir, id, kn_lane_bits(a) / 8);
     if (id >= KN_FUNCTION_FMOD) return call_on_arrays(ir, a, b, callee);
     return kn_by_register(ir, call_on_register, a, b, &callee);
+}
+
+void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes) {
+    call_procedure(ir, function_at(ir, KN_FUNCTION_STREAM, 8), stream, to, bytes);
 }

@@ -1,5 +1,7 @@
 #include "runtime/functions.h"
 
+#include "runtime/stream.h"
+
 #include <math.h>
 
 /* SLEEF's fmod gives NaN for huge quotients, so these use libm's. */
@@ -49,6 +51,7 @@ static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
 #define DEFINE_TABLE(table, ...)                                                                             \
     KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
     static const kn_function table[] = {                                                                     \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_STREAM, 8)] = (kn_function)kn_stream_write,                            \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,                                  \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles,                                 \
         [KN_FUNCTION_SLOT(KN_FUNCTION_HUGE_POWER, 8)] = (kn_function)power_doubles,                          \

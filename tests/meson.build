@@ -16,7 +16,8 @@ slowdown = get_option('b_sanitize') == 'none' ? 1 : 3
 check_env = environment({
   'CK_DEFAULT_TIMEOUT': '120',
   'CK_TIMEOUT_MULTIPLIER': slowdown.to_string(),
-  'ASAN_OPTIONS': 'allocator_may_return_null=1',
+  # The leak checker misjudges the thread-local blocks of opened modules, and can crash on them.
+  'ASAN_OPTIONS': 'allocator_may_return_null=1:intercept_tls_get_addr=0',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 })
 

@@ -201,7 +201,7 @@ kerna_status kn_call_compile(kerna_call *call) {
 kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,
                         const kerna_array *outputs, size_t output_count, kerna_call **call) {
     kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, call);
-    if (status != KERNA_OK) return status;
+    if (!call || !*call) return status;
     status = kn_call_compile(*call);
     if (status != KERNA_OK) {
         kerna_call_free(*call);

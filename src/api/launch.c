@@ -40,13 +40,13 @@ static void run_tasks(void *work, int thread, int64_t begin, int64_t end) {
 kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *scalars, char *memory,
                        int threads) {
     const kn_plan *plan = &call->plan;
-    char *slots = (char *)scalars;
+    char *slots = (char *)scalars, *spare = memory + plan->temporary_bytes;
     launch l = {
         .bases = {[KN_HOME_INPUT] = (char *const *)data.inputs,
                   [KN_HOME_OUTPUT] = (char *const *)data.outputs,
                   [KN_HOME_SCALARS] = &slots,
                   [KN_HOME_TEMPORARY] = &memory},
-        .scratch = memory + plan->temporary_bytes,
+        .scratch = spare + (-(uintptr_t)spare & (plan->scratch_alignment - 1)),
         .scratch_bytes = plan->scratch_bytes,
         .functions = call->program->context->functions,
     };

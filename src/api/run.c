@@ -15,7 +15,9 @@ static size_t slot_bytes(const kerna_call *call) {
 }
 
 static size_t memory_bytes(const kerna_call *call, int threads) {
-    return slot_bytes(call) + call->plan.temporary_bytes + (size_t)threads * call->plan.scratch_bytes;
+    const kn_plan *plan = &call->plan;
+    return slot_bytes(call) + plan->temporary_bytes + (plan->scratch_alignment - ALIGNMENT) +
+           (size_t)threads * plan->scratch_bytes;
 }
 
 size_t kerna_call_scratch_bytes(const kerna_call *call) {

@@ -184,8 +184,7 @@ void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *val
 }
 
 static void store_run(const site *s, kn_ref address, kn_ref value) {
-    kn_effect(s->w, (kn_node){s->access->streamed ? KN_NODE_STREAM : KN_NODE_STORE, s->dtype,
-                              kn_lanes_at(s->w, value), .args = {address, value}});
+    kn_effect(s->w, (kn_node){KN_NODE_STORE, s->dtype, kn_lanes_at(s->w, value), .args = {address, value}});
 }
 
 static void store_lanes(const site *s, kn_ref address, kn_ref value) {
@@ -218,7 +217,7 @@ void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *v
     for (int copy = 0; copy < s.copies; copy++)
         vectors[copy] = kn_splat(w, kn_cast(w, values[copy], s.dtype), s.lanes);
 
-    if (is_dense(&s) && (s.packed || s.access->streamed || !has_chunks(&s))) {
+    if (is_dense(&s) && (s.packed || !has_chunks(&s))) {
         if (!s.packed) kn_interleave(w, vectors, s.copies);
         for (int copy = 0; copy < s.copies; copy++)
             store_run(&s, element(&s, s.address, copy * s.lanes), vectors[copy]);

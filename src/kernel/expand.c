@@ -1,5 +1,6 @@
 /* The loop over tasks, which finds each task's tile and runs the stages on it. */
 #include "kernel/nest.h"
+#include "kernel/streams.h"
 
 typedef struct tile {
     kn_ref index[KN_MAX_RANK], extent[KN_MAX_RANK];
@@ -49,6 +50,7 @@ static void write_stage(kn_writer *w, const kn_form *form, const kn_stage_form *
 kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
     kn_writer w = kn_writer_new(arena);
     tile tile = {0};
+    kn_open_streams(&w, form);
     if (form->tile_count) {
         kn_ref begin = kn_pure(&w, (kn_node){KN_NODE_FIRST_TASK, KERNA_INT64, 1});
         kn_ref end = kn_pure(&w, (kn_node){KN_NODE_END_TASK, KERNA_INT64, 1});
@@ -56,5 +58,6 @@ kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
     }
     for (int i = 0; i < form->stage_count; i++) write_stage(&w, form, &form->stages[i], &tile);
     if (form->tile_count) kn_close_loop(&w);
+    kn_close_streams(&w, form);
     return kn_writer_finish(&w, name);
 }

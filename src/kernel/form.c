@@ -19,8 +19,9 @@ static void put_quantities(serializer *s, const kn_quantity *quantities, int cou
 }
 
 static void put_schedule(serializer *s, const kn_schedule *schedule) {
-    PUT(s, schedule->loop_count, schedule->totals_at, schedule->block_at, schedule->vector_axis,
-        schedule->lanes, schedule->unrolled_axis, schedule->copies, schedule->packed, schedule->ordered);
+    PUT(s, schedule->loop_count, schedule->totals_at, schedule->block_at, schedule->run_at,
+        schedule->vector_axis, schedule->lanes, schedule->unrolled_axis, schedule->copies, schedule->packed,
+        schedule->ordered);
     for (int i = 0; i < schedule->loop_count; i++) {
         const kn_loop *loop = &schedule->loops[i];
         PUT(s, loop->kind, loop->axis, loop->size, loop->streams, loop->tail);
@@ -40,8 +41,11 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
     }
     for (int i = 0; i < stage->access_count; i++) {
         const kn_access_form *access = &stage->accesses[i];
-        PUT(s, access->space, access->dtype, access->streamed);
-        put_quantities(s, (kn_quantity[]){access->start, access->prefetch}, 2);
+        PUT(s, access->space, access->dtype, access->streams.count);
+        put_quantities(
+            s,
+            (kn_quantity[]){access->start, access->prefetch, access->streams.offset, access->streams.spacing},
+            4);
         put_quantities(s, access->strides, stage->rank);
         put_quantities(s, access->tile_strides, tile_count);
     }

@@ -81,6 +81,7 @@ typedef struct kn_schedule {
     kn_loop *loops; /* outermost first */
     int loop_count;
     int totals_at, block_at;
+    int run_at; /* the loops from here on fill one run of each streamed store; or KN_NONE */
     int vector_axis, lanes;
     int unrolled_axis, copies;
     bool packed;  /* lanes run over both of those axes in memory order, so dense operands need no shuffles */
@@ -89,6 +90,14 @@ typedef struct kn_schedule {
 
 typedef enum kn_space { KN_SPACE_BUFFER, KN_SPACE_SCRATCH, KN_SPACE_NUMBERS } kn_space;
 
+/* The streams that a store goes through: none, one, or one for each copy if the copies lie far apart. Then
+ * the store's stride from copy to copy is that of its streams. */
+typedef struct kn_streams_form {
+    int count;
+    kn_quantity offset;  /* of the first in scratch */
+    kn_quantity spacing; /* of their runs in the buffer */
+} kn_streams_form;
+
 typedef struct kn_access_form {
     kn_space space;
     kerna_dtype dtype;
@@ -96,7 +105,7 @@ typedef struct kn_access_form {
     kn_quantity *strides;      /* for each axis of the stage */
     kn_quantity *tile_strides; /* for each tiled axis of the kernel, from one tile to the next */
     kn_quantity prefetch;      /* how far ahead, in bytes; a fixed 0 for not at all */
-    bool streamed;
+    kn_streams_form streams;
     const char *name; /* no part of the hash */
 } kn_access_form;
 

@@ -1,5 +1,7 @@
 #include "kernel/nest.h"
 
+#include "kernel/streams.h"
+
 /* What the loops so far have left of an axis */
 typedef struct range {
     kn_ref low, high;
@@ -163,6 +165,16 @@ static void descend_in(const cursor *at, pass pass) {
     descend(next);
 }
 
+static void write_run(const cursor *at) {
+    kn_writer *w = at->body->w;
+    int axis = loop_at(at)->axis;
+    kn_run run = {&at->place.points, axis, at->ranges[axis].low, at->ranges[axis].high};
+    cursor *inside = KN_COPY(w->arena, at, 1);
+    inside->place.points.bases = kn_bases_in_streams(w, run);
+    write_points(inside);
+    kn_hand_on_run(w, run);
+}
+
 /* Turns to another pass if one starts here. */
 static bool turn(const cursor *at) {
     const kn_schedule *schedule = &at->body->stage->schedule;
@@ -196,6 +208,8 @@ static void descend(const cursor *at) {
         cursor *next = KN_COPY(at->body->w->arena, at, 1);
         next->loop++;
         descend(next);
+    } else if (at->loop == stage->schedule.run_at) {
+        write_run(at);
     } else {
         writers[loop_at(at)->kind](at);
     }

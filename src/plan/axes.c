@@ -69,7 +69,7 @@ static void try_merging_shared(kn_kernel *kernel, int outer, int inner) {
             return;
     }
     KN_EACH(stage, kernel->stages)
-    kn_join_axes(*stage, kn_shared_axis(*stage, outer), kn_shared_axis(*stage, inner));
+        kn_join_axes(*stage, kn_shared_axis(*stage, outer), kn_shared_axis(*stage, inner));
     kernel->shared &= ~(UINT64_C(1) << outer);
 }
 
@@ -79,6 +79,5 @@ void kn_merge_axes(kn_kernel *kernel) {
         if (first->axes[axis].shared != KN_NONE && first->axes[axis + 1].shared != KN_NONE)
             try_merging_shared(kernel, first->axes[axis].shared, first->axes[axis + 1].shared);
     }
-    KN_EACH(stage, kernel->stages)
-    merge_unshared(*stage, false);
+    KN_EACH(stage, kernel->stages) merge_unshared(*stage, false);
 }

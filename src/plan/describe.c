@@ -76,7 +76,7 @@ static void print_result(printer *out, const kn_stage *stage, const kn_result *r
     else
         SAY(out, " = v%d", result->term);
     if (result->reduces && kn_is_split(stage)) SAY(out, ", for each part");
-    end_line(out, access->streamed ? "too large for the cache: streaming stores" : NULL);
+    end_line(out, access->stream_count ? "too large for the cache: streaming stores" : NULL);
 }
 
 static const char *tail_text(kn_tail tail) {
@@ -102,8 +102,9 @@ static void print_loop(printer *out, const kn_stage *stage, const kn_loop *loop)
         }
     } else if (loop->kind == KN_LOOP_BLOCKS) {
         SAY(out, " in blocks of %d", loop->size);
-        reason = axis->reduced ? "a block adds up in registers, and then to a wider total"
-                               : "so the totals stay in the cache";
+        reason = axis->reduced        ? "a block adds up in registers, and then to a wider total"
+                 : stage->total_count ? "so the totals stay in the cache"
+                                      : "a block goes to memory in one run";
     } else if (loop->kind == KN_LOOP_ROUNDS) {
         SAY(out, " in rounds of %d from each stream", loop->size);
     } else {
@@ -128,8 +129,7 @@ static void print_stage(printer out, const kn_stage *stage) {
         out.depth++;
     }
     for (size_t i = 0; i < stage->terms.count; i++) print_term(&out, stage, (int)i);
-    KN_EACH(result, stage->results)
-    print_result(&out, stage, result);
+    KN_EACH(result, stage->results) print_result(&out, stage, result);
 }
 
 static void print_kernel(printer out, const kn_kernel *kernel) {
@@ -150,8 +150,7 @@ static void print_kernel(printer out, const kn_kernel *kernel) {
                            ? "too few kept points for the threads, so a reduced axis is cut into parts"
                            : reason);
     }
-    KN_EACH(stage, kernel->stages)
-    print_stage(out, *stage);
+    KN_EACH(stage, kernel->stages) print_stage(out, *stage);
 }
 
 void kn_describe_plan(kn_planner *p, const kn_plan *plan) {
@@ -162,6 +161,5 @@ void kn_describe_plan(kn_planner *p, const kn_plan *plan) {
         plan->wave_count, plural(plan->wave_count));
     SAY(&out, "temporaries: %zu bytes; scratch: %zu bytes a thread\n", plan->temporary_bytes,
         plan->scratch_bytes);
-    KN_EACH(kernel, p->kernels)
-    print_kernel(out, *kernel);
+    KN_EACH(kernel, p->kernels) print_kernel(out, *kernel);
 }

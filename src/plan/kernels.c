@@ -70,7 +70,7 @@ static int64_t most_tiles(const kn_stage *stage, uint64_t shared) {
 static const kn_stage *largest_stage(const kn_kernel *kernel) {
     const kn_stage *largest = kernel->stages.items[0];
     KN_EACH(stage, kernel->stages)
-    largest = kn_point_count(*stage) > kn_point_count(largest) ? *stage : largest;
+        largest = kn_point_count(*stage) > kn_point_count(largest) ? *stage : largest;
     return largest;
 }
 
@@ -192,12 +192,10 @@ static void finish_kernel(kn_kernel *kernel) {
 
 static void sort_by_wave(kn_planner *p, size_t wave_count) {
     size_t *starts = KN_NEW(p->arena, size_t, wave_count + 1);
-    KN_EACH(kernel, p->kernels)
-    starts[(*kernel)->wave + 1]++;
+    KN_EACH(kernel, p->kernels) starts[(*kernel)->wave + 1]++;
     for (size_t wave = 1; wave <= wave_count; wave++) starts[wave] += starts[wave - 1];
     kn_kernel **sorted = KN_NEW(p->arena, kn_kernel *, p->kernels.count);
-    KN_EACH(kernel, p->kernels)
-    sorted[starts[(*kernel)->wave]++] = *kernel;
+    KN_EACH(kernel, p->kernels) sorted[starts[(*kernel)->wave]++] = *kernel;
     p->kernels.items = sorted;
 }
 

@@ -1,5 +1,6 @@
 /* Places what kernels hand on: tiles in a thread's scratch, and whole temporaries in the call's memory. */
 #include "plan/stage.h"
+#include "runtime/stream.h"
 
 static int64_t checked_sum(int64_t a, int64_t b) {
     if (b > INT64_MAX / (INT64_C(4) * KN_MAX_BUFFERS * KN_MAX_BUFFERS) - a)
@@ -58,6 +59,20 @@ void kn_lay_out_tiles(kn_planner *p, kn_kernel *kernel) {
         }
     }
     kernel->totals_offset = kernel->scratch_bytes;
+}
+
+/* A store that straddles two pages is very slow, so a stream's usual run lies within one. */
+void kn_place_streams(kn_kernel *kernel) {
+    const int64_t run_start = (int64_t)offsetof(kn_stream, run) % KN_PAGE_BYTES;
+    int64_t first = kn_round_up(kernel->scratch_bytes, KN_PAGE_BYTES) + KN_PAGE_BYTES / 8 - run_start;
+    int64_t next = first;
+    KN_EACH(stage, kernel->stages) {
+        KN_EACH(access, (*stage)->accesses) {
+            access->stream_offset = next;
+            next += access->stream_count * (int64_t)sizeof(kn_stream);
+        }
+    }
+    if (next > first) kernel->scratch_bytes = next;
 }
 
 typedef struct region {

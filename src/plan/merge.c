@@ -158,9 +158,7 @@ void kn_merge_stages(kn_planner *p) {
     find_levels(p);
     qsort((void *)p->stages.items, p->stages.count, sizeof(kn_stage *), by_level);
     merger m = {p};
-    KN_EACH(stage, p->stages)
-    place(&m, *stage);
+    KN_EACH(stage, p->stages) place(&m, *stage);
     p->stages = m.merged;
-    KN_EACH(stage, p->stages)
-    drop_unread_stores(*stage);
+    KN_EACH(stage, p->stages) drop_unread_stores(*stage);
 }

@@ -1,5 +1,6 @@
 library_sources += files(
   'axes.c',
+  'blocks.c',
   'describe.c',
   'in_place.c',
   'kernels.c',
@@ -8,12 +9,15 @@ library_sources += files(
   'merge.c',
   'panels.c',
   'plan.c',
+  'prefetches.c',
+  'reads.c',
   'roots.c',
   'split.c',
   'stage.c',
   'statements.c',
   'steps.c',
   'tiles.c',
-  'traffic.c',
+  'totals.c',
   'vectors.c',
+  'writes.c',
 )

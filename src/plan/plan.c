@@ -25,22 +25,21 @@ static kn_planner fuse(const kn_plan_request *request, bool detours) {
 
 static void schedule(kn_planner *p, kn_kernel *kernel) {
     if (!p->request->general) kn_merge_axes(kernel);
-    KN_EACH(stage, kernel->stages)
-    kn_choose_vector_axis(p, *stage);
+    KN_EACH(stage, kernel->stages) kn_choose_vector_axis(p, *stage);
     kn_choose_tiles(p, kernel);
     kn_lay_out_tiles(p, kernel);
     KN_EACH(stage, kernel->stages) {
         kn_choose_lanes(p, *stage);
         kn_choose_loops(p, *stage);
     }
-    kn_choose_traffic(kernel);
+    kn_choose_prefetches(kernel);
+    kn_place_streams(kernel);
 }
 
 kn_plan kn_make_plan(const kn_plan_request *request) {
     kn_planner p = fuse(request, request->aliases && (request->general || can_fault(request->lowered)));
     if (request->aliases && !p.detours && !kn_check_in_place(&p)) p = fuse(request, true);
-    KN_EACH(kernel, p.kernels)
-    schedule(&p, *kernel);
+    KN_EACH(kernel, p.kernels) schedule(&p, *kernel);
     int64_t temporary_bytes = kn_place_temporaries(&p);
     kn_plan plan = kn_make_steps(&p);
     plan.temporary_bytes = (size_t)temporary_bytes;

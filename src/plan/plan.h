@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { KN_MAX_BUFFERS = 512 }; /* of one kernel */
+enum { KN_MAX_BUFFERS = 512 /* of one kernel */, KN_PAGE_BYTES = 4096 };
 
 typedef struct kn_plan_kernel {
     kn_hash key;
@@ -50,7 +50,9 @@ typedef struct kn_plan {
     size_t kernel_count;
     const kn_wave *waves;
     size_t wave_count;
-    size_t temporary_bytes, scratch_bytes; /* multiples of 64; the scratch is for each thread */
+    size_t temporary_bytes;   /* a multiple of 64 */
+    size_t scratch_bytes;     /* for each thread; a multiple of its alignment */
+    size_t scratch_alignment; /* 64, or a page */
     bool is_parallel;
     double cycles; /* a rough estimate, for one thread */
 } kn_plan;

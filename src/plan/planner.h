@@ -30,7 +30,8 @@ typedef struct kn_access {
     int64_t part_stride;   /* between the partial results of a split axis */
     int64_t *tile_strides; /* for each of the kernel's tiled axes */
     size_t use;            /* tells apart loads that must not be shared, even if they are equal */
-    bool streamed;
+    int stream_count;      /* see kn_streams_form */
+    int64_t stream_offset;
     int64_t prefetch;
 } kn_access;
 
@@ -113,7 +114,8 @@ void kn_choose_tiles(kn_planner *p, kn_kernel *kernel);
 void kn_lay_out_tiles(kn_planner *p, kn_kernel *kernel);
 void kn_choose_lanes(const kn_planner *p, kn_stage *stage);
 void kn_choose_loops(kn_planner *p, kn_stage *stage);
-void kn_choose_traffic(kn_kernel *kernel);
+void kn_choose_prefetches(kn_kernel *kernel);
+void kn_place_streams(kn_kernel *kernel);
 /* Returns the bytes that all temporaries need. */
 int64_t kn_place_temporaries(kn_planner *p);
 /* Separates what is compiled in from what is passed at launch. */

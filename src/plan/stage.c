@@ -116,6 +116,11 @@ int64_t kn_footprint(const kn_stage *stage, const kn_access *access) {
     return bytes;
 }
 
+bool kn_is_large(const kn_stage *stage, const kn_access *access) {
+    return access->buffer && access->buffer->home != KN_HOME_SCRATCH &&
+           kn_footprint(stage, access) >= KN_STREAMING_BYTES / 4;
+}
+
 const kn_access *kn_main_access(const kn_stage *stage) {
     const kn_access *main = stage->accesses.items;
     KN_EACH(access, stage->accesses) {
@@ -126,17 +131,14 @@ const kn_access *kn_main_access(const kn_stage *stage) {
 
 int kn_cost(const kn_stage *stage) {
     int cost = 0;
-    KN_EACH(term, stage->terms)
-    cost += term->kind == KN_TERM_OPERATION ? kn_ops[term->op].cost : 0;
-    KN_EACH(result, stage->results)
-    cost += kn_finds_position(result) ? 6 : 1;
+    KN_EACH(term, stage->terms) cost += term->kind == KN_TERM_OPERATION ? kn_ops[term->op].cost : 0;
+    KN_EACH(result, stage->results) cost += kn_finds_position(result) ? 6 : 1;
     return cost;
 }
 
 int kn_widest_size(const kn_stage *stage) {
     int size = 1;
-    KN_EACH(term, stage->terms)
-    size = KN_MAX(size, kn_size(term->dtype));
+    KN_EACH(term, stage->terms) size = KN_MAX(size, kn_size(term->dtype));
     return size;
 }
 
@@ -144,8 +146,7 @@ double kn_cycles(const kn_stage *stage) {
     const double vector_bytes_per_cycle = 64;
     double cycles =
         (double)kn_point_count(stage) * kn_cost(stage) * kn_widest_size(stage) / vector_bytes_per_cycle;
-    KN_EACH(access, stage->accesses)
-    cycles += (double)kn_footprint(stage, access) / KN_BYTES_PER_CYCLE;
+    KN_EACH(access, stage->accesses) cycles += (double)kn_footprint(stage, access) / KN_BYTES_PER_CYCLE;
     return cycles;
 }
 

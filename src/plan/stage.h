@@ -4,7 +4,7 @@
 #include "plan/planner.h"
 
 #define KN_EACH(item, list)                                                                                  \
-    for (__typeof__((list).items + 0) item = (list).items; item != KN_END(list); item++)
+    for (__typeof__((list).items + 0)(item) = (list).items; (item) != KN_END(list); (item)++)
 #define KN_END(list) ((list).items ? (list).items + (list).count : NULL)
 
 kn_stage *kn_stage_new(kn_planner *p, const kn_axis *axes, int rank);
@@ -35,6 +35,8 @@ bool kn_is_split(const kn_stage *stage);
 int64_t kn_point_count(const kn_stage *stage);
 /* The bytes of the distinct elements that it reaches. */
 int64_t kn_footprint(const kn_stage *stage, const kn_access *access);
+/* Whether it is a large part of what makes a kernel too large for the cache. */
+bool kn_is_large(const kn_stage *stage, const kn_access *access);
 /* The access with the largest footprint, loads before stores. */
 const kn_access *kn_main_access(const kn_stage *stage);
 /* Vector instructions for one vector of points. */

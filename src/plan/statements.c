@@ -56,7 +56,7 @@ static int term_of(builder *b, const kn_tensor *tensor, const motion *motions, s
     if (tensor->kind == KN_TENSOR_VIEW && !location.buffer)
         return term_of(b, tensor->args[0], through_view(b->p->arena, tensor, motions), use);
     if (tensor->kind == KN_TENSOR_MAP && !location.buffer) return compute_map(b, tensor, motions);
-    static const int64_t counting[] = {1};
+    static const int64_t counting[KN_MAX_RANK] = {1};
     if (tensor->kind == KN_TENSOR_RANGE) location.strides = counting;
     kn_access access = access_to(b, tensor, location, motions);
     if (b->p->request->general)

@@ -1,5 +1,6 @@
 /* Splits each scheduled kernel into a form, which many calls can share, and this call's arguments. */
 #include "plan/stage.h"
+#include "runtime/stream.h"
 
 typedef struct former {
     kn_planner *p;
@@ -46,7 +47,6 @@ static kn_access_form access_form(former *f, const kn_stage *stage, const kn_acc
         .start = start_of(f, access),
         .strides = KN_NEW(f->p->arena, kn_quantity, stage->rank),
         .tile_strides = KN_NEW(f->p->arena, kn_quantity, stage->kernel->tile_count),
-        .streamed = access->streamed,
         .name = buffer ? buffer->name : NULL,
     };
     bool is_usual = !access->prefetch || access->prefetch == KN_PREFETCH_BYTES;
@@ -55,6 +55,12 @@ static kn_access_form access_form(former *f, const kn_stage *stage, const kn_acc
         form.strides[i] = quantity(f, access->strides[i], is_pattern(stage, access, i));
     for (int i = 0; i < stage->kernel->tile_count; i++)
         form.tile_strides[i] = quantity(f, access->tile_strides[i], access->tile_strides[i] == 0);
+    if (access->stream_count)
+        form.streams = (kn_streams_form){access->stream_count, parameter(f, access->stream_offset)};
+    if (access->stream_count > 1) {
+        form.streams.spacing = form.strides[stage->schedule.unrolled_axis];
+        form.strides[stage->schedule.unrolled_axis] = (kn_quantity){sizeof(kn_stream)};
+    }
     return form;
 }
 
@@ -151,6 +157,8 @@ kn_plan kn_make_steps(kn_planner *p) {
         while (end < p->kernels.count && p->kernels.items[end]->wave == p->kernels.items[first]->wave) end++;
         KN_PUSH(p->arena, waves, make_wave(&f, p->kernels.items + first, end - first, &plan));
     }
+    plan.scratch_alignment = plan.scratch_bytes > KN_PAGE_BYTES ? KN_PAGE_BYTES : KN_LINE_BYTES;
+    plan.scratch_bytes = (size_t)kn_round_up((int64_t)plan.scratch_bytes, (int64_t)plan.scratch_alignment);
     plan.waves = KN_COPY(p->request->lasting, waves.items, waves.count);
     plan.wave_count = waves.count;
     plan.kernels = (kn_plan_kernel **)kn_arena_copy(p->request->lasting, (const void *)f.distinct.items,

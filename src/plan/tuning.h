@@ -30,6 +30,8 @@ enum {
     KN_PANEL_WRITE_BYTES = 1024, /* and used */
     KN_STREAMS = 8,              /* far-apart runs read in turn keep more loads in flight than one */
     KN_TURN_BYTES = 1024,        /* read from one before turning to the next */
+    KN_WRITE_BYTES = 1024, /* computed before they go to memory; short bursts overlap with the next reads */
+    KN_MAX_WRITE_STREAMS = 32,
     KN_PREFETCH_BYTES = 2048,
     KN_TOTAL_SLOTS = 4096,
 

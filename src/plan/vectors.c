@@ -47,7 +47,7 @@ static void vectorize_around_short_axis(const kn_planner *p, kn_stage *stage) {
     if (outer < 0) return;
     bool is_contiguous = true;
     KN_EACH(access, stage->accesses)
-    is_contiguous &= !access->buffer || llabs(access->strides[inner]) <= kn_size(access->dtype);
+        is_contiguous &= !access->buffer || llabs(access->strides[inner]) <= kn_size(access->dtype);
     bool fills_vectors = extent % lanes == 0 && !stage->axes[inner].reduced && is_contiguous;
     if (fills_vectors) return;
     if (can_unroll(stage, inner)) {

@@ -34,6 +34,8 @@ static const shape_family families[] = {
 static const shape_family large_families[] = {
     {2, {{1450, 1550}, {1450, 1550}}},
     {2, {{700000, 720000}, {3, 4}}},
+    {2, {{5, 16}, {420000, 430000}}},
+    {3, {{290, 300}, {90, 99}, {81, 90}}},
 };
 
 static shape random_shape(test_case *self, const shape_family *family) {

@@ -1,4 +1,5 @@
 /* Each kind of node, and the compiler's entry points. */
+#include "runtime/stream.h"
 #include "tests/codegen/kernels.h"
 
 #include <pthread.h>
@@ -128,32 +129,26 @@ static void try_strides(kn_target target, kerna_dtype dtype, int lanes) {
     if (ran(d, target, (launch){(void *[]){last, out}, strides})) ck_assert_mem_eq(out, wanted, out_size);
 }
 
-/* Task i streams to its own row, i bytes past a line's start. */
-static void try_streams(kn_target target, kerna_dtype dtype, int lanes) {
-    enum { ROW = 1024, OFFSETS = 64 };
-    static _Alignas(64) unsigned char out[OFFSETS * ROW], wanted[OFFSETS * ROW];
-    unsigned char *in = before_guard(lanes * kn_size(dtype));
-    fill_bytes(in, lanes * kn_size(dtype), lanes);
-    memset(out, 0xa5, sizeof out);
-    memset(wanted, 0xa5, sizeof wanted);
-    for (int task = 0; task < OFFSETS; task++)
-        for (int i = 0; i < lanes; i++) set_bits(wanted + task * (ROW + 1), dtype, i, copied(in, dtype, i));
+/* Streams a run of `bytes` to a place that starts within a line. */
+START_TEST(streams) {
+    enum { BYTES = 1000, SKIP = 3 };
+    static _Alignas(64) char out[2 * BYTES], wanted[2 * BYTES];
+    static kn_stream stream;
+    fill_bytes((unsigned char *)stream.run, BYTES, 1);
+    memcpy(wanted + SKIP, stream.run, BYTES);
     draft *d = new_draft();
-    kn_ref loop = begin_task_loop(d, 1), value = add_load(d, dtype, lanes, add_buffer(d, 0));
-    add_node(d, (kn_node){KN_NODE_STREAM, .args = {add_element(d, 1, loop, ROW + 1), value}});
-    if (ran(d, target, (launch){(void *[]){in, out}, .end = OFFSETS}))
-        ck_assert(memcmp(out, wanted, sizeof out) == 0);
+    kn_ref from = add_buffer(d, 0), to = add_buffer(d, 1);
+    add_node(d, (kn_node){KN_NODE_STREAM, .args = {from, to, add_index(d, BYTES)}});
+    add_node(d, (kn_node){KN_NODE_STREAM, .args = {from, to, add_index(d, 0)}});
+    if (ran(d, _i, (launch){(void *[]){&stream, out + SKIP}})) ck_assert_mem_eq(out, wanted, sizeof out);
 }
 
 START_TEST(memory_accesses) {
     for (size_t w = 0; w < KN_COUNT(widths); w++)
-        for (int lanes = 1; lanes <= KN_MAX_LANES; lanes *= 2) {
-            try_strides(_i, widths[w], lanes);
-            try_streams(_i, widths[w], lanes);
-        }
+        for (int lanes = 1; lanes <= KN_MAX_LANES; lanes *= 2) try_strides(_i, widths[w], lanes);
 }
 
-/* out = a * b + b in float32, streamed. */
+/* out = a * b + b in float32. */
 static draft *multiply_and_add(void) {
     enum { LANES = 16 };
     draft *d = new_draft();
@@ -161,7 +156,7 @@ static draft *multiply_and_add(void) {
            a = add_load(d, KERNA_FLOAT32, LANES, add_element(d, 0, loop, 4));
     kn_ref b = add_load(d, KERNA_FLOAT32, LANES, add_element(d, 1, loop, 4));
     kn_ref result = add_binary(d, KN_OP_ADD, add_binary(d, KN_OP_MULTIPLY, a, b), b);
-    add_node(d, (kn_node){KN_NODE_STREAM, .args = {add_element(d, 2, loop, 4), result}});
+    add_store(d, add_element(d, 2, loop, 4), result);
     d->nodes[loop].name = "row\n\"; ret";
     d->nodes[a].name = "weights";
     return d;
@@ -186,7 +181,6 @@ START_TEST(texts) {
     char *assembly = text_of(codes, 2, _i, KERNA_STAGE_ASM);
     ck_assert(strstr(assembly, "\nsecond:"));
     ck_assert_msg(!strstr(assembly, "fmadd") && !strstr(assembly, "fmla"), "arithmetic was contracted");
-    if (_i != KN_AARCH64) ck_assert(strstr(assembly, "movntps") && strstr(assembly, "sfence"));
     if (_i == KN_X86_64_V4) ck_assert(strstr(assembly, "%zmm"));
     free(assembly);
     free(text_of(NULL, 0, _i, KERNA_STAGE_ASM));
@@ -266,6 +260,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, bool_accumulators, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, shuffles, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, memory_accesses, 0, KN_TARGET_COUNT);
+    tcase_add_loop_test(cases, streams, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, texts, 0, KN_TARGET_COUNT);
     tcase_add_test(cases, malformed_kernels);
     tcase_add_test(cases, threads_get_the_same_images);

@@ -74,7 +74,7 @@ static int count_of(const kn_plan *made, kn_op op) {
 }
 
 static bool streams_stores(const kn_stage_form *stage) {
-    return stage->accesses[stage->results[0].access].streamed;
+    return stage->accesses[stage->results[0].access].streams.count;
 }
 
 static void assert_fused(const kn_plan *made) {

@@ -1,10 +1,5 @@
-/* For operands too large for the cache: which stores bypass it, and which loads are prefetched. */
+/* For operands too large for the cache: which loads are prefetched, and how far ahead. */
 #include "plan/stage.h"
-
-static bool is_large(const kn_stage *stage, const kn_access *access) {
-    return access->buffer && access->buffer->home != KN_HOME_SCRATCH &&
-           kn_footprint(stage, access) >= KN_STREAMING_BYTES / 4;
-}
 
 /* The bytes that the innermost loops cover without a gap. `next` gets the stride that ends the run, or 0. */
 static int64_t run_bytes(const kn_stage *stage, const kn_access *access, int64_t *next) {
@@ -20,18 +15,6 @@ static int64_t run_bytes(const kn_stage *stage, const kn_access *access, int64_t
         run *= stage->axes[axis].most;
     }
     return run;
-}
-
-/* A streaming store must fill whole lines, in order, and soon. */
-static bool should_stream(const kn_stage *stage, const kn_access *store) {
-    const kn_schedule *schedule = &stage->schedule;
-    int64_t next = 0, size = kn_size(store->dtype);
-    int copies = store->strides[KN_MAX(schedule->unrolled_axis, 0)] == size ? schedule->copies : 1;
-    const kn_loop *inner = &schedule->loops[schedule->loop_count - 1];
-    return !stage->in_place && !store->buffer->is_read_by_its_kernel && !stage->fills_panel &&
-           inner->axis == schedule->vector_axis && !stage->why_streams &&
-           store->strides[schedule->vector_axis] == size * copies &&
-           size * schedule->lanes >= KN_CHUNK_BYTES && run_bytes(stage, store, &next) >= KN_TURN_BYTES;
 }
 
 static int64_t distance_ahead(const kn_stage *stage, const kn_access *load) {
@@ -57,17 +40,15 @@ static int64_t next_tile(const kn_kernel *kernel, const kn_stage *stage, const k
     return distance_ahead(stage, load) ? load->tile_strides[kernel->tile_count - 1] : 0;
 }
 
-void kn_choose_traffic(kn_kernel *kernel) {
+void kn_choose_prefetches(kn_kernel *kernel) {
     if (!kernel->is_streaming) return;
     bool has_panel = false;
     KN_EACH(item, kernel->stages) {
         kn_stage *stage = *item;
         has_panel |= stage->fills_panel;
         KN_EACH(access, stage->accesses) {
-            if (!is_large(stage, access)) continue;
-            if (access->stores)
-                access->streamed = should_stream(stage, access);
-            else if (kernel->reuses && kernel->tile_count && !has_panel)
+            if (access->stores || !kn_is_large(stage, access)) continue;
+            if (kernel->reuses && kernel->tile_count && !has_panel)
                 access->prefetch = next_tile(kernel, stage, access);
             else if (!stage->why_streams)
                 access->prefetch = distance_ahead(stage, access);

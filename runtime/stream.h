@@ -1,0 +1,27 @@
+/* Writes large outputs past the cache. A store that does so must fill whole lines, once and in order, which
+ * loops over odd rows do not. So a kernel writes each run of its output to a stream's `run`, in any order,
+ * and then hands that on. */
+#pragma once
+
+#include <stdint.h>
+
+enum { KN_STREAM_RUN_BYTES = 4096, KN_STREAM_STATE_WORDS = 8 };
+
+typedef struct kn_stream {
+    union {
+        struct {
+            char *start, *end; /* where the last run went */
+            int64_t held;      /* its last bytes, which wait at the end of `line` for the rest of theirs */
+        };
+        int64_t state[KN_STREAM_STATE_WORDS]; /* zeros at first */
+    };
+    char line[64];
+    /* An overlapping tail may start this far before its run. The extra line makes the size an odd number of
+     * lines, so that neighbouring streams use different sets of the cache. */
+    char before[KN_STREAM_RUN_BYTES + 64];
+    char run[KN_STREAM_RUN_BYTES];
+} kn_stream;
+
+/* Copies the run's first bytes to `to`, though the last few may wait for the next call. A call with no bytes
+ * ends the stream, and makes all of it visible to other threads. */
+void kn_stream_write(kn_stream *stream, char *to, int64_t bytes);

@@ -1,0 +1,74 @@
+#include "kernel/streams.h"
+
+#include "runtime/stream.h"
+
+static kn_ref stream_at(kn_writer *w, const kn_access_form *access, int index, size_t member) {
+    kn_ref scratch = kn_pure(w, (kn_node){KN_NODE_SCRATCH, .lanes = 1});
+    kn_ref first =
+        kn_named(w, kn_address(w, scratch, kn_quantity_value(w, access->streams.offset)), "stream");
+    return kn_address(w, first, kn_integer(w, (int64_t)(index * sizeof(kn_stream) + member)));
+}
+
+static void for_each_stream(kn_writer *w, const kn_form *form, void visit(kn_writer *w, kn_ref stream)) {
+    for (const kn_stage_form *stage = form->stages; stage < form->stages + form->stage_count; stage++) {
+        for (int i = 0; i < stage->access_count; i++) {
+            for (int k = 0; k < stage->accesses[i].streams.count; k++)
+                visit(w, stream_at(w, &stage->accesses[i], k, 0));
+        }
+    }
+}
+
+static void open_stream(kn_writer *w, kn_ref stream) {
+    kn_ref zeros = kn_literal(w, KERNA_INT64, KN_STREAM_STATE_WORDS, 0);
+    kn_effect(w, (kn_node){KN_NODE_STORE, KERNA_INT64, KN_STREAM_STATE_WORDS, .args = {stream, zeros}});
+}
+
+static void close_stream(kn_writer *w, kn_ref stream) {
+    kn_effect(w, (kn_node){KN_NODE_STREAM, .lanes = 1, .args = {stream, stream, kn_integer(w, 0)}});
+}
+
+void kn_open_streams(kn_writer *w, const kn_form *form) {
+    for_each_stream(w, form, open_stream);
+}
+
+void kn_close_streams(kn_writer *w, const kn_form *form) {
+    for_each_stream(w, form, close_stream);
+}
+
+static kn_ref offset_of(kn_writer *w, kn_run run, const kn_access_form *access) {
+    kn_ref offset = kn_integer(w, 0);
+    for (int axis = 0; axis < run.points->stage->rank; axis++) {
+        kn_ref first = axis == run.axis ? run.low : run.points->first[axis];
+        if (first)
+            offset = kn_plus(w, offset, kn_times(w, first, kn_quantity_value(w, access->strides[axis])));
+    }
+    return offset;
+}
+
+const kn_ref *kn_bases_in_streams(kn_writer *w, kn_run run) {
+    const kn_stage_form *stage = run.points->stage;
+    kn_ref *bases = KN_COPY(w->arena, run.points->bases, stage->access_count);
+    for (int i = 0; i < stage->access_count; i++) {
+        const kn_access_form *access = &stage->accesses[i];
+        if (!access->streams.count) continue;
+        kn_ref back = kn_minus(w, kn_integer(w, 0), offset_of(w, run, access));
+        bases[i] = kn_address(w, stream_at(w, access, 0, offsetof(kn_stream, run)), back);
+    }
+    return bases;
+}
+
+void kn_hand_on_run(kn_writer *w, kn_run run) {
+    const kn_stage_form *stage = run.points->stage;
+    for (int i = 0; i < stage->access_count; i++) {
+        const kn_access_form *access = &stage->accesses[i];
+        if (!access->streams.count) continue;
+        kn_ref to = kn_address(w, run.points->bases[i], offset_of(w, run, access));
+        kn_ref bytes =
+            kn_times(w, kn_minus(w, run.high, run.low), kn_quantity_value(w, access->strides[run.axis]));
+        for (int k = 0; k < access->streams.count; k++) {
+            kn_effect(w,
+                      (kn_node){KN_NODE_STREAM, .lanes = 1, .args = {stream_at(w, access, k, 0), to, bytes}});
+            to = kn_address(w, to, kn_quantity_value(w, access->streams.spacing));
+        }
+    }
+}

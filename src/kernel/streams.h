@@ -1,0 +1,19 @@
+/* Stores that go through a kn_stream in scratch. */
+#pragma once
+
+#include "kernel/access.h"
+
+/* Once for each kernel, around all of its tasks. */
+void kn_open_streams(kn_writer *w, const kn_form *form);
+void kn_close_streams(kn_writer *w, const kn_form *form);
+
+/* The points from `low` to `high` along an axis, with all that the loops inside them cover. */
+typedef struct kn_run {
+    const kn_points *points;
+    int axis;
+    kn_ref low, high;
+} kn_run;
+
+/* The stage's bases, moved so that the streamed stores of this run land in their streams. */
+const kn_ref *kn_bases_in_streams(kn_writer *w, kn_run run);
+void kn_hand_on_run(kn_writer *w, kn_run run);
