@@ -94,24 +94,34 @@ static kn_state choose(kn_writer *w, const kn_accumulator *a, kn_state best, kn_
         {kn_where(w, wins, other.parts[0], best.parts[0]), kn_where(w, wins, other.parts[1], best.parts[1])}};
 }
 
+static const kn_op combining_ops[KN_REDUCTION_COUNT] = {
+    [KN_REDUCE_SUM] = KN_OP_ADD,        [KN_REDUCE_PROD] = KN_OP_MULTIPLY, [KN_REDUCE_MIN] = KN_OP_MINIMUM,
+    [KN_REDUCE_MAX] = KN_OP_MAXIMUM,    [KN_REDUCE_ANY] = KN_OP_OR,        [KN_REDUCE_ALL] = KN_OP_AND,
+    [KN_REDUCE_ARGMIN] = KN_OP_MINIMUM, [KN_REDUCE_ARGMAX] = KN_OP_MAXIMUM};
+
 kn_state kn_combine(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_state later, bool ordered) {
-    static const kn_op ops[KN_REDUCTION_COUNT] = {
-        [KN_REDUCE_SUM] = KN_OP_ADD,     [KN_REDUCE_PROD] = KN_OP_MULTIPLY, [KN_REDUCE_MIN] = KN_OP_MINIMUM,
-        [KN_REDUCE_MAX] = KN_OP_MAXIMUM, [KN_REDUCE_ANY] = KN_OP_OR,        [KN_REDUCE_ALL] = KN_OP_AND};
     if (a->position_dtype) return choose(w, a, earlier, later, ordered);
-    return (kn_state){{kn_operate(w, ops[a->reduction], earlier.parts[0], later.parts[0])}};
+    return (kn_state){{kn_operate(w, combining_ops[a->reduction], earlier.parts[0], later.parts[0])}};
 }
 
+static kn_ref fold_with(kn_writer *w, kn_op op, kn_ref value, int lanes) {
+    for (int half = kn_lanes_at(w, value) / 2; half >= lanes; half /= 2)
+        value = kn_operate(w, op, kn_slice(w, value, 0, half), kn_slice(w, value, half, half));
+    return value;
+}
+
+/* For a position, it finds the best value, and then the first of the lanes that hold it. */
 kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lanes) {
-    for (int half = kn_lanes_at(w, state.parts[0]) / 2; half >= lanes; half /= 2) {
-        kn_state low = {0}, high = {0};
-        for (int i = 0; i < 2 && state.parts[i]; i++) {
-            low.parts[i] = kn_slice(w, state.parts[i], 0, half);
-            high.parts[i] = kn_slice(w, state.parts[i], half, half);
-        }
-        state = kn_combine(w, a, low, high, false);
-    }
-    return state;
+    kn_ref values = state.parts[0], best = fold_with(w, combining_ops[a->reduction], values, lanes);
+    if (!a->position_dtype || best == values) return (kn_state){{best, state.parts[1]}};
+    int all = kn_lanes_at(w, values);
+    uint8_t repeated[KN_MAX_LANES];
+    for (int i = 0; i < all; i++) repeated[i] = (uint8_t)(i % lanes);
+    kn_ref wins = kn_operate(w, KN_OP_EQUAL, values, kn_shuffle(w, best, 0, repeated, all));
+    if (kn_is_float(a->block_dtype))
+        wins = kn_operate(w, KN_OP_OR, wins, kn_operate(w, KN_OP_NOT_EQUAL, values, values));
+    kn_ref last = kn_literal(w, a->position_dtype, all, extreme_bits(a->position_dtype, true));
+    return (kn_state){{best, fold_with(w, KN_OP_MINIMUM, kn_where(w, wins, state.parts[1], last), lanes)}};
 }
 
 kn_state kn_add_block(kn_writer *w, const kn_accumulator *a, kn_state total, kn_state block) {

@@ -126,6 +126,7 @@ static void unpack_block(kn_body *body, int result) {
 
 static void store_states(kn_body *body, const kn_place *place, const kn_accumulator *a, int index) {
     const kn_result *result = &body->stage->results[index];
+    unpack_block(body, index);
     kn_points points = place->points;
     points.lanes = folds_lanes(body) ? 1 : points.lanes;
     points.copies = body->states_each;
@@ -139,13 +140,8 @@ static void store_states(kn_body *body, const kn_place *place, const kn_accumula
     if (result->best_access != KN_NONE) kn_store(body->w, &points, result->best_access, values);
 }
 
-static void store_block(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
-    unpack_block(body, result);
-    store_states(body, place, a, result);
-}
-
 static kn_state empty_total(kn_body *body, const kn_place *place, const kn_accumulator *a) {
-    int lanes = folds_lanes(body) ? KN_MIN(body->stage->schedule.lanes, KN_TOTAL_LANES) : place->points.lanes;
+    int lanes = folds_lanes(body) ? kn_total_lanes(&body->stage->schedule) : place->points.lanes;
     return kn_empty_total(body->w, a, lanes);
 }
 
@@ -188,7 +184,6 @@ static void clear_total(kn_body *body, const kn_place *place, const kn_accumulat
 }
 
 static void add_to_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
-    unpack_block(body, result);
     for (int state = result * body->states_each; state < (result + 1) * body->states_each; state++) {
         kn_state total = read_total(body, place, a, state);
         kn_state block = kn_fold(body->w, a, body->states[state], kn_lanes_at(body->w, total.parts[0]));
@@ -207,7 +202,7 @@ void kn_start_blocks(kn_body *body, const kn_place *place) {
 }
 
 void kn_store_blocks(kn_body *body, const kn_place *place) {
-    for_each_reduction(body, place, store_block);
+    for_each_reduction(body, place, store_states);
 }
 
 void kn_clear_totals(kn_body *body, const kn_place *place) {

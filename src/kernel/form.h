@@ -13,7 +13,7 @@ enum {
     KN_MAX_COPIES = 16,  /* of a body along an unrolled axis */
     KN_CHUNK_BYTES = 16, /* every target shuffles freely within this many bytes */
     KN_MAX_STEP = 4,     /* in elements: up to here, whole loads and shuffles beat a load for each lane */
-    KN_TOTAL_LANES = 4   /* what a block's lanes are folded to, when they run along a reduced axis */
+    KN_TOTAL_LANES = 4
 };
 
 /* A number that is compiled in, or the index of the parameter that holds it. */
@@ -141,6 +141,11 @@ typedef struct kn_form {
 static inline bool kn_finds_position(const kn_result *result) {
     return result->reduces &&
            (result->reduction == KN_REDUCE_ARGMIN || result->reduction == KN_REDUCE_ARGMAX);
+}
+
+/* What a block's lanes are folded to in a total, when they run along a reduced axis. */
+static inline int kn_total_lanes(const kn_schedule *schedule) {
+    return schedule->packed ? schedule->lanes : KN_MIN(schedule->lanes, KN_TOTAL_LANES);
 }
 
 kn_hash kn_form_hash(kn_arena *arena, const kn_form *form);

@@ -25,7 +25,7 @@ bool kn_goes_down_columns(const kn_nest *n) {
 
 int64_t kn_block_limit(const kn_nest *n) {
     if (kn_goes_down_columns(n))
-        return kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2 ? KN_STREAMS : KN_CHAIN;
+        return kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2 ? KN_ROWS_AT_ONCE : KN_CHAIN / 2;
     return kn_adds_up(n->stage) ? KN_CHAIN : INT32_MAX / KN_MAX_LANES;
 }
 
@@ -35,6 +35,7 @@ void kn_make_block(kn_nest *n) {
     bool is_one_block =
         kn_loop_axis(n, at)->most <= points || (!kn_adds_up(n->stage) && !kn_goes_down_columns(n));
     kn_move_loop(n, at, n->count - 1);
+    n->block_depth = 1;
     if (!is_one_block || n->p->request->general)
         kn_insert_loop(
             n, at,

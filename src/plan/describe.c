@@ -61,8 +61,8 @@ static void print_term(printer *out, const kn_stage *stage, int index) {
         const kn_access *access = &stage->accesses.items[term->access];
         print_access(out, stage, access);
         if (access->prefetch)
-            reason = kn_arena_format(
-                out->arena, "too large for the cache: prefetched %" PRId64 " bytes ahead", access->prefetch);
+            reason =
+                kn_arena_format(out->arena, "large: prefetched %" PRId64 " bytes ahead", access->prefetch);
     }
     end_line(out, reason);
 }

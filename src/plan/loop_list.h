@@ -8,7 +8,8 @@ typedef struct kn_nest {
     kn_stage *stage;
     kn_loop loops[2 * KN_MAX_RANK + 4];
     int count;
-    int block_axis; /* the reduced axis whose loop is innermost, or KN_NONE */
+    int block_axis;  /* the reduced axis whose loop is innermost, or KN_NONE */
+    int block_depth; /* how many of the last loops accumulate in registers */
 } kn_nest;
 
 static inline void kn_insert_loop(kn_nest *n, int at, kn_loop loop) {

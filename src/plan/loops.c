@@ -61,7 +61,7 @@ void kn_choose_loops(kn_planner *p, kn_stage *stage) {
     if (stage->kernel->is_streaming && !stage->kernel->reuses && kn_reduces(stage) && stage->rank)
         kn_read_in_streams(&n);
     if (n.block_axis != KN_NONE) kn_bound_totals(&n);
-    schedule->run_at = stage->kernel->is_streaming && stage->rank ? kn_write_in_runs(&n) : KN_NONE;
+    schedule->run_at = stage->kernel->bypasses_cache && stage->rank ? kn_write_in_runs(&n) : KN_NONE;
     schedule->loops = KN_COPY(p->arena, n.loops, n.count);
     schedule->loop_count = n.count;
     schedule->ordered = meets_positions_in_order(&n);

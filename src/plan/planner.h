@@ -19,6 +19,10 @@ typedef struct kn_buffer {
     size_t reader_count;
     bool is_read_by_its_kernel, is_read_by_others;
     size_t last_wave; /* that reads it */
+    struct {
+        const kn_kernel *by;
+        int64_t bytes;
+    } counted; /* towards a kernel's size */
 } kn_buffer;
 
 typedef struct kn_access {
@@ -79,8 +83,9 @@ struct kn_kernel {
     int tile_count;
     int64_t task_count;
     double cycles;
-    bool is_streaming; /* its operands are too large for the cache */
-    bool reuses;       /* its tiles are sized so that later stages find data in the cache */
+    bool is_streaming;   /* its operands may come from memory */
+    bool bypasses_cache; /* they cannot all be in the cache */
+    bool reuses;         /* its tiles are sized so that later stages find data in the cache */
     int64_t totals_offset, scratch_bytes;
     const char *why_apart; /* from the kernel that feeds it */
     const kn_plan_kernel *code;

@@ -4,17 +4,31 @@
 /* The bytes that the innermost loops cover without a gap. `next` gets the stride that ends the run, or 0. */
 static int64_t run_bytes(const kn_stage *stage, const kn_access *access, int64_t *next) {
     int64_t run = kn_size(access->dtype);
+    int64_t last = 0;
     *next = 0;
     for (int axis = stage->rank - 1; axis >= 0; axis--) {
         int64_t stride = access->strides[axis];
         if (!stride || stage->axes[axis].most == 1) continue;
-        if (llabs(stride) != run) {
+        if (llabs(stride) != run || (last && (last < 0) != (stride < 0))) {
             *next = stride;
             break;
         }
+        last = stride;
         run *= stage->axes[axis].most;
     }
     return run;
+}
+
+/* A block of short rows is read column by column, so only the next block is surely ahead. Else 0. */
+static int64_t column_block_bytes(const kn_stage *stage, const kn_access *load) {
+    const kn_schedule *schedule = &stage->schedule;
+    for (const kn_loop *loop = schedule->loops; loop < schedule->loops + schedule->block_at; loop++) {
+        int64_t stride = load->strides[loop->axis];
+        if (loop->kind == KN_LOOP_BLOCKS && stage->axes[loop->axis].reduced &&
+            loop->axis != schedule->vector_axis && llabs(stride) < KN_RUN_BYTES / 2)
+            return loop->size * stride;
+    }
+    return 0;
 }
 
 static int64_t distance_ahead(const kn_stage *stage, const kn_access *load) {
@@ -23,7 +37,8 @@ static int64_t distance_ahead(const kn_stage *stage, const kn_access *load) {
     if (stage->fills_panel) return along * schedule->lanes * 2;
     if (!along || llabs(along) > (int64_t)kn_size(load->dtype) * KN_MAX(schedule->copies, KN_MAX_STEP))
         return 0;
-    int64_t run = run_bytes(stage, load, &next);
+    int64_t block = column_block_bytes(stage, load), run = run_bytes(stage, load, &next);
+    if (block) return block * kn_ceiling_divide(KN_PREFETCH_BYTES, llabs(block));
     if (next && run >= KN_LINE_BYTES && run < KN_RUN_BYTES)
         return next * kn_ceiling_divide(KN_PREFETCH_BYTES, run);
     return along > 0 ? KN_PREFETCH_BYTES : -KN_PREFETCH_BYTES;

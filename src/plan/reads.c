@@ -24,43 +24,62 @@ static int stream_axis(const kn_nest *n, int streams) {
     return KN_NONE;
 }
 
+static int turn_points(const kn_nest *n, int axis) {
+    const kn_schedule *schedule = &n->stage->schedule;
+    /* Costly totals must be updated less often. */
+    int64_t bytes = kn_cost(n->stage) > KN_LIGHT_COST ? 4 * KN_TURN_BYTES : KN_TURN_BYTES;
+    int64_t points = kn_power_of_two_below(bytes / kn_bytes_inside(n, axis));
+    return (int)KN_MAX(points, axis == schedule->vector_axis ? schedule->lanes : 1);
+}
+
+/* Replaces the loop over the axis's blocks, or else goes in before the axis's loop. */
+static void put_outside(kn_nest *n, kn_loop loop) {
+    int at = kn_find_loop(n, loop.axis);
+    if (n->loops[at].kind == KN_LOOP_BLOCKS)
+        n->loops[at] = loop;
+    else
+        kn_insert_loop(n, at, loop);
+}
+
+/* A block takes a turn from each stream. */
+static void stream_within_blocks(kn_nest *n, int streams) {
+    int width = n->loops[n->count - 1].size, axis = n->block_axis;
+    int64_t size = KN_MIN(turn_points(n, axis), kn_power_of_two_below(KN_CHAIN / streams) * width);
+    put_outside(n, (kn_loop){KN_LOOP_ROUNDS, axis, (int)size, streams});
+    kn_insert_loop(n, n->count - 1, (kn_loop){KN_LOOP_STREAMS, axis, (int)size, streams});
+    if (size == 1)
+        n->count--;
+    else
+        n->block_depth++;
+}
+
+/* Rows that are longer than a turn take turns block by block. */
+static void stream_across_rows(kn_nest *n, int axis, int streams) {
+    int last = n->count - 1, lanes = n->loops[last].size, first = kn_find_loop(n, n->block_axis);
+    int turn = (int)KN_MIN(turn_points(n, n->block_axis), kn_block_limit(n) * lanes);
+    n->loops[kn_find_loop(n, axis)] = (kn_loop){KN_LOOP_ROUNDS, axis, 1, streams};
+    kn_insert_loop(n, last, (kn_loop){KN_LOOP_STREAMS, axis, 1, streams});
+    if (kn_loop_axis(n, last + 1)->most <= 2 * turn) return;
+    if (first == last) kn_insert_loop(n, last, (kn_loop){KN_LOOP_BLOCKS, n->block_axis});
+    n->loops[first].size = turn;
+}
+
 void kn_read_in_streams(kn_nest *n) {
     int streams = stream_count(n->stage), axis = streams > 1 ? stream_axis(n, streams) : KN_NONE;
     if (axis == KN_NONE) return;
-    int last = n->count - 1, at = kn_find_loop(n, axis);
-    int64_t inside = kn_bytes_inside(n, axis);
-    bool has_long_columns = kn_goes_down_columns(n) && kn_bytes_inside(n, n->block_axis) >= KN_TURN_BYTES / 4;
-    if (has_long_columns && axis != n->block_axis && kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2)
+    if (kn_goes_down_columns(n) && axis != n->block_axis &&
+        kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2)
         return; /* the rows of a block are streams already */
-    int width = axis == n->stage->schedule.vector_axis ? n->stage->schedule.lanes : 1;
-    int64_t size = KN_MAX(kn_power_of_two_below(KN_TURN_BYTES / inside), width);
-    if (axis == n->block_axis) size = has_long_columns ? 1 : KN_MIN(size, kn_block_limit(n) * width);
-    kn_loop rounds = {KN_LOOP_ROUNDS, axis, (int)size, streams},
-            turns = {KN_LOOP_STREAMS, axis, (int)size, streams};
     n->stage->why_streams = "memory serves several far-apart streams faster than one";
-
-    if (axis == n->block_axis && size == 1) {
-        n->loops[last] = turns;
-        if (at == last) kn_insert_loop(n, at, rounds);
-        n->loops[at] = rounds;
-    } else if (size > 1) {
-        if (n->loops[at].kind == KN_LOOP_BLOCKS)
-            n->loops[at] = turns;
-        else
-            kn_insert_loop(n, at, turns);
-        kn_insert_loop(n, at, rounds);
-    } else if (n->block_axis != n->stage->schedule.vector_axis) {
-        n->loops[at] = turns;
-        kn_insert_loop(n, at, rounds);
+    int size = turn_points(n, axis);
+    if (axis == n->block_axis) {
+        stream_within_blocks(n, streams);
+    } else if (size == 1 && n->block_axis == n->stage->schedule.vector_axis) {
+        stream_across_rows(n, axis, streams);
     } else {
-        n->loops[at] = rounds;
-        int lanes = n->loops[last].size, first = kn_find_loop(n, n->block_axis);
-        int64_t turn = kn_power_of_two_below(KN_TURN_BYTES / kn_bytes_inside(n, n->block_axis));
-        turn = KN_MIN(KN_MAX(turn, lanes), kn_block_limit(n) * lanes);
-        kn_insert_loop(n, last, turns);
-        if (kn_loop_axis(n, last + 1)->most > 2 * turn) {
-            if (first == last) kn_insert_loop(n, last, (kn_loop){KN_LOOP_BLOCKS, n->block_axis});
-            n->loops[first].size = (int)turn;
-        }
+        int at = kn_find_loop(n, axis);
+        kn_insert_loop(n, at, (kn_loop){KN_LOOP_ROUNDS, axis, size, streams});
+        if (size > 1) kn_insert_loop(n, at + 1, (kn_loop){0});
+        n->loops[at + 1] = (kn_loop){KN_LOOP_STREAMS, axis, size, streams};
     }
 }

@@ -16,8 +16,7 @@ static int64_t wanted_parts(const kn_stage *stage) {
     for (int i = 0; i < stage->rank; i++) length *= stage->axes[i].reduced ? stage->axes[i].extent : 1;
     int64_t wanted = (int64_t)KN_MIN(kn_cycles(stage) / KN_PART_CYCLES, (double)KN_MAX_TASKS);
     if (tasks >= INT64_C(2) * KN_FEW_TASKS) return 1;
-    int64_t worthwhile =
-        KN_MAX(length / KN_PART_POINTS, KN_MIN(length / (INT64_C(2) * KN_CHAIN), KN_FEW_TASKS / tasks));
+    int64_t worthwhile = KN_MAX(length / KN_PART_POINTS, KN_MIN(length / KN_CHAIN, KN_FEW_TASKS / tasks));
     return KN_MIN(wanted / tasks, worthwhile);
 }
 

@@ -153,8 +153,10 @@ double kn_cycles(const kn_stage *stage) {
 int64_t kn_long_run_extent(const kn_stage *stage, int axis) {
     bool is_inside = false;
     for (int i = 0; i < axis; i++) is_inside |= stage->axes[i].reduced;
-    int64_t stride = llabs(kn_main_access(stage)->strides[axis]);
-    return is_inside && stride && !stage->axes[axis].reduced ? kn_ceiling_divide(KN_RUN_BYTES, stride) : 1;
+    const kn_access *main = kn_main_access(stage);
+    int64_t stride = llabs(main->strides[axis]),
+            run = kn_is_large(stage, main) ? KN_RUN_BYTES : KN_CACHED_RUN_BYTES;
+    return is_inside && stride && !stage->axes[axis].reduced ? kn_ceiling_divide(run, stride) : 1;
 }
 
 kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least) {

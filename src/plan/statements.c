@@ -94,9 +94,10 @@ static int position_term(builder *b, kerna_dtype compared) {
         strides[i] = b->stage->axes[i].reduced ? count : 0;
         count *= b->stage->axes[i].reduced ? b->stage->axes[i].extent : 1;
     }
-    bool is_narrow = count <= INT32_MAX && kn_size(compared) < 8 && !b->p->request->general;
-    return kn_add_load(b->p, b->stage,
-                       (kn_access){NULL, is_narrow ? KERNA_INT32 : KERNA_INT64, .strides = strides});
+    int size = b->p->request->general ? 8 : kn_size(compared);
+    while (size < 8 && count > INT64_C(1) << (8 * size - (size == 4))) size *= 2;
+    kerna_dtype dtype = kn_dtype_of(size < 4 ? KN_KIND_UNSIGNED : KN_KIND_SIGNED, size);
+    return kn_add_load(b->p, b->stage, (kn_access){NULL, dtype, .strides = strides});
 }
 
 static void write_reduction(builder *b, const kn_tensor *reduce, kn_location target) {

@@ -28,20 +28,28 @@ static double reused_bytes(const kn_kernel *kernel) {
     return bytes;
 }
 
-static const kn_stage *measure(kn_kernel *kernel) {
-    const kn_stage *main = kernel->stages.items[0];
+/* The size of the kernel's operands, each counted once, by its largest access. */
+static double operand_bytes(const kn_kernel *kernel) {
     double bytes = 0;
     KN_EACH(stage, kernel->stages) {
-        double own = 0;
         KN_EACH(access, (*stage)->accesses) {
-            if (access->buffer && access->buffer->home != KN_HOME_SCRATCH)
-                own += (double)kn_footprint(*stage, access);
+            kn_buffer *buffer = access->buffer;
+            if (!buffer || buffer->home == KN_HOME_SCRATCH) continue;
+            int64_t before = buffer->counted.by == kernel ? buffer->counted.bytes : 0;
+            buffer->counted.by = kernel;
+            buffer->counted.bytes = KN_MAX(before, kn_footprint(*stage, access));
+            bytes += (double)(buffer->counted.bytes - before);
         }
-        bytes = KN_MAX(bytes, own);
+    }
+    return bytes;
+}
+
+static const kn_stage *measure(kn_kernel *kernel) {
+    const kn_stage *main = kernel->stages.items[0];
+    KN_EACH(stage, kernel->stages) {
         kernel->cycles += kn_cycles(*stage);
         main = kn_point_count(*stage) >= kn_point_count(main) || kn_is_split(*stage) ? *stage : main;
     }
-    kernel->is_streaming = bytes >= KN_STREAMING_BYTES;
     return main;
 }
 
@@ -51,7 +59,7 @@ static int64_t least_for_stage(const kn_stage *stage, int axis, int64_t roomy) {
     int64_t least = KN_MIN(kn_long_run_extent(stage, axis), roomy);
     if (stage->fills_panel && (axis == schedule->vector_axis || axis == schedule->unrolled_axis)) {
         int bytes = axis == schedule->vector_axis ? KN_PANEL_WRITE_BYTES : KN_PANEL_READ_BYTES;
-        least = KN_MIN(bytes / kn_widest_size(stage), KN_PART_POINTS);
+        least = KN_MIN(bytes / kn_widest_size(stage), KN_PANEL_POINTS);
         return axis == schedule->vector_axis ? least : KN_MAX(KN_MIN(least, roomy), KN_MAX_COPIES);
     }
     return axis == schedule->vector_axis ? KN_MAX(least, KN_MAX_LANES) : least;
@@ -119,7 +127,9 @@ static void apply_cuts(kn_planner *p, kn_kernel *kernel, const kn_stage *main, c
 
 void kn_choose_tiles(kn_planner *p, kn_kernel *kernel) {
     const kn_stage *main = measure(kernel);
-    kernel->is_streaming &= !p->request->general;
+    double bytes = p->request->general ? 0 : operand_bytes(kernel);
+    kernel->is_streaming = bytes >= KN_STREAMING_BYTES;
+    kernel->bypasses_cache = bytes >= KN_BYPASS_BYTES;
     double points = 1, parts = 1;
     for (int i = 0; i < main->rank; i++) {
         const kn_axis *axis = &main->axes[i];

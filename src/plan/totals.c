@@ -19,11 +19,11 @@ static int first_reduced(const kn_nest *n, int end) {
 
 static int slots_per_point(const kn_nest *n) {
     const kn_schedule *schedule = &n->stage->schedule;
-    return n->stage->axes[schedule->vector_axis].reduced ? KN_TOTAL_LANES : 1;
+    return n->stage->axes[schedule->vector_axis].reduced ? kn_total_lanes(schedule) : 1;
 }
 
 void kn_bound_totals(kn_nest *n) {
-    int tail = n->block_axis != KN_NONE; /* the loops from the end that are settled */
+    int tail = n->block_depth; /* the loops from the end that are settled */
     int front = first_reduced(n, n->count - tail);
     int outside = 0;
     int64_t room = KN_TOTAL_SLOTS / slots_per_point(n) / (int64_t)n->stage->results.count;
@@ -53,7 +53,7 @@ void kn_bound_totals(kn_nest *n) {
 void kn_place_totals(kn_nest *n) {
     kn_stage *stage = n->stage;
     kn_schedule *schedule = &stage->schedule;
-    schedule->block_at = n->count - (n->block_axis != KN_NONE);
+    schedule->block_at = n->count - n->block_depth;
     schedule->totals_at = first_reduced(n, schedule->block_at);
     stage->slot_strides = KN_NEW(n->p->arena, int64_t, n->count);
     if (schedule->totals_at == schedule->block_at) return;

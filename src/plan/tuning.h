@@ -24,19 +24,27 @@ enum {
     KN_L1_TILE_BYTES = 16 << 10,
     KN_L2_TILE_BYTES = 256 << 10,
     KN_MAX_TILE_BYTES = 512 << 10,
-    KN_STREAMING_BYTES = 8 << 20,
-    KN_RUN_BYTES = 8 << 10,      /* a run of memory long enough for the hardware's prefetcher */
-    KN_PANEL_READ_BYTES = 1024,  /* the runs in which a panel is filled */
-    KN_PANEL_WRITE_BYTES = 1024, /* and used */
-    KN_STREAMS = 8,              /* far-apart runs read in turn keep more loads in flight than one */
-    KN_TURN_BYTES = 1024,        /* read from one before turning to the next */
-    KN_WRITE_BYTES = 1024, /* computed before they go to memory; short bursts overlap with the next reads */
+    KN_STREAMING_BYTES =
+        8 << 20, /* from here, reads are arranged for memory, which costs little in the cache */
+    KN_BYPASS_BYTES =
+        24 << 20,           /* and from here stores bypass the cache, which would halve their speed in it */
+    KN_RUN_BYTES = 8 << 10, /* a run of memory long enough for the hardware's prefetcher */
+    KN_CACHED_RUN_BYTES = 512,  /* and for an operand that is in the cache */
+    KN_PANEL_READ_BYTES = 2048, /* the runs in which a panel is filled */
+    KN_PANEL_WRITE_BYTES = 512, /* and used */
+    KN_PANEL_POINTS = 512,      /* the most along either side */
+    KN_STREAMS = 6,             /* far-apart runs read in turn keep more loads in flight than one */
+    KN_ROWS_AT_ONCE = 8,        /* long rows that a block reads side by side */
+    KN_TURN_BYTES = 256,        /* read from one before turning to the next */
+    KN_WRITE_BYTES = 512, /* computed before they go to memory; short bursts overlap with the next reads */
     KN_MAX_WRITE_STREAMS = 32,
     KN_PREFETCH_BYTES = 2048,
     KN_TOTAL_SLOTS = 4096,
 
     /* Vectors */
     KN_SHORT_AXIS_POINTS = 1024, /* in smaller stages, a kernel for one short extent is not worth compiling */
-    KN_UNROLLED_COST = 400,
-    KN_CHAIN = 16 /* additions in a row in a block; the bound on a sum's error rests on it */
+    KN_LIGHT_COST = 8,           /* up to here, a loop waits for memory and not for arithmetic */
+    KN_UNROLLED_COST = 400,      /* of all copies of a body */
+    KN_WIDENED_COST = 1000,      /* of a body on several registers at once */
+    KN_CHAIN = 32                /* additions in a row in a block; the bound on a sum's error rests on it */
 };

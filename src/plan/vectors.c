@@ -40,6 +40,18 @@ static bool gains_from_packing(const kn_stage *stage, int outer, int inner) {
     return gain > 0;
 }
 
+/* Rows that are not one run of memory must be loaded one by one in any case. */
+static bool rows_beat_shuffles(const kn_stage *stage, int outer, int inner) {
+    int64_t extent = stage->axes[inner].extent;
+    if (kn_reduces(stage) || kn_cost(stage) > KN_LIGHT_COST || extent < KN_MAX_STEP) return false;
+    KN_EACH(access, stage->accesses) {
+        int64_t size = kn_size(access->dtype), along = access->strides[inner],
+                across = access->strides[outer];
+        if (access->buffer && along && across && (along != size || across != size * extent)) return true;
+    }
+    return false;
+}
+
 static void vectorize_around_short_axis(const kn_planner *p, kn_stage *stage) {
     int inner = stage->rank - 1, outer = inner - 1;
     int64_t extent = stage->axes[inner].extent, lanes = native_lanes(p, stage);
@@ -49,7 +61,7 @@ static void vectorize_around_short_axis(const kn_planner *p, kn_stage *stage) {
     KN_EACH(access, stage->accesses)
         is_contiguous &= !access->buffer || llabs(access->strides[inner]) <= kn_size(access->dtype);
     bool fills_vectors = extent % lanes == 0 && !stage->axes[inner].reduced && is_contiguous;
-    if (fills_vectors) return;
+    if (fills_vectors || (is_contiguous && rows_beat_shuffles(stage, outer, inner))) return;
     if (can_unroll(stage, inner)) {
         stage->schedule.vector_axis = outer;
         stage->schedule.packed = gains_from_packing(stage, outer, inner);
@@ -90,26 +102,34 @@ void kn_choose_vector_axis(const kn_planner *p, kn_stage *stage) {
     }
 }
 
-static int state_bytes(const kn_stage *stage) {
-    int bytes = 0;
+/* The accumulators' bytes for one lane. `widest` gets the size of the widest. */
+static int state_bytes(const kn_stage *stage, int *widest) {
+    int bytes = 0, unrolled = stage->schedule.unrolled_axis;
     KN_EACH(result, stage->results) {
         kn_accumulator a = kn_accumulator_of(result, stage->terms.items);
-        bytes += result->reduces ? kn_size(a.block_dtype) + kn_size(a.position_dtype) : 0;
+        if (!result->reduces) continue;
+        bytes += kn_size(a.block_dtype) + kn_size(a.position_dtype);
+        *widest = KN_MAX(*widest, kn_size(a.block_dtype));
     }
-    return bytes;
+    return unrolled == KN_NONE || stage->axes[unrolled].reduced ? bytes : bytes * stage->schedule.copies;
 }
 
-/* Several registers at once hide latency and the cost of the loop, until the registers run out. */
+/* Several registers at once hide latency and the cost of the loop, but take longer to compile. */
+static int registers_at_once(const kn_stage *stage) {
+    int cost = kn_cost(stage) * stage->schedule.copies;
+    if (cost <= KN_LIGHT_COST) return 4;
+    int affordable = kn_point_count(stage) > KN_SMALL_POINTS ? KN_WIDENED_COST : KN_WIDENED_COST / 8;
+    return (int)KN_MIN(kn_power_of_two_below(affordable / cost), 4);
+}
+
 static int preferred_lanes(const kn_planner *p, const kn_stage *stage) {
-    enum { LIGHT_COST = 8, HEAVY_COST = 100 };
     const kn_schedule *schedule = &stage->schedule;
-    kn_target target = p->request->target;
-    int native = native_lanes(p, stage), cost = kn_cost(stage) * schedule->copies;
+    int vector_bytes = kn_vector_bytes(p->request->target), native = native_lanes(p, stage);
     if (p->request->general) return KN_MIN(native, 8);
-    int registers = cost <= LIGHT_COST ? 4 : cost <= HEAVY_COST ? 2 : 1;
-    int lanes = KN_MIN(native * KN_MAX(registers / schedule->copies, 1), KN_MAX_LANES);
-    while (lanes > native &&
-           lanes * state_bytes(stage) > kn_vector_bytes(target) * kn_vector_registers(target) / 3)
+    int lanes = KN_MIN(native * KN_MAX(registers_at_once(stage) / schedule->copies, 1), KN_MAX_LANES);
+    int widest = kn_widest_size(stage), state = state_bytes(stage, &widest);
+    while (lanes * widest > vector_bytes &&
+           lanes * state > vector_bytes * kn_vector_registers(p->request->target) / 2)
         lanes /= 2;
     if (schedule->copies > 1 && !schedule->packed)
         lanes = KN_MAX(lanes, KN_CHUNK_BYTES / narrowest_size(stage));

@@ -33,7 +33,7 @@ static int run_loop(const kn_nest *n, const kn_access *store) {
         int64_t stride = store->strides[n->loops[at].axis];
         bool is_small = stride <= KN_WRITE_BYTES || n->loops[at].axis == n->stage->schedule.vector_axis;
         if (is_small && streams_for(n, store, at))
-            return stride * kn_loop_axis(n, at)->most >= KN_WRITE_BYTES / 4 ? at : KN_NONE;
+            return stride * kn_loop_axis(n, at)->most >= KN_WRITE_BYTES / 2 ? at : KN_NONE;
     }
     return KN_NONE;
 }
@@ -42,7 +42,7 @@ int kn_write_in_runs(kn_nest *n) {
     kn_stage *stage = n->stage;
     if (stage->in_place || stage->fills_panel || stage->why_streams || n->p->request->target == KN_AARCH64)
         return KN_NONE;
-    for (int i = 0; i < n->count - (n->block_axis != KN_NONE); i++) {
+    for (int i = 0; i < n->count - n->block_depth; i++) {
         if (kn_loop_axis(n, i)->reduced) return KN_NONE;
     }
     const kn_access *widest = NULL;

@@ -94,7 +94,8 @@ END_TEST
 
 START_TEST(only_large_outputs_bypass_the_cache) {
     ck_assert(streams_stores(first_stage(PLAN("a + b", F32(1000, 10000), F32(1000, 1)))));
-    ck_assert(!streams_stores(first_stage(PLAN("a + b", F32(100, 1000), F32(100, 1)))));
+    ck_assert(streams_stores(first_stage(PLAN("a + b", F32(100000, 169), F32(100000, 1)))));
+    ck_assert(!streams_stores(first_stage(PLAN("a + b", F32(2000, 1000), F32(2000, 1)))));
 }
 END_TEST
 

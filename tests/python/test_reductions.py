@@ -178,3 +178,22 @@ def test_matmul_shapes(shapes, rng):
 @each_dtype
 def test_matmul_dtypes(dtype, rng):
     check_exact("a @ b", a=small_values(rng, dtype, (9, 5)), b=small_values(rng, dtype, (5, 20)))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16"])
+@pytest.mark.parametrize("length", [255, 256, 257, 65535, 65536, 65537])
+def test_positions_at_the_limits_of_narrow_lanes(length, dtype):
+    a = np.zeros((5, length), dtype)
+    a[0, -1] = a[1, length // 2 :] = a[2, -2:] = a[3, 0] = 1
+    check_exact("argmax(a, axis=1)", a=a)
+    check_exact("argmax(a, axis=0)", a=np.ascontiguousarray(a.T))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(3_000_000, 1), (500_000, 3), (30_000, 50), (300, 5000), (70, 1)])
+def test_terms_that_each_round_away(shape, dtype):
+    """The worst case for a running sum: every addition loses half a unit in the last place."""
+    a = np.full(shape, np.finfo(dtype).eps / 2, dtype)
+    a[0] = 1
+    check_rounded("sum(a, axis=0)", a=a)
+    check_rounded("sum(a, axis=1)", a=np.ascontiguousarray(a.T))
