@@ -19,19 +19,6 @@ static interval interval_of(const kerna_call *call, kn_data data, size_t operand
     return (interval){start + (uintptr_t)span.low, start + (uintptr_t)span.high, operand};
 }
 
-bool kn_may_overlap(const kerna_call *call, kn_data data) {
-    size_t inputs = call->program->input_count, count = inputs + call->program->output_count;
-    if (count - inputs > KN_FEW_OPERANDS) return true;
-    for (size_t output = inputs; output < count; output++) {
-        interval a = interval_of(call, data, output);
-        for (size_t other = 0; other < output; other++) {
-            interval b = interval_of(call, data, other);
-            if (a.low < b.high && b.low < a.high) return true;
-        }
-    }
-    return false;
-}
-
 static int by_address(const void *left, const void *right) {
     const interval *a = left, *b = right;
     return (a->low > b->low) - (a->low < b->low);
@@ -82,28 +69,93 @@ static kerna_status compare_with_open(sweep *s, const interval *next, open_list 
     return KERNA_OK;
 }
 
+static kerna_status compare_in_order(sweep *s, const interval *intervals, size_t count,
+                                     const interval **room) {
+    size_t inputs = s->call->program->input_count;
+    open_list open_inputs = {room}, open_outputs = {room + inputs};
+    kerna_status status = KERNA_OK;
+    for (const interval *next = intervals; next < intervals + count && status == KERNA_OK; next++) {
+        open_list *own = next->operand < inputs ? &open_inputs : &open_outputs;
+        status = compare_with_open(s, next, &open_outputs);
+        if (status == KERNA_OK && own == &open_outputs) status = compare_with_open(s, next, &open_inputs);
+        own->items[own->count++] = next;
+    }
+    return status;
+}
+
+static uintptr_t magnitude(int64_t stride) {
+    return stride < 0 ? -(uintptr_t)stride : (uintptr_t)stride;
+}
+
+/* The largest step that divides each operand's longest stride, where that stride leaves gaps. Or 0. */
+static uintptr_t common_period(const sweep *s, const interval *intervals, size_t count) {
+    uintptr_t period = 0;
+    for (size_t i = 0; i < count; i++) {
+        const kerna_array *array = &s->call->operands[intervals[i].operand];
+        uintptr_t longest = 0, rest = intervals[i].high - intervals[i].low, reach = 0;
+        for (int axis = 0; axis < array->rank; axis++) {
+            if (array->shape[axis] < 2 || magnitude(array->strides[axis]) <= longest) continue;
+            longest = magnitude(array->strides[axis]);
+            reach = longest * (uintptr_t)(array->shape[axis] - 1);
+        }
+        for (uintptr_t other = rest - reach < longest ? longest : 0; other;) {
+            uintptr_t remainder = period % other;
+            period = other;
+            other = remainder;
+        }
+    }
+    return period;
+}
+
+/* Columns of one matrix all span the same addresses, but few span the same places within a row. */
+static void fold_into_period(const sweep *s, interval *intervals, size_t count) {
+    uintptr_t period = common_period(s, intervals, count), origin = intervals[0].low;
+    if (!period) return;
+    for (interval *item = intervals; item < intervals + count; item++) {
+        const kerna_array *array = &s->call->operands[item->operand];
+        uintptr_t length = item->high - item->low, low = (item->low - origin) % period;
+        for (int axis = 0; axis < array->rank; axis++) {
+            uintptr_t stride = magnitude(array->strides[axis]);
+            if (stride % period == 0) length -= stride * (uintptr_t)(array->shape[axis] - 1);
+        }
+        *item = length <= period - low ? (interval){low, low + length, item->operand}
+                                       : (interval){0, period, item->operand};
+    }
+    qsort(intervals, count, sizeof *intervals, by_address);
+}
+
+/* Takes the intervals up to the first gap between them, and returns how many those are. */
+static size_t take_cluster(const sweep *s, interval *intervals, size_t available) {
+    enum { DEEP = 16 };
+    size_t count = 0;
+    double covered = 0;
+    uintptr_t high = intervals[0].high;
+    for (; count < available && intervals[count].low < high; count++) {
+        high = KN_MAX(high, intervals[count].high);
+        covered += (double)(intervals[count].high - intervals[count].low);
+    }
+    if (covered > DEEP * (double)(high - intervals[0].low)) fold_into_period(s, intervals, count);
+    return KN_MAX(count, 1);
+}
+
 kerna_status kn_find_aliases(const kerna_call *call, kn_data data, kn_alias *aliases, bool *any) {
-    size_t inputs = call->program->input_count, count = inputs + call->program->output_count;
-    size_t bytes = count * (sizeof(interval) + sizeof(interval *));
+    size_t operands = call->program->input_count + call->program->output_count, count = 0;
+    size_t bytes = operands * (sizeof(interval) + sizeof(interval *));
     kn_room room;
     interval *intervals = kn_room_take(&room, bytes);
     if (!intervals) return kn_fail_memory(bytes);
-    for (size_t i = 0; i < count; i++) {
-        intervals[i] = interval_of(call, data, i);
+    for (size_t i = 0; i < operands; i++) {
+        intervals[count] = interval_of(call, data, i);
+        count += intervals[count].high != 0;
         aliases[i] = 0;
     }
     qsort(intervals, count, sizeof *intervals, by_address);
 
     sweep s = {call, data, aliases};
-    open_list open_inputs = {(const interval **)(intervals + count)},
-              open_outputs = {open_inputs.items + inputs};
     kerna_status status = KERNA_OK;
-    for (const interval *next = intervals; next < intervals + count && status == KERNA_OK; next++) {
-        if (!next->high) continue;
-        open_list *own = next->operand < inputs ? &open_inputs : &open_outputs;
-        status = compare_with_open(&s, next, &open_outputs);
-        if (status == KERNA_OK && own == &open_outputs) status = compare_with_open(&s, next, &open_inputs);
-        own->items[own->count++] = next;
+    for (size_t first = 0, taken = 0; first < count && status == KERNA_OK; first += taken) {
+        taken = take_cluster(&s, intervals + first, count - first);
+        status = compare_in_order(&s, intervals + first, taken, (const interval **)(intervals + operands));
     }
     kn_room_leave(&room);
     *any = s.any;

@@ -9,7 +9,7 @@ typedef struct making {
     kerna_call *call;
     kn_operands operands;
     const kn_alias *aliases;
-    kn_arena arena;
+    kn_arena arena, fleeting;
     kn_text *description;
 } making;
 
@@ -47,9 +47,10 @@ static void plan_call(void *argument) {
     call->scalars = lowered.scalars;
     call->scalar_values = lowered.scalar_values;
     call->scalar_bytes = lowered.scalars ? kn_scalars_bytes(lowered.scalars) : 0;
-    call->plan = kn_make_plan(&(kn_plan_request){
-        &lowered, operands, operands + inputs, names, inputs, outputs, call->aliases,
-        program->context->target, program->context->general, &m->arena, &call->arena, m->description});
+    call->plan =
+        kn_make_plan(&(kn_plan_request){&lowered, operands, operands + inputs, names, inputs, outputs,
+                                        call->aliases, program->context->target, program->context->general,
+                                        &m->arena, &m->fleeting, &call->arena, m->description});
 }
 
 /* Literals are folded on the host, so planning too needs the standard floating-point mode. */
@@ -57,6 +58,7 @@ static kerna_status try_planning(making *m) {
     kn_float_mode mode = kn_float_mode_enter();
     kerna_status status = kn_try(plan_call, m);
     kn_float_mode_leave(mode);
+    kn_arena_free(&m->fleeting);
     return status;
 }
 
@@ -147,7 +149,7 @@ static kerna_status allow_for_overlap(const kn_operands *operands, kn_hash key, 
     kn_alias *aliases = (kn_alias *)(pointers + count);
     bool any = false;
     kerna_status status =
-        kn_may_overlap(*call, data) ? kn_find_aliases(*call, data, aliases, &any) : KERNA_OK;
+        kn_glance_at(*call, data).may_overlap ? kn_find_aliases(*call, data, aliases, &any) : KERNA_OK;
     if (status == KERNA_OK && any) {
         kerna_call *apart = *call;
         kn_hash both[] = {key, kn_hash_bytes(aliases, count * sizeof *aliases)};

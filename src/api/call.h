@@ -33,8 +33,32 @@ kerna_status kn_call_compile(kerna_call *call);
 /* Plans the call again, for the text. The caller frees it. */
 kerna_status kn_call_describe(const kerna_call *call, char **text);
 
-/* Whether any output's span of addresses meets another operand's. It may also say so of many operands. */
-bool kn_may_overlap(const kerna_call *call, kn_data data);
+typedef struct kn_glance {
+    bool has_null;
+    bool may_overlap; /* an output's span of addresses meets another operand's, or the operands are many */
+} kn_glance;
+
+/* Inline, since it is a good part of a small call's time. */
+static inline kn_glance kn_glance_at(const kerna_call *call, kn_data data) {
+    size_t inputs = call->program->input_count, outputs = call->program->output_count;
+    if (outputs > KN_FEW_OPERANDS) return (kn_glance){true, true};
+    kn_glance seen = {0};
+    for (size_t output = 0; output < outputs; output++) {
+        uintptr_t start = (uintptr_t)data.outputs[output];
+        uintptr_t low = start + call->spans[inputs + output].low,
+                  high = start + call->spans[inputs + output].high;
+        seen.has_null |= !start;
+        for (size_t i = 0; start && i < inputs + output; i++) {
+            uintptr_t other = (uintptr_t)(i < inputs ? data.inputs[i] : data.outputs[i - inputs]);
+            if (!other)
+                seen.has_null = true;
+            else if (low < other + call->spans[i].high && other + call->spans[i].low < high)
+                seen.may_overlap = true;
+        }
+    }
+    return seen;
+}
+
 /* Fills one alias for each operand, and sets `*any`. Refuses outputs that overlap each other. */
 kerna_status kn_find_aliases(const kerna_call *call, kn_data data, kn_alias *aliases, bool *any);
 

@@ -20,19 +20,23 @@ static const kn_step *step_with(const kn_wave *wave, int64_t task) {
     return &wave->steps[low];
 }
 
+static inline void run_step(launch *l, const kn_step *step, int thread, int64_t begin, int64_t end) {
+    char *buffers[KN_MAX_BUFFERS];
+    for (int i = 0; i < step->buffer_count; i++) {
+        const kn_pointer *pointer = &step->buffers[i];
+        buffers[i] = l->bases[pointer->home][pointer->index] + pointer->offset;
+    }
+    kn_kernel_entry entry = atomic_load_explicit(&step->kernel->entry, memory_order_relaxed);
+    int32_t fault = entry(step->parameters, buffers, l->scratch + (size_t)thread * l->scratch_bytes, begin,
+                          end, l->functions);
+    if (fault != KN_FAULT_NONE) atomic_store_explicit(&l->fault, fault, memory_order_relaxed);
+}
+
 static void run_tasks(void *work, int thread, int64_t begin, int64_t end) {
     launch *l = work;
-    char *buffers[KN_MAX_BUFFERS];
     for (const kn_step *step = step_with(l->wave, begin); begin < end; step++) {
-        for (int i = 0; i < step->buffer_count; i++) {
-            const kn_pointer *pointer = &step->buffers[i];
-            buffers[i] = l->bases[pointer->home][pointer->index] + pointer->offset;
-        }
         int64_t stop = KN_MIN(end, step->first_task + step->task_count);
-        kn_kernel_entry entry = atomic_load_explicit(&step->kernel->entry, memory_order_relaxed);
-        int32_t fault = entry(step->parameters, buffers, l->scratch + (size_t)thread * l->scratch_bytes,
-                              begin - step->first_task, stop - step->first_task, l->functions);
-        if (fault != KN_FAULT_NONE) atomic_store_explicit(&l->fault, fault, memory_order_relaxed);
+        run_step(l, step, thread, begin - step->first_task, stop - step->first_task);
         begin = stop;
     }
 }
@@ -52,10 +56,12 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
     };
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];
-        if (threads > 1 && l.wave->grain < l.wave->task_count)
+        if (threads > 1 && l.wave->grain < l.wave->task_count) {
             kn_parallel_for(threads, l.wave->task_count, l.wave->grain, run_tasks, &l);
-        else
-            run_tasks(&l, 0, 0, l.wave->task_count);
+        } else {
+            for (const kn_step *step = l.wave->steps; step < l.wave->steps + l.wave->step_count; step++)
+                run_step(&l, step, 0, 0, step->task_count);
+        }
         if (atomic_load_explicit(&l.fault, memory_order_relaxed) == KN_FAULT_NEGATIVE_POWER)
             return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
     }

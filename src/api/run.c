@@ -4,6 +4,9 @@
 
 enum { ALIGNMENT = 64, STACK_BYTES = 8192 };
 
+/* Keeps what few calls need out of the frame of the rest. */
+#define RARE __attribute__((noinline, cold))
+
 static int threads_for(const kerna_call *call) {
     return call->plan.is_parallel
                ? atomic_load_explicit(&call->program->context->threads, memory_order_relaxed)
@@ -25,10 +28,8 @@ size_t kerna_call_scratch_bytes(const kerna_call *call) {
     return bytes ? bytes + ALIGNMENT - 1 : 0;
 }
 
-static kerna_status check_data(const kerna_call *call, kn_data data) {
+RARE static kerna_status check_data(const kerna_call *call, kn_data data) {
     const kerna_program *program = call->program;
-    if ((!data.inputs && program->input_count) || !data.outputs)
-        return kn_fail(KERNA_ERROR_VALUE, "the list of inputs or of outputs is NULL");
     for (size_t i = 0; i < program->input_count; i++) {
         if (!data.inputs[i] && (call->spans[i].high || call->operands[i].flags & KERNA_ARRAY_WEAK))
             return kn_fail(KERNA_ERROR_VALUE, "input '%s' has no data",
@@ -43,7 +44,7 @@ static kerna_status check_data(const kerna_call *call, kn_data data) {
 }
 
 /* A plan that allows for overlap also serves operands that have none. */
-static kerna_status check_aliases(const kerna_call *call, kn_data data, bool *suits) {
+RARE static kerna_status check_aliases(const kerna_call *call, kn_data data, bool *suits) {
     size_t bytes = (call->program->input_count + call->program->output_count) * sizeof(kn_alias);
     kn_room room;
     kn_alias *aliases = kn_room_take(&room, bytes);
@@ -55,7 +56,7 @@ static kerna_status check_aliases(const kerna_call *call, kn_data data, bool *su
 }
 
 /* For data that overlaps otherwise, or weak inputs that the plan does not hold for. */
-static kerna_status run_afresh(const kerna_call *call, kn_data data) {
+RARE static kerna_status run_afresh(const kerna_call *call, kn_data data) {
     size_t inputs = call->program->input_count, outputs = call->program->output_count;
     size_t bytes = (inputs + outputs) * sizeof(kerna_array);
     kn_room room;
@@ -72,7 +73,7 @@ static kerna_status run_afresh(const kerna_call *call, kn_data data) {
     return status;
 }
 
-static kerna_status run_in(const kerna_call *call, kn_data data, char *memory, int threads) {
+static inline kerna_status run_in(const kerna_call *call, kn_data data, char *memory, int threads) {
     kn_float_mode mode = kn_float_mode_enter();
     bool holds = !call->scalars || kn_scalars_evaluate(call->scalars, data.inputs, (uint64_t *)memory);
     const uint64_t *scalars = call->scalars ? (uint64_t *)memory : call->scalar_values;
@@ -107,10 +108,13 @@ static kerna_status run_in_own_memory(const kerna_call *call, kn_data data) {
 kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *const *outputs, void *scratch,
                             size_t scratch_bytes) {
     if (!call) return kn_fail(KERNA_ERROR_VALUE, "the call is NULL");
+    if ((!inputs && call->program->input_count) || !outputs)
+        return kn_fail(KERNA_ERROR_VALUE, "the list of inputs or of outputs is NULL");
     kn_data data = {inputs, outputs};
+    kn_glance seen = kn_glance_at(call, data);
     bool suits = true;
-    kerna_status status = check_data(call, data);
-    if (status == KERNA_OK && kn_may_overlap(call, data)) status = check_aliases(call, data, &suits);
+    kerna_status status = seen.has_null ? check_data(call, data) : KERNA_OK;
+    if (status == KERNA_OK && seen.may_overlap) status = check_aliases(call, data, &suits);
     if (status == KERNA_OK && !suits) return run_afresh(call, data);
     if (status == KERNA_OK && !atomic_load_explicit(&call->is_compiled, memory_order_acquire))
         status = kn_call_compile(call);

@@ -71,6 +71,7 @@ typedef struct kn_plan_request {
     kn_target target;
     bool general;
     kn_arena *arena;      /* for working data */
+    kn_arena *fleeting;   /* for what one step needs; the planner empties it */
     kn_arena *lasting;    /* for the plan */
     kn_text *description; /* if not NULL, gets the plan as text, in `arena` */
 } kn_plan_request;

@@ -45,8 +45,8 @@ static kn_access_form access_form(former *f, const kn_stage *stage, const kn_acc
         .space = buffer ? stored : KN_SPACE_NUMBERS,
         .dtype = access->dtype,
         .start = start_of(f, access),
-        .strides = KN_NEW(f->p->arena, kn_quantity, stage->rank),
-        .tile_strides = KN_NEW(f->p->arena, kn_quantity, stage->kernel->tile_count),
+        .strides = KN_NEW(f->p->request->fleeting, kn_quantity, stage->rank),
+        .tile_strides = KN_NEW(f->p->request->fleeting, kn_quantity, stage->kernel->tile_count),
         .name = buffer ? buffer->name : NULL,
     };
     bool is_usual = !access->prefetch || access->prefetch == KN_PREFETCH_BYTES;
@@ -65,7 +65,7 @@ static kn_access_form access_form(former *f, const kn_stage *stage, const kn_acc
 }
 
 static kn_stage_form stage_form(former *f, const kn_stage *stage) {
-    kn_arena *arena = f->p->arena;
+    kn_arena *arena = f->p->request->fleeting;
     kn_stage_form form = {
         stage->rank,
         (int)stage->terms.count,
@@ -98,7 +98,7 @@ static kn_stage_form stage_form(former *f, const kn_stage *stage) {
 
 static kn_plan_kernel *share(former *f, const kn_form *form) {
     kn_arena *lasting = f->p->request->lasting;
-    kn_hash key = kn_form_hash(f->p->arena, form);
+    kn_hash key = kn_form_hash(f->p->request->fleeting, form);
     size_t *known = kn_map_at(f->p->arena, &f->known, &key, sizeof key);
     if (!*known) {
         kn_plan_kernel *kernel = KN_NEW(lasting, kn_plan_kernel, 1);
@@ -112,7 +112,7 @@ static kn_plan_kernel *share(former *f, const kn_form *form) {
 }
 
 static kn_step make_step(former *f, kn_kernel *kernel) {
-    kn_arena *arena = f->p->arena, *lasting = f->p->request->lasting;
+    kn_arena *arena = f->p->request->fleeting, *lasting = f->p->request->lasting;
     f->parameters.count = f->buffers.count = 0;
     kn_form form = {f->p->request->target, kernel->tile_count, (int)kernel->stages.count,
                     KN_NEW(arena, kn_tile_form, kernel->tile_count),
@@ -125,6 +125,7 @@ static kn_step make_step(former *f, kn_kernel *kernel) {
     for (int i = 0; i < form.stage_count; i++) form.stages[i] = stage_form(f, kernel->stages.items[i]);
     kn_plan_kernel *code = share(f, &form);
     kernel->code = code;
+    kn_arena_free(arena);
     return (kn_step){code, KN_COPY(lasting, f->parameters.items, f->parameters.count),
                      KN_COPY(lasting, f->buffers.items, f->buffers.count), (int)f->buffers.count,
                      .task_count = kernel->task_count};

@@ -4,8 +4,9 @@
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 16, SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 1 << 20 };
+enum { ALIGNMENT = 16, SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
 
 struct kn_chunk {
     struct kn_chunk *previous;
@@ -47,6 +48,10 @@ void kn_check(kerna_status status) {
 static char *add_chunk(kn_arena *arena, size_t bytes) {
     struct kn_chunk *chunk = calloc(1, sizeof *chunk + bytes);
     if (!chunk) leave(kn_fail_memory(bytes));
+    /* With small pages, faults and misses in the TLB would be most of a huge program's planning time. */
+    size_t skipped = -(uintptr_t)chunk->bytes % HUGE_PAGE;
+    if (bytes >= skipped + HUGE_PAGE)
+        madvise(chunk->bytes + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     chunk->previous = arena->chunks;
     arena->chunks = chunk;
     arena->bytes += bytes;

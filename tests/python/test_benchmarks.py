@@ -25,6 +25,10 @@ def test_first_call():
     assert "| median |" in run("first_call.py", "softmax")
 
 
+def test_scale():
+    assert "| a sum of inputs |" in run("scale.py", "--size", "100")
+
+
 def test_sweep_runs_every_case():
     table = run("sweep.py", "--dtypes", "int16", "--extents", "3", "--megabytes", "0.01", "--seconds", "0")
     assert "| fused_columns int16 |" in table

@@ -1,6 +1,7 @@
 """Huge programs, and many different calls. A step that took quadratic time would not finish."""
 
 import numpy as np
+import pytest
 
 import kerna
 from reference import assert_same
@@ -19,6 +20,18 @@ def test_many_outputs_share_kernels_and_are_found_by_name():
     assert context.stats()["compiles"] <= 10
     program(x * 0, out=results)
     assert not np.any(results)
+
+
+def test_many_outputs_may_be_the_columns_of_one_matrix():
+    program = kerna.compile(", ".join(f"x + {i}" for i in range(COUNT)))
+    matrix = np.zeros((3, COUNT), np.int64)
+    matrix[:, 7] = x = np.array([10, 20, 30])
+    columns = list(matrix.T)
+    program(columns[7], out=tuple(columns))
+    assert_same(matrix, x[:, None] + np.arange(COUNT))
+    columns[5] = matrix[1, 100:103]
+    with pytest.raises(ValueError, match="overlap"):
+        program(x, out=tuple(columns))
 
 
 def test_many_inputs_by_position_and_by_name():

@@ -38,14 +38,18 @@ def first_call(name: str, size: int) -> tuple[float, float, int]:
     return seconds, growth / 1024, kerna.stats()["compiles"] - 1
 
 
+def best_first_call(name: str, size: int) -> tuple[float, float, int]:
+    return min(in_new_process(first_call, name, size) for _ in range(3))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=100_000, help="the larger size; default: 100000")
     large = parser.parse_args().size
     print_heading(["program", f"{large // 10:,}", f"{large:,}", "ratio", "memory", "kernels"])
     for name in PROGRAMS:
-        small_seconds = in_new_process(first_call, name, large // 10)[0]
-        seconds, megabytes, kernels = in_new_process(first_call, name, large)
+        small_seconds = best_first_call(name, large // 10)[0]
+        seconds, megabytes, kernels = best_first_call(name, large)
         times = [format_seconds(small_seconds), format_seconds(seconds), f"{seconds / small_seconds:.1f}"]
         print_row([name, *times, f"{megabytes:.0f} MiB", str(kernels)])
 
