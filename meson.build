@@ -23,6 +23,8 @@ library_args = []
 
 subdir('src/support')
 subdir('src/graph')
+subdir('src/sparse')
+subdir('src/pattern')
 subdir('runtime')
 subdir('codegen')
 subdir('src/kernel')

@@ -80,7 +80,7 @@ static void check_shuffle(const checker *check, const kn_node *node) {
 static void check_access(const checker *check, const kn_node *node) {
     require_pointer(check, operand(check, 0));
     if (node->kind == KN_NODE_PREFETCH) return;
-    bool reads = node->kind == KN_NODE_LOAD || node->kind == KN_NODE_GATHER;
+    bool reads = node->kind == KN_NODE_LOAD || node->kind == KN_NODE_GATHER || node->kind == KN_NODE_INDEXED;
     require_data(check, reads ? node : operand(check, 1));
     if (node->kind == KN_NODE_GATHER || node->kind == KN_NODE_SCATTER)
         require_index(check, operand(check, reads ? 1 : 2));
@@ -131,6 +131,17 @@ static bool check_node(checker *check, const kn_node *node) {
     case KN_NODE_SHUFFLE: check_shuffle(check, node); return true;
     case KN_NODE_LOAD:
     case KN_NODE_GATHER: check_access(check, node); return true;
+    case KN_NODE_INDEXED:
+        check_access(check, node);
+        require(check, operand(check, 1)->lanes == node->lanes && !kn_is_float(operand(check, 1)->dtype),
+                "the indices do not fit");
+        require_index(check, operand(check, 2));
+        return true;
+    case KN_NODE_FIND:
+        require_pointer(check, operand(check, 0));
+        for (int i = 1; i < 4; i++)
+            require_type(check, i < 3 ? operand(check, i) : node, KERNA_INT64, node->lanes);
+        return true;
     case KN_NODE_STREAM:
         require_pointer(check, operand(check, 0));
         require_pointer(check, operand(check, 1));

@@ -27,7 +27,9 @@ typedef enum kn_node_kind {
     KN_NODE_SHUFFLE,  /* lane i is lane table[i] of args[0] followed by args[1], which is absent or alike */
     KN_NODE_LOAD,     /* consecutive elements at pointer args[0] */
     KN_NODE_GATHER,   /* lane i is at pointer args[0] + i * stride args[1] */
-    KN_NODE_STORE,    /* args[1] to consecutive elements at pointer args[0] */
+    KN_NODE_INDEXED,  /* lane i is at pointer args[0] + lane i of args[1], unsigned, * stride args[2] */
+    KN_NODE_FIND,  /* kn_find_entries in the pattern at args[0], for int64 rows args[1] and columns args[2] */
+    KN_NODE_STORE, /* args[1] to consecutive elements at pointer args[0] */
     KN_NODE_STREAM,   /* kn_stream_write of the args: a stream, a pointer and an int64 count of bytes */
     KN_NODE_SCATTER,  /* lane i of args[1] to pointer args[0] + i * stride args[2] */
     KN_NODE_PREFETCH, /* the line at pointer args[0], for reading, into every cache level */

@@ -13,6 +13,7 @@ void kn_check_code(kn_arena *arena, const kn_code *code);
 /* memory.c */
 kn_value kn_emit_load(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer);
 kn_value kn_emit_gather(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer, kn_value stride);
+kn_value kn_emit_indexed(kn_ir *ir, kerna_dtype dtype, kn_value pointer, kn_value indices, kn_value stride);
 void kn_emit_store(kn_ir *ir, kn_value pointer, kn_value value);
 void kn_emit_scatter(kn_ir *ir, kn_value pointer, kn_value value, kn_value stride);
 void kn_emit_prefetch(kn_ir *ir, kn_value pointer);
@@ -29,4 +30,5 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 
 /* outside.c: calls a function of the table. */
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b);
+kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns);
 void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes);

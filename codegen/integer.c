@@ -106,6 +106,9 @@ kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_
     case KN_OP_REMAINDER:
     case KN_OP_FMOD: return emit_division(ir, op, is_signed, a, b);
     case KN_OP_POWER: return emit_power(ir, is_signed, a, b);
+    case KN_OP_BOUND:
+        fault_if_any(ir, kn_compare(ir, a, LLVMIntUGT, b), KN_FAULT_INDEX);
+        return kn_binary(ir, "umin", a, b);
     case KN_OP_ABS: return is_signed ? wrapping_abs(ir, a) : a;
     case KN_OP_MINIMUM: return kn_binary(ir, is_signed ? "smin" : "umin", a, b);
     case KN_OP_MAXIMUM: return kn_binary(ir, is_signed ? "smax" : "umax", a, b);

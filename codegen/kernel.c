@@ -165,6 +165,8 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_SHUFFLE: return kn_shuffle(ir, args[0], args[1], node->table, node->lanes);
     case KN_NODE_LOAD: return kn_emit_load(ir, node->dtype, node->lanes, args[0]);
     case KN_NODE_GATHER: return kn_emit_gather(ir, node->dtype, node->lanes, args[0], args[1]);
+    case KN_NODE_INDEXED: return kn_emit_indexed(ir, node->dtype, args[0], args[1], args[2]);
+    case KN_NODE_FIND: return kn_emit_find(ir, args[0], args[1], args[2]);
     case KN_NODE_STORE: kn_emit_store(ir, args[0], args[1]); break;
     case KN_NODE_STREAM: kn_emit_stream(ir, args[0], args[1], args[2]); break;
     case KN_NODE_SCATTER: kn_emit_scatter(ir, args[0], args[1], args[2]); break;

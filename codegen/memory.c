@@ -37,6 +37,15 @@ kn_value kn_emit_gather(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointe
     return from_stored(ir, dtype, stored);
 }
 
+kn_value kn_emit_indexed(kn_ir *ir, kerna_dtype dtype, kn_value pointer, kn_value indices, kn_value stride) {
+    kn_value stored = LLVMGetPoison(kn_type_like(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, indices));
+    for (int i = 0; i < kn_lanes(indices); i++) {
+        kn_value offset = kn_mul(ir, kn_resize(ir, kn_lane(ir, indices, i), 64, false), stride);
+        stored = kn_with_lane(ir, stored, i, load_stored(ir, dtype, 1, kn_offset(ir, pointer, offset)));
+    }
+    return from_stored(ir, dtype, stored);
+}
+
 void kn_emit_scatter(kn_ir *ir, kn_value pointer, kn_value value, kn_value stride) {
     kn_value stored = to_stored(ir, value);
     for (int i = 0; i < kn_lanes(stored); i++) {

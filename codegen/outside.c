@@ -2,7 +2,8 @@
 #include "codegen/emit.h"
 
 #define NAME(op, name, ...) [KN_FUNCTION_##op] = "sleef." #name,
-static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_STREAM] = "stream_write",
+static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FIND] = "find_entries",
+                                                     [KN_FUNCTION_STREAM] = "stream_write",
                                                      [KN_FUNCTION_FMOD] = "fmod",
                                                      [KN_FUNCTION_HUGE_POWER] = "pow",
                                                      [KN_FUNCTION_LOGADDEXP_NEAR_ZERO] =
@@ -23,16 +24,21 @@ static kn_value spill(kn_ir *ir, kn_value value) {
     return local;
 }
 
-static void call_procedure(kn_ir *ir, kn_value callee, kn_value a, kn_value b, kn_value count) {
-    LLVMTypeRef types[] = {LLVMTypeOf(a), LLVMTypeOf(b), LLVMTypeOf(count)};
-    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(ir->context), types, KN_COUNT(types), false);
-    LLVMBuildCall2(ir->builder, type, callee, (kn_value[]){a, b, count}, KN_COUNT(types), "");
+static void call_procedure(kn_ir *ir, kn_value callee, kn_value *arguments, unsigned count) {
+    LLVMTypeRef types[4];
+    for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(ir->context), types, count, false);
+    LLVMBuildCall2(ir->builder, type, callee, arguments, count, "");
 }
 
-static kn_value call_on_arrays(kn_ir *ir, kn_value a, kn_value b, kn_value callee) {
+/* `last` is a further argument, or NULL. */
+static kn_value call_on_arrays(kn_ir *ir, kn_value callee, kerna_dtype dtype, kn_value a, kn_value b,
+                               kn_value last) {
     kn_value first = spill(ir, a);
-    call_procedure(ir, callee, first, spill(ir, b), kn_scalar(ir, KERNA_INT64, kn_lanes(a)));
-    return kn_emit_load(ir, kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32, kn_lanes(a), first);
+    call_procedure(ir, callee,
+                   (kn_value[]){first, spill(ir, b), kn_scalar(ir, KERNA_INT64, kn_lanes(a)), last},
+                   last ? 4 : 3);
+    return kn_emit_load(ir, dtype, kn_lanes(a), first);
 }
 
 static kn_value function_at(kn_ir *ir, kn_function_id id, int size) {
@@ -42,10 +48,15 @@ static kn_value function_at(kn_ir *ir, kn_function_id id, int size) {
 
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
     kn_value callee = function_at(ir, id, kn_lane_bits(a) / 8);
-    if (id >= KN_FUNCTION_FMOD) return call_on_arrays(ir, a, b, callee);
+    if (id >= KN_FUNCTION_FMOD)
+        return call_on_arrays(ir, callee, kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32, a, b, NULL);
     return kn_by_register(ir, call_on_register, a, b, &callee);
 }
 
 void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes) {
-    call_procedure(ir, function_at(ir, KN_FUNCTION_STREAM, 8), stream, to, bytes);
+    call_procedure(ir, function_at(ir, KN_FUNCTION_STREAM, 8), (kn_value[]){stream, to, bytes}, 3);
+}
+
+kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns) {
+    return call_on_arrays(ir, function_at(ir, KN_FUNCTION_FIND, 8), KERNA_INT64, rows, columns, pattern);
 }

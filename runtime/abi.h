@@ -15,7 +15,7 @@ static inline int kn_vector_registers(kn_target target) {
 }
 
 /* What a kernel returns. It finishes its tasks even after a fault. */
-typedef enum kn_fault { KN_FAULT_NONE, KN_FAULT_NEGATIVE_POWER } kn_fault;
+typedef enum kn_fault { KN_FAULT_NONE, KN_FAULT_NEGATIVE_POWER, KN_FAULT_INDEX } kn_fault;
 
 /* An entry of the table through which kernels reach outside functions. */
 typedef void (*kn_function)(void);

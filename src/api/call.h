@@ -4,6 +4,7 @@
 
 #include "api/operands.h"
 #include "api/program.h"
+#include "sparse/lowering.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,9 @@ struct kerna_call {
     atomic_size_t references;
     kerna_program *program; /* which the caller's references keep alive, but not the program's own */
     kn_arena arena;
-    const kerna_array *operands; /* inputs and then outputs; only weak inputs have data */
+    const kerna_array *described;     /* inputs and then outputs; only weak inputs have data */
+    const kerna_array *operands;      /* the same as kernels see them: a sparse one is its stored values */
+    const kn_sparse_lowering *sparse; /* NULL if no input is. A survey has no plan. */
     const kn_span *spans;
     const kn_alias *aliases; /* or NULL */
     const kn_scalars *scalars;
@@ -25,7 +28,24 @@ struct kerna_call {
 typedef struct kn_data {
     const void *const *inputs;
     void *const *outputs;
+    const void *const *tables; /* of sparse patterns */
 } kn_data;
+
+typedef struct kn_call_request {
+    kn_operands operands;
+    kn_hash key;
+    const kn_alias *aliases;
+    const kn_sparse_lowering *sparse; /* its leaders, its facts, and in `recipes` how many those are */
+} kn_call_request;
+
+/* The call comes with a reference. */
+kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *request, kerna_call **call);
+/* Trades the request's call, which assumes no overlap, for one that suits the data. */
+kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_call **call);
+kerna_status kn_check_counts(const kerna_program *program, const kn_operands *operands);
+/* Runs a compiled call on the data that it was prepared for. */
+kerna_status kn_run_prepared(const kerna_call *call, kn_data data);
+kerna_status kn_allocate_dense(const kerna_call *call, size_t index, kerna_array *array);
 
 void kn_call_release(kerna_call *call);
 bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs);

@@ -49,6 +49,7 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
         .bases = {[KN_HOME_INPUT] = (char *const *)data.inputs,
                   [KN_HOME_OUTPUT] = (char *const *)data.outputs,
                   [KN_HOME_SCALARS] = &slots,
+                  [KN_HOME_TABLE] = (char *const *)data.tables,
                   [KN_HOME_TEMPORARY] = &memory},
         .scratch = spare + (-(uintptr_t)spare & (plan->scratch_alignment - 1)),
         .scratch_bytes = plan->scratch_bytes,
@@ -62,8 +63,9 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
             for (const kn_step *step = l.wave->steps; step < l.wave->steps + l.wave->step_count; step++)
                 run_step(&l, step, 0, 0, step->task_count);
         }
-        if (atomic_load_explicit(&l.fault, memory_order_relaxed) == KN_FAULT_NEGATIVE_POWER)
-            return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
+        int fault = atomic_load_explicit(&l.fault, memory_order_relaxed);
+        if (fault == KN_FAULT_INDEX) return kn_fail(KERNA_ERROR_INDEX, "an index is out of range");
+        if (fault) return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
     }
     return KERNA_OK;
 }

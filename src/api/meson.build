@@ -9,6 +9,8 @@ library_sources += files(
   'program.c',
   'recent.c',
   'run.c',
+  'sparse.c',
+  'sparse_outputs.c',
 )
 library_args += '-DKERNA_VERSION="@0@"'.format(meson.project_version())
 

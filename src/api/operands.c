@@ -28,6 +28,20 @@ static kerna_status refuse(const kn_operands *operands, size_t index, kerna_stat
                    fault);
 }
 
+static const char *fault_in_pattern(const kerna_array *array) {
+    const kerna_pattern *pattern = array->pattern;
+    if (array->rank != 2 || array->strides) return "is sparse, so it must have rank 2 and no strides";
+    if (array->shape[0] < 0 || array->shape[1] < 0 || pattern->count < 0)
+        return "has a negative extent or count";
+    if (KN_MAX(array->shape[0], array->shape[1]) > INT64_MAX / 16 || pattern->count > INT64_MAX / 16)
+        return "has a size that overflows 64 bits";
+    if (pattern->format != KERNA_CSR && pattern->format != KERNA_CSC) return "has no valid sparse format";
+    if (pattern->index_dtype != KERNA_INT32 && pattern->index_dtype != KERNA_INT64)
+        return "must have indices of int32 or int64";
+    if (array->flags & KERNA_ARRAY_BYTE_SWAPPED) return "is sparse, so it must be in the native byte order";
+    return pattern->pointers && pattern->count && !pattern->indices ? "has pointers but no indices" : NULL;
+}
+
 static kerna_status check_readable(const kn_operands *operands, size_t index, const kerna_array *array) {
     if (array->rank > KERNA_MAX_RANK)
         return refuse(operands, index, KERNA_ERROR_LIMIT, "has a rank above the limit of 32");
@@ -37,7 +51,8 @@ static kerna_status check_readable(const kn_operands *operands, size_t index, co
         return refuse(operands, index, KERNA_ERROR_VALUE, "sets `reserved`, which must be NULL");
     if (array->flags & KERNA_ARRAY_WEAK && !array->data)
         return refuse(operands, index, KERNA_ERROR_VALUE, "is a weak scalar with no value");
-    return KERNA_OK;
+    const char *fault = array->pattern ? fault_in_pattern(array) : NULL;
+    return fault ? refuse(operands, index, KERNA_ERROR_VALUE, fault) : KERNA_OK;
 }
 
 kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key) {
@@ -57,6 +72,8 @@ kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key) {
             i < operands->input_count ? array->flags & ~(uint32_t)KERNA_ARRAY_READ_ONLY : array->flags;
         words[count++] = (int64_t)(flags << 32 | (uint32_t)array->dtype);
         words[count++] = 2 * array->rank + (array->rank && array->strides);
+        if (array->pattern)
+            words[count - 1] |= (int64_t)array->pattern->format << 8 | array->pattern->index_dtype << 16;
         for (int axis = 0; axis < array->rank; axis++) {
             words[count++] = array->shape[axis];
             words[count++] = array->strides ? array->strides[axis] : 0;
@@ -67,7 +84,10 @@ kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key) {
 }
 
 static void check_kind(const kn_operands *operands, size_t index, const kerna_array *array) {
-    enum { KNOWN_FLAGS = KERNA_ARRAY_WEAK | KERNA_ARRAY_BYTE_SWAPPED | KERNA_ARRAY_READ_ONLY };
+    enum {
+        KNOWN_FLAGS =
+            KERNA_ARRAY_WEAK | KERNA_ARRAY_BYTE_SWAPPED | KERNA_ARRAY_READ_ONLY | KERNA_ARRAY_OWN_PATTERN
+    };
     bool is_output = index >= operands->input_count;
     if (!kerna_dtype_size(array->dtype))
         kn_check(refuse(operands, index, KERNA_ERROR_TYPE, "has no valid dtype"));
@@ -112,6 +132,14 @@ kerna_array *kn_operands_copy(kn_arena *arena, const kn_operands *operands) {
         copies[i] =
             (kerna_array){array->data, array->dtype, array->rank, KN_COPY(arena, array->shape, array->rank),
                           strides,     array->flags};
+        if (array->pattern) {
+            kerna_pattern kind = {array->pattern->format, array->pattern->index_dtype};
+            copies[i].pattern = KN_COPY(arena, &kind, 1);
+            /* The strides of the same matrix made dense, for the axis order of results. */
+            if (kind.format == KERNA_CSC)
+                memcpy(strides, (int64_t[]){1, array->shape[0]}, 2 * sizeof *strides);
+            continue;
+        }
         if (array->flags & KERNA_ARRAY_WEAK)
             copies[i].data = kn_arena_copy(arena, array->data, 1, (size_t)kn_size(array->dtype));
         if (i >= operands->input_count && kn_overlaps_itself(&copies[i]))

@@ -1,5 +1,5 @@
 /* Runs a call on data: checks that the plan suits it, and finds the memory that the run needs. */
-#include "api/call.h"
+#include "api/sparse.h"
 #include "runtime/float_mode.h"
 
 enum { ALIGNMENT = 64, STACK_BYTES = 8192 };
@@ -24,7 +24,7 @@ static size_t memory_bytes(const kerna_call *call, int threads) {
 }
 
 size_t kerna_call_scratch_bytes(const kerna_call *call) {
-    size_t bytes = call ? memory_bytes(call, threads_for(call)) : 0;
+    size_t bytes = call && !call->sparse ? memory_bytes(call, threads_for(call)) : 0;
     return bytes ? bytes + ALIGNMENT - 1 : 0;
 }
 
@@ -105,11 +105,17 @@ static kerna_status run_in_own_memory(const kerna_call *call, kn_data data) {
     return status;
 }
 
+kerna_status kn_run_prepared(const kerna_call *call, kn_data data) {
+    kerna_status status = check_data(call, data);
+    return status == KERNA_OK ? run_in_own_memory(call, data) : status;
+}
+
 kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *const *outputs, void *scratch,
                             size_t scratch_bytes) {
     if (!call) return kn_fail(KERNA_ERROR_VALUE, "the call is NULL");
     if ((!inputs && call->program->input_count) || !outputs)
         return kn_fail(KERNA_ERROR_VALUE, "the list of inputs or of outputs is NULL");
+    if (call->sparse) return kn_run_sparse_call(call, inputs, outputs);
     kn_data data = {inputs, outputs};
     kn_glance seen = kn_glance_at(call, data);
     bool suits = true;
@@ -123,7 +129,7 @@ kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *c
 }
 
 /* An array that kerna_run allocates is one buffer: its shape and strides, and then its elements. */
-static kerna_status allocate(const kerna_call *call, size_t index, kerna_array *array) {
+kerna_status kn_allocate_dense(const kerna_call *call, size_t index, kerna_array *array) {
     const kerna_array *layout = kerna_call_output(call, index);
     size_t axes = (size_t)layout->rank * sizeof(int64_t),
            header = (2 * axes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -156,7 +162,7 @@ static kerna_status run_on_arrays(kerna_call *call, const kerna_array *inputs, k
     for (size_t i = 0; i < input_count; i++) data[i] = inputs[i].data;
     for (size_t i = 0; i < output_count; i++) {
         is_new[i] = status == KERNA_OK && outputs[i].dtype == KERNA_DTYPE_NONE;
-        if (is_new[i]) status = allocate(call, i, &outputs[i]);
+        if (is_new[i]) status = kn_allocate_dense(call, i, &outputs[i]);
         is_new[i] &= status == KERNA_OK;
         data[input_count + i] = outputs[i].data;
     }
@@ -172,6 +178,9 @@ static kerna_status run_on_arrays(kerna_call *call, const kerna_array *inputs, k
 kerna_status kerna_run(kerna_program *program, const kerna_array *inputs, size_t input_count,
                        kerna_array *outputs, size_t output_count) {
     if (!outputs) return kn_fail(KERNA_ERROR_VALUE, "the list of outputs is NULL");
+    kn_operands operands = {.inputs = inputs, outputs, input_count, output_count};
+    if (program && kn_check_counts(program, &operands) == KERNA_OK && kn_has_sparse_input(&operands))
+        return kn_run_sparse(program, inputs, outputs);
     kerna_call *call = NULL;
     kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, &call);
     if (status == KERNA_OK) status = run_on_arrays(call, inputs, outputs);

@@ -11,7 +11,6 @@ static const struct {
 } refusals[] = {
     {"Kerna has no gathers",
      {"take", "take_along_axis", "concatenate", "concat", "stack", "hstack", "vstack"}},
-    {"Kerna has no sparse operands", {"toarray", "todense"}},
     {"Kerna has no running sums or products",
      {"cumsum", "cumprod", "nancumsum", "nancumprod", "cumulative_sum", "cumulative_prod"}},
     {"Kerna has no scatters", {"bincount", "histogram", "put", "put_along_axis"}},

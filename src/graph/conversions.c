@@ -1,5 +1,5 @@
 /* Casts, and the functions that give an operand's own values back, rounded or replaced. */
-#include "graph/lower.h"
+#include "sparse/sparsity.h"
 
 #include <float.h>
 #include <math.h>
@@ -17,6 +17,13 @@ static kn_term lower_asarray(kn_lowerer *lowerer, const kn_term *args) {
     kerna_dtype dtype = kn_as_dtype(lowerer, kn_argument(lowerer, args, "dtype"));
     if (!dtype) return kn_term_of(kn_as_tensor(lowerer, args[0]));
     return kn_convert(lowerer, kn_as_numeric(lowerer, args[0]), dtype);
+}
+
+/* A cast that changes nothing marks the place from which absent entries are plain zeros. */
+static kn_term lower_toarray(kn_lowerer *lowerer, const kn_term *args) {
+    const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
+    return kn_term_of(kn_sparsity_of(lowerer, x)->support ? kn_tensor_map(lowerer, KN_OP_CAST, x->dtype, &x)
+                                                          : x);
 }
 
 /* float32(x) and its kin. Python's own float, int and bool keep a weak number weak. */
@@ -100,6 +107,7 @@ static kn_term lower_result_type(kn_lowerer *lowerer, const kn_term *args) {
 const kn_builtin kn_conversion_builtins[] = {
     {{"astype"}, {"x", "dtype", "copy"}, 2, lower_astype},
     {{"asarray", "array"}, {"x", "dtype", "copy"}, 1, lower_asarray},
+    {{"toarray", "todense"}, {"x"}, 1, lower_toarray},
     {{"copy"}, {"x"}, 1, lower_asarray},
     {{"round", "around"}, {"x", "decimals", "out"}, 1, lower_round},
     {{"nan_to_num"}, {"x", "copy", "nan", "posinf", "neginf"}, 1, lower_nan_to_num},

@@ -1,6 +1,8 @@
 /* Lowers a graph's nodes in order, and then fits its outputs to the caller's. */
 #include "graph/lower.h"
 
+#include "sparse/sparsity.h"
+
 void kn_reject(const kn_lowerer *lowerer, kerna_status status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -92,6 +94,8 @@ static const kn_tensor *fit_output(kn_lowerer *lowerer, kn_term result, const ch
                   "the output '%s' is %s, and the same_kind rule does not cast its %s result to that", name,
                   kn_type_name(output->dtype), kn_type_name(tensor->dtype));
     tensor = kn_tensor_cast(lowerer, tensor, output->dtype);
+    if (output->pattern && !kn_is_sparse_matrix(lowerer, tensor))
+        kn_reject(lowerer, KERNA_ERROR_TYPE, "the output '%s' is sparse, but its result is dense", name);
     if (!is_swapped(output)) return tensor;
     return byteswap(lowerer, bitcast(lowerer, tensor, unsigned_dtype(output->dtype)));
 }
@@ -115,12 +119,15 @@ kn_lowered kn_lower(const kn_lowering *request) {
     for (size_t i = 0; i < graph->nodes.count; i++) {
         lowerer.node = graph->nodes.items[i];
         terms[i] = lower_node(&lowerer, terms);
+        kn_analyze_sparsity(&lowerer);
         if (terms[i].kind == KN_TERM_TENSOR && lowerer.node->name)
             give_name(&lowerer, terms[i].tensor, lowerer.node->name);
     }
     const kn_tensor **outputs = KN_NEW(request->arena, const kn_tensor *, graph->outputs.count);
     for (size_t i = 0; i < graph->outputs.count; i++) outputs[i] = lower_output(&lowerer, i, terms);
-    kn_lowered lowered = {(const kn_tensor *const *)lowerer.tensors.items, lowerer.tensors.count, outputs};
+    const kn_tensor *const *stored = request->sparse ? kn_rewrite_sparse(&lowerer, outputs) : outputs;
+    kn_lowered lowered = {(const kn_tensor *const *)lowerer.tensors.items, lowerer.tensors.count, stored,
+                          outputs};
     kn_scalars_finish(&lowerer, &lowered);
     return lowered;
 }

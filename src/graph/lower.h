@@ -49,6 +49,8 @@ struct kn_lowerer {
     KN_LIST(const kn_tensor *) first_users; /* one for each tensor, or NULL */
     KN_LIST(struct kn_scalar_step) steps;
     KN_LIST(uint64_t) slots;
+    KN_LIST(struct kn_sparsity) sparsities; /* one for each tensor that is analyzed */
+    kn_map support_numbers;
     kn_map tensor_numbers, step_numbers, scalar_numbers; /* from a key to an index or id, plus 1 */
 };
 
@@ -120,8 +122,10 @@ static inline void kn_window_keep(const kn_lowerer *lowerer, kn_window *window, 
     kn_window_add(lowerer, window, source->shape[axis], axis, 1);
 }
 
+/* Any kind but a view, in C order. */
+const kn_tensor *kn_tensor_new(kn_lowerer *lowerer, kn_tensor draft);
 const kn_tensor *kn_tensor_input(kn_lowerer *lowerer, size_t index, kerna_dtype dtype);
-const kn_tensor *kn_tensor_scalar(kn_lowerer *lowerer, kerna_dtype dtype, size_t slot);
+const kn_tensor *kn_tensor_scalar(kn_lowerer *lowerer, kerna_dtype dtype, size_t slot, bool is_literal);
 const kn_tensor *kn_tensor_constant(kn_lowerer *lowerer, kerna_dtype dtype, uint64_t bits);
 const kn_tensor *kn_tensor_range(kn_lowerer *lowerer, int64_t length);
 const kn_tensor *kn_tensor_view(kn_lowerer *lowerer, const kn_tensor *source, const kn_window *window);

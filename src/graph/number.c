@@ -183,6 +183,37 @@ bool kn_number_encode(kn_number number, kerna_dtype dtype, uint64_t *bits) {
     return true;
 }
 
+enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7c00, HALF_FRACTION_BITS = 10, HALF_LOWEST_EXPONENT = -24 };
+
+double kn_real_from_bits(uint64_t bits, kerna_dtype dtype) {
+    union {
+        uint64_t bits;
+        float narrow;
+        double wide;
+    } number = {dtype == KERNA_BFLOAT16 ? bits << 16 : bits};
+    if (dtype != KERNA_FLOAT16) return dtype == KERNA_FLOAT64 ? number.wide : number.narrow;
+    int magnitude = (int)(bits & (HALF_SIGN - 1)), scale = magnitude >> HALF_FRACTION_BITS;
+    scale -= scale > 0;
+    double size = ldexp(magnitude - (scale << HALF_FRACTION_BITS), scale + HALF_LOWEST_EXPONENT);
+    if (magnitude >= HALF_INFINITY) size = magnitude == HALF_INFINITY ? INFINITY : NAN;
+    return bits & HALF_SIGN ? -size : size;
+}
+
+uint64_t kn_real_to_bits(double real, kerna_dtype dtype) {
+    uint64_t bits = 0;
+    if (kn_is_half(dtype)) real = round_to_half(real, dtype);
+    if (dtype != KERNA_FLOAT16) {
+        kn_number_encode(kn_real(real), dtype == KERNA_FLOAT64 ? dtype : KERNA_FLOAT32, &bits);
+        return dtype == KERNA_BFLOAT16 ? bits >> 16 : bits;
+    }
+    bits = signbit(real) ? HALF_SIGN : 0;
+    if (!isfinite(real)) return bits | HALF_INFINITY | (isnan(real) ? 1 << (HALF_FRACTION_BITS - 1) : 0);
+    int scale = real == 0 ? 0 : ilogb(real) - HALF_FRACTION_BITS - HALF_LOWEST_EXPONENT;
+    scale = scale < 0 ? 0 : scale;
+    return bits | (((uint64_t)scale << HALF_FRACTION_BITS) +
+                   (uint64_t)ldexp(fabs(real), -scale - HALF_LOWEST_EXPONENT));
+}
+
 kn_number kn_number_load(const void *data, kerna_dtype dtype, bool swapped) {
     if (dtype == KERNA_BOOL) return (kn_number){*(const uint8_t *)data != 0};
     uint64_t bits;

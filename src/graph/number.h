@@ -43,5 +43,8 @@ bool kn_number_apply(kn_op op, kn_type type, const kn_number *operands, kn_numbe
 bool kn_number_cast(kn_number number, kn_type from, kn_type to, kn_number *result);
 /* As a dtype of the number's kind, not a 16-bit float. Returns false if an integer is out of range. */
 bool kn_number_encode(kn_number number, kerna_dtype dtype, uint64_t *bits);
+/* Between a number and the bits of any float dtype. */
+double kn_real_from_bits(uint64_t bits, kerna_dtype dtype);
+uint64_t kn_real_to_bits(double real, kerna_dtype dtype);
 /* Reads a bool, int64, uint64 or float64 at any alignment. */
 kn_number kn_number_load(const void *data, kerna_dtype dtype, bool swapped);

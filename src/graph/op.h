@@ -13,6 +13,11 @@ enum {
     KN_ON_INT = 2,
     KN_ON_FLOAT = 4,
     KN_GIVES_BOOL = 8,
+    /* Where this operand is an absent entry of a sparse matrix, so is the result, whatever the other is. */
+    KN_KEEPS_FIRST_ABSENT = 16,
+    KN_KEEPS_SECOND_ABSENT = 32,
+    KN_KEEPS_ABSENT = KN_KEEPS_FIRST_ABSENT | KN_KEEPS_SECOND_ABSENT,
+    KN_ADDS = 64, /* f(a, b) + f(c, d) is f(a + c, b + d), and absent entries give a positive zero */
     KN_ON_BITS = KN_ON_BOOL | KN_ON_INT,
     KN_ON_NUMBERS = KN_ON_INT | KN_ON_FLOAT,
     KN_ON_ANY = KN_ON_BITS | KN_ON_FLOAT
@@ -24,11 +29,11 @@ enum {
     ROW(BITCAST, "bitcast", 1, KN_ON_NUMBERS, 0)                                                             \
     ROW(BYTESWAP, "byteswap", 1, KN_ON_INT, 1)                                                               \
     ROW(WHERE, "where", 3, KN_ON_ANY, 1)                                                                     \
-    ROW(ADD, "add", 2, KN_ON_NUMBERS, 1)                                                                     \
-    ROW(SUBTRACT, "subtract", 2, KN_ON_NUMBERS, 1)                                                           \
-    ROW(MULTIPLY, "multiply", 2, KN_ON_NUMBERS, 1)                                                           \
-    ROW(DIVIDE, "divide", 2, KN_ON_FLOAT, 8)                                                                 \
-    ROW(FLOOR_DIVIDE, "floor_divide", 2, KN_ON_NUMBERS, 30)                                                  \
+    ROW(ADD, "add", 2, KN_ON_NUMBERS | KN_ADDS, 1)                                                           \
+    ROW(SUBTRACT, "subtract", 2, KN_ON_NUMBERS | KN_ADDS, 1)                                                 \
+    ROW(MULTIPLY, "multiply", 2, KN_ON_NUMBERS | KN_KEEPS_ABSENT, 1)                                         \
+    ROW(DIVIDE, "divide", 2, KN_ON_FLOAT | KN_KEEPS_FIRST_ABSENT, 8)                                         \
+    ROW(FLOOR_DIVIDE, "floor_divide", 2, KN_ON_NUMBERS | KN_KEEPS_FIRST_ABSENT, 30)                          \
     ROW(REMAINDER, "remainder", 2, KN_ON_NUMBERS, 30)                                                        \
     ROW(FMOD, "fmod", 2, KN_ON_NUMBERS, 30)                                                                  \
     ROW(POWER, "power", 2, KN_ON_NUMBERS, 100) /* a negative integer exponent is KN_FAULT_NEGATIVE_POWER */  \
@@ -40,12 +45,13 @@ enum {
     ROW(NOT_EQUAL, "not_equal", 2, KN_ON_ANY | KN_GIVES_BOOL, 1)                                             \
     ROW(LESS, "less", 2, KN_ON_ANY | KN_GIVES_BOOL, 1)                                                       \
     ROW(LESS_EQUAL, "less_equal", 2, KN_ON_ANY | KN_GIVES_BOOL, 1)                                           \
-    ROW(AND, "bitwise_and", 2, KN_ON_BITS, 1)                                                                \
+    ROW(AND, "bitwise_and", 2, KN_ON_BITS | KN_KEEPS_ABSENT, 1)                                              \
     ROW(OR, "bitwise_or", 2, KN_ON_BITS, 1)                                                                  \
     ROW(XOR, "bitwise_xor", 2, KN_ON_BITS, 1)                                                                \
     ROW(INVERT, "invert", 1, KN_ON_BITS, 1)                                                                  \
     ROW(LEFT_SHIFT, "left_shift", 2, KN_ON_INT, 2)                                                           \
     ROW(RIGHT_SHIFT, "right_shift", 2, KN_ON_INT, 2)                                                         \
+    ROW(BOUND, "bound", 2, KN_ON_INT, 1) /* the unsigned minimum; KN_FAULT_INDEX if that is not the first */ \
     ROW(SQRT, "sqrt", 1, KN_ON_FLOAT, 12)                                                                    \
     ROW(FLOOR, "floor", 1, KN_ON_FLOAT, 1)                                                                   \
     ROW(CEIL, "ceil", 1, KN_ON_FLOAT, 1)                                                                     \
@@ -89,6 +95,10 @@ typedef struct kn_op_info {
 
 extern const kn_op_info kn_ops[KN_OP_COUNT];
 
+static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
+    return op == KN_OP_BOUND || (op == KN_OP_POWER && kn_is_signed(dtype));
+}
+
 /* The primitive reductions, which never meet an empty axis or a 16-bit float.
  *
  * SUM of bools or integers gives int64 or uint64, and wraps. SUM of float32 gives float32 or float64, to
@@ -103,7 +113,13 @@ typedef enum kn_reduction {
     KN_REDUCE_ALL,
     KN_REDUCE_ARGMIN,
     KN_REDUCE_ARGMAX,
+    KN_REDUCE_GAP, /* the least int64 from 0 on that a rising sequence lacks; only in a scatter */
     KN_REDUCTION_COUNT
 } kn_reduction;
 
 extern const char *const kn_reduction_names[KN_REDUCTION_COUNT];
+/* The operation that joins two partial results; for a position, their values. */
+extern const kn_op kn_combining_ops[KN_REDUCTION_COUNT];
+
+/* The bits of the reduction of no values. */
+uint64_t kn_identity_bits(kn_reduction reduction, kerna_dtype dtype);

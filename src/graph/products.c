@@ -1,5 +1,5 @@
 /* Matrix products: a broadcast multiply, and a sum along the shared axis. */
-#include "graph/lower.h"
+#include "sparse/sparsity.h"
 
 /* Gives a matrix or a stack of them a new axis, `from_end` places before the end. */
 static kn_term with_new_axis(kn_lowerer *lowerer, kn_term x, int from_end) {
@@ -28,6 +28,10 @@ static kn_term lower_matmul(kn_lowerer *lowerer, const kn_term *args) {
     if (fault)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "%s cannot multiply the shapes %s and %s: %s",
                   kn_callee(lowerer), kn_shape_text(lowerer, a), kn_shape_text(lowerer, b), fault);
+    if (kn_is_sparse(lowerer, a) && kn_is_sparse(lowerer, b))
+        kn_reject(lowerer, KERNA_ERROR_UNSUPPORTED,
+                  "%s of two sparse matrices is not supported: make one dense with toarray()",
+                  kn_callee(lowerer));
     kerna_dtype dtype = kn_promote(a->dtype, b->dtype);
     kn_term left = kn_widen(lowerer, kn_term_of(a), dtype), right = kn_widen(lowerer, kn_term_of(b), dtype);
     if (b->rank > 1) left = with_new_axis(lowerer, left, 0);

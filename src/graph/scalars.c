@@ -114,7 +114,7 @@ const kn_tensor *kn_weak_slot(kn_lowerer *lowerer, kn_term weak, kerna_dtype dty
                                              .kind = STEP_STORE,
                                              .type = dtype});
         KN_PUSH(lowerer->arena, lowerer->slots, bits);
-        *number = kn_tensor_scalar(lowerer, dtype, lowerer->slots.count - 1)->id + 1;
+        *number = kn_tensor_scalar(lowerer, dtype, lowerer->slots.count - 1, origin == KN_FROM_TEXT)->id + 1;
     }
     return lowerer->tensors.items[*number - 1];
 }

@@ -1,5 +1,5 @@
 /* Means, variances and norms. */
-#include "graph/lower.h"
+#include "sparse/sparsity.h"
 
 #include <math.h>
 
@@ -85,10 +85,11 @@ static kn_term centred_squares_in_one_pass(kn_lowerer *lowerer, const sample *s)
     return kn_apply2(lowerer, KN_OP_SUBTRACT, squares, divide(lowerer, square(lowerer, total), s->count));
 }
 
-static bool suits_one_pass(const kn_lowerer *lowerer, const sample *s) {
+static bool suits_one_pass(kn_lowerer *lowerer, const sample *s) {
     int64_t count = kn_count_along(s->x.tensor, s->axes);
     return s->x.type == KERNA_FLOAT32 && s->dtype != KERNA_FLOAT64 && !kn_given(s->present) &&
-           !lowerer->request->general && count > 0 && count <= LONGEST_ONE_PASS;
+           !lowerer->request->general && !kn_sparsity_of(lowerer, s->x.tensor)->support && count > 0 &&
+           count <= LONGEST_ONE_PASS;
 }
 
 /* With no degrees of freedom left, NumPy divides by zero, and gives NaN if it skips NaN. */

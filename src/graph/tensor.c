@@ -5,7 +5,7 @@ static const int64_t no_axes[1];
 /* What makes a tensor the same as another. */
 typedef struct tensor_key {
     size_t count;
-    int64_t words[4 + 5 * KN_MAX_RANK];
+    int64_t words[8 + 5 * KN_MAX_RANK];
 } tensor_key;
 
 static void add_word(tensor_key *key, int64_t word) {
@@ -31,14 +31,24 @@ static void make_key(const kn_tensor *tensor, tensor_key *key) {
         for (int i = 0; i < tensor->rank; i++)
             add_words(key, (int64_t[]){tensor->view.axes[i].axis, tensor->view.axes[i].step}, 2);
         break;
+    case KN_TENSOR_TABLE: add_word(key, (int64_t)tensor->index); break;
+    case KN_TENSOR_FOLD:
+        add_word(key, (int64_t)(tensor->reduced * KN_REDUCTION_COUNT + tensor->reduction));
+        break;
+    case KN_TENSOR_GATHER:
+        for (const kn_pick *pick = tensor->picks; pick < tensor->picks + tensor->args[0]->rank; pick++)
+            add_words(key, (int64_t[]){pick->start, pick->step, pick->from}, 3);
+        break;
     default: break;
     }
+    if (tensor->kind >= KN_TENSOR_TABLE) add_word(key, (intptr_t)tensor->segments);
     add_words(key, tensor->shape, tensor->rank);
     add_words(key, tensor->order, tensor->rank);
 }
 
 /* A key that holds extents or axes shares nothing in a general lowering. */
 static bool is_shared(const kn_lowerer *lowerer, kn_tensor_kind kind) {
+    if (kind == KN_TENSOR_INPUT || kind == KN_TENSOR_SCATTER) return false;
     return !lowerer->request->general || kind == KN_TENSOR_MAP || kind == KN_TENSOR_CONSTANT;
 }
 
@@ -59,6 +69,17 @@ static const int64_t *keep(kn_lowerer *lowerer, const kn_tensor *draft, const in
     return KN_COPY(lowerer->arena, items, draft->rank);
 }
 
+static void inherit_segments(kn_tensor *tensor) {
+    bool keeps_entries = tensor->kind == KN_TENSOR_MAP || tensor->kind == KN_TENSOR_VIEW ||
+                         (tensor->kind == KN_TENSOR_REDUCE && !(tensor->reduced & 1));
+    for (int i = 0; keeps_entries && i < tensor->arg_count; i++) {
+        const kn_tensor *arg = tensor->args[i];
+        if (!arg->segments || arg->kind == KN_TENSOR_FOLD || arg->kind == KN_TENSOR_SCATTER) continue;
+        tensor->segments = arg->segments;
+        tensor->needs_segment |= arg->needs_segment;
+    }
+}
+
 static kn_tensor *add_tensor(kn_lowerer *lowerer, const kn_tensor *draft) {
     kn_tensor *tensor = KN_COPY(lowerer->arena, draft, 1);
     tensor->id = lowerer->tensors.count;
@@ -68,6 +89,9 @@ static kn_tensor *add_tensor(kn_lowerer *lowerer, const kn_tensor *draft) {
         tensor->view.axes = KN_COPY(lowerer->arena, draft->view.axes, draft->rank);
         tensor->view.start = KN_COPY(lowerer->arena, draft->view.start, draft->args[0]->rank);
     }
+    if (draft->kind == KN_TENSOR_GATHER || draft->kind == KN_TENSOR_SCATTER)
+        tensor->picks = KN_COPY(lowerer->arena, draft->picks, draft->args[0]->rank);
+    inherit_segments(tensor);
     KN_PUSH(lowerer->arena, lowerer->tensors, tensor);
     KN_PUSH(lowerer->arena, lowerer->first_users, NULL);
     return tensor;
@@ -100,6 +124,14 @@ static const kn_tensor *intern(kn_lowerer *lowerer, const kn_tensor *draft) {
     return lowerer->tensors.items[*number - 1];
 }
 
+const kn_tensor *kn_tensor_new(kn_lowerer *lowerer, kn_tensor draft) {
+    int64_t order[KN_MAX_RANK];
+    check_size(lowerer, draft.shape, draft.rank);
+    kn_common_order(NULL, 0, draft.shape, draft.rank, order);
+    draft.order = order;
+    return intern(lowerer, &draft);
+}
+
 const kn_tensor *kn_tensor_input(kn_lowerer *lowerer, size_t index, kerna_dtype dtype) {
     const kerna_array *input = &lowerer->request->inputs[index];
     check_size(lowerer, input->shape, input->rank);
@@ -108,8 +140,9 @@ const kn_tensor *kn_tensor_input(kn_lowerer *lowerer, size_t index, kerna_dtype 
                                    .name = lowerer->node->name, .index = index, .order = input->strides});
 }
 
-const kn_tensor *kn_tensor_scalar(kn_lowerer *lowerer, kerna_dtype dtype, size_t slot) {
-    return add_tensor(lowerer, &(kn_tensor){KN_TENSOR_SCALAR, dtype, .index = slot});
+const kn_tensor *kn_tensor_scalar(kn_lowerer *lowerer, kerna_dtype dtype, size_t slot, bool is_literal) {
+    return add_tensor(lowerer,
+                      &(kn_tensor){KN_TENSOR_SCALAR, dtype, .is_literal = is_literal, .index = slot});
 }
 
 const kn_tensor *kn_tensor_constant(kn_lowerer *lowerer, kerna_dtype dtype, uint64_t bits) {

@@ -16,8 +16,37 @@ typedef enum kn_tensor_kind {
     KN_TENSOR_VIEW,     /* args[0], which is never itself a view, seen through `view` */
     KN_TENSOR_RESHAPE,  /* args[0]'s elements in C order, in another shape */
     KN_TENSOR_MAP,      /* `op` of args, each of which has this shape or rank 0 */
-    KN_TENSOR_REDUCE    /* `reduction` of args[0] along the axes in `reduced`, which stay with extent 1 */
+    KN_TENSOR_REDUCE,   /* `reduction` of args[0] along the axes in `reduced`, which stay with extent 1 */
+    /* The rest come from rewriting programs that have sparse operands. */
+    KN_TENSOR_TABLE,  /* rank 1: the call's table `index` */
+    KN_TENSOR_GATHER, /* args[0] at `picks`; any further args are indices, of this shape */
+    /* A REDUCE whose first axis has a result for each of the `segments`, from that one's entries. */
+    KN_TENSOR_FOLD,
+    /* args[0], with each value of args[3] put at `picks`, or combined with what is there if it `accumulates`.
+     * args[1] and args[2] are indices. A sum of float64 leaves its rounding errors one place further along
+     * the first axis. */
+    KN_TENSOR_SCATTER,
+    KN_TENSOR_FIND /* int64: the entry in row args[1] and column args[2] of the kn_pattern args[0], or -1 */
 } kn_tensor_kind;
+
+/* The entries of a sparse matrix, in runs that each lie within one row, and how tasks share the runs. */
+typedef struct kn_segments {
+    size_t pointers; /* the table of where each starts */
+    kerna_dtype pointer_dtype;
+    int64_t count, entries;
+    int64_t longest; /* at most */
+    size_t tasks;    /* the table of each task's first segment and first entry, as int64 */
+    int64_t task_count;
+    int64_t task_segments, task_entries; /* at most */
+} kn_segments;
+
+enum { KN_FROM_SEGMENT = -1, KN_FROM_TASK = -2, KN_FROM_FIRST_INDEX = -3, KN_FROM_SECOND_INDEX = -4 };
+
+/* A place along an axis: start + step * a number that `from` names, by the list above or as an axis. */
+typedef struct kn_pick {
+    int64_t start, step;
+    int from;
+} kn_pick;
 
 /* An index i along a view's axis moves i * step along the source's `axis`. A broadcast or new axis has step
  * 0. No two axes with a step share a source axis. */
@@ -39,7 +68,12 @@ typedef struct kn_tensor {
     int arg_count;
     size_t id; /* its place in kn_lowered.tensors */
     const int64_t *shape;
-    const struct kn_tensor *args[3];
+    const struct kn_tensor *args[4];
+    /* If its first axis runs over a sparse matrix's entries. For a FOLD or SCATTER, those of its values. */
+    const kn_segments *segments;
+    bool needs_segment; /* an element's value depends on which segment it is in */
+    bool is_literal;    /* for a SCALAR: the text gives its value */
+    bool accumulates;
     const char *name; /* the program's name for it, or NULL */
     union {
         size_t index;
@@ -49,6 +83,7 @@ typedef struct kn_tensor {
         struct {
             kn_reduction reduction;
             uint64_t reduced;
+            const kn_pick *picks; /* for each axis of args[0] */
         };
     };
     const int64_t
@@ -64,6 +99,8 @@ typedef struct kn_lowered {
     const kn_tensor *const *tensors;
     size_t tensor_count;
     const kn_tensor *const *outputs; /* rank 32 at most; any kind, and one may be listed twice */
+    /* As the program means them: where one is sparse, `outputs` has only its stored values. */
+    const kn_tensor *const *results;
     size_t scalar_count;
     const uint64_t *scalar_values; /* for the inputs at hand: each slot starts with a value of its dtype */
     const kn_scalars *scalars;     /* NULL if no weak input matters, and scalar_values serves every call */
@@ -82,8 +119,9 @@ typedef struct kn_lowering {
     /* Equal tensors are one, unless this is set: then what is shared follows from the text alone, and never
      * from extents or values that happen to be equal. */
     bool general;
-    kn_arena *arena;   /* for the tensors */
-    kn_arena *lasting; /* for scalar_values and scalars, which outlive them and the graph */
+    kn_arena *arena;                   /* for the tensors */
+    kn_arena *lasting;                 /* for scalar_values and scalars, which outlive them and the graph */
+    struct kn_sparse_lowering *sparse; /* if any input is sparse */
 } kn_lowering;
 
 /* Infers types and shapes, in time linear in the program. Raises with the line and column of the fault. */

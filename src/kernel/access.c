@@ -20,7 +20,7 @@ static bool is_fixed(kn_quantity quantity, int64_t value) {
 }
 
 /* Adds the outer axes first, so that their part is hoisted. */
-static kn_ref first_address(kn_writer *w, const kn_points *points, int access) {
+kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access) {
     const kn_access_form *form = &points->stage->accesses[access];
     kn_ref address = points->bases[access];
     for (int depth = 0; depth < (int)w->blocks.count; depth++) {
@@ -41,7 +41,7 @@ static site site_of(kn_writer *w, const kn_points *points, int access) {
         .w = w,
         .access = form,
         .dtype = form->dtype == KERNA_BOOL ? KERNA_UINT8 : form->dtype,
-        .address = first_address(w, points, access),
+        .address = kn_first_address(w, points, access),
         .lane_stride = points->lanes > 1 ? form->strides[schedule->vector_axis] : (kn_quantity){0},
         .copy_stride = points->copies > 1 ? form->strides[schedule->unrolled_axis] : (kn_quantity){0},
         .size = kn_size(form->dtype),
@@ -152,7 +152,7 @@ static void pack(const site *s, kn_ref *values) {
             int picks[KN_MAX_LANES];
             for (int i = 0, flat = copy * s->lanes; i < s->lanes; i++, flat++)
                 picks[i] = by_lane ? flat / s->copies : flat % s->copies;
-            values[copy] = kn_pick(s->w, sources, picks, s->lanes);
+            values[copy] = kn_pick_lanes(s->w, sources, picks, s->lanes);
         }
     }
 }

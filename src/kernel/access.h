@@ -12,6 +12,8 @@ typedef struct kn_points {
     int lanes, copies;
 } kn_points;
 
+/* Of the first point. */
+kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access);
 /* A value that is the same in every lane may come as a scalar. */
 void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values);
 /* The access's offsets, as values of its dtype. */

@@ -1,3 +1,4 @@
+#include "kernel/indexed.h"
 #include "kernel/lanes.h"
 #include "kernel/nest.h"
 
@@ -20,15 +21,28 @@ static kn_state *states_of(const kn_body *body, int result) {
     return body->states + (ptrdiff_t)result * body->states_each;
 }
 
-/* Scalars meet as vectors, so that an operation has one form whatever its operands' strides. */
+/* Floats meet as vectors, so that an operation has one form whatever its operands' strides. An integer that
+ * is the same in every lane stays a scalar, since it may be an index. */
 static kn_ref operate(kn_writer *w, const kn_term *term, copies *values, int copy, int lanes) {
-    kn_node node = {KN_NODE_OPERATION, term->dtype, lanes, term->op};
-    for (int i = 0; i < kn_ops[term->op].arity; i++)
-        node.args[i] = kn_splat(w, values[term->args[i]][copy], lanes);
+    int arity = kn_ops[term->op].arity;
+    bool is_scalar = !kn_is_float(term->dtype);
+    for (int i = 0; i < arity; i++) {
+        kn_ref arg = values[term->args[i]][copy];
+        is_scalar &= kn_lanes_at(w, arg) == 1 && !kn_is_float(kn_dtype_at(w, arg));
+    }
+    kn_node node = {KN_NODE_OPERATION, term->dtype, is_scalar ? 1 : lanes, term->op};
+    for (int i = 0; i < arity; i++) node.args[i] = kn_splat(w, values[term->args[i]][copy], node.lanes);
     return kn_pure(w, node);
 }
 
-/* Works copy by copy once the operands are loaded, which keeps few values alive. */
+static kn_indices indices_of(const kn_stage_form *stage, int access, const int *terms, copies *values) {
+    kn_indices indices = {0};
+    for (int i = 0; i < stage->accesses[access].index_count; i++) indices.values[i] = values[terms[i]][0];
+    return indices;
+}
+
+/* Works copy by copy once the operands are loaded, which keeps few values alive. A stage with indices has one
+ * copy. */
 static copies *compute_terms(kn_writer *w, const kn_points *points) {
     const kn_stage_form *stage = points->stage;
     copies *values = KN_NEW(w->arena, copies, stage->term_count);
@@ -39,6 +53,12 @@ static copies *compute_terms(kn_writer *w, const kn_points *points) {
                 values[i][copy] = operate(w, term, values, copy, points->lanes);
             else if (term->kind == KN_TERM_CONSTANT)
                 values[i][copy] = kn_literal(w, term->dtype, 1, term->bits);
+            else if (term->kind == KN_TERM_FIND)
+                values[i][copy] = kn_find(w, points->bases[term->access], values[term->args[0]][0],
+                                          values[term->args[1]][0]);
+            else if (stage->accesses[term->access].index_count)
+                values[i][copy] = kn_load_indexed(w, points, term->access,
+                                                  indices_of(stage, term->access, term->args, values));
             else if (copy == 0)
                 (term->kind == KN_TERM_LOAD ? kn_load : kn_positions)(w, points, term->access, values[i]);
         }
@@ -52,10 +72,12 @@ static kn_ref fresh_lanes(const kn_body *body, const kn_place *place, int copy) 
     if (schedule->packed) {
         int picks[KN_MAX_LANES];
         for (int i = 0; i < schedule->lanes; i++) picks[i] = (copy * schedule->lanes + i) / schedule->copies;
-        points = kn_pick(body->w, &points, picks, schedule->lanes);
+        points = kn_pick_lanes(body->w, &points, picks, schedule->lanes);
     }
-    kn_ref first = kn_splat(body->w, kn_cast(body->w, place->first_fresh, KERNA_INT32), schedule->lanes);
-    return kn_operate(body->w, KN_OP_LESS_EQUAL, first, points);
+    kn_ref bound = place->valid ? place->valid : place->first_fresh;
+    bound = kn_splat(body->w, kn_cast(body->w, bound, KERNA_INT32), schedule->lanes);
+    return place->valid ? kn_operate(body->w, KN_OP_LESS, points, bound)
+                        : kn_operate(body->w, KN_OP_LESS_EQUAL, bound, points);
 }
 
 static void accumulate(kn_body *body, const kn_place *place, int index, copies *values) {
@@ -75,6 +97,7 @@ static void accumulate(kn_body *body, const kn_place *place, int index, copies *
     }
     /* The other reductions are unchanged by meeting a point twice. */
     bool masks = place->first_fresh && (a.reduction == KN_REDUCE_SUM || a.reduction == KN_REDUCE_PROD);
+    masks |= place->valid && folds_lanes(body);
     for (int i = 0; i < body->states_each; i++) {
         if (masks)
             news[i].parts[0] = kn_where(w, fresh_lanes(body, place, i), news[i].parts[0],
@@ -91,6 +114,10 @@ void kn_write_points(kn_body *body, const kn_place *place) {
         const kn_result *result = &stage->results[i];
         if (result->reduces)
             accumulate(body, place, i, values);
+        else if (result->accumulates || stage->accesses[result->access].index_count)
+            kn_store_indexed(body->w, &place->points, result,
+                             indices_of(stage, result->access, result->indices, values),
+                             values[result->term][0]);
         else
             kn_store(body->w, &place->points, result->access, values[result->term]);
     }

@@ -21,6 +21,21 @@ static tile locate(kn_writer *w, const kn_form *form, kn_ref task) {
     return found;
 }
 
+static tile look_up(kn_writer *w, const kn_form *form, kn_ref task) {
+    const int64_t size = sizeof(int64_t);
+    kn_ref table =
+        kn_named(w, kn_pure(w, (kn_node){KN_NODE_BUFFER, .lanes = 1, .number = form->task_table}), "tasks");
+    kn_ref own = kn_address(w, table, kn_times(w, task, kn_integer(w, 2 * size))), bounds[4];
+    for (int i = 0; i < 4; i++) {
+        bounds[i] = kn_pure(w, (kn_node){KN_NODE_LOAD, KERNA_INT64, 1,
+                                         .args = {kn_address(w, own, kn_integer(w, i * size))},
+                                         .name = i % 2 ? "entry" : "row"});
+    }
+    return (tile){{bounds[0], bounds[1], task},
+                  {kn_named(w, kn_minus(w, bounds[2], bounds[0]), "rows"),
+                   kn_named(w, kn_minus(w, bounds[3], bounds[1]), "entries")}};
+}
+
 static kn_ref base_of(kn_writer *w, const kn_form *form, const kn_access_form *access, const tile *tile) {
     bool is_buffer = access->space == KN_SPACE_BUFFER;
     kn_ref offset = is_buffer ? kn_integer(w, 0) : kn_quantity_value(w, access->start);
@@ -54,7 +69,8 @@ kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
     if (form->tile_count) {
         kn_ref begin = kn_pure(&w, (kn_node){KN_NODE_FIRST_TASK, KERNA_INT64, 1});
         kn_ref end = kn_pure(&w, (kn_node){KN_NODE_END_TASK, KERNA_INT64, 1});
-        tile = locate(&w, form, kn_open_loop(&w, begin, end, kn_integer(&w, 1), true, "task"));
+        kn_ref task = kn_open_loop(&w, begin, end, kn_integer(&w, 1), true, "task");
+        tile = form->task_table == KN_NONE ? locate(&w, form, task) : look_up(&w, form, task);
     }
     for (int i = 0; i < form->stage_count; i++) write_stage(&w, form, &form->stages[i], &tile);
     if (form->tile_count) kn_close_loop(&w);

@@ -29,7 +29,8 @@ static void put_schedule(serializer *s, const kn_schedule *schedule) {
 }
 
 static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count) {
-    PUT(s, stage->rank, stage->term_count, stage->access_count, stage->result_count);
+    PUT(s, stage->rank, stage->term_count, stage->access_count, stage->result_count, stage->pointers,
+        stage->may_be_empty);
     for (int i = 0; i < stage->rank; i++) {
         PUT(s, stage->axes[i].tile, stage->axes[i].reduced);
         put_quantities(s, &stage->axes[i].extent, 1);
@@ -41,7 +42,8 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
     }
     for (int i = 0; i < stage->access_count; i++) {
         const kn_access_form *access = &stage->accesses[i];
-        PUT(s, access->space, access->dtype, access->streams.count);
+        PUT(s, access->space, access->dtype, access->streams.count, access->index_count);
+        put_quantities(s, access->index_strides, access->index_count);
         put_quantities(
             s,
             (kn_quantity[]){access->start, access->prefetch, access->streams.offset, access->streams.spacing},
@@ -52,7 +54,7 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
     for (int i = 0; i < stage->result_count; i++) {
         const kn_result *result = &stage->results[i];
         PUT(s, result->term, result->access, result->reduces, result->reduction, result->position,
-            result->best_access);
+            result->best_access, result->indices[0], result->indices[1], result->accumulates);
     }
     put_schedule(s, &stage->schedule);
     put_quantities(s, (kn_quantity[]){stage->totals_offset, stage->total_count}, 2);
@@ -61,7 +63,7 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
 
 kn_hash kn_form_hash(kn_arena *arena, const kn_form *form) {
     serializer s = {.arena = arena};
-    PUT(&s, form->target, form->tile_count, form->stage_count);
+    PUT(&s, form->target, form->tile_count, form->stage_count, form->task_table);
     for (int i = 0; i < form->tile_count; i++) {
         const kn_tile_form *tile = &form->tiles[i];
         put_quantities(&s, (kn_quantity[]){tile->count, tile->extent, tile->last_extent}, 3);

@@ -26,10 +26,11 @@ typedef enum kn_term_kind {
     KN_TERM_LOAD,
     KN_TERM_POSITION, /* an access's offset itself, as a number */
     KN_TERM_CONSTANT,
+    KN_TERM_FIND, /* the entry at a row and a column, in the kn_pattern at an access */
     KN_TERM_OPERATION
 } kn_term_kind;
 
-/* A value at each point of a stage. Its arguments are earlier terms. */
+/* A value at each point of a stage. Its arguments are earlier terms; a load's are its access's indices. */
 typedef struct kn_term {
     kn_term_kind kind;
     kerna_dtype dtype;
@@ -47,6 +48,10 @@ typedef struct kn_result {
     kn_reduction reduction;
     int position;    /* for argmin and argmax, the term that numbers the points */
     int best_access; /* and where the winning value goes, if it is wanted too */
+    int indices[2];  /* the terms for its access's indices */
+    /* Each point combines its value with what is stored, by `reduction`. A sum of float64 keeps its rounding
+     * errors at `best_access`. */
+    bool accumulates;
 } kn_result;
 
 /* Each loop narrows the range of its axis, which at first is the whole tile. */
@@ -65,7 +70,10 @@ typedef enum kn_tail {
     KN_TAIL_NONE,
     KN_TAIL_OVERLAP, /* the last iteration moves back, and repeats some points */
     KN_TAIL_MASK,    /* the same, but reductions leave out the repeated points */
-    KN_TAIL_SINGLE   /* the rest goes one point at a time */
+    KN_TAIL_SINGLE,  /* the rest goes one point at a time */
+    /* A row's last vector runs on into the next rows, which overwrite what it stores, and reductions leave
+     * those points out. At the tile's end, the rest goes one point at a time. */
+    KN_TAIL_OVERRUN
 } kn_tail;
 
 typedef struct kn_loop {
@@ -104,7 +112,9 @@ typedef struct kn_access_form {
     kn_quantity start;         /* a buffer's index, or else an offset */
     kn_quantity *strides;      /* for each axis of the stage */
     kn_quantity *tile_strides; /* for each tiled axis of the kernel, from one tile to the next */
-    kn_quantity prefetch;      /* how far ahead, in bytes; a fixed 0 for not at all */
+    int index_count;           /* terms that each add themselves, times a stride, to the address */
+    kn_quantity index_strides[2];
+    kn_quantity prefetch; /* how far ahead, in bytes; a fixed 0 for not at all */
     kn_streams_form streams;
     const char *name; /* no part of the hash */
 } kn_access_form;
@@ -125,18 +135,31 @@ typedef struct kn_stage_form {
     /* Totals are arrays of `total_count` slots of up to 8 bytes, one after another from `totals_offset`. */
     kn_quantity totals_offset, total_count;
     kn_quantity *slot_strides; /* for each loop, in slots */
+    /* The access to a sparse matrix's row pointers, or KN_NONE. Each point along the first axis is then a
+     * row, and narrows the second to its entries. */
+    int pointers;
+    bool may_be_empty; /* any of its loops may run no iteration */
 } kn_stage_form;
 
 typedef struct kn_tile_form {
     kn_quantity count, extent, last_extent;
 } kn_tile_form;
 
+enum kn_sparse_tile { KN_TILE_ROWS, KN_TILE_ENTRIES, KN_TILE_TASK, KN_SPARSE_TILE_COUNT };
+
 typedef struct kn_form {
     kn_target target;
     int tile_count, stage_count;
     kn_tile_form *tiles; /* the last varies fastest from task to task */
     kn_stage_form *stages;
+    /* The buffer with each task's first row and first entry, or KN_NONE. With one, `tiles` is not used, and
+     * the tiled axes are those of kn_sparse_tile. */
+    int task_table;
 } kn_form;
+
+static inline bool kn_has_access(const kn_term *term) {
+    return term->kind != KN_TERM_OPERATION && term->kind != KN_TERM_CONSTANT;
+}
 
 static inline bool kn_finds_position(const kn_result *result) {
     return result->reduces &&

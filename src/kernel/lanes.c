@@ -31,7 +31,7 @@ kn_ref kn_concatenate(kn_writer *w, kn_ref *values, int count) {
     return values[0];
 }
 
-kn_ref kn_pick(kn_writer *w, const kn_ref *values, const int *picks, int lanes) {
+kn_ref kn_pick_lanes(kn_writer *w, const kn_ref *values, const int *picks, int lanes) {
     int width = kn_lanes_at(w, values[0]);
     uint64_t sources = 0;
     for (int i = 0; i < lanes; i++) sources |= UINT64_C(1) << (picks[i] / width);
@@ -63,7 +63,7 @@ static void deinterleave_odd(kn_writer *w, kn_ref *vectors, int count) {
             picks[flat % lanes] = flat;
             order[row] = (uint8_t)(flat % lanes);
         }
-        columns[column] = kn_shuffle(w, kn_pick(w, vectors, picks, lanes), 0, order, lanes);
+        columns[column] = kn_shuffle(w, kn_pick_lanes(w, vectors, picks, lanes), 0, order, lanes);
     }
     memcpy(vectors, columns, (size_t)count * sizeof *vectors);
 }
@@ -79,7 +79,7 @@ static void interleave_odd(kn_writer *w, kn_ref *vectors, int count) {
     for (int k = 0; k < count; k++) {
         int picks[KN_MAX_LANES];
         for (int i = 0; i < lanes; i++) picks[i] = (k * lanes + i) % count * lanes + i;
-        vectors[k] = kn_pick(w, placed, picks, lanes);
+        vectors[k] = kn_pick_lanes(w, placed, picks, lanes);
     }
 }
 

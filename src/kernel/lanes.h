@@ -10,7 +10,7 @@ kn_ref kn_reverse(kn_writer *w, kn_ref value);
 /* Joins a power of two of equal values, overwriting the list. */
 kn_ref kn_concatenate(kn_writer *w, kn_ref *values, int count);
 /* Lane i of the result is lane picks[i] of the values laid end to end. */
-kn_ref kn_pick(kn_writer *w, const kn_ref *values, const int *picks, int lanes);
+kn_ref kn_pick_lanes(kn_writer *w, const kn_ref *values, const int *picks, int lanes);
 
 /* The vectors hold rows of `count` elements end to end. Afterwards vector j holds element j of each row. */
 void kn_deinterleave(kn_writer *w, kn_ref *vectors, int count);

@@ -46,7 +46,8 @@ static open_loop *open_from(const cursor *at, kn_ref from, kn_ref to, int step, 
     kn_writer *w = at->body->w;
     const char *name = kn_arena_format(w->arena, "%s%d", names[loop_at(at)->kind], loop_at(at)->axis);
     open_loop *loop = KN_NEW(w->arena, open_loop, 1);
-    loop->variable = kn_open_loop(w, from, to, kn_integer(w, step), runs, name);
+    loop->variable =
+        kn_open_loop(w, from, to, kn_integer(w, step), runs && !at->body->stage->may_be_empty, name);
     for (size_t i = 0; i < state_count(at); i++) {
         kn_ref *parts = at->body->states[i].parts;
         for (int k = 0; k < 2 && parts[k]; k++) parts[k] = kn_carry(w, parts[k]);
@@ -83,7 +84,7 @@ static void write_tail(const cursor *at, kn_ref from) {
     kn_writer *w = at->body->w;
     const kn_loop *loop = loop_at(at);
     range range = at->ranges[loop->axis];
-    bool single = loop->tail == KN_TAIL_SINGLE;
+    bool single = loop->tail != KN_TAIL_MASK;
     open_loop *tail = open_from(at, from, range.high, single ? 1 : loop->size, false);
     kn_place *place = &tail->inside.place;
     if (single) {
@@ -99,17 +100,56 @@ static void write_tail(const cursor *at, kn_ref from) {
     fill(at, tail, kn_minus(w, tail->variable, range.low));
 }
 
+static kn_ref load_pointer(kn_writer *w, const kn_place *place, kn_ref row) {
+    const kn_stage_form *stage = place->points.stage;
+    kerna_dtype dtype = stage->accesses[stage->pointers].dtype;
+    kn_ref address =
+        kn_address(w, place->points.bases[stage->pointers], kn_times(w, row, kn_integer(w, kn_size(dtype))));
+    return kn_cast(w, kn_pure(w, (kn_node){KN_NODE_LOAD, dtype, 1, .args = {address}, .name = "pointer"}),
+                   KERNA_INT64);
+}
+
+static void narrow_to_row(cursor *at, kn_ref row) {
+    kn_writer *w = at->body->w;
+    kn_ref first = load_pointer(w, &at->place, kn_integer(w, 0));
+    at->ranges[1].low = kn_minus(w, load_pointer(w, &at->place, row), first);
+    at->ranges[1].high = kn_minus(w, load_pointer(w, &at->place, kn_plus(w, row, kn_integer(w, 1))), first);
+}
+
+static void write_overrun(const cursor *at) {
+    kn_writer *w = at->body->w;
+    const kn_loop *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    kn_ref end =
+        kn_lesser(w, range.high, kn_minus(w, at->extents[loop->axis], kn_integer(w, loop->size - 1)));
+    open_loop *vectors = open_from(at, range.low, end, loop->size, false);
+    kn_ref first = vectors->inside.place.points.first[loop->axis] = vectors->variable;
+    vectors->inside.place.valid = kn_lesser(w, kn_minus(w, range.high, first), kn_integer(w, loop->size));
+    fill(at, vectors, kn_minus(w, first, range.low));
+    kn_ref covered = kn_operate(w, KN_OP_MAXIMUM, kn_minus(w, end, range.low), kn_integer(w, 0));
+    write_tail(at, kn_plus(w, range.low,
+                           round_down(w, kn_plus(w, covered, kn_integer(w, loop->size - 1)), loop->size)));
+}
+
 static void write_points(const cursor *at) {
     kn_writer *w = at->body->w;
     const kn_loop *loop = loop_at(at);
     range range = at->ranges[loop->axis];
+    if (loop->tail == KN_TAIL_OVERRUN) {
+        write_overrun(at);
+        return;
+    }
     bool has_tail = loop->tail == KN_TAIL_MASK || loop->tail == KN_TAIL_SINGLE;
-    kn_ref end = has_tail ? round_down(w, range.high, loop->size) : range.high;
+    bool has_rows = at->body->stage->pointers != KN_NONE;
+    kn_ref origin = has_rows ? range.low : kn_integer(w, 0);
+    kn_ref end = has_tail ? kn_plus(w, origin, round_down(w, kn_minus(w, range.high, origin), loop->size))
+                          : range.high;
     open_loop *whole = open_from(at, range.low, end, loop->size, !has_tail);
     kn_ref first = whole->variable;
     if (loop->tail == KN_TAIL_OVERLAP)
         first = kn_lesser(w, first, kn_minus(w, at->extents[loop->axis], kn_integer(w, loop->size)));
     whole->inside.place.points.first[loop->axis] = first;
+    if (has_rows && loop->axis == 0) narrow_to_row(&whole->inside, first);
     fill(at, whole, kn_minus(w, whole->variable, range.low));
     if (has_tail) write_tail(at, end);
 }

@@ -8,6 +8,7 @@
 typedef struct kn_place {
     kn_points points;
     kn_ref first_fresh; /* in a tail, the first lane that reductions count; else 0 */
+    kn_ref valid;       /* in an overrun, how many lanes reductions count; else 0 */
     kn_ref slot;        /* among the totals */
 } kn_place;
 

@@ -30,7 +30,7 @@ kn_ref kn_effect(kn_writer *w, kn_node node) {
 }
 
 kn_ref kn_pure(kn_writer *w, kn_node node) {
-    bool loads = node.kind == KN_NODE_LOAD || node.kind == KN_NODE_GATHER;
+    bool loads = node.kind == KN_NODE_LOAD || node.kind == KN_NODE_GATHER || node.kind == KN_NODE_INDEXED;
     struct {
         int64_t fields[9];
         uint8_t table[KN_MAX_LANES];

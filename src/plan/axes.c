@@ -9,6 +9,7 @@ static double vote_of(const kn_stage *stage, const kn_access *access) {
 
 /* Above zero if the operands would have `a` inside `b`, and zero if none moves along both. */
 static double votes_for_inside(const kn_stage *stage, int a, int b) {
+    if (stage->axes[a].role || stage->axes[b].role) return -1;
     double votes = 0;
     KN_EACH(access, stage->accesses) {
         int64_t along_a = llabs(access->strides[a]), along_b = llabs(access->strides[b]);
@@ -35,6 +36,7 @@ static void sort_axes(kn_stage *stage) {
 
 /* Walks an axis from its other end, if no operand runs forward along it. */
 static void face_forward(kn_stage *stage, int axis) {
+    if (stage->axes[axis].role) return;
     KN_EACH(access, stage->accesses) {
         if (access->strides[axis] > 0) return;
     }
@@ -75,7 +77,7 @@ static void try_merging_shared(kn_kernel *kernel, int outer, int inner) {
 
 void kn_merge_axes(kn_kernel *kernel) {
     const kn_stage *first = kernel->stages.items[0];
-    for (int axis = first->rank - 2; axis >= 0; axis--) {
+    for (int axis = first->rank - 2; axis >= 0 && !kernel->segments; axis--) {
         if (first->axes[axis].shared != KN_NONE && first->axes[axis + 1].shared != KN_NONE)
             try_merging_shared(kernel, first->axes[axis].shared, first->axes[axis + 1].shared);
     }

@@ -24,7 +24,7 @@ bool kn_goes_down_columns(const kn_nest *n) {
 }
 
 int64_t kn_block_limit(const kn_nest *n) {
-    if (kn_goes_down_columns(n))
+    if (kn_goes_down_columns(n) && !n->stage->segments)
         return kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2 ? KN_ROWS_AT_ONCE : KN_CHAIN / 2;
     return kn_adds_up(n->stage) ? KN_CHAIN : INT32_MAX / KN_MAX_LANES;
 }
@@ -32,8 +32,9 @@ int64_t kn_block_limit(const kn_nest *n) {
 void kn_make_block(kn_nest *n) {
     int at = kn_find_loop(n, n->block_axis);
     int64_t points = kn_block_limit(n) * n->loops[at].size;
-    bool is_one_block =
-        kn_loop_axis(n, at)->most <= points || (!kn_adds_up(n->stage) && !kn_goes_down_columns(n));
+    const kn_axis *axis = kn_loop_axis(n, at);
+    bool is_one_block = (axis->role ? n->stage->segments->longest : axis->most) <= points ||
+                        (!kn_adds_up(n->stage) && !kn_goes_down_columns(n));
     kn_move_loop(n, at, n->count - 1);
     n->block_depth = 1;
     if (!is_one_block || n->p->request->general)

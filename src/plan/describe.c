@@ -24,7 +24,7 @@ static const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-static void print_access(printer *out, const kn_stage *stage, const kn_access *access) {
+static void print_access(printer *out, const kn_stage *stage, const kn_access *access, const int *indices) {
     const kn_buffer *buffer = access->buffer;
     bool is_internal = buffer && (buffer->home == KN_HOME_TEMPORARY || buffer->home == KN_HOME_SCRATCH);
     if (buffer && buffer->home == KN_HOME_SCALARS) {
@@ -42,6 +42,8 @@ static void print_access(printer *out, const kn_stage *stage, const kn_access *a
             separator = " + ";
         }
     }
+    for (int i = 0; i < access->index_count; i++, separator = " + ")
+        SAY(out, "%s%" PRId64 "*v%d", separator, access->index_strides[i], indices[i]);
     if (access->offset || !*separator) SAY(out, "%s%" PRId64, separator, access->offset);
     SAY(out, "]");
 }
@@ -55,11 +57,14 @@ static void print_term(printer *out, const kn_stage *stage, int index) {
         SAY(out, "%s(", kn_ops[term->op].name);
         for (int i = 0; i < kn_ops[term->op].arity; i++) SAY(out, "%sv%d", i ? ", " : "", term->args[i]);
         SAY(out, ")");
+    } else if (term->kind == KN_TERM_FIND) {
+        SAY(out, "find(%s, v%d, v%d)", stage->accesses.items[term->access].buffer->name, term->args[0],
+            term->args[1]);
     } else if (term->kind == KN_TERM_CONSTANT) {
         SAY(out, "bits 0x%" PRIx64, term->bits);
     } else {
         const kn_access *access = &stage->accesses.items[term->access];
-        print_access(out, stage, access);
+        print_access(out, stage, access, term->args);
         if (access->prefetch)
             reason =
                 kn_arena_format(out->arena, "large: prefetched %" PRId64 " bytes ahead", access->prefetch);
@@ -70,8 +75,11 @@ static void print_term(printer *out, const kn_stage *stage, int index) {
 static void print_result(printer *out, const kn_stage *stage, const kn_result *result) {
     const kn_access *access = &stage->accesses.items[result->access];
     begin_line(out);
-    print_access(out, stage, access);
-    if (result->reduces)
+    print_access(out, stage, access, result->indices);
+    if (result->accumulates)
+        SAY(out, " = %s of itself and v%d, for each task", kn_reduction_names[result->reduction],
+            result->term);
+    else if (result->reduces)
         SAY(out, " = %s of v%d", kn_reduction_names[result->reduction], result->term);
     else
         SAY(out, " = v%d", result->term);
@@ -83,7 +91,8 @@ static const char *tail_text(kn_tail tail) {
     static const char *const texts[] = {[KN_TAIL_NONE] = "",
                                         [KN_TAIL_OVERLAP] = ", the last overlapping",
                                         [KN_TAIL_MASK] = ", the last masked",
-                                        [KN_TAIL_SINGLE] = ", the rest singly"};
+                                        [KN_TAIL_SINGLE] = ", the rest singly",
+                                        [KN_TAIL_OVERRUN] = ", the last running past the row"};
     return texts[tail];
 }
 
@@ -93,7 +102,13 @@ static void print_loop(printer *out, const kn_stage *stage, const kn_loop *loop)
     begin_line(out);
     SAY(out, "%s i%d", axis->reduced ? "reduce" : "for", loop->axis);
     if (loop->kind == KN_LOOP_POINTS) {
-        SAY(out, " < %" PRId64, axis->most);
+        if (axis->role)
+            SAY(out, " over the %s",
+                axis->role == KN_ROLE_ROWS ? "task's rows"
+                : kn_is_ragged(stage)      ? "row's entries"
+                                           : "task's entries");
+        else
+            SAY(out, " < %" PRId64, axis->most);
         if (loop->axis == stage->schedule.vector_axis) {
             SAY(out, " in vectors of %d%s", loop->size, tail_text(loop->tail));
             reason = stage->why_vector;
@@ -138,7 +153,16 @@ static void print_kernel(printer out, const kn_kernel *kernel) {
     end_line(&out, kernel->why_apart ? kn_arena_format(out.arena, "not fused: %s", kernel->why_apart) : NULL);
     const kn_stage *last = kernel->stages.items[kernel->stages.count - 1];
     out.depth++;
-    for (int tile = 0; tile < kernel->tile_count; tile++, out.depth++) {
+    if (kernel->segments) {
+        begin_line(&out);
+        SAY(&out, "parallel for runs of rows with at most %" PRId64 " entries",
+            kernel->segments->task_entries);
+        end_line(&out, last->background && last->results.items[0].accumulates
+                           ? "few, since each has its own totals for all columns"
+                           : "balanced by their entries");
+        out.depth++;
+    }
+    for (int tile = 0; tile < kernel->tile_count && !kernel->segments; tile++, out.depth++) {
         const kn_axis *axis = last->axes;
         while (axis->tile != tile) axis++;
         begin_line(&out);

@@ -12,7 +12,9 @@ static bool coincide(site load, site store) {
         return false;
     for (int i = 0; i < load.stage->rank; i++) {
         const kn_axis *a = &load.stage->axes[i], *b = &store.stage->axes[i];
-        if (a->extent != b->extent || a->shared != b->shared || store.access->strides[i] == 0) return false;
+        if (a->extent != b->extent || a->shared != b->shared ||
+            (store.access->strides[i] == 0 && a->role != KN_ROLE_ROWS))
+            return false;
     }
     return true;
 }

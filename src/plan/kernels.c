@@ -6,31 +6,13 @@ static bool can_be_tiled(const kn_axis *axis) {
     return !axis->reduced || axis->parts.count;
 }
 
-static const kn_access *store_of(const kn_buffer *buffer) {
-    const kn_access *access = buffer->writer->accesses.items;
-    while (access->buffer != buffer || !access->stores) access++;
-    return access;
-}
-
-/* Whether an access's index along an axis of a dense buffer is always the stage's index along `axis`. */
-static bool follows(const kn_stage *stage, const kn_access *access, int axis, int64_t stride,
-                    int64_t extent) {
-    if (stride <= 0 || access->strides[axis] != stride || stage->axes[axis].extent != extent) return false;
-    int64_t period = stride * extent, low = access->offset % period, high = low;
-    for (int i = 0; i < stage->rank; i++) {
-        if (i != axis && access->strides[i] % period != 0)
-            *(access->strides[i] < 0 ? &low : &high) += access->strides[i] * (stage->axes[i].extent - 1);
-    }
-    return low >= 0 && high < stride;
-}
-
 static bool is_shared_axis(const kn_kernel *kernel, int shared, const kn_stage *stage, int axis) {
     KN_EACH(load, stage->accesses) {
         const kn_stage *source = kn_source_of(load);
         if (!source || source->kernel != kernel) continue;
         int source_axis = kn_shared_axis(source, shared);
-        int64_t stride = store_of(load->buffer)->strides[source_axis];
-        if (!follows(stage, load, axis, stride, source->axes[source_axis].extent)) return false;
+        int64_t stride = kn_store_of(load->buffer)->strides[source_axis];
+        if (!kn_follows(stage, load, axis, stride, source->axes[source_axis].extent)) return false;
     }
     return can_be_tiled(&stage->axes[axis]);
 }
@@ -104,12 +86,13 @@ static const char *objection_to_tiles(const kn_kernel *kernel, const kn_stage *s
     return NULL;
 }
 
-static const char *objection(const kn_kernel *kernel, const kn_stage *stage, uint64_t shared, size_t wave) {
+static const char *objection(const kn_kernel *kernel, kn_stage *stage, uint64_t shared, size_t wave) {
     if (kn_is_split(kernel->stages.items[kernel->stages.count - 1]))
         return "it needs every part of a reduction";
     if (kernel->term_count + stage->terms.count + stage->results.count > KN_KERNEL_TERMS)
         return "one kernel would be slow to compile";
     if (wave > kernel->wave && kernel->has_dependents) return "it waits for another kernel";
+    if (kernel->segments || stage->segments) return kn_join_segments(kernel, stage);
     for (int i = 0; i < stage->rank; i++) {
         if (stage->axes[i].parts.count && stage->axes[i].shared == KN_NONE)
             return "its reduction is cut into parts";
@@ -131,7 +114,7 @@ static kn_kernel *main_source(const kn_stage *stage) {
 
 /* The first wave in which all that the stage reads from outside `own` is ready. */
 static size_t earliest_wave(const kn_stage *stage, const kn_kernel *own) {
-    size_t wave = 0;
+    size_t wave = stage->background ? stage->background->kernel->wave + 1 : 0;
     KN_EACH(load, stage->accesses) {
         if (kn_source_of(load) && kn_source_of(load)->kernel != own)
             wave = KN_MAX(wave, kn_source_of(load)->kernel->wave + 1);
@@ -142,6 +125,7 @@ static size_t earliest_wave(const kn_stage *stage, const kn_kernel *own) {
 static kn_kernel *new_kernel(kn_planner *p, kn_stage *stage, const char *why_apart) {
     kn_kernel *kernel = KN_NEW(p->arena, kn_kernel, 1);
     kernel->why_apart = why_apart;
+    kernel->segments = stage->segments;
     for (int i = 0; i < stage->rank; i++) {
         stage->axes[i].shared = can_be_tiled(&stage->axes[i]) ? i : KN_NONE;
         kernel->shared |= (uint64_t)can_be_tiled(&stage->axes[i]) << i;
@@ -154,7 +138,7 @@ static kn_kernel *kernel_for(kn_planner *p, kn_stage *stage) {
     if (stage->runs_last) return new_kernel(p, stage, "its output overlaps an input that must be read first");
     kn_kernel *kernel = p->request->general ? NULL : main_source(stage);
     if (!kernel) return new_kernel(p, stage, NULL);
-    uint64_t shared = match_axes(kernel, stage);
+    uint64_t shared = kernel->segments || stage->segments ? 0 : match_axes(kernel, stage);
     const char *why_apart = objection(kernel, stage, shared, earliest_wave(stage, kernel));
     if (why_apart) return new_kernel(p, stage, why_apart);
     kernel->shared = shared;
@@ -165,6 +149,7 @@ static void add_stage(kn_planner *p, kn_kernel *kernel, kn_stage *stage) {
     stage->kernel = kernel;
     stage->index = kernel->stages.count;
     KN_PUSH(p->arena, kernel->stages, stage);
+    if (stage->background) stage->background->kernel->has_dependents = true;
     kernel->term_count += stage->terms.count + stage->results.count;
     kernel->wave = KN_MAX(kernel->wave, earliest_wave(stage, kernel));
     KN_EACH(load, stage->accesses) {
@@ -179,7 +164,9 @@ static void finish_kernel(kn_kernel *kernel) {
     KN_EACH(item, kernel->stages) {
         kn_stage *stage = *item;
         for (int i = 0; i < stage->rank; i++) {
-            if (!is_in(kernel->shared, stage->axes[i].shared)) stage->axes[i].shared = KN_NONE;
+            kn_axis *axis = &stage->axes[i];
+            if (!is_in(kernel->shared, axis->shared)) axis->shared = KN_NONE;
+            if (kernel->segments) axis->shared = axis->role ? (int)axis->role - KN_ROLE_ROWS : KN_NONE;
         }
         KN_EACH(access, stage->accesses) {
             kn_buffer *buffer = access->buffer;

@@ -1,12 +1,22 @@
 /* Starts from one loop for each axis, in the order of memory, and rewrites that list. */
 #include "plan/loop_list.h"
 
+/* Lanes past a row's end pair the next rows' entries with this row's values, which must do no harm. */
+static bool can_overrun(const kn_stage *stage) {
+    KN_EACH(term, stage->terms) {
+        if (term->kind == KN_TERM_OPERATION && term->op != KN_OP_BOUND && kn_can_fault(term->op, term->dtype))
+            return false;
+    }
+    return kn_is_ragged(stage) && !stage->in_place && !stage->background;
+}
+
 static kn_tail tail_for(const kn_nest *n, int axis, int size) {
     const kn_axis *a = &n->stage->axes[axis];
     bool general = n->p->request->general;
     if (size == 1 || (!general && kn_has_fixed_extent(n->stage, axis) && a->extent % size == 0))
         return KN_TAIL_NONE;
-    if (general || n->stage->in_place) return KN_TAIL_SINGLE;
+    if (a->role == KN_ROLE_ENTRIES && can_overrun(n->stage)) return KN_TAIL_OVERRUN;
+    if (general || n->stage->in_place || n->stage->background || a->role) return KN_TAIL_SINGLE;
     return a->reduced && kn_adds_up(n->stage) ? KN_TAIL_MASK : KN_TAIL_OVERLAP;
 }
 
@@ -58,7 +68,8 @@ void kn_choose_loops(kn_planner *p, kn_stage *stage) {
     else
         reuse_shuffles(&n);
     if (n.block_axis != KN_NONE) kn_make_block(&n);
-    if (stage->kernel->is_streaming && !stage->kernel->reuses && kn_reduces(stage) && stage->rank)
+    if (stage->kernel->is_streaming && !stage->kernel->reuses && kn_reduces(stage) && stage->rank &&
+        !stage->segments)
         kn_read_in_streams(&n);
     if (n.block_axis != KN_NONE) kn_bound_totals(&n);
     schedule->run_at = stage->kernel->bypasses_cache && stage->rank ? kn_write_in_runs(&n) : KN_NONE;

@@ -28,7 +28,7 @@ static void shrink_axis(kn_kernel *kernel, kn_buffer *buffer, int64_t period, in
 static void shrink_to_tile(kn_kernel *kernel, const kn_stage *writer, const kn_access *store) {
     for (int i = 0; i < writer->rank; i++) {
         const kn_axis *axis = &writer->axes[i];
-        if (axis->shared == KN_NONE) continue;
+        if (axis->shared == KN_NONE || store->strides[i] == 0) continue;
         int64_t stride = store->strides[i], shrunk = stride * axis->most;
         /* Rows an odd number of lines apart spread over all of the cache's sets. */
         if (writer->fills_panel && i == writer->rank - 1)
@@ -47,6 +47,7 @@ static int64_t *tile_strides(kn_planner *p, const kn_stage *stage, const kn_acce
         strides[axis->tile] = access->strides[i] * stage->kernel->tiles[axis->tile].extent +
                               (axis->parts.count ? access->part_stride : 0);
     }
+    if (stage->background) strides[KN_TILE_TASK] = access->part_stride;
     return strides;
 }
 
@@ -126,7 +127,8 @@ int64_t kn_place_temporaries(kn_planner *p) {
         for (; wave < (*kernel)->wave; wave++) end_wave(&a, wave);
         KN_EACH(stage, (*kernel)->stages) {
             KN_EACH(access, (*stage)->accesses) {
-                if (!access->stores || access->buffer->home != KN_HOME_TEMPORARY) continue;
+                if (!access->stores || access->buffer->home != KN_HOME_TEMPORARY || (*stage)->background)
+                    continue;
                 region *place = take(&a, access->buffer->bytes);
                 access->buffer->offset = place->offset;
                 push(&a.ending[access->buffer->last_wave], place);

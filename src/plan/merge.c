@@ -9,6 +9,10 @@ typedef struct merger {
 } merger;
 
 static bool have_one_shape(const kn_stage *a, const kn_stage *b) {
+    if (a->background || b->background || a->is_background || b->is_background) return false;
+    if ((kn_is_ragged(a) || kn_is_ragged(b)) &&
+        (a->segments != b->segments || kn_is_ragged(a) != kn_is_ragged(b)))
+        return false;
     bool both_reduce = kn_reduces(a) && kn_reduces(b);
     for (int i = 0; a->rank == b->rank && i < a->rank; i++) {
         if (a->axes[i].extent != b->axes[i].extent ||
@@ -41,6 +45,7 @@ static void find_levels(kn_planner *p) {
             stage->level = KN_MAX(stage->level, source->level + (forwarded_term(stage, access) == KN_NONE));
             source->consumer = source->consumer ? source->consumer : stage;
         }
+        if (stage->background) stage->level = KN_MAX(stage->level, stage->background->level + 1);
         if (stage->runs_last) stage->level = p->stages.count;
     }
 }
@@ -66,15 +71,15 @@ static bool can_merge(const kn_stage *into, const kn_stage *stage) {
 static int copy_term(kn_planner *p, kn_stage *into, const kn_stage *from, int index, int *copies) {
     if (copies[index]) return copies[index] - 1;
     kn_term term = from->terms.items[index];
+    const kn_access *access = kn_has_access(&term) ? &from->accesses.items[term.access] : NULL;
     int copy = KN_NONE;
-    if (term.kind == KN_TERM_LOAD || term.kind == KN_TERM_POSITION) {
-        const kn_access *access = &from->accesses.items[term.access];
-        bool is_forwarded = kn_source_of(access) == into;
-        copy = is_forwarded ? forwarded_term(from, access) : kn_add_load(p, into, *access);
-        if (is_forwarded) access->buffer->reader_count--;
+    if (access && kn_source_of(access) == into) {
+        copy = forwarded_term(from, access);
+        access->buffer->reader_count--;
     } else {
-        for (int i = 0; term.kind == KN_TERM_OPERATION && i < kn_ops[term.op].arity; i++)
+        for (int i = 0; i < kn_argument_count(from, &term); i++)
             term.args[i] = copy_term(p, into, from, term.args[i], copies);
+        if (access) term.access = kn_add_access(p, into, *access);
         copy = kn_add_term(p, into, term);
     }
     copies[index] = copy + 1;
@@ -89,6 +94,11 @@ static void merge(kn_planner *p, kn_stage *into, const kn_stage *stage) {
     result.access = kn_add_access(p, into, stage->accesses.items[result.access]);
     KN_PUSH(p->arena, into->results, result);
     for (int i = 0; i < stage->rank; i++) into->axes[i].reduced |= stage->axes[i].reduced;
+    /* Entries that need no rows are as good as any dense axis. */
+    if (into->segments && into->segments != stage->segments) {
+        into->segments = NULL;
+        into->axes[0].role = KN_ROLE_DENSE;
+    }
 }
 
 static size_t *open_stage(merger *m, const kn_stage *stage, const void *shared) {
@@ -142,12 +152,12 @@ static void drop_unread_stores(kn_stage *stage) {
     }
     stage->accesses.count = kept;
     KN_EACH(term, stage->terms) {
-        if (term->kind == KN_TERM_LOAD || term->kind == KN_TERM_POSITION)
-            term->access = renumbered[term->access];
+        if (kn_has_access(term)) term->access = renumbered[term->access];
     }
     kept = 0;
     KN_EACH(result, stage->results) {
         result->access = renumbered[result->access];
+        if (result->best_access != KN_NONE) result->best_access = renumbered[result->best_access];
         if (result->access != KN_NONE) stage->results.items[kept++] = *result;
     }
     stage->results.count = kept;

@@ -12,6 +12,7 @@ library_sources += files(
   'prefetches.c',
   'reads.c',
   'roots.c',
+  'segments.c',
   'split.c',
   'stage.c',
   'statements.c',

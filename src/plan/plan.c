@@ -4,8 +4,7 @@
 static bool can_fault(const kn_lowered *lowered) {
     for (size_t id = 0; id < lowered->tensor_count; id++) {
         const kn_tensor *tensor = lowered->tensors[id];
-        if (tensor->kind == KN_TENSOR_MAP && tensor->op == KN_OP_POWER && kn_is_signed(tensor->dtype))
-            return true;
+        if (tensor->kind == KN_TENSOR_MAP && kn_can_fault(tensor->op, tensor->dtype)) return true;
     }
     return false;
 }
@@ -25,11 +24,15 @@ static kn_planner fuse(const kn_plan_request *request, bool detours) {
 
 static void schedule(kn_planner *p, kn_kernel *kernel) {
     if (!p->request->general) kn_merge_axes(kernel);
-    KN_EACH(stage, kernel->stages) kn_choose_vector_axis(p, *stage);
-    kn_choose_tiles(p, kernel);
+    if (kernel->segments) {
+        kn_tile_segments(p, kernel);
+    } else {
+        KN_EACH(stage, kernel->stages) kn_choose_vector_axis(p, *stage);
+        kn_choose_tiles(p, kernel);
+    }
     kn_lay_out_tiles(p, kernel);
     KN_EACH(stage, kernel->stages) {
-        kn_choose_lanes(p, *stage);
+        (kernel->segments ? kn_vectorize_segments : kn_choose_lanes)(p, *stage);
         kn_choose_loops(p, *stage);
     }
     kn_choose_prefetches(kernel);

@@ -19,13 +19,14 @@ typedef enum kn_home {
     KN_HOME_INPUT,
     KN_HOME_OUTPUT,
     KN_HOME_SCALARS,
+    KN_HOME_TABLE,     /* an array that describes a sparse pattern */
     KN_HOME_TEMPORARY, /* memory that lasts for the call */
     KN_HOME_SCRATCH    /* a thread's own memory, which holds one tile */
 } kn_home;
 
 typedef struct kn_pointer {
     kn_home home;
-    size_t index; /* of an input or output; else 0 */
+    size_t index; /* of an input, output or table; else 0 */
     int64_t offset;
 } kn_pointer;
 

@@ -31,7 +31,9 @@ typedef struct kn_access {
     bool stores;
     int64_t offset;
     int64_t *strides;
-    int64_t part_stride;   /* between the partial results of a split axis */
+    int index_count; /* see kn_access_form */
+    int64_t index_strides[2];
+    int64_t part_stride;   /* between the partial results of a split axis, or of a scatter's tasks */
     int64_t *tile_strides; /* for each of the kernel's tiled axes */
     size_t use;            /* tells apart loads that must not be shared, even if they are equal */
     int stream_count;      /* see kn_streams_form */
@@ -44,6 +46,10 @@ typedef struct kn_cut {
     int64_t count, extent, last_extent;
 } kn_cut;
 
+/* In a stage that has segments, the rows and entries are tiled by the segments' tasks, and no other axis is.
+ */
+typedef enum kn_role { KN_ROLE_DENSE, KN_ROLE_ROWS, KN_ROLE_ENTRIES } kn_role;
+
 typedef struct kn_axis {
     int64_t extent;
     bool reduced;
@@ -51,6 +57,7 @@ typedef struct kn_axis {
     int shared;          /* the kernel's axis that this one is, or KN_NONE */
     int tile;            /* its place among the kernel's tiled axes, or KN_NONE */
     int64_t least, most; /* its extent within a tile */
+    kn_role role;
 } kn_axis;
 
 /* One loop nest: terms at each point of a shape, and what becomes of them. */
@@ -64,6 +71,9 @@ struct kn_stage {
     const kn_stage *consumer; /* the first stage that reads it */
     bool runs_last;           /* a copy to an output, which waits until all inputs are read */
     bool fills_panel;
+    const kn_segments *segments;
+    kn_stage *background; /* for a scatter: the stage that fills its buffer first */
+    bool is_background;
     bool in_place; /* so no point may be visited twice */
     kn_kernel *kernel;
     kn_schedule schedule;
@@ -77,6 +87,7 @@ typedef KN_LIST(kn_stage *) kn_stages;
 struct kn_kernel {
     kn_stages stages;
     uint64_t shared; /* the shared axes that are left */
+    const kn_segments *segments;
     size_t term_count, wave;
     bool has_dependents;
     kn_cut *tiles;
@@ -113,8 +124,15 @@ void kn_add_panels(kn_planner *p);
 void kn_group_kernels(kn_planner *p);
 /* Whether every overlapped input is read before it is overwritten. Marks the stages that work in place. */
 bool kn_check_in_place(kn_planner *p);
+/* Why a stage cannot share a kernel's tasks, if either has segments; or NULL, and then it has those too. */
+const char *kn_join_segments(const kn_kernel *kernel, kn_stage *stage);
+void kn_tile_segments(kn_planner *p, kn_kernel *kernel);
+/* Chooses the vector axis and the lanes of a stage that has segments. */
+void kn_vectorize_segments(const kn_planner *p, kn_stage *stage);
 void kn_merge_axes(kn_kernel *kernel);
 void kn_choose_vector_axis(const kn_planner *p, kn_stage *stage);
+/* Estimates the kernel's time and traffic, and returns its largest stage. */
+const kn_stage *kn_measure(const kn_planner *p, kn_kernel *kernel);
 void kn_choose_tiles(kn_planner *p, kn_kernel *kernel);
 void kn_lay_out_tiles(kn_planner *p, kn_kernel *kernel);
 void kn_choose_lanes(const kn_planner *p, kn_stage *stage);

@@ -62,7 +62,7 @@ void kn_choose_prefetches(kn_kernel *kernel) {
         kn_stage *stage = *item;
         has_panel |= stage->fills_panel;
         KN_EACH(access, stage->accesses) {
-            if (access->stores || !kn_is_large(stage, access)) continue;
+            if (access->stores || access->index_count || !kn_is_large(stage, access)) continue;
             if (kernel->reuses && kernel->tile_count && !has_panel)
                 access->prefetch = next_tile(kernel, stage, access);
             else if (!stage->why_streams)

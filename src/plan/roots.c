@@ -3,6 +3,9 @@
 typedef struct usage {
     size_t count;
     bool is_broadcast;
+    bool is_folded;
+    bool is_loose;  /* a user cannot share its tasks, so storing it would take memory for every entry */
+    bool looks_up;  /* it has a sparse operand's dense shape */
     int cost, size; /* of computing it in place */
 } usage;
 
@@ -61,6 +64,12 @@ static void count_uses(finder *f) {
             arg->count += is_view ? own->count : 1;
             arg->is_broadcast |=
                 count_of(tensor) > count_of(tensor->args[i]) || (is_view && own->is_broadcast);
+            arg->is_folded |= tensor->kind == KN_TENSOR_FOLD;
+            bool sums_entries = tensor->kind == KN_TENSOR_REDUCE && !tensor->segments;
+            arg->is_loose |= tensor->args[i]->segments &&
+                             (tensor->kind == KN_TENSOR_SCATTER
+                                  ? tensor->accumulates
+                                  : sums_entries || (tensor->kind != KN_TENSOR_FOLD && own->is_loose));
         }
     }
 }
@@ -107,7 +116,7 @@ static bool claim(finder *f, const kn_tensor *tensor, kn_location output) {
     kn_root *root = &f->roots.tensors[tensor->id];
     bool fits = tensor->kind == KN_TENSOR_RESHAPE
                     ? !general && is_in_c_order(arena, tensor, output.strides)
-                    : tensor->kind == KN_TENSOR_MAP || tensor->kind == KN_TENSOR_REDUCE;
+                    : tensor->kind >= KN_TENSOR_MAP && tensor->kind != KN_TENSOR_TABLE;
     bool is_shared = f->usages[tensor->id].count > 1;
     if (!fits || root->is_computed || (is_shared && !general && !is_dense(tensor, output.strides)))
         return false;
@@ -160,16 +169,32 @@ static const int64_t *reshaped_strides(kn_arena *arena, const kn_tensor *reshape
     return strides;
 }
 
+/* Then a value for each row is spread over the entries, and what is to be folded is stored, each by a light
+ * stage. The costly work between them needs no rows, and so fills whole vectors. */
+static bool has_short_rows(const kn_tensor *tensor) {
+    const kn_segments *segments = tensor->segments;
+    return segments && count_of(tensor) == segments->entries &&
+           segments->entries < KN_SHORT_ROW * segments->count;
+}
+
 static bool is_worth_storing(finder *f, const kn_tensor *map) {
     usage *own = &f->usages[map->id];
-    own->cost = kn_ops[map->op].cost;
+    own->cost = map->kind == KN_TENSOR_MAP    ? kn_ops[map->op].cost
+                : map->kind == KN_TENSOR_FIND ? KN_FIND_COST
+                                              : 1;
     own->size = 1;
+    own->looks_up = map->kind == KN_TENSOR_FIND && !map->segments;
     for (int i = 0; i < map->arg_count; i++) {
-        own->cost += f->usages[map->args[i]->id].cost;
-        own->size += f->usages[map->args[i]->id].size;
+        const usage *arg = &f->usages[map->args[i]->id];
+        own->cost += arg->cost;
+        own->size += map->kind == KN_TENSOR_MAP || i == 0 ? arg->size : 0; /* indices are few, and shared */
+        own->looks_up |= arg->looks_up;
     }
     if (own->size > KN_STATEMENT_TERMS) return true;
+    if (own->is_loose || own->looks_up) return false;
     if (f->p->request->general) return own->count > 1;
+    if (has_short_rows(map) && (own->is_folded || (map->kind == KN_TENSOR_GATHER && map->arg_count == 1)))
+        return true;
     return (own->count > 1 && own->cost > KN_REPEATABLE_COST) ||
            (own->is_broadcast && own->cost > KN_BROADCAST_COST);
 }
@@ -181,6 +206,11 @@ static kn_root reshape_root(finder *f, const kn_tensor *reshape) {
         if (source.strides) return (kn_root){source, false};
     }
     return (kn_root){temporary_for(f->p, reshape, true), true};
+}
+
+/* Entries come first in memory, so that a task's are one run. */
+static kn_root stored_root(kn_planner *p, const kn_tensor *tensor) {
+    return (kn_root){temporary_for(p, tensor, p->request->general || tensor->segments), true};
 }
 
 static kn_root root_of(finder *f, const kn_tensor *tensor) {
@@ -195,11 +225,15 @@ static kn_root root_of(finder *f, const kn_tensor *tensor) {
         return (kn_root){source.buffer ? view_location(p->arena, tensor, source) : source};
     }
     case KN_TENSOR_RESHAPE: return reshape_root(f, tensor);
+    case KN_TENSOR_TABLE:
+        return (kn_root){{operand_buffer(p, KN_HOME_TABLE, tensor->index, tensor->name), 0,
+                          kn_c_strides(p->arena, tensor)}};
     case KN_TENSOR_MAP:
+    case KN_TENSOR_GATHER:
+    case KN_TENSOR_FIND: return is_worth_storing(f, tensor) ? stored_root(p, tensor) : (kn_root){0};
     case KN_TENSOR_REDUCE:
-        if (tensor->kind == KN_TENSOR_REDUCE || is_worth_storing(f, tensor))
-            return (kn_root){temporary_for(p, tensor, p->request->general), true};
-        return (kn_root){0};
+    case KN_TENSOR_FOLD:
+    case KN_TENSOR_SCATTER: return stored_root(p, tensor);
     default: return (kn_root){0};
     }
 }
@@ -211,7 +245,9 @@ static void place_tensor(finder *f, const kn_tensor *tensor) {
     if (tensor->kind == KN_TENSOR_VIEW) {
         own->cost = f->usages[tensor->args[0]->id].cost;
         own->size = f->usages[tensor->args[0]->id].size;
-    } else if (tensor->kind != KN_TENSOR_MAP || root->is_computed) {
+        own->looks_up = f->usages[tensor->args[0]->id].looks_up;
+    } else if (!kn_is_pointwise(tensor) || root->is_computed) {
+        own->looks_up = false;
         own->cost = tensor->rank > 0;
         own->size = 1;
     }

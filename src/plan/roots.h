@@ -22,6 +22,12 @@ typedef struct kn_roots {
     bool *needs_copy;     /* for each output: no tensor is computed right into it */
 } kn_roots;
 
+/* Whether it can be computed inside a stage that uses it. */
+static inline bool kn_is_pointwise(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_MAP || tensor->kind == KN_TENSOR_GATHER ||
+           tensor->kind == KN_TENSOR_FIND;
+}
+
 kn_roots kn_find_roots(kn_planner *p);
 int64_t kn_element_count(const int64_t *shape, int rank);
 int64_t *kn_c_strides(kn_arena *arena, const kn_tensor *tensor);

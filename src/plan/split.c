@@ -84,7 +84,7 @@ static void split_result(const splitter *s, kn_result *result) {
 
 /* Returns the stage that merges the parts, or NULL. */
 static kn_stage *split(kn_planner *p, kn_stage *stage) {
-    int64_t parts = wanted_parts(stage);
+    int64_t parts = stage->segments ? 1 : wanted_parts(stage);
     if (parts < 2) return NULL;
     kn_axis *axis = &stage->axes[axis_to_split(stage, parts)];
     int64_t extent = kn_ceiling_divide(axis->extent, parts);

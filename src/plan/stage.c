@@ -17,6 +17,8 @@ kn_buffer *kn_temporary_new(kn_planner *p, int64_t points, kerna_dtype dtype, co
 
 bool kn_same_places(const kn_access *a, const kn_access *b, int rank) {
     return a->offset == b->offset && kn_size(a->dtype) == kn_size(b->dtype) &&
+           a->index_count == b->index_count &&
+           memcmp(a->index_strides, b->index_strides, sizeof a->index_strides) == 0 &&
            (rank == 0 || memcmp(a->strides, b->strides, (size_t)rank * sizeof *a->strides) == 0);
 }
 
@@ -43,10 +45,16 @@ int kn_add_term(kn_planner *p, kn_stage *stage, kn_term term) {
     return (int)stage->terms.count - 1;
 }
 
-int kn_add_load(kn_planner *p, kn_stage *stage, kn_access access) {
-    kn_term_kind kind = access.buffer ? KN_TERM_LOAD : KN_TERM_POSITION;
+int kn_add_indexed_load(kn_planner *p, kn_stage *stage, kn_access access, const int *indices) {
     access.stores = false;
-    return kn_add_term(p, stage, (kn_term){kind, access.dtype, .access = kn_add_access(p, stage, access)});
+    kn_term term = {access.buffer ? KN_TERM_LOAD : KN_TERM_POSITION, access.dtype,
+                    .access = kn_add_access(p, stage, access)};
+    for (int i = 0; indices && i < access.index_count; i++) term.args[i] = indices[i];
+    return kn_add_term(p, stage, term);
+}
+
+int kn_add_load(kn_planner *p, kn_stage *stage, kn_access access) {
+    return kn_add_indexed_load(p, stage, access, NULL);
 }
 
 void kn_add_store(kn_planner *p, kn_stage *stage, int term, kn_access access) {
@@ -69,7 +77,7 @@ void kn_select_axes(kn_stage *stage, const int *order, int rank) {
 
 bool kn_axes_are_contiguous(const kn_stage *stage, int outer, int inner) {
     const kn_axis *a = &stage->axes[outer], *b = &stage->axes[inner];
-    if (a->reduced != b->reduced || a->parts.count || b->parts.count) return false;
+    if (a->reduced != b->reduced || a->parts.count || b->parts.count || a->role || b->role) return false;
     KN_EACH(access, stage->accesses) {
         if (access->strides[outer] != access->strides[inner] * b->extent) return false;
     }
@@ -90,6 +98,20 @@ bool kn_touches(const kn_stage *stage, const kn_buffer *buffer) {
     return false;
 }
 
+bool kn_is_irregular(const kn_stage *stage) {
+    KN_EACH(term, stage->terms) {
+        if (kn_has_access(term) && kn_argument_count(stage, term)) return true;
+    }
+    return stage->segments;
+}
+
+int kn_argument_count(const kn_stage *stage, const kn_term *term) {
+    if (term->kind == KN_TERM_OPERATION) return kn_ops[term->op].arity;
+    return term->kind == KN_TERM_FIND ? 2
+           : kn_has_access(term)      ? stage->accesses.items[term->access].index_count
+                                      : 0;
+}
+
 bool kn_reduces(const kn_stage *stage) {
     KN_EACH(result, stage->results) {
         if (result->reduces) return true;
@@ -106,12 +128,13 @@ bool kn_is_split(const kn_stage *stage) {
 
 int64_t kn_point_count(const kn_stage *stage) {
     int64_t points = 1;
-    for (int i = 0; i < stage->rank; i++) points *= stage->axes[i].extent;
+    for (int i = kn_is_ragged(stage); i < stage->rank; i++) points *= stage->axes[i].extent;
     return points;
 }
 
 int64_t kn_footprint(const kn_stage *stage, const kn_access *access) {
     int64_t bytes = access->buffer ? kn_size(access->dtype) : 0;
+    if (access->index_count) return bytes * kn_point_count(stage);
     for (int i = 0; i < stage->rank; i++) bytes *= access->strides[i] ? stage->axes[i].extent : 1;
     return bytes;
 }
@@ -131,7 +154,11 @@ const kn_access *kn_main_access(const kn_stage *stage) {
 
 int kn_cost(const kn_stage *stage) {
     int cost = 0;
-    KN_EACH(term, stage->terms) cost += term->kind == KN_TERM_OPERATION ? kn_ops[term->op].cost : 0;
+    KN_EACH(term, stage->terms) {
+        cost += term->kind == KN_TERM_OPERATION ? kn_ops[term->op].cost
+                : term->kind == KN_TERM_FIND    ? KN_FIND_COST
+                                                : 0;
+    }
     KN_EACH(result, stage->results) cost += kn_finds_position(result) ? 6 : 1;
     return cost;
 }
@@ -169,6 +196,24 @@ kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least) {
     return (kn_cut){count, count > 1 ? tile : extent, extent - (count - 1) * tile};
 }
 
+const kn_access *kn_store_of(const kn_buffer *buffer) {
+    const kn_access *access = buffer->writer->accesses.items;
+    while (access->buffer != buffer || !access->stores) access++;
+    return access;
+}
+
+bool kn_follows(const kn_stage *stage, const kn_access *access, int axis, int64_t stride, int64_t extent) {
+    if (access->index_count || stride <= 0 || access->strides[axis] != stride ||
+        stage->axes[axis].extent != extent)
+        return false;
+    int64_t period = stride * extent, low = access->offset % period, high = low;
+    for (int i = 0; i < stage->rank; i++) {
+        if (i != axis && access->strides[i] % period != 0)
+            *(access->strides[i] < 0 ? &low : &high) += access->strides[i] * (stage->axes[i].extent - 1);
+    }
+    return low >= 0 && high < stride;
+}
+
 int kn_shared_axis(const kn_stage *stage, int shared) {
     for (int axis = 0; axis < stage->rank; axis++) {
         if (stage->axes[axis].shared == shared) return axis;
@@ -178,7 +223,9 @@ int kn_shared_axis(const kn_stage *stage, int shared) {
 
 int kn_crossing_axis(const kn_stage *stage, const kn_access *access) {
     int inner = stage->rank - 1, size = kn_size(access->dtype);
-    if (inner < 1 || !access->buffer || llabs(access->strides[inner]) <= size) return KN_NONE;
+    if (inner < 1 || !access->buffer || access->index_count || stage->segments ||
+        llabs(access->strides[inner]) <= size)
+        return KN_NONE;
     for (int axis = inner - 1; axis >= 0; axis--) {
         if (access->strides[axis] == size) return axis;
     }
@@ -187,6 +234,6 @@ int kn_crossing_axis(const kn_stage *stage, const kn_access *access) {
 
 bool kn_has_fixed_extent(const kn_stage *stage, int axis) {
     const kn_axis *a = &stage->axes[axis];
-    return a->extent <= KN_MAX_COPIES && a->tile == KN_NONE && axis > 0 &&
+    return a->extent <= KN_MAX_COPIES && a->tile == KN_NONE && axis > 0 && !a->role &&
            kn_point_count(stage) >= KN_SHORT_AXIS_POINTS;
 }

@@ -14,6 +14,7 @@ kn_buffer *kn_temporary_new(kn_planner *p, int64_t points, kerna_dtype dtype, co
 int kn_add_access(kn_planner *p, kn_stage *stage, kn_access access);
 int kn_add_term(kn_planner *p, kn_stage *stage, kn_term term);
 int kn_add_load(kn_planner *p, kn_stage *stage, kn_access access);
+int kn_add_indexed_load(kn_planner *p, kn_stage *stage, kn_access access, const int *indices);
 void kn_add_store(kn_planner *p, kn_stage *stage, int term, kn_access access);
 bool kn_same_places(const kn_access *a, const kn_access *b, int rank);
 
@@ -23,6 +24,9 @@ bool kn_axes_are_contiguous(const kn_stage *stage, int outer, int inner);
 /* Folds `outer` into `inner`, and removes it. */
 void kn_join_axes(kn_stage *stage, int outer, int inner);
 
+const kn_access *kn_store_of(const kn_buffer *buffer);
+/* Whether an access's index along an axis of a dense buffer is always the stage's index along `axis`. */
+bool kn_follows(const kn_stage *stage, const kn_access *access, int axis, int64_t stride, int64_t extent);
 /* The stage's axis that is the kernel's axis `shared`, or KN_NONE. */
 int kn_shared_axis(const kn_stage *stage, int shared);
 /* The outer axis along which a transposed operand is contiguous, or KN_NONE. */
@@ -30,6 +34,10 @@ int kn_crossing_axis(const kn_stage *stage, const kn_access *access);
 /* Whether the axis is short and beneath enough work to have its extent compiled in. */
 bool kn_has_fixed_extent(const kn_stage *stage, int axis);
 bool kn_touches(const kn_stage *stage, const kn_buffer *buffer);
+/* Whether it has segments, or any address in it depends on a value. */
+bool kn_is_irregular(const kn_stage *stage);
+/* How many earlier terms a term takes. */
+int kn_argument_count(const kn_stage *stage, const kn_term *term);
 bool kn_reduces(const kn_stage *stage);
 bool kn_is_split(const kn_stage *stage);
 int64_t kn_point_count(const kn_stage *stage);
@@ -52,6 +60,11 @@ kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least);
 /* The stage whose results a load reads, or NULL. */
 static inline kn_stage *kn_source_of(const kn_access *access) {
     return access->buffer && !access->stores ? access->buffer->writer : NULL;
+}
+
+/* Whether its first axis is a sparse matrix's rows, and its second their entries. */
+static inline bool kn_is_ragged(const kn_stage *stage) {
+    return stage->rank > 1 && stage->axes[0].role == KN_ROLE_ROWS && stage->axes[1].role == KN_ROLE_ENTRIES;
 }
 
 static inline int64_t kn_ceiling_divide(int64_t a, int64_t b) {

@@ -55,6 +55,10 @@ static kn_access_form access_form(former *f, const kn_stage *stage, const kn_acc
         form.strides[i] = quantity(f, access->strides[i], is_pattern(stage, access, i));
     for (int i = 0; i < stage->kernel->tile_count; i++)
         form.tile_strides[i] = quantity(f, access->tile_strides[i], access->tile_strides[i] == 0);
+    form.index_count = access->index_count;
+    for (int i = 0; i < access->index_count; i++)
+        form.index_strides[i] =
+            quantity(f, access->index_strides[i], access->index_strides[i] == kn_size(access->dtype));
     if (access->stream_count)
         form.streams = (kn_streams_form){access->stream_count, parameter(f, access->stream_offset)};
     if (access->stream_count > 1) {
@@ -78,6 +82,8 @@ static kn_stage_form stage_form(former *f, const kn_stage *stage) {
         stage->schedule,
         .slot_strides = KN_NEW(arena, kn_quantity, stage->schedule.loop_count),
     };
+    form.pointers = kn_is_ragged(stage) ? form.access_count - 1 : KN_NONE;
+    form.may_be_empty = stage->segments;
     for (int i = 0; i < stage->rank; i++) {
         const kn_axis *axis = &stage->axes[i];
         form.axes[i] = (kn_axis_form){axis->tile, .reduced = axis->reduced};
@@ -117,7 +123,10 @@ static kn_step make_step(former *f, kn_kernel *kernel) {
     kn_form form = {f->p->request->target, kernel->tile_count, (int)kernel->stages.count,
                     KN_NEW(arena, kn_tile_form, kernel->tile_count),
                     KN_NEW(arena, kn_stage_form, kernel->stages.count)};
-    for (int i = 0; i < form.tile_count; i++) {
+    form.task_table = kernel->segments ? 0 : KN_NONE;
+    if (kernel->segments)
+        KN_PUSH(f->p->arena, f->buffers, (kn_pointer){KN_HOME_TABLE, kernel->segments->tasks});
+    for (int i = 0; i < form.tile_count && !kernel->segments; i++) {
         form.tiles[i].count = parameter(f, kernel->tiles[i].count);
         form.tiles[i].extent = parameter(f, kernel->tiles[i].extent);
         form.tiles[i].last_extent = parameter(f, kernel->tiles[i].last_extent);

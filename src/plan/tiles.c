@@ -44,7 +44,10 @@ static double operand_bytes(const kn_kernel *kernel) {
     return bytes;
 }
 
-static const kn_stage *measure(kn_kernel *kernel) {
+const kn_stage *kn_measure(const kn_planner *p, kn_kernel *kernel) {
+    double bytes = p->request->general ? 0 : operand_bytes(kernel);
+    kernel->is_streaming = bytes >= KN_STREAMING_BYTES;
+    kernel->bypasses_cache = bytes >= KN_BYPASS_BYTES;
     const kn_stage *main = kernel->stages.items[0];
     KN_EACH(stage, kernel->stages) {
         kernel->cycles += kn_cycles(*stage);
@@ -126,10 +129,7 @@ static void apply_cuts(kn_planner *p, kn_kernel *kernel, const kn_stage *main, c
 }
 
 void kn_choose_tiles(kn_planner *p, kn_kernel *kernel) {
-    const kn_stage *main = measure(kernel);
-    double bytes = p->request->general ? 0 : operand_bytes(kernel);
-    kernel->is_streaming = bytes >= KN_STREAMING_BYTES;
-    kernel->bypasses_cache = bytes >= KN_BYPASS_BYTES;
+    const kn_stage *main = kn_measure(p, kernel);
     double points = 1, parts = 1;
     for (int i = 0; i < main->rank; i++) {
         const kn_axis *axis = &main->axes[i];

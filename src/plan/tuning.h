@@ -46,5 +46,9 @@ enum {
     KN_LIGHT_COST = 8,           /* up to here, a loop waits for memory and not for arithmetic */
     KN_UNROLLED_COST = 400,      /* of all copies of a body */
     KN_WIDENED_COST = 1000,      /* of a body on several registers at once */
-    KN_CHAIN = 32                /* additions in a row in a block; the bound on a sum's error rests on it */
+    KN_FIND_COST = 60,
+    KN_SHORT_ROW = 6, /* in the mean: below it, work on a sparse matrix runs on across its rows */
+    KN_LONG_ROW = 64,
+    KN_ROW_CYCLES = 10,
+    KN_CHAIN = 32 /* additions in a row in a block; the bound on a sum's error rests on it */
 };

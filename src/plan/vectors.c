@@ -89,7 +89,9 @@ void kn_choose_vector_axis(const kn_planner *p, kn_stage *stage) {
     stage->schedule = (kn_schedule){.vector_axis = stage->rank - 1, .unrolled_axis = KN_NONE, .copies = 1};
     stage->why_vector =
         p->request->general ? "the general plan takes the last axis" : "its strides are the shortest";
-    if (p->request->general || stage->rank < 2 || kn_point_count(stage) < KN_SHORT_AXIS_POINTS) return;
+    if (p->request->general || stage->rank < 2 || kn_point_count(stage) < KN_SHORT_AXIS_POINTS ||
+        kn_is_irregular(stage))
+        return;
     if (stage->fills_panel) {
         const kn_access *load = stage->accesses.items;
         unroll(stage, kn_crossing_axis(stage, load),

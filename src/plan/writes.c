@@ -42,6 +42,9 @@ int kn_write_in_runs(kn_nest *n) {
     kn_stage *stage = n->stage;
     if (stage->in_place || stage->fills_panel || stage->why_streams || n->p->request->target == KN_AARCH64)
         return KN_NONE;
+    if (stage->background ||
+        (kn_is_ragged(stage) && stage->segments->entries < KN_LONG_ROW * stage->segments->count))
+        return KN_NONE;
     for (int i = 0; i < n->count - n->block_depth; i++) {
         if (kn_loop_axis(n, i)->reduced) return KN_NONE;
     }

@@ -59,7 +59,7 @@ static bool describe_array(PyArrayObject *object, PyObject *name, kerna_array *a
     return false;
 }
 
-static kerna_dtype read_integer(PyObject *object, PyObject *name, kn_py_number *number) {
+static kerna_dtype read_integer(PyObject *object, PyObject *name, kn_py_held *number) {
     int overflow = 0;
     number->integer = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (!overflow) return KERNA_INT64;
@@ -70,7 +70,7 @@ static kerna_dtype read_integer(PyObject *object, PyObject *name, kn_py_number *
     return KERNA_DTYPE_NONE;
 }
 
-static kerna_dtype read_number(PyObject *object, PyObject *name, kn_py_number *number) {
+static kerna_dtype read_number(PyObject *object, PyObject *name, kn_py_held *number) {
     if (PyFloat_CheckExact(object)) {
         number->real = PyFloat_AS_DOUBLE(object);
         return KERNA_FLOAT64;
@@ -82,28 +82,21 @@ static kerna_dtype read_number(PyObject *object, PyObject *name, kn_py_number *n
     return read_integer(object, name, number);
 }
 
-bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_number *number) {
+bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_held *held) {
     if (PyArray_Check(object)) return describe_array((PyArrayObject *)object, name, array);
-    *array =
-        (kerna_array){.data = number, .dtype = read_number(object, name, number), .flags = KERNA_ARRAY_WEAK};
+    if (PyTuple_Check(object)) return kn_py_describe_sparse(object, name, array, held);
+    *array = (kerna_array){.data = held, .dtype = read_number(object, name, held), .flags = KERNA_ARRAY_WEAK};
     return array->dtype != KERNA_DTYPE_NONE;
 }
 
 PyObject *kn_py_convert(PyObject *object, PyObject *name) {
     if (PyArray_IsScalar(object, Generic)) return PyArray_FromScalar(object, NULL);
-    return PyObject_CallFunctionObjArgs(kn_py.as_array, object, name, NULL);
+    return PyObject_CallFunctionObjArgs(kn_py.as_input, object, name, NULL);
 }
 
-bool kn_py_check_output(PyObject *object, PyObject *name) {
-    if (PyArray_CheckExact(object)) return true;
-    if (!PyArray_Check(object)) {
-        PyErr_Format(PyExc_TypeError, "out= needs a NumPy array for %R, not %s", name,
-                     Py_TYPE(object)->tp_name);
-        return false;
-    }
-    PyObject *none = PyObject_CallFunctionObjArgs(kn_py.check_subclass, object, name, NULL);
-    Py_XDECREF(none);
-    return none != NULL;
+PyObject *kn_py_convert_output(PyObject *object, PyObject *name) {
+    return PyArray_CheckExact(object) ? Py_NewRef(object)
+                                      : PyObject_CallFunctionObjArgs(kn_py.as_output, object, name, NULL);
 }
 
 /* New outputs */
@@ -113,10 +106,15 @@ typedef struct {
     PyObject ob_base;
     void *data;
     Py_ssize_t bytes;
+    kerna_array result; /* if kerna_run allocated it */
 } pooled_buffer;
 
 static void buffer_free(PyObject *self) {
-    kerna_buffer_free(((pooled_buffer *)self)->data);
+    pooled_buffer *buffer = (pooled_buffer *)self;
+    if (buffer->result.owner)
+        kerna_array_free(&buffer->result);
+    else
+        kerna_buffer_free(buffer->data);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -141,6 +139,7 @@ static pooled_buffer *buffer_new(kerna_context *context, size_t bytes) {
     pooled_buffer *buffer = PyObject_New(pooled_buffer, &kn_py_buffer_type);
     if (!buffer) return NULL;
     buffer->bytes = (Py_ssize_t)bytes;
+    buffer->result = (kerna_array){0};
     buffer->data = kerna_buffer_new(context, bytes);
     if (buffer->data) return buffer;
     Py_DECREF(buffer);
@@ -161,16 +160,42 @@ static PyObject *new_array(const kerna_array *layout, void *data) {
                                 data ? NPY_ARRAY_WRITEABLE : 0, NULL);
 }
 
-PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout) {
-    /* kerna_prepare has refused a size that overflows. */
+/* The library has refused a size that overflows. */
+static size_t dense_bytes(const kerna_array *layout) {
     size_t bytes = kerna_dtype_size(layout->dtype);
     for (int axis = 0; axis < layout->rank; axis++) bytes *= (size_t)layout->shape[axis];
+    return bytes;
+}
+
+PyObject *kn_py_own(const kerna_array *result) {
+    pooled_buffer *buffer = PyObject_New(pooled_buffer, &kn_py_buffer_type);
+    kerna_array taken = *result;
+    if (!buffer) {
+        kerna_array_free(&taken);
+        return NULL;
+    }
+    buffer->data = taken.data;
+    buffer->bytes = (Py_ssize_t)(taken.pattern ? (size_t)taken.pattern->count * kerna_dtype_size(taken.dtype)
+                                               : dense_bytes(&taken));
+    buffer->result = taken;
+    return (PyObject *)buffer;
+}
+
+PyObject *kn_py_view(PyObject *base, const kerna_array *array) {
+    PyObject *view = new_array(array, array->data);
+    if (view && PyArray_SetBaseObject((PyArrayObject *)view, Py_NewRef(base)) < 0) Py_CLEAR(view);
+    return view;
+}
+
+PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout) {
+    size_t bytes = dense_bytes(layout);
     if (bytes < POOLED_BYTES) return new_array(layout, NULL);
 
     pooled_buffer *buffer = buffer_new(context, bytes);
     if (!buffer) return NULL;
-    PyObject *array = new_array(layout, buffer->data);
-    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(buffer)) < 0) Py_CLEAR(array);
+    kerna_array placed = *layout;
+    placed.data = buffer->data;
+    PyObject *array = kn_py_view((PyObject *)buffer, &placed);
     Py_DECREF(buffer);
     return array;
 }

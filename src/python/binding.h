@@ -21,8 +21,8 @@
 
 /* The parts of the package that are written in Python, and a name that every call looks for. */
 typedef struct {
-    PyObject *as_array;
-    PyObject *check_subclass;
+    PyObject *as_input, *as_output;
+    PyObject *assemble, *forget_order;
     PyObject *bfloat16;
     PyObject *results_type;
     PyObject *positions_name;
@@ -68,13 +68,17 @@ PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, Py
 
 /* arrays.c */
 
-/* Holds a weak scalar's value during a call. */
+/* Holds a weak scalar's value, or a sparse matrix's description, during a call. */
 typedef union {
     bool truth;
     int64_t integer;
     uint64_t natural;
     double real;
-} kn_py_number;
+    struct {
+        kerna_pattern pattern;
+        int64_t shape[2];
+    };
+} kn_py_held;
 
 extern PyTypeObject kn_py_buffer_type;
 
@@ -84,10 +88,25 @@ static inline bool kn_py_is_plain(PyObject *object) {
            PyBool_Check(object);
 }
 
-/* Any other input as a NumPy array. This may run the caller's Python code. */
+/* Any other input, or an output, as a NumPy array or as kerna._sparse.Parts. This may run the caller's Python
+ * code. */
 PyObject *kn_py_convert(PyObject *object, PyObject *name);
-bool kn_py_check_output(PyObject *object, PyObject *name);
-/* Describes an array or a Python number. The description borrows the array's shape and strides. */
-bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_number *number);
+PyObject *kn_py_convert_output(PyObject *object, PyObject *name);
+/* Describes one of those or a Python number. The description borrows an array's shape and strides. */
+bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_held *held);
+/* An object that takes over what kerna_run has allocated, even on failure. */
+PyObject *kn_py_own(const kerna_array *result);
+/* A NumPy array on memory that `base` keeps alive. */
+PyObject *kn_py_view(PyObject *base, const kerna_array *array);
 /* An uninitialized NumPy array with this dtype, shape and strides. */
 PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout);
+
+/* sparse.c */
+
+bool kn_py_describe_sparse(PyObject *parts, PyObject *name, kerna_array *array, kn_py_held *held);
+/* A borrowed reference. */
+PyObject *kn_py_sparse_matrix(PyObject *parts);
+/* Readies an output to have its indices replaced. */
+bool kn_py_release_indices(PyObject *parts, PyObject *name);
+/* A SciPy object for a result that `base` owns, of the class of the input whose parts are `like`. */
+PyObject *kn_py_assemble(PyObject *base, const kerna_array *result, PyObject *like);

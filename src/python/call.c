@@ -10,14 +10,15 @@ typedef struct {
     Py_ssize_t count;
     PyObject **objects; /* owned; NULL for an operand that is not there yet */
     kerna_array *arrays;
-    kn_py_number *numbers;
+    kn_py_held *held;
     void **data;
     PyObject *out; /* the out= argument, or NULL */
     kerna_call *call;
+    bool has_sparse;
     struct {
         PyObject *objects[STACK_OPERANDS];
         kerna_array arrays[STACK_OPERANDS];
-        kn_py_number numbers[STACK_OPERANDS];
+        kn_py_held held[STACK_OPERANDS];
         void *data[STACK_OPERANDS];
     } stack;
 } call_frame;
@@ -27,10 +28,11 @@ static bool open_frame(call_frame *frame, PyObject *program) {
     frame->count = frame->program->input_count + frame->program->output_count;
     frame->out = NULL;
     frame->call = NULL;
+    frame->has_sparse = false;
     if (frame->count <= STACK_OPERANDS) {
         frame->objects = memset((void *)frame->stack.objects, 0, sizeof frame->stack.objects);
         frame->arrays = frame->stack.arrays;
-        frame->numbers = frame->stack.numbers;
+        frame->held = frame->stack.held;
         frame->data = frame->stack.data;
         return true;
     }
@@ -40,8 +42,8 @@ static bool open_frame(call_frame *frame, PyObject *program) {
         return false;
     }
     frame->arrays = (kerna_array *)(frame->objects + frame->count);
-    frame->numbers = (kn_py_number *)(frame->arrays + frame->count);
-    frame->data = (void **)(frame->numbers + frame->count);
+    frame->held = (kn_py_held *)(frame->arrays + frame->count);
+    frame->data = (void **)(frame->held + frame->count);
     return true;
 }
 
@@ -145,23 +147,27 @@ static bool take_outputs(call_frame *frame) {
         PyObject *object = is_tuple ? PyTuple_GET_ITEM(frame->out, i) : frame->out;
         if (object == Py_None) continue;
         Py_ssize_t index = frame->program->input_count + i;
-        if (!kn_py_check_output(object, operand_name(frame, index))) return false;
-        frame->objects[index] = Py_NewRef(object);
+        if (!(frame->objects[index] = kn_py_convert_output(object, operand_name(frame, index)))) return false;
     }
     return true;
 }
 
 /* Descriptions borrow the arrays' shapes, so no Python code may run between making and using them. */
-static bool prepare(call_frame *frame) {
+static bool describe(call_frame *frame) {
     if (!convert_inputs(frame) || !take_outputs(frame)) return false;
     for (Py_ssize_t i = 0; i < frame->count; i++) {
         kerna_array *array = &frame->arrays[i];
         if (!frame->objects[i])
             *array = (kerna_array){0};
-        else if (!kn_py_describe(frame->objects[i], operand_name(frame, i), array, &frame->numbers[i]))
+        else if (!kn_py_describe(frame->objects[i], operand_name(frame, i), array, &frame->held[i]))
             return false;
         frame->data[i] = array->data;
+        frame->has_sparse |= array->pattern != NULL;
     }
+    return true;
+}
+
+static bool prepare(call_frame *frame) {
     const kn_py_program *program = frame->program;
     const kerna_array *outputs = frame->out ? frame->arrays + program->input_count : NULL;
     return succeeded(kerna_prepare(program->handle, frame->arrays, (size_t)program->input_count, outputs,
@@ -190,12 +196,79 @@ static bool run(call_frame *frame) {
     return succeeded(status);
 }
 
+static bool shares_indices(const call_frame *frame, const kerna_pattern *pattern) {
+    for (const kerna_array *input = frame->arrays; input < frame->arrays + frame->program->input_count;
+         input++) {
+        if (input->pattern && input->pattern->pointers == pattern->pointers &&
+            input->pattern->indices == pattern->indices)
+            return true;
+    }
+    return false;
+}
+
+/* The library looks at shapes while other threads run, which might change them. Returns their memory. */
+static int64_t *copy_shapes(call_frame *frame) {
+    size_t count = 0;
+    for (Py_ssize_t i = 0; i < frame->count; i++) count += 2 * (size_t)frame->arrays[i].rank;
+    int64_t *copies = PyMem_Calloc(count, sizeof *copies), *next = copies;
+    for (kerna_array *array = frame->arrays; copies && array < frame->arrays + frame->count; array++) {
+        if (array->pattern || !array->rank) continue;
+        array->shape = memcpy(next, array->shape, array->rank * sizeof *next);
+        array->strides = memcpy(next + array->rank, array->strides, array->rank * sizeof *next);
+        next += 2 * (size_t)array->rank;
+    }
+    if (!copies) PyErr_NoMemory();
+    return copies;
+}
+
+/* Turns what kerna_run has allocated into objects, and frees it if that fails. */
+static bool adopt_results(call_frame *frame) {
+    bool adopted = true;
+    for (Py_ssize_t i = frame->program->input_count; i < frame->count; i++) {
+        kerna_array *array = &frame->arrays[i];
+        if (!adopted) kerna_array_free(array);
+        if (!array->owner) continue;
+        PyObject *base = kn_py_own(array);
+        if (base)
+            frame->objects[i] = array->pattern
+                                    ? kn_py_assemble(base, array, frame->objects[array->pattern->source])
+                                    : kn_py_view(base, array);
+        Py_XDECREF(base);
+        *array = (kerna_array){0};
+        adopted = frame->objects[i] != NULL;
+    }
+    return adopted;
+}
+
+/* A sparse result's size is known only once the patterns are looked at, so the library allocates. */
+static bool run_sparse(call_frame *frame) {
+    const kn_py_program *program = frame->program;
+    int64_t *shapes = copy_shapes(frame);
+    bool ready = shapes != NULL;
+    for (Py_ssize_t i = program->input_count; ready && i < frame->count; i++) {
+        const kerna_pattern *pattern = frame->arrays[i].pattern;
+        if (!frame->objects[i]) frame->arrays[i].flags = KERNA_ARRAY_OWN_PATTERN;
+        if (pattern && !shares_indices(frame, pattern))
+            ready = kn_py_release_indices(frame->objects[i], operand_name(frame, i));
+    }
+    if (ready) {
+        PyThreadState *thread = PyEval_SaveThread();
+        kerna_status status = kerna_run(program->handle, frame->arrays, (size_t)program->input_count,
+                                        frame->arrays + program->input_count, (size_t)program->output_count);
+        PyEval_RestoreThread(thread);
+        ready = succeeded(status) && adopt_results(frame);
+    }
+    PyMem_Free(shapes);
+    return ready;
+}
+
 /* An array from out= comes back as it is. A new one without axes becomes a NumPy scalar. */
 static PyObject *result_at(const call_frame *frame, Py_ssize_t output) {
     Py_ssize_t index = frame->program->input_count + output;
-    PyObject *array = Py_NewRef(frame->objects[index]);
-    bool was_given = frame->arrays[index].dtype != KERNA_DTYPE_NONE;
-    return was_given ? array : PyArray_Return((PyArrayObject *)array);
+    PyObject *object = frame->objects[index];
+    if (frame->arrays[index].pattern) return Py_NewRef(kn_py_sparse_matrix(object));
+    bool is_new_array = frame->arrays[index].dtype == KERNA_DTYPE_NONE && PyArray_Check(object);
+    return is_new_array ? PyArray_Return((PyArrayObject *)Py_NewRef(object)) : Py_NewRef(object);
 }
 
 static PyObject *result_tuple(const call_frame *frame) {
@@ -217,8 +290,8 @@ PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count
     call_frame frame;
     if (!open_frame(&frame, self)) return NULL;
     PyObject *result = NULL;
-    if (take_arguments(&frame, args, PyVectorcall_NARGS(flagged_count), keywords, NULL) && prepare(&frame) &&
-        allocate_outputs(&frame) && run(&frame))
+    if (take_arguments(&frame, args, PyVectorcall_NARGS(flagged_count), keywords, NULL) && describe(&frame) &&
+        (frame.has_sparse ? run_sparse(&frame) : prepare(&frame) && allocate_outputs(&frame) && run(&frame)))
         result = frame.program->returns_tuple ? result_tuple(&frame) : result_at(&frame, 0);
     close_frame(&frame);
     return result;
@@ -255,7 +328,7 @@ PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, Py
     PyObject *text = NULL;
     kerna_stage stage = KERNA_STAGE_PLAN;
     if (take_arguments(&frame, args, count, keywords, &stage_name) && find_stage(stage_name, &stage) &&
-        prepare(&frame))
+        describe(&frame) && prepare(&frame))
         text = dump_text(frame.call, stage);
     close_frame(&frame);
     return text;

@@ -20,5 +20,5 @@ endif
 
 # A flag, since include_directories() refuses a virtual environment inside the source tree.
 numpy_dep = declare_dependency(compile_args: ['-isystem' + numpy_probe.stdout().strip()])
-extension_sources = files('arrays.c', 'call.c', 'context.c', 'module.c', 'program.c')
+extension_sources = files('arrays.c', 'call.c', 'context.c', 'module.c', 'program.c', 'sparse.c')
 subdir('kerna')

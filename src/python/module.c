@@ -34,8 +34,10 @@ static bool import_from(const char *module_name, const char *name, PyObject **va
 
 static bool import_python_parts(void) {
     kn_py.positions_name = PyUnicode_InternFromString("_positions");
-    return kn_py.positions_name && import_from("kerna._operands", "as_array", &kn_py.as_array) &&
-           import_from("kerna._operands", "check_subclass", &kn_py.check_subclass) &&
+    return kn_py.positions_name && import_from("kerna._operands", "as_input", &kn_py.as_input) &&
+           import_from("kerna._operands", "as_output", &kn_py.as_output) &&
+           import_from("kerna._sparse", "assemble", &kn_py.assemble) &&
+           import_from("kerna._sparse", "forget_order", &kn_py.forget_order) &&
            import_from("kerna._operands", "bfloat16", &kn_py.bfloat16) &&
            import_from("kerna._results", "Results", &kn_py.results_type) &&
            import_from("numpy.exceptions", "AxisError", &kn_py.axis_error);

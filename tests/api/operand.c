@@ -22,7 +22,7 @@ guarded_memory guarded_new(size_t size, guard_side side) {
         mmap(NULL, page_bytes + 2 * guard_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ck_assert_ptr_ne(mapping, MAP_FAILED);
     uint8_t *pages = mapping + guard_bytes();
-    ck_assert_int_eq(mprotect(pages, page_bytes, PROT_READ | PROT_WRITE), 0);
+    ck_assert(!page_bytes || mprotect(pages, page_bytes, PROT_READ | PROT_WRITE) == 0);
     memset(pages, FILLER, page_bytes);
     return (guarded_memory){pages, side == GUARD_BEFORE ? pages : pages + page_bytes - size, page_bytes,
                             size};

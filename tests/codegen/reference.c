@@ -187,6 +187,7 @@ static __int128 integer_reference(kn_op op, int bits, __int128 a, __int128 b) {
     case KN_OP_ABS: return a < 0 ? -a : a;
     case KN_OP_MINIMUM: return KN_MIN(a, b);
     case KN_OP_MAXIMUM: return KN_MAX(a, b);
+    case KN_OP_BOUND: return (uint64_t)a < (uint64_t)b ? a : b;
     case KN_OP_AND: return a & b;
     case KN_OP_OR: return a | b;
     case KN_OP_XOR: return a ^ b;

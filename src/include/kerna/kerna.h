@@ -68,8 +68,25 @@ enum {
      * It has rank 0 and dtype bool, int64, uint64 or float64. */
     KERNA_ARRAY_WEAK = 1,
     KERNA_ARRAY_BYTE_SWAPPED = 2, /* stored in the other byte order */
-    KERNA_ARRAY_READ_ONLY = 4     /* refused as an output */
+    KERNA_ARRAY_READ_ONLY = 4,    /* refused as an output */
+    /* On an output that kerna_run allocates: a sparse result copies an input's index arrays, not shares them.
+     */
+    KERNA_ARRAY_OWN_PATTERN = 8
 };
+
+typedef enum kerna_format { KERNA_CSR = 1, KERNA_CSC } kerna_format;
+
+/* Where a sparse matrix stores entries. Row i of a CSR matrix has those from pointers[i] up to pointers[i +
+ * 1], and `indices` gives their columns, in any order. Duplicates add up. In CSC, rows and columns trade
+ * places. */
+typedef struct kerna_pattern {
+    kerna_format format;
+    kerna_dtype index_dtype; /* of both arrays: KERNA_INT32 or KERNA_INT64 */
+    int64_t count;           /* the length of `indices` and of the values; the last pointer may be less */
+    void *pointers;          /* one more than there are rows, starting at 0 */
+    void *indices;
+    size_t source; /* set on a result: the first sparse input that it comes from */
+} kerna_pattern;
 
 /* Describes memory without owning it, unless kerna_run made it. Zero the members that you do not set. */
 typedef struct kerna_array {
@@ -79,7 +96,10 @@ typedef struct kerna_array {
     const int64_t *shape;
     const int64_t *strides; /* in bytes, of any sign; NULL means C order */
     uint32_t flags;
-    void *owner;          /* set by kerna_run on an array that it allocates */
+    void *owner; /* set by kerna_run on an array that it allocates */
+    /* Makes it a sparse matrix: of rank 2, with NULL for strides, and its stored values in a row at `data`.
+     */
+    const kerna_pattern *pattern;
     const void *reserved; /* must be NULL */
 } kerna_array;
 
@@ -152,7 +172,8 @@ KERNA_API ptrdiff_t kerna_program_output_index(const kerna_program *program, con
 KERNA_API bool kerna_program_returns_tuple(const kerna_program *program);
 
 /* Runs a program, compiling what it lacks. An output whose dtype is KERNA_DTYPE_NONE is allocated and filled
- * in: free it with kerna_array_free. Any other has the result's shape, and may overlap inputs. */
+ * in: free it with kerna_array_free. Any other has the result's shape, and may overlap inputs.
+ * A sparse result that is allocated shares the index arrays of an input that has its pattern. */
 KERNA_API kerna_status kerna_run(kerna_program *program, const kerna_array *inputs, size_t input_count,
                                  kerna_array *outputs, size_t output_count);
 
@@ -161,8 +182,9 @@ KERNA_API kerna_status kerna_run(kerna_program *program, const kerna_array *inpu
 typedef struct kerna_call kerna_call;
 
 /* Infers the outputs and plans the call, and compiles nothing. `outputs` may be NULL, and one whose dtype is
- * KERNA_DTYPE_NONE gets the layout that Kerna would allocate. Only weak scalars are read: another operand's
- * `data` may be NULL, and otherwise tells which operands will overlap. */
+ * KERNA_DTYPE_NONE gets the layout that Kerna would allocate. Only weak scalars and index arrays are read.
+ * Another operand's `data` may be NULL, and otherwise tells which operands will overlap. Index arrays may be
+ * NULL too, and then the plan is for rows of even length. */
 KERNA_API kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, size_t input_count,
                                      const kerna_array *outputs, size_t output_count, kerna_call **call);
 /* kerna_prepare, and then compiles the call's kernels. */
@@ -171,7 +193,8 @@ KERNA_API kerna_status kerna_bind(kerna_program *program, const kerna_array *inp
 KERNA_API void kerna_call_free(kerna_call *call);
 
 /* An output's dtype, shape and strides, which live as long as the call; NULL if there is no such output.
- * A layout that Kerna chose is dense, with positive strides. */
+ * A layout that Kerna chose has no gaps, and positive strides. A sparse result's pattern has no arrays, and
+ * its count is an upper bound if the inputs' had none. */
 KERNA_API const kerna_array *kerna_call_output(const kerna_call *call, size_t index);
 /* Whether a run would be over in microseconds: the kernels are compiled and the operands are small. */
 KERNA_API bool kerna_call_is_brief(const kerna_call *call);
@@ -179,7 +202,9 @@ KERNA_API bool kerna_call_is_brief(const kerna_call *call);
 KERNA_API size_t kerna_call_scratch_bytes(const kerna_call *call);
 
 /* Runs on one data pointer for each input and output; a weak scalar's points to its value. With NULL for
- * `scratch`, Kerna finds its own. Operands that overlap otherwise than when bound are planned afresh. */
+ * `scratch`, Kerna finds its own. Operands that overlap otherwise than when bound are planned afresh.
+ * A sparse operand's or result's pointer is to a kerna_array, as for kerna_run, so its pattern may change.
+ * A call with sparse operands always finds its own scratch. */
 KERNA_API kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *const *outputs,
                                       void *scratch, size_t scratch_bytes);
 

@@ -1,8 +1,12 @@
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, Protocol, TypeAlias, final
 
 from numpy.typing import NDArray
 
-_Out: TypeAlias = NDArray[Any] | tuple[NDArray[Any] | None, ...] | None
+class _Sparse(Protocol):
+    def tocsr(self) -> Any: ...
+
+_Output: TypeAlias = NDArray[Any] | _Sparse | None
+_Out: TypeAlias = _Output | tuple[_Output, ...]
 
 version: str
 

@@ -7,20 +7,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kerna._sparse import Parts, input_parts, is_sparse, output_parts
 
-def check_subclass(value: object, name: str) -> None:
-    """Refuse an array whose meaning would be lost if it were read as a plain one."""
-    # Neither kind can exist unless its module is loaded, and both are slow to import.
-    masked, sparse = sys.modules.get("numpy.ma"), sys.modules.get("scipy.sparse")
+
+def _refuse_masked(value: object, name: str) -> None:
+    # None can exist unless the module is loaded, and it is slow to import.
+    masked = sys.modules.get("numpy.ma")
     if masked and isinstance(value, masked.MaskedArray):
         raise TypeError(f"{name!r} is a masked array, whose mask Kerna would ignore; use .filled() or .data")
-    if sparse and sparse.issparse(value):
-        raise TypeError(f"{name!r} is sparse, and Kerna takes only dense arrays; use .toarray()")
 
 
-def as_array(value: object, name: str) -> NDArray[Any]:
-    """Return an input as an array, without a copy where NumPy needs none."""
-    check_subclass(value, name)
+def as_output(value: object, name: str) -> NDArray[Any] | Parts:
+    """Return what an entry of out= is written through."""
+    if is_sparse(value):
+        return output_parts(value, name)
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"out= needs a NumPy array for {name!r}, not {type(value).__name__}")
+    _refuse_masked(value, name)
+    return value
+
+
+def as_input(value: object, name: str) -> NDArray[Any] | Parts:
+    """Return an input as an array or a sparse matrix's parts, without a copy where none is needed."""
+    if is_sparse(value):
+        return input_parts(value, name)
+    _refuse_masked(value, name)
     try:
         array = np.asarray(value)
     except ValueError as error:

@@ -1,7 +1,7 @@
 # This folder of the build holds the whole package, so PYTHONPATH=BUILD/src/python imports it.
 # A wheel takes the files that are tagged python-runtime, and no others.
 package_dir = python.get_install_dir() / 'kerna'
-package_files = ['__init__.py', '_context.py', '_core.pyi', '_operands.py', '_results.py', 'py.typed']
+package_files = ['__init__.py', '_context.py', '_core.pyi', '_operands.py', '_results.py', '_sparse.py', 'py.typed']
 
 python.extension_module(
   '_core',

@@ -1,0 +1,34 @@
+#include "runtime/pattern.h"
+
+enum { NEARBY = 4 }; /* entries to step over before searching */
+
+/* The first entry from `low` on whose column is not below `column`, or `high`. */
+static inline int64_t advance(const void *indices, bool is_wide, int64_t low, int64_t high, int64_t column) {
+    for (int step = 0; step < NEARBY; step++, low++) {
+        if (low == high || kn_index_at(indices, is_wide, low) >= column) return low;
+    }
+    for (int64_t left = high - low; left > 0; left /= 2)
+        low += kn_index_at(indices, is_wide, low + (left - 1) / 2) < column ? (left + 1) / 2 : 0;
+    return low;
+}
+
+static inline void find(int64_t *rows, const int64_t *columns, int64_t count, const kn_pattern *pattern,
+                        bool is_wide) {
+    int64_t row = -1, entry = 0, end = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (rows[i] != row || columns[i] < columns[i - 1]) {
+            row = rows[i];
+            entry = kn_index_at(pattern->pointers, is_wide, row);
+            end = kn_index_at(pattern->pointers, is_wide, row + 1);
+        }
+        entry = advance(pattern->indices, is_wide, entry, end, columns[i]);
+        rows[i] = entry < end && kn_index_at(pattern->indices, is_wide, entry) == columns[i] ? entry : -1;
+    }
+}
+
+void kn_find_entries(int64_t *rows, const int64_t *columns, int64_t count, const kn_pattern *pattern) {
+    if (pattern->is_wide)
+        find(rows, columns, count, pattern, true);
+    else
+        find(rows, columns, count, pattern, false);
+}

@@ -1,0 +1,144 @@
+/* Gives sparse results their index arrays: shared with an input, copied, or already there. */
+#include "api/sparse.h"
+
+#include <inttypes.h>
+
+static kn_sparse_result result_of(const kn_sparse_run *run, size_t index) {
+    return run->survey->sparse->results[index];
+}
+
+static const char *name_of(const kn_sparse_run *run, size_t index) {
+    return kn_operand_name(&run->operands, run->operands.input_count + index);
+}
+
+/* An input whose index arrays are the output's too, and hold its result's pattern; or NULL. */
+static const kerna_array *sharing_input(const kn_sparse_run *run, size_t index) {
+    const kerna_pattern *own = run->operands.outputs[index].pattern;
+    for (size_t i = 0; i < run->operands.input_count; i++) {
+        const kerna_pattern *other = run->operands.inputs[i].pattern;
+        if (other && other->pointers == own->pointers && (other->indices == own->indices || !other->count) &&
+            other->index_dtype == own->index_dtype &&
+            run->survey->sparse->patterns[i] == result_of(run, index).pattern)
+            return &run->operands.inputs[i];
+    }
+    return NULL;
+}
+
+typedef struct extent {
+    uintptr_t low, high;
+} extent;
+
+static extent extent_of(const void *start, int64_t count, kerna_dtype dtype) {
+    return (extent){(uintptr_t)start,
+                    (uintptr_t)start + (start ? (size_t)count * kerna_dtype_size(dtype) : 0)};
+}
+
+static bool meet(extent a, extent b) {
+    return KN_MAX(a.low, b.low) < KN_MIN(a.high, b.high);
+}
+
+static bool meets_pattern(extent written, const kerna_array *array) {
+    const kerna_pattern *pattern = array->pattern;
+    return pattern &&
+           (meet(written, extent_of(pattern->pointers, array->shape[pattern->format == KERNA_CSC] + 1,
+                                    pattern->index_dtype)) ||
+            meet(written, extent_of(pattern->indices, pattern->count, pattern->index_dtype)));
+}
+
+/* Kernels rely on patterns while they write, and inputs are never rearranged. */
+static void spare_patterns(const kn_sparse_run *run, size_t index, extent written) {
+    for (size_t i = 0; i < run->operands.input_count; i++) {
+        if (meets_pattern(written, &run->operands.inputs[i]))
+            kn_raise(KERNA_ERROR_VALUE,
+                     "output '%s' would overwrite the index arrays of input '%s'; it may share them only if "
+                     "its result has that pattern",
+                     name_of(run, index), kn_operand_name(&run->operands, i));
+    }
+}
+
+static void check_own_arrays(const kn_sparse_run *run, size_t index, const kn_pattern *result) {
+    const kerna_pattern *own = run->operands.outputs[index].pattern;
+    spare_patterns(run, index, extent_of(own->pointers, result->rows + 1, own->index_dtype));
+    spare_patterns(run, index, extent_of(own->indices, own->count, own->index_dtype));
+    if (!result->pointers) return;
+    if (own->count != result->entries)
+        kn_raise(KERNA_ERROR_VALUE, "output '%s' has %" PRId64 " entries, but its result has %" PRId64,
+                 name_of(run, index), own->count, result->entries);
+    if (own->index_dtype == KERNA_INT32 && KN_MAX(result->entries, result->columns - 1) > INT32_MAX)
+        kn_raise(KERNA_ERROR_VALUE, "output '%s' needs 64-bit indices", name_of(run, index));
+    if (run->outputs && !own->pointers)
+        kn_raise(KERNA_ERROR_VALUE, "output '%s' has no pointers", name_of(run, index));
+}
+
+void *kn_accept_output(kn_sparse_run *run, size_t index) {
+    const kerna_array *output = &run->operands.outputs[index];
+    if (!output->pattern) {
+        kn_span span = kn_span_of(&run->survey->described[run->operands.input_count + index]);
+        spare_patterns(run, index,
+                       (extent){(uintptr_t)output->data + span.low, (uintptr_t)output->data + span.high});
+        return output->data;
+    }
+    const kn_ready_pattern *ready = &run->patterns[result_of(run, index).pattern];
+    extent values = extent_of(output->data, output->pattern->count, output->dtype);
+    spare_patterns(run, index, values);
+    if (meets_pattern(values, output))
+        kn_raise(KERNA_ERROR_VALUE, "output '%s' has values that overlap its index arrays",
+                 name_of(run, index));
+    if (!sharing_input(run, index)) {
+        check_own_arrays(run, index, &ready->pattern);
+        return output->data;
+    }
+    if (output->pattern->count < ready->given.entries)
+        kn_raise(KERNA_ERROR_VALUE, "output '%s' has %" PRId64 " entries, but its result has %" PRId64,
+                 name_of(run, index), output->pattern->count, ready->given.entries);
+    if (!ready->canonical.sorted || !output->data) return output->data;
+    return kn_workshop_take(&run->shop, ready->pattern.entries, kerna_dtype_size(output->dtype));
+}
+
+/* One buffer holds this, the values, and any index arrays of the result's own. */
+typedef struct header {
+    _Alignas(64) kerna_pattern pattern;
+    int64_t shape[2];
+} header;
+
+static size_t aligned_bytes(int64_t count, size_t size) {
+    return ((size_t)count * size + _Alignof(header) - 1) / _Alignof(header) * _Alignof(header);
+}
+
+void *kn_allocate_output(kn_sparse_run *run, size_t index) {
+    kerna_array *output = &run->outputs[index];
+    const kerna_array *layout = kerna_call_output(run->call, index);
+    if (!layout->pattern) {
+        kn_check(kn_allocate_dense(run->call, index, output));
+        run->is_new[index] = true;
+        return output->data;
+    }
+    const kn_ready_pattern *ready = &run->patterns[result_of(run, index).pattern];
+    const kn_pattern *pattern = &ready->pattern;
+    bool shares = pattern->pointers == ready->given.pointers && !(output->flags & KERNA_ARRAY_OWN_PATTERN);
+    size_t values = aligned_bytes(pattern->entries, kerna_dtype_size(layout->dtype));
+    size_t indices = aligned_bytes(pattern->entries, kn_index_size(pattern));
+    size_t bytes = sizeof(header) + values +
+                   (shares ? 0 : indices + aligned_bytes(pattern->rows + 1, kn_index_size(pattern)));
+    header *owner = kn_pool_take(run->shop.pool, bytes);
+    if (!owner) kn_raise(kn_fail_memory(bytes), "%s", kerna_last_error());
+    char *data = (char *)(owner + 1);
+    *owner = (header){*layout->pattern, {layout->shape[0], layout->shape[1]}};
+    owner->pattern.indices = shares ? (void *)pattern->indices : data + values;
+    owner->pattern.pointers = shares ? (void *)pattern->pointers : data + values + indices;
+    *output = (kerna_array){data, layout->dtype, 2, owner->shape, .owner = owner, .pattern = &owner->pattern};
+    run->is_new[index] = true;
+    return data;
+}
+
+void kn_finish_output(kn_sparse_run *run, size_t index) {
+    const kerna_array *output = &run->outputs[index];
+    if (!output->pattern) return;
+    size_t pattern = result_of(run, index).pattern;
+    const kn_ready_pattern *ready = &run->patterns[pattern];
+    if (!sharing_input(run, index))
+        kn_copy_pattern(&run->shop, &ready->pattern, kn_owner_of(run, pattern), output->pattern);
+    else if (ready->canonical.sorted)
+        kn_restore_order(&ready->canonical, run->data[run->operands.input_count + index],
+                         kerna_dtype_size(output->dtype), output->data);
+}

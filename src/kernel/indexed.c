@@ -1,0 +1,131 @@
+#include "kernel/indexed.h"
+
+#include "kernel/accumulator.h"
+#include "kernel/lanes.h"
+
+static kn_ref lane_of(kn_writer *w, kn_ref value, int lane) {
+    return kn_lanes_at(w, value) == 1 ? value : kn_slice(w, value, lane, 1);
+}
+
+static kn_ref moved(kn_writer *w, kn_ref address, kn_ref index, kn_quantity stride) {
+    return kn_address(w, address, kn_times(w, kn_cast(w, index, KERNA_INT64), kn_quantity_value(w, stride)));
+}
+
+/* Moves an address by the indices that are the same in every lane. Returns how many are not. */
+static int add_scalar_indices(kn_writer *w, const kn_access_form *access, kn_indices indices,
+                              kn_ref *address) {
+    int left = 0;
+    for (int i = 0; i < access->index_count; i++) {
+        if (kn_lanes_at(w, indices.values[i]) > 1)
+            left++;
+        else
+            *address = moved(w, *address, indices.values[i], access->index_strides[i]);
+    }
+    return left;
+}
+
+static kn_quantity lane_stride(const kn_points *points, const kn_access_form *access) {
+    return points->lanes > 1 ? access->strides[points->stage->schedule.vector_axis] : (kn_quantity){0};
+}
+
+static bool is_fixed(kn_quantity quantity, int64_t value) {
+    return !quantity.is_parameter && quantity.value == value;
+}
+
+static kn_ref lane_address(kn_writer *w, const kn_points *points, int access, kn_indices indices, int lane) {
+    const kn_access_form *form = &points->stage->accesses[access];
+    kn_ref address = kn_first_address(w, points, access);
+    for (int i = 0; i < form->index_count; i++)
+        address = moved(w, address, lane_of(w, indices.values[i], lane), form->index_strides[i]);
+    return moved(w, address, kn_integer(w, lane), lane_stride(points, form));
+}
+
+static kn_ref scaled(kn_writer *w, kn_ref indices, kn_quantity stride) {
+    kn_ref wide = kn_cast(w, indices, KERNA_INT64);
+    return kn_operate(w, KN_OP_MULTIPLY, wide,
+                      kn_splat(w, kn_quantity_value(w, stride), kn_lanes_at(w, wide)));
+}
+
+kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices) {
+    const kn_access_form *form = &points->stage->accesses[access];
+    kn_ref address = kn_first_address(w, points, access);
+    kn_quantity stride = lane_stride(points, form);
+    int vectors = add_scalar_indices(w, form, indices, &address);
+    kn_node node = {KN_NODE_LOAD, form->dtype, points->lanes, .args = {address}, .name = form->name};
+    if (vectors == 0 && is_fixed(stride, 0)) {
+        node.lanes = 1;
+    } else if (vectors == 0 && !is_fixed(stride, kn_size(form->dtype))) {
+        node.kind = KN_NODE_GATHER;
+        node.args[1] = kn_quantity_value(w, stride);
+    } else if (vectors == 1 && is_fixed(stride, 0)) {
+        int which = kn_lanes_at(w, indices.values[0]) == 1;
+        node.kind = KN_NODE_INDEXED;
+        node.args[1] = indices.values[which];
+        node.args[2] = kn_quantity_value(w, form->index_strides[which]);
+    } else if (vectors) {
+        /* Offsets of 64 bits wrap, so these may be negative. */
+        kn_ref offsets = scaled(w, kn_pure(w, (kn_node){KN_NODE_RAMP, KERNA_INT64, points->lanes}), stride);
+        for (int i = 0; i < form->index_count; i++) {
+            if (kn_lanes_at(w, indices.values[i]) > 1)
+                offsets =
+                    kn_operate(w, KN_OP_ADD, offsets, scaled(w, indices.values[i], form->index_strides[i]));
+        }
+        node.kind = KN_NODE_INDEXED;
+        node.args[1] = offsets;
+        node.args[2] = kn_integer(w, 1);
+    }
+    return kn_pure(w, node);
+}
+
+static kn_ref read_back(kn_writer *w, kn_ref address, kerna_dtype dtype, int lanes) {
+    return kn_effect(w, (kn_node){KN_NODE_LOAD, dtype, lanes, .args = {address}, .name = "total"});
+}
+
+static void store(kn_writer *w, kn_ref address, kn_ref value) {
+    kn_effect(
+        w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value), .args = {address, value}});
+}
+
+/* Stores or accumulates the lanes of `value`, whose places are neighbours from that of `lane` on. */
+static void put(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices, int lane,
+                kn_ref value) {
+    kn_ref address = lane_address(w, points, result->access, indices, lane);
+    if (!result->accumulates) {
+        store(w, address, value);
+        return;
+    }
+    kn_accumulator a = kn_accumulator_of(result, points->stage->terms);
+    int lanes = kn_lanes_at(w, value);
+    kn_ref errors =
+        result->best_access == KN_NONE ? 0 : lane_address(w, points, result->best_access, indices, lane);
+    kn_state total = {{read_back(w, address, a.total_dtype, lanes),
+                       errors ? read_back(w, errors, a.total_dtype, lanes) : 0}};
+    if (a.reduction == KN_REDUCE_GAP) {
+        kn_ref fills = kn_cast(w, kn_operate(w, KN_OP_EQUAL, total.parts[0], value), a.total_dtype);
+        total.parts[0] = kn_operate(w, KN_OP_ADD, total.parts[0], fills);
+    } else {
+        total = kn_add_block(w, &a, total, (kn_state){{value}});
+    }
+    store(w, address, total.parts[0]);
+    if (errors) store(w, errors, kn_finite_error(w, total));
+}
+
+void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,
+                      kn_ref value) {
+    const kn_access_form *form = &points->stage->accesses[result->access];
+    kn_ref unused = kn_first_address(w, points, result->access);
+    if (add_scalar_indices(w, form, indices, &unused) == 0 &&
+        is_fixed(lane_stride(points, form), kn_size(form->dtype))) {
+        put(w, points, result, indices, 0, kn_splat(w, value, points->lanes));
+        return;
+    }
+    for (int lane = 0; lane < points->lanes; lane++)
+        put(w, points, result, indices, lane, lane_of(w, value, lane));
+}
+
+kn_ref kn_find(kn_writer *w, kn_ref pattern, kn_ref rows, kn_ref columns) {
+    int lanes = KN_MAX(kn_lanes_at(w, rows), kn_lanes_at(w, columns));
+    return kn_pure(w, (kn_node){KN_NODE_FIND, KERNA_INT64, lanes,
+                                .args = {pattern, kn_splat(w, rows, lanes), kn_splat(w, columns, lanes)},
+                                .name = "entry"});
+}

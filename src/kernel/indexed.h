@@ -1,0 +1,16 @@
+/* Loads and stores whose addresses depend on values. Their stage has one copy of its body. */
+#pragma once
+
+#include "kernel/access.h"
+
+/* One for each of an access's index strides. Each is a scalar or has the points' lanes, and is not negative.
+ */
+typedef struct kn_indices {
+    kn_ref values[2];
+} kn_indices;
+
+kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices);
+/* Lanes take effect in order, so several may accumulate at one place. */
+void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,
+                      kn_ref value);
+kn_ref kn_find(kn_writer *w, kn_ref pattern, kn_ref rows, kn_ref columns);

@@ -1,0 +1,58 @@
+#include "sparse/recipes.h"
+
+#include "graph/graph.h"
+
+static size_t add_recipe(kn_lowerer *lowerer, kn_recipe recipe) {
+    kn_sparse_lowering *sparse = lowerer->request->sparse;
+    int64_t key[] = {recipe.kind, (int64_t)recipe.first, (int64_t)recipe.second, recipe.rows, recipe.columns};
+    size_t *number = kn_map_at(lowerer->arena, &lowerer->support_numbers, key, sizeof key);
+    if (!*number) {
+        KN_PUSH(lowerer->request->lasting, sparse->recipes, recipe);
+        *number = sparse->recipes.count;
+    }
+    return *number - 1;
+}
+
+size_t kn_input_pattern(kn_lowerer *lowerer, size_t input) {
+    const kn_lowering *request = lowerer->request;
+    const kerna_array *array = &request->inputs[input];
+    int row_axis = array->pattern->format == KERNA_CSC;
+    return request->sparse->patterns[input] =
+               add_recipe(lowerer, (kn_recipe){KN_RECIPE_INPUT, request->sparse->leaders[input], 0,
+                                               array->shape[row_axis], array->shape[!row_axis]});
+}
+
+static size_t derive(kn_lowerer *lowerer, kn_recipe_kind kind, size_t first, size_t second,
+                     const kn_tensor *matrix, int row_axis) {
+    kn_recipe_at(lowerer, first)->needs_canonical = kn_recipe_at(lowerer, second)->needs_canonical = true;
+    return add_recipe(lowerer,
+                      (kn_recipe){kind, first, second, matrix->shape[row_axis], matrix->shape[!row_axis]});
+}
+
+size_t kn_result_pattern(kn_lowerer *lowerer, const kn_tensor *matrix, const kn_support *support,
+                         int row_axis) {
+    if (support->kind != KN_RECIPE_INPUT) {
+        size_t first = kn_result_pattern(lowerer, matrix, support->sides[0], row_axis);
+        size_t second = kn_result_pattern(lowerer, matrix, support->sides[1], row_axis);
+        return first == second ? first : derive(lowerer, support->kind, first, second, matrix, row_axis);
+    }
+    size_t pattern = support->pattern;
+    int own = support->axes[0] != KN_NO_AXIS   ? support->axes[0]
+              : support->axes[1] != KN_NO_AXIS ? !support->axes[1]
+                                               : row_axis;
+    const kn_recipe *recipe = kn_recipe_at(lowerer, pattern);
+    if (recipe->rows != matrix->shape[own] || recipe->columns != matrix->shape[!own])
+        pattern = derive(lowerer, KN_RECIPE_BROADCAST, pattern, pattern, matrix, own);
+    return own == row_axis ? pattern
+                           : derive(lowerer, KN_RECIPE_TRANSPOSE, pattern, pattern, matrix, row_axis);
+}
+
+const char *kn_pattern_name(kn_lowerer *lowerer, size_t pattern) {
+    static const char *const kinds[] = {[KN_RECIPE_TRANSPOSE] = "transpose",
+                                        [KN_RECIPE_BROADCAST] = "broadcast",
+                                        [KN_RECIPE_UNION] = "union",
+                                        [KN_RECIPE_INTERSECTION] = "intersection"};
+    const kn_recipe *recipe = kn_recipe_at(lowerer, pattern);
+    if (recipe->kind == KN_RECIPE_INPUT) return kn_graph_input_name(lowerer->request->graph, recipe->first);
+    return kn_arena_format(lowerer->arena, "%s%zu", kinds[recipe->kind], pattern);
+}

@@ -1,0 +1,14 @@
+/* Lists the patterns that a program needs. The list never depends on their facts. */
+#pragma once
+
+#include "sparse/sparsity.h"
+
+static inline kn_recipe *kn_recipe_at(const kn_lowerer *lowerer, size_t pattern) {
+    return &lowerer->request->sparse->recipes.items[pattern];
+}
+
+size_t kn_input_pattern(kn_lowerer *lowerer, size_t input);
+/* The pattern that holds a matrix's support, with its rows along `row_axis`. */
+size_t kn_result_pattern(kn_lowerer *lowerer, const kn_tensor *matrix, const kn_support *support,
+                         int row_axis);
+const char *kn_pattern_name(kn_lowerer *lowerer, size_t pattern);

@@ -1,0 +1,65 @@
+#include "sparse/rewrite.h"
+
+#include "graph/graph.h"
+
+static bool *find_live(const kn_rewriter *r, const kn_tensor *const *results, size_t count) {
+    bool *live = KN_NEW(r->arena, bool, r->original_count);
+    for (size_t i = 0; i < count; i++) live[results[i]->id] = true;
+    for (size_t id = r->original_count; id-- > 0;) {
+        const kn_tensor *tensor = r->lowerer->tensors.items[id];
+        for (int i = 0; live[id] && i < tensor->arg_count; i++) live[tensor->args[i]->id] = true;
+    }
+    return live;
+}
+
+static const kn_tensor *with_arguments(kn_lowerer *lowerer, const kn_tensor *tensor,
+                                       const kn_tensor *const *args) {
+    switch (tensor->kind) {
+    case KN_TENSOR_MAP: return kn_tensor_map(lowerer, tensor->op, tensor->dtype, args);
+    case KN_TENSOR_REDUCE:
+        return kn_tensor_reduce(lowerer, tensor->reduction, tensor->dtype, args[0], tensor->reduced);
+    case KN_TENSOR_RESHAPE: return kn_tensor_reshape(lowerer, args[0], tensor->shape, tensor->rank);
+    default: {
+        kn_window window = {tensor->rank};
+        memcpy(window.shape, tensor->shape, tensor->rank * sizeof *window.shape);
+        memcpy(window.axes, tensor->view.axes, tensor->rank * sizeof *window.axes);
+        memcpy(window.start, tensor->view.start, args[0]->rank * sizeof *window.start);
+        return kn_tensor_view(lowerer, args[0], &window);
+    }
+    }
+}
+
+/* For a tensor that has no support. */
+static const kn_tensor *replace(kn_rewriter *r, const kn_tensor *tensor) {
+    if (tensor->kind == KN_TENSOR_REDUCE && kn_sparsity_in(r, tensor->args[0]).support &&
+        kn_count_along(tensor, kn_all_axes(tensor)) > 0) {
+        const kn_tensor *reduced = kn_reduce_entries(r, tensor);
+        if (reduced) return reduced;
+    }
+    const kn_tensor *args[KN_COUNT(tensor->args)];
+    bool changes = false;
+    for (int i = 0; i < tensor->arg_count; i++) {
+        args[i] = kn_densify(r, tensor->args[i]);
+        changes |= args[i] != tensor->args[i];
+    }
+    return changes ? with_arguments(r->lowerer, tensor, args) : tensor;
+}
+
+const kn_tensor *const *kn_rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *const *results) {
+    kn_sparse_lowering *sparse = lowerer->request->sparse;
+    size_t count = kn_graph_output_count(lowerer->request->graph);
+    kn_analyze_sparsity(lowerer);
+    kn_rewriter r = {lowerer, lowerer->arena, lowerer->tensors.count,
+                     KN_NEW(lowerer->arena, const kn_tensor *, lowerer->tensors.count)};
+    kn_choose_patterns(&r, results);
+    r.segments = KN_NEW(r.arena, kn_segments, sparse->recipes.count * (KN_TABLE_COUNT - KN_TABLE_TASKS));
+    const bool *live = find_live(&r, results, count);
+    for (size_t id = 0; id < r.original_count; id++) {
+        const kn_tensor *tensor = lowerer->tensors.items[id];
+        if (live[id] && !kn_sparsity_in(&r, tensor).support) r.dense[id] = replace(&r, tensor);
+    }
+    const kn_tensor **outputs = KN_NEW(r.arena, const kn_tensor *, count);
+    for (size_t i = 0; i < count; i++) outputs[i] = kn_rewrite_output(&r, i, results[i]);
+    if (sparse->verdicts) kn_write_verdicts(&r, results);
+    return outputs;
+}
