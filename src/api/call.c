@@ -199,7 +199,7 @@ static kerna_status prepare_dense(kerna_program *program, const kn_operands *ope
     kerna_status status = kn_operands_key(operands, &request.key);
     if (status == KERNA_OK) status = kn_find_or_plan(program, &request, call);
     if (!*call || !operands->outputs) return status;
-    size_t inputs = program->input_count, count = inputs + program->output_count;
+    size_t inputs = (*call)->program->input_count, count = inputs + (*call)->program->output_count;
     kn_room room;
     void **data = (void **)kn_room_take(&room, count * sizeof *data);
     if (!data) return kn_fail_memory(count * sizeof *data);

@@ -191,7 +191,8 @@ kerna_status kn_run_sparse_call(const kerna_call *call, const void *const *input
     if (status == KERNA_OK)
         status = kerna_run(call->program, arrays, input_count, arrays + input_count, count - input_count);
     for (size_t i = input_count; status == KERNA_OK && i < count; i++) {
-        if (call->described[i].pattern) *(kerna_array *)outputs[i - input_count] = arrays[i];
+        kerna_array *given = outputs[i - input_count];
+        if (call->described[i].pattern && given) *given = arrays[i];
     }
     kn_room_leave(&room);
     return status;

@@ -67,7 +67,8 @@ static void stream_across_rows(kn_nest *n, int axis, int streams) {
 void kn_read_in_streams(kn_nest *n) {
     int streams = stream_count(n->stage), axis = streams > 1 ? stream_axis(n, streams) : KN_NONE;
     if (axis == KN_NONE) return;
-    if (kn_goes_down_columns(n) && axis != n->block_axis &&
+    bool has_blocks = n->block_axis != KN_NONE && kn_find_loop(n, n->block_axis) < n->count - 1;
+    if (kn_goes_down_columns(n) && (axis != n->block_axis || !has_blocks) &&
         kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2)
         return; /* the rows of a block are streams already */
     n->stage->why_streams = "memory serves several far-apart streams faster than one";

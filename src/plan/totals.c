@@ -59,6 +59,9 @@ void kn_place_totals(kn_nest *n) {
     if (schedule->totals_at == schedule->block_at) return;
     int64_t slots = slots_per_point(n);
     /* A vector's totals are neighbours, wherever its loop is. */
+    for (const kn_loop *loop = n->loops; loop < n->loops + schedule->totals_at; loop++) {
+        if (loop->axis == schedule->vector_axis && loop->kind == KN_LOOP_POINTS) slots *= loop->size;
+    }
     for (int round = 0; round < 2; round++) {
         for (int at = schedule->block_at - 1; at >= schedule->totals_at; at--) {
             bool is_vector =

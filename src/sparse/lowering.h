@@ -32,16 +32,18 @@ typedef enum kn_table {
     KN_TABLE_STARTS, /* pointers, with long rows cut into several segments */
     KN_TABLE_OWNERS, /* if any is cut: each segment's row */
     KN_TABLE_FIRSTS, /* and pointers from rows to their segments */
-    KN_TABLE_TASKS,  /* one for each kn_sharing */
-    KN_TABLE_COUNT = KN_TABLE_TASKS + 4
+    KN_TABLE_TASKS   /* one for each kn_sharing */
 } kn_table;
 
 typedef enum kn_sharing {
     KN_SHARE_FINELY,
     KN_SHARE_IN_PARTS, /* few tasks, each with column totals of its own */
     KN_SHARE_NOTHING,  /* one task */
-    KN_SHARE_CUT_ROWS  /* the segments of each row are the entries */
+    KN_SHARE_CUT_ROWS, /* the segments of each row are the entries */
+    KN_SHARING_COUNT
 } kn_sharing;
+
+enum { KN_TABLE_COUNT = KN_TABLE_TASKS + KN_SHARING_COUNT };
 
 /* All that a plan depends on. It has no padding, so its bytes are its key. */
 typedef struct kn_pattern_facts {
@@ -49,7 +51,7 @@ typedef struct kn_pattern_facts {
     int64_t index_size, is_canonical;
     struct kn_task_facts {
         int64_t count, segments, entries;
-    } tasks[KN_TABLE_COUNT - KN_TABLE_TASKS];
+    } tasks[KN_SHARING_COUNT];
 } kn_pattern_facts;
 
 typedef struct kn_sparse_result {

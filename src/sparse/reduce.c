@@ -293,6 +293,7 @@ static void enter_pieces(reducer *d, const kn_support *const *leaves, bool needs
 const kn_tensor *kn_reduce_entries(kn_rewriter *r, const kn_tensor *reduce) {
     const kn_tensor *x = reduce->args[0];
     kn_sparsity sparsity = kn_sparsity_in(r, x);
+    if (!sparsity.support) return NULL;
     const kn_support *leaves[KN_MAX_SUPPORT_PATTERNS];
     reducer d = {r, x, .piece_count = kn_cover(sparsity.support, leaves, 0)};
     total t = {reduce->reduction, reduce->dtype, reduce->reduced & long_axes(x)};

@@ -31,8 +31,7 @@ static const kn_tensor *with_arguments(kn_lowerer *lowerer, const kn_tensor *ten
 
 /* For a tensor that has no support. */
 static const kn_tensor *replace(kn_rewriter *r, const kn_tensor *tensor) {
-    if (tensor->kind == KN_TENSOR_REDUCE && kn_sparsity_in(r, tensor->args[0]).support &&
-        kn_count_along(tensor, kn_all_axes(tensor)) > 0) {
+    if (tensor->kind == KN_TENSOR_REDUCE && kn_count_along(tensor, kn_all_axes(tensor)) > 0) {
         const kn_tensor *reduced = kn_reduce_entries(r, tensor);
         if (reduced) return reduced;
     }
@@ -52,7 +51,7 @@ const kn_tensor *const *kn_rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *
     kn_rewriter r = {lowerer, lowerer->arena, lowerer->tensors.count,
                      KN_NEW(lowerer->arena, const kn_tensor *, lowerer->tensors.count)};
     kn_choose_patterns(&r, results);
-    r.segments = KN_NEW(r.arena, kn_segments, sparse->recipes.count * (KN_TABLE_COUNT - KN_TABLE_TASKS));
+    r.segments = KN_NEW(r.arena, kn_segments, sparse->recipes.count * KN_SHARING_COUNT);
     const bool *live = find_live(&r, results, count);
     for (size_t id = 0; id < r.original_count; id++) {
         const kn_tensor *tensor = lowerer->tensors.items[id];

@@ -126,6 +126,7 @@ static const kn_tensor *gather_resolved(kn_rewriter *r, const kn_frame *frame, c
 
 int kn_resolve_picks(kn_rewriter *r, const kn_frame *frame, kn_pick *picks, int count,
                      const kn_tensor **indices) {
+    static const kn_pick by_segment = {0, 1, KN_FROM_SEGMENT};
     int index_count = 0;
     for (kn_pick *pick = picks; pick < picks + count; pick++) {
         if (!pick->step) continue;
@@ -133,7 +134,7 @@ int kn_resolve_picks(kn_rewriter *r, const kn_frame *frame, kn_pick *picks, int 
             indices[index_count] = columns_of(r, frame);
         } else if (pick->from == KN_FROM_ROW && kn_has_cut_rows(r, frame->pattern)) {
             indices[index_count] = gather_resolved(r, frame, kn_table_of(r, frame->pattern, KN_TABLE_OWNERS),
-                                                   &(kn_pick){0, 1, KN_FROM_SEGMENT}, NULL, 0);
+                                                   &by_segment, NULL, 0);
         } else {
             continue;
         }
@@ -167,5 +168,6 @@ const kn_tensor *kn_index_of(kn_rewriter *r, const kn_frame *frame, kn_pick pick
     if (pick.from == KN_FROM_COLUMN) return kn_tensor_cast(r->lowerer, columns_of(r, frame), KERNA_INT64);
     int64_t extent =
         pick.from == KN_FROM_ROW ? kn_recipe_at(r->lowerer, frame->pattern)->rows : frame->shape[pick.from];
-    return kn_gather(r, kn_tensor_range(r->lowerer, extent), (kn_placement){frame, &pick});
+    return kn_gather(r, kn_tensor_range(r->lowerer, extent),
+                     (kn_placement){frame, KN_COPY(r->arena, &pick, 1)});
 }

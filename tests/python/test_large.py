@@ -66,6 +66,13 @@ def test_reductions_that_read_in_streams(source, n, values):
     assert_same(program(**inputs), numpy_evaluate(source, **inputs))
 
 
+@pytest.mark.parametrize("rows", range(2, 20))
+def test_reductions_down_a_few_long_rows(rows, values):
+    a = values["float32"][: 2_400_000 // rows * rows].reshape(rows, -1)
+    for source in ("argmax(a, axis=0)", "sum(a, axis=0)"):
+        assert_same(context_for(TARGETS[rows % len(TARGETS)]).compile(source)(a), numpy_evaluate(source, a=a))
+
+
 def test_an_output_with_gaps_keeps_them(values):
     a = values["float32"][: 6000 * 1001].reshape(6000, 1001)
     wide = np.full((6000, 1003), -1, np.float32)

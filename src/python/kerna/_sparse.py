@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 class Parts(NamedTuple):
-    """The extension module reads these by position. The arrays are contiguous and in the native byte order."""
+    """The extension module reads these by position. The arrays are contiguous and native-endian."""
 
     data: NDArray[Any]
     indices: NDArray[Any]
@@ -64,7 +64,7 @@ def output_parts(matrix: Any, name: str) -> Parts:
         raise TypeError(f"out= needs CSR or CSC for {name!r}, not {matrix.format.upper()}")
     if not (parts.data is matrix.data and parts.indices is matrix.indices and parts.indptr is matrix.indptr):
         raise ValueError(
-            f"out= needs contiguous, native arrays for {name!r}, with indices and pointers both int32 or int64"
+            f"out= needs contiguous, native arrays for {name!r}, and index arrays both int32 or int64"
         )
     return parts
 
