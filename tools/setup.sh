@@ -51,7 +51,7 @@ need_python_packages() {
 
 need_build_tools() {
     need_system_packages build-essential ca-certificates check libsleef-dev libunistring-dev libxxhash-dev \
-        llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv
+        libzip-dev llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv
     need_python_packages tools/requirements.txt
 }
 

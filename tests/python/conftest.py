@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("reference")
+pytest.register_assert_rewrite("command", "reference")
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,11 +1,9 @@
 """The kerna command, run as a user runs it."""
 
 import io
-import os
 import re
 import resource
 import shlex
-import shutil
 import stat
 import struct
 import subprocess
@@ -14,52 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-COMMAND = shutil.which(os.environ.get("KERNA_COMMAND", "kerna"))
+from command import COMMAND, assert_equal, compute, folder_contents, launch, needs_command, refuse, succeed
+
 NPY_DTYPES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 GOOD_HEADER = "{'descr': '<i2', 'fortran_order': False, 'shape': (2, 3), }\n"
 GOOD_VALUES = np.arange(6, dtype="<i2").reshape(2, 3)
 
-pytestmark = pytest.mark.skipif(
-    COMMAND is None and "KERNA_COMMAND" not in os.environ, reason="set KERNA_COMMAND to the kerna command"
-)
-
-
-@pytest.fixture(autouse=True)
-def _work_in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def launch(*arguments, **options):
-    return subprocess.run([COMMAND, *arguments], capture_output=True, timeout=120, **options)
-
-
-def succeed(*arguments, **options):
-    result = launch(*arguments, **options)
-    assert (result.returncode, result.stderr.decode()) == (0, "")
-    return result.stdout.decode()
-
-
-def refuse(*arguments, status=1, **options):
-    """Returns the message, having checked that no file was made or changed."""
-    before = folder_contents()
-    result = launch(*arguments, **options)
-    assert result.returncode == status, result.stderr
-    assert result.stderr.startswith(b"kerna: ")
-    assert folder_contents() == before
-    return result.stderr.decode()
-
-
-def folder_contents():
-    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
-
-
-def compute(*arguments, **options):
-    assert succeed("run", *arguments, "-o", "result.npy", **options) == ""
-    return np.load("result.npy")
-
-
-def assert_equal(actual, expected):
-    np.testing.assert_array_equal(actual, expected, strict=True)
+pytestmark = needs_command
 
 
 def saved(array, version=None):
@@ -402,6 +361,7 @@ def test_version():
 def test_the_examples_in_the_help_work():
     np.save("a.npy", GOOD_VALUES)
     np.save("b.npy", GOOD_VALUES)
+    Path("counts.mtx").write_text("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 3\n")
     examples = succeed("run", "--help").partition("Examples:\n")[2].splitlines()
     assert examples
     for example in examples:

@@ -22,7 +22,15 @@ KEEP_SPARSE = [
 ]  # fmt: skip
 MAKE_DENSE = ["({s} + {d})", "({s} + 1)", "({s} - r)", "({s} - c)", "({s} > k)", "toarray({s})", "({s} == 0)"]
 REDUCTIONS = ["sum", "sum", "mean", "var", "min", "max", "argmin", "argmax", "any", "all", "count_nonzero"]
-PRODUCTS = ["{s} @ c", "r[:, 0] @ {s}", "{s} @ q.T", "{s}.T @ p", "p.T @ {s}", "q @ {s}.T", "prod(sign({s}) + 1, 1) > 0"]
+PRODUCTS = [
+    "{s} @ c",
+    "r[:, 0] @ {s}",
+    "{s} @ q.T",
+    "{s}.T @ p",
+    "p.T @ {s}",
+    "q @ {s}.T",
+    "prod(sign({s}) + 1, 1) > 0",
+]
 SHAPES = [(0, 4), (5, 0), (1, 1), (1, 40), (40, 1), (7, 9), (60, 70), (300, 200), (3, 30000), (20000, 6)]
 
 
@@ -68,7 +76,9 @@ def random_matrix(rng, shape, dtype, like=None):
         indptr, indices = (x.copy() if rng.integers(2) else x for x in (like.indptr, like.indices))
     else:
         index = pick(rng, [np.int32, np.int64])
-        indptr, indices = (x.astype(index) for x in random_pattern(rng, *shape[:: -1 if is_csc else 1], rng.integers(4) == 0))
+        indptr, indices = (
+            x.astype(index) for x in random_pattern(rng, *shape[:: -1 if is_csc else 1], rng.integers(4) == 0)
+        )
     data = rng.integers(-3, 4, indices.size).astype(dtype)
     return (sp.csc_array if is_csc else sp.csr_array)((data, indices, indptr), shape=shape)
 
@@ -80,8 +90,17 @@ def random_inputs(rng):
     s = random_matrix(rng, shape, dtype)
     other = pick(rng, [shape, shape, shape, (1, columns), (rows, 1)])
     sizes = {"d": shape, "r": (rows, 1), "c": (columns,), "p": (rows, inner), "q": (inner, columns)}
-    dense = {name: np.asarray(rng.integers(-2, 3, size).astype(dtype), order=pick(rng, "CCF")) for name, size in sizes.items()}
-    return {"s": s, "t": random_matrix(rng, other, dtype), "u": random_matrix(rng, shape, dtype, s), "k": 1, **dense}
+    dense = {
+        name: np.asarray(rng.integers(-2, 3, size).astype(dtype), order=pick(rng, "CCF"))
+        for name, size in sizes.items()
+    }
+    return {
+        "s": s,
+        "t": random_matrix(rng, other, dtype),
+        "u": random_matrix(rng, shape, dtype, s),
+        "k": 1,
+        **dense,
+    }
 
 
 def as_dense(x):
@@ -96,7 +115,9 @@ def test_random_programs(seed):
         inputs, outputs = random_inputs(rng), [random_output(rng) for _ in range(pick(rng, [1, 1, 2]))]
         source = ", ".join(text for text, _ in outputs) + ","
         try:
-            expected = numpy_evaluate(source, toarray=np.asarray, **{name: as_dense(x) for name, x in inputs.items()})
+            expected = numpy_evaluate(
+                source, toarray=np.asarray, **{name: as_dense(x) for name, x in inputs.items()}
+            )
             break
         except (ValueError, IndexError):  # an empty axis, or a product of shapes that do not fit
             continue
@@ -113,7 +134,9 @@ def test_random_programs(seed):
         assert sp.issparse(actual[0]) == is_sparse, text
         first, *others = (np.asarray(as_dense(x)) for x in actual)
         assert (first.dtype, first.shape) == (right.dtype, right.shape), text
-        np.testing.assert_allclose(first, right, rtol=1e-3 if "var" in text else 1e-5, atol=1e-5, err_msg=text)
+        np.testing.assert_allclose(
+            first, right, rtol=1e-3 if "var" in text else 1e-5, atol=1e-5, err_msg=text
+        )
         assert all(x.tobytes() == first.tobytes() for x in others), text
     for old, new in zip(before, filter(sp.issparse, given), strict=True):
         assert np.array_equal(old.indices, new.indices)

@@ -1,10 +1,10 @@
 #include "arguments.h"
 
 #include "fail.h"
+#include "scan.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -22,14 +22,16 @@ static const char help[] =
     "\n"
     "Each input of the program needs an operand:\n"
     "  a=data.npy                        a NumPy file\n"
+    "  s=graph.npz, s=graph.mtx          a sparse matrix from scipy.sparse.save_npz, or Matrix Market\n"
     "  k=2.5                             a number, which takes the dtype of the array it meets\n"
     "  'a=float32[1000,500]'             a spec, filled with seeded random values\n"
     "  'a=float32[1000,500]:order=F'     the same, in Fortran order\n"
     "  'a=int16[100,50]:strides=[400,4]' the same, with strides in bytes\n"
+    "  's=csr:float32[256,100000]@0.01'  a sparse spec, 1% full; also csc:, and :index=int64 at the end\n"
     "\n"
     "Options:\n"
     "  -f, --file FILE           read the program from a file, or with - from standard input\n"
-    "  -o, --output [NAME=]FILE  run: save an output as .npy; repeat it for several\n"
+    "  -o, --output [NAME=]FILE  run: save an output as .npy, .npz (sparse) or .mtx; repeat it for several\n"
     "      --stage STAGE         dump: plan (the default), ir, opt or asm\n"
     "      --seconds S           bench: how long to keep running (default 1)\n"
     "      --seed N              run, bench: the seed for specs (default 0)\n"
@@ -42,6 +44,7 @@ static const char help[] =
     "  kerna run 'a + b' a=a.npy b=b.npy -o c.npy\n"
     "  kerna run 'lo = min(a); hi = max(a); lo, hi' a=a.npy -o lo=lo.npy -o hi=hi.npy\n"
     "  kerna run 'mean(x * k, axis=0)' 'x=float32[1000,3]' k=2\n"
+    "  kerna run 's / sum(s, axis=1, keepdims=True)' s=counts.mtx -o shares.npz\n"
     "  kerna dump --stage ir 'a + b' 'a=float32[1000,10000]' 'b=float32[1000,1]'\n"
     "  kerna bench --threads 1 'sum(a, axis=0)' 'a=float32[1000,10000]'\n";
 
@@ -167,7 +170,7 @@ static void sort_words(char **words, const char *command, arguments *parsed) {
 
 static void take_program(arguments *parsed) {
     parsed->program = parsed->operands[0];
-    if (!parsed->program || (!strchr(parsed->program, '#') && fnmatch("*.npy", parsed->program, 0) == 0))
+    if (!parsed->program || (!strchr(parsed->program, '#') && is_file_name(parsed->program)))
         fail_usage("no program: give one such as 'a + b' before the operands, or -f FILE");
     memmove(parsed->operands, parsed->operands + 1, --parsed->operand_count * sizeof *parsed->operands);
 }

@@ -1,18 +1,26 @@
 #include "array.h"
 
+#include "element.h"
 #include "fail.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 kerna_array array_view(const array *array) {
-    return (kerna_array){array->data, array->dtype, array->rank, array->shape, array->strides, array->flags};
+    kerna_array view = {array->data, array->dtype, array->rank, array->shape, .flags = array->flags};
+    if (array_is_sparse(array))
+        view.pattern = &array->pattern;
+    else
+        view.strides = array->strides;
+    return view;
 }
 
 array array_like(const kerna_array *view) {
-    array like = {.dtype = view->dtype, .rank = view->rank};
+    array like = {.dtype = view->dtype, .rank = view->rank, .data = view->data};
+    if (view->pattern) like.pattern = *view->pattern;
     for (int axis = 0; axis < view->rank; axis++) {
         like.shape[axis] = view->shape[axis];
-        like.strides[axis] = view->strides[axis];
+        if (!view->pattern) like.strides[axis] = view->strides[axis];
     }
     return like;
 }
@@ -39,6 +47,7 @@ bool array_is_dense(const array *array, bool fortran_order) {
 
 int64_t array_bytes(const array *array) {
     int64_t bytes = (int64_t)kerna_dtype_size(array->dtype);
+    if (array_is_sparse(array)) return bytes * array->pattern.count;
     for (int axis = 0; axis < array->rank; axis++)
         if (array->strides[axis] != 0 || array->shape[axis] == 0) bytes *= array->shape[axis];
     return bytes;
@@ -67,7 +76,20 @@ void array_allocate(array *array, kerna_context *context, const char *what) {
     array->data = (char *)array->buffer - low;
 }
 
+void array_make_native(array *array) {
+    size_t size = kerna_dtype_size(array->dtype);
+    int64_t bytes = array->flags & KERNA_ARRAY_BYTE_SWAPPED ? array_bytes(array) : 0;
+    for (char *at = array->data; at < array->data + bytes; at += size) {
+        uint64_t bits = __builtin_bswap64(element_bits(array->dtype, at)) >> (64 - 8 * size);
+        memcpy(at, &bits, size);
+    }
+    array->flags &= ~(uint32_t)KERNA_ARRAY_BYTE_SWAPPED;
+}
+
 void array_free(array *array) {
+    if (!array->buffer) return;
+    kerna_buffer_free(array->pattern.pointers);
+    kerna_buffer_free(array->pattern.indices);
     kerna_buffer_free(array->buffer);
     array->buffer = array->data = NULL;
 }

@@ -11,19 +11,27 @@ typedef struct array {
     uint32_t flags;
     char *data;
     void *buffer;
+    kerna_pattern pattern; /* with a format, `data` holds the stored values and the strides are unused */
 } array;
+
+static inline bool array_is_sparse(const array *array) {
+    return array->pattern.format != 0;
+}
 
 /* Valid while the array stays where it is. */
 kerna_array array_view(const array *array);
-/* An array without memory, laid out as `view` is. */
+/* An array that borrows the memory of `view`, if that has any. */
 array array_like(const kerna_array *view);
 
 /* Sets dense strides in C or Fortran order. Returns NULL, or what is wrong with the shape. */
 const char *array_make_dense(array *array, bool fortran_order);
 bool array_is_dense(const array *array, bool fortran_order);
-/* The bytes of its elements, counting a broadcast one once. */
+/* The bytes of its stored elements, counting a broadcast one once. */
 int64_t array_bytes(const array *array);
 
 /* Gives it uninitialized memory for its strides. A failure names `what`. */
 void array_allocate(array *array, kerna_context *context, const char *what);
+/* Puts the elements of a dense array in this machine's byte order. */
+void array_make_native(array *array);
+/* Frees its memory, with its pattern's, unless that is borrowed. */
 void array_free(array *array);

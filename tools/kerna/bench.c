@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "sparse.h"
 #include "summary.h"
 
 #include <inttypes.h>
@@ -46,10 +47,23 @@ static timing measure(const session *session, double seconds) {
     return (timing){.median = samples[count / 2], .best = samples[0], .runs = count * batch};
 }
 
-static int64_t total_bytes(const array *arrays, size_t count) {
+/* Index arrays are left out where a result shares them with an input. */
+static int64_t index_bytes(const session *session, const array *matrix, bool is_output) {
+    if (!array_is_sparse(matrix)) return 0;
+    for (size_t i = 0; is_output && i < session->input_count; i++)
+        if (session->inputs[i].pattern.pointers == matrix->pattern.pointers) return 0;
+    array pointers = sparse_pointers(matrix), indices = sparse_indices(matrix);
+    return array_bytes(&pointers) + array_bytes(&indices);
+}
+
+static int64_t total_bytes(const session *session) {
     int64_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!(arrays[i].flags & KERNA_ARRAY_WEAK)) bytes += array_bytes(&arrays[i]);
+    for (size_t i = 0; i < session->input_count + session->output_count; i++) {
+        bool is_output = i >= session->input_count;
+        const array *operand = is_output ? &session->outputs[i - session->input_count] : &session->inputs[i];
+        if (!(operand->flags & KERNA_ARRAY_WEAK))
+            bytes += array_bytes(operand) + index_bytes(session, operand, is_output);
+    }
     return bytes;
 }
 
@@ -71,8 +85,7 @@ void command_bench(session *session, const arguments *arguments) {
     kerna_stats stats = {.size = sizeof stats};
     kerna_context_stats(session->context, &stats);
     int threads = kerna_context_threads(session->context);
-    int64_t bytes = total_bytes(session->inputs, session->input_count) +
-                    total_bytes(session->outputs, session->output_count);
+    int64_t bytes = total_bytes(session);
 
     for (size_t i = 0; i < session->output_count; i++) {
         fputs("output   ", stdout);

@@ -3,6 +3,7 @@
 #include "fail.h"
 #include "npy_header.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,9 +28,6 @@ static void read_magic(FILE *file, const char *path) {
     size_t got = read_up_to(file, path, start, sizeof start);
     if (got == 0) fail("%s: the file is empty", path);
     if (memcmp(start, magic, got) == 0) return;
-    if (memcmp(start, "PK\3\4", 4) == 0)
-        fail("%s: a zip or .npz archive, not a .npy file; unzip it, and name one of its files", path);
-    if (memcmp(start, "\x1f\x8b", 2) == 0) fail("%s: compressed with gzip, not a .npy file; gunzip it", path);
     fail("%s: not a .npy file: it does not start with \\x93NUMPY; write it with numpy.save", path);
 }
 
@@ -51,7 +49,7 @@ static void check_data_bytes(const char *path, const array *array, int64_t prese
              array_bytes(array), present);
 }
 
-void npy_read_layout(FILE *file, const char *path, array *array) {
+static char *read_header(FILE *file, const char *path) {
     read_magic(file, path);
     size_t length = read_header_length(file, path);
     char *header = allocate(length + 1, 1);
@@ -59,6 +57,11 @@ void npy_read_layout(FILE *file, const char *path, array *array) {
     /* A wrong length, or a copy that converted line ends, would shift every element. */
     if (length == 0 || strlen(header) != length || header[length - 1] != '\n')
         fail("%s: damaged .npy header: it is not a line of text of the length that it states", path);
+    return header;
+}
+
+void npy_read_layout(FILE *file, const char *path, array *array) {
+    char *header = read_header(file, path);
     npy_header_parse(header, path, array);
     free(header);
 
@@ -72,14 +75,41 @@ void npy_read_elements(FILE *file, const char *path, const array *array) {
     check_data_bytes(path, array, (int64_t)read_up_to(file, path, array->data, array_bytes(array)));
 }
 
-bool npy_write(FILE *file, const array *array) {
+void npy_read_text(FILE *file, const char *path, char *text, size_t size) {
+    free(read_header(file, path));
+    size_t length = 0;
+    for (size_t seen = 0; seen < sizeof(uint32_t) * (size - 1) && length < size - 1; seen++) {
+        int byte = getc(file);
+        if (byte == EOF) break;
+        if (byte) text[length++] = (char)(isprint(byte) ? byte : '?');
+    }
+    text[length] = '\0';
+}
+
+/* Takes over the header's dictionary. */
+static char *start_with(char *dictionary, size_t *length) {
     enum { PREFIX_BYTES = MAGIC_BYTES + 4 };
-    char *header = npy_header_format(array);
-    int length = ((int)strlen(header) + PREFIX_BYTES) / DATA_ALIGNMENT * DATA_ALIGNMENT + DATA_ALIGNMENT -
-                 PREFIX_BYTES;
-    int printed =
-        fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 0xFF, length >> 8, length - 1, header);
-    free(header);
-    size_t bytes = array_bytes(array);
-    return printed > 0 && fwrite(array->data, 1, bytes, file) == bytes;
+    *length = (strlen(dictionary) + PREFIX_BYTES) / DATA_ALIGNMENT * DATA_ALIGNMENT + DATA_ALIGNMENT;
+    int padded = (int)*length - PREFIX_BYTES;
+    char *start =
+        format_text("%s%c%c%c%c%-*s\n", magic, 1, 0, padded & 0xFF, padded >> 8, padded - 1, dictionary);
+    free(dictionary);
+    return start;
+}
+
+char *npy_start(const array *array, size_t *length) {
+    return start_with(npy_header_format(array), length);
+}
+
+char *npy_text_start(const char *text, size_t *length) {
+    return start_with(format_text("{'descr': '|S%zu', 'fortran_order': False, 'shape': (), }", strlen(text)),
+                      length);
+}
+
+bool npy_write(FILE *file, const array *array) {
+    size_t length = 0, bytes = array_bytes(array);
+    char *start = npy_start(array, &length);
+    bool written = fwrite(start, 1, length, file) == length && fwrite(array->data, 1, bytes, file) == bytes;
+    free(start);
+    return written;
 }

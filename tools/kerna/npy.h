@@ -9,6 +9,11 @@
 void npy_read_layout(FILE *file, const char *path, array *array);
 /* Reads on into the array's memory. */
 void npy_read_elements(FILE *file, const char *path, const array *array);
+/* Reads a whole file that holds one ASCII string, as bytes or as Unicode, cut to fit. */
+void npy_read_text(FILE *file, const char *path, char *text, size_t size);
 
+/* What comes before the elements of an array or the bytes of a string. The caller frees it. */
+char *npy_start(const array *array, size_t *length);
+char *npy_text_start(const char *text, size_t *length);
 /* The array is dense in either order, and not bfloat16. On failure, errno tells why. */
 bool npy_write(FILE *file, const array *array);

@@ -1,8 +1,10 @@
 #include "operand.h"
 
 #include "fail.h"
+#include "matrix_market.h"
 #include "npy.h"
 #include "scan.h"
+#include "scipy_npz.h"
 #include "spec.h"
 
 #include <ctype.h>
@@ -60,16 +62,33 @@ static kerna_dtype parse_number(const char *text, number *value) {
     return dtype;
 }
 
+static void load_npy(FILE *file, const char *path, kerna_context *context, bool layout_only, array *array) {
+    npy_read_layout(file, path, array);
+    if (layout_only) return;
+    array_allocate(array, context, path);
+    npy_read_elements(file, path, array);
+}
+
+static void load_npz(FILE *file, const char *path, kerna_context *context, array *array) {
+    if (fseeko(file, 0, SEEK_SET) != 0) fail("%s: an .npz archive cannot be read from a pipe", path);
+    scipy_npz_read(file == stdin ? "/dev/stdin" : path, context, array);
+}
+
+/* The first byte tells the formats apart, since a pipe has no name to go by. */
 static void load_file(const char *path, kerna_context *context, bool layout_only, array *array) {
+    enum { NPY = 0x93, ZIP = 'P', GZIP = 0x1F };
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (!file && errno == ENOENT && !strcasestr(path, ".npy"))
+    if (!file && errno == ENOENT && !is_file_name(path))
         fail("'%s' is not a file, a number or a spec such as float32[3,4]", path);
     if (!file) fail("cannot open %s: %m", path);
-    npy_read_layout(file, path, array);
-    if (!layout_only) {
-        array_allocate(array, context, path);
-        npy_read_elements(file, path, array);
-    }
+    int first = ungetc(getc(file), file);
+    if (first == GZIP) fail("%s: compressed with gzip; gunzip it", path);
+    if (first == ZIP)
+        load_npz(file, path, context, array);
+    else if (first == NPY || first == EOF || (first != '%' && has_extension(path, ".npy")))
+        load_npy(file, path, context, layout_only, array);
+    else
+        matrix_market_read(file, path, context, array);
     if (file != stdin) fclose(file);
 }
 
@@ -82,9 +101,7 @@ void operand_load(const char *text, kerna_context *context, bool layout_only, ui
         memcpy(array->data, &value, kerna_dtype_size(array->dtype));
     } else if (spec_is_meant(text)) {
         spec_parse(text, array);
-        if (layout_only) return;
-        array_allocate(array, context, text);
-        spec_fill(array, seed);
+        if (!layout_only) spec_fill(array, context, text, seed);
     } else {
         load_file(text, context, layout_only, array);
     }

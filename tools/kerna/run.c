@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "fail.h"
-#include "npy.h"
 #include "output_files.h"
+#include "save.h"
 #include "summary.h"
 
 #include <stdlib.h>
@@ -46,28 +46,16 @@ static const char **match_outputs(const session *session, const arguments *argum
     return paths;
 }
 
-/* The format knows only C and Fortran order, so for any other the kernel writes C order. */
-static void fit_to_npy(array *output, const char *name, const char *path) {
-    const char *extension = strrchr(path, '.');
-    if (extension && strcasecmp(extension, ".npz") == 0)
-        fail("%s: Kerna writes .npy files, not archives", path);
-    if (output->dtype == KERNA_BFLOAT16)
-        fail("output '%s' is bfloat16, which .npy cannot hold; convert it with float32(...)", name);
-    if (!array_is_dense(output, true)) array_make_dense(output, false);
-}
-
-static void save(const array *output, const char *path) {
-    FILE *file = output_files_open(path);
-    if (!npy_write(file, output) || fclose(file) != 0) fail("cannot write %s: %m", path);
-}
-
 void command_run(session *session, const arguments *arguments) {
     const char **paths = match_outputs(session, arguments);
     session_prepare(session, arguments);
     for (size_t i = 0; i < session->output_count; i++)
         if (paths[i])
-            fit_to_npy(&session->outputs[i], kerna_program_output_name(session->program, i), paths[i]);
+            save_prepare(&session->outputs[i], kerna_program_output_name(session->program, i), paths[i]);
     session_bind(session);
+    /* Copying indices checks them, so a bad one is never passed on to a file. */
+    for (size_t i = 0; i < session->output_count; i++)
+        if (array_is_sparse(&session->outputs[i])) session->output_views[i].flags = KERNA_ARRAY_OWN_PATTERN;
     session_run(session);
     for (size_t i = 0; i < session->output_count; i++) {
         if (paths[i])

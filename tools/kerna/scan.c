@@ -7,6 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+bool is_file_name(const char *text) {
+    return has_extension(text, ".npy") || has_extension(text, ".npz") || has_extension(text, ".mtx");
+}
+
 static void skip_space(const char **at) {
     while (isspace((unsigned char)**at)) ++*at;
 }

@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* In any letter case. The extension includes its dot. */
+bool has_extension(const char *path, const char *extension);
+/* Whether it has the extension of a format that the command reads. */
+bool is_file_name(const char *text);
+
 bool scan_token(const char **at, const char *token);
 bool scan_end(const char **at);
 /* Letters, digits and underscores, cut to fit. It may be empty. */

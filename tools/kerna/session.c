@@ -72,30 +72,24 @@ static const char **match_operands(const session *session, const arguments *argu
     return texts;
 }
 
-static kerna_array *view_all(const array *arrays, size_t count) {
-    kerna_array *views = allocate(count, sizeof *views);
-    for (size_t i = 0; i < count; i++) views[i] = array_view(&arrays[i]);
-    return views;
-}
-
 /* `make_call` is kerna_prepare or kerna_bind. An output that has no dtype yet leaves its layout to Kerna. */
 static void replace_call(session *session, __typeof__(kerna_bind) *make_call) {
-    kerna_array *inputs = view_all(session->inputs, session->input_count);
-    kerna_array *outputs = view_all(session->outputs, session->output_count);
     kerna_call_free(session->call);
-    check(make_call(session->program, inputs, session->input_count, outputs, session->output_count,
-                    &session->call));
-    free(inputs);
-    free(outputs);
+    check(make_call(session->program, session->input_views, session->input_count, session->output_views,
+                    session->output_count, &session->call));
 }
 
 void session_prepare(session *session, const arguments *arguments) {
     const char **texts = match_operands(session, arguments);
     session->inputs = allocate(session->input_count, sizeof *session->inputs);
     session->outputs = allocate(session->output_count, sizeof *session->outputs);
-    for (size_t i = 0; i < session->input_count; i++)
+    session->input_views = allocate(session->input_count, sizeof *session->input_views);
+    session->output_views = allocate(session->output_count, sizeof *session->output_views);
+    for (size_t i = 0; i < session->input_count; i++) {
         operand_load(texts[i], session->context, arguments->action == ACTION_DUMP,
                      arguments->seed * session->input_count + i, &session->inputs[i]);
+        session->input_views[i] = array_view(&session->inputs[i]);
+    }
     free(texts);
     replace_call(session, kerna_prepare);
     for (size_t i = 0; i < session->output_count; i++)
@@ -105,22 +99,35 @@ void session_prepare(session *session, const arguments *arguments) {
 void session_bind(session *session) {
     session->input_data = allocate(session->input_count, sizeof *session->input_data);
     session->output_data = allocate(session->output_count, sizeof *session->output_data);
-    for (size_t i = 0; i < session->input_count; i++) session->input_data[i] = session->inputs[i].data;
+    for (size_t i = 0; i < session->input_count; i++) {
+        const kerna_array *view = &session->input_views[i];
+        session->input_data[i] = view->pattern ? view : view->data;
+    }
     for (size_t i = 0; i < session->output_count; i++) {
-        array_allocate(&session->outputs[i], session->context,
-                       kerna_program_output_name(session->program, i));
-        session->output_data[i] = session->outputs[i].data;
+        array *output = &session->outputs[i];
+        session->output_data[i] = &session->output_views[i];
+        if (array_is_sparse(output)) continue;
+        array_allocate(output, session->context, kerna_program_output_name(session->program, i));
+        session->output_views[i] = array_view(output);
+        session->output_data[i] = output->data;
     }
     replace_call(session, kerna_bind);
 }
 
 void session_run(const session *session) {
     check(kerna_call_run(session->call, session->input_data, session->output_data, NULL, 0));
+    for (size_t i = 0; i < session->output_count; i++)
+        if (!session->outputs[i].data) session->outputs[i] = array_like(&session->output_views[i]);
 }
 
 void session_close(session *session) {
     for (size_t i = 0; i < session->input_count; i++) array_free(&session->inputs[i]);
-    for (size_t i = 0; i < session->output_count; i++) array_free(&session->outputs[i]);
+    for (size_t i = 0; i < session->output_count; i++) {
+        array_free(&session->outputs[i]);
+        kerna_array_free(&session->output_views[i]);
+    }
+    free(session->input_views);
+    free(session->output_views);
     free(session->inputs);
     free(session->outputs);
     free(session->input_data);

@@ -10,7 +10,8 @@ typedef struct session {
     size_t input_count, output_count;
     array *inputs, *outputs; /* the outputs have layouts, and no memory until session_bind */
     kerna_call *call;
-    const void **input_data; /* these two are for kerna_call_run */
+    kerna_array *input_views, *output_views; /* a sparse output's is empty until a run allocates it */
+    const void **input_data;                 /* these two are for kerna_call_run */
     void **output_data;
 } session;
 
@@ -18,7 +19,7 @@ typedef struct session {
 void session_open(session *session, const arguments *arguments);
 /* Loads the inputs, and plans the call. */
 void session_prepare(session *session, const arguments *arguments);
-/* Allocates the outputs in the layouts that they have now, and compiles the call for them. */
+/* Allocates the dense outputs in the layouts that they have now, and compiles the call for them. */
 void session_bind(session *session);
 void session_run(const session *session);
 void session_close(session *session);

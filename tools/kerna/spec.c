@@ -2,13 +2,15 @@
 
 #include "fail.h"
 #include "scan.h"
+#include "sparse.h"
 
 #include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool spec_is_meant(const char *text) {
-    const char *extension = strrchr(text, '.');
-    return strchr(text, '[') && !strchr(text, '/') && !(extension && strcasecmp(extension, ".npy") == 0);
+    return strchr(text, '[') && !strchr(text, '/') && !is_file_name(text);
 }
 
 static kerna_dtype parse_dtype(const char **at, const char *text) {
@@ -46,59 +48,57 @@ static bool parse_layout(const char **at, const char *text, array *array) {
     return strcasecmp(word, "F") == 0 || strcasecmp(word, "C") == 0;
 }
 
+static kerna_format parse_format(const char **at, const char *text) {
+    const char *after = *at;
+    char word[8];
+    scan_word(&after, word, sizeof word);
+    if (!scan_token(&after, ":")) return 0;
+    *at = after;
+    if (strcasecmp(word, "csr") == 0) return KERNA_CSR;
+    if (strcasecmp(word, "csc") == 0) return KERNA_CSC;
+    fail("%s: unknown sparse format '%s': choose csr or csc", text, word);
+}
+
+static int64_t parse_entry_count(const char **at, const char *text, const array *array) {
+    char *end = (char *)*at;
+    double density = scan_token(at, "@") ? strtod(*at, &end) : NAN;
+    bool is_number = end > *at;
+    *at = end;
+    if (scan_token(at, "%")) density /= 100;
+    if (!is_number || !(density >= 0 && density <= 1))
+        fail("%s: after the shape, expected the share that is stored, from @0 to @1, such as @0.01 or @1%%",
+             text);
+    long double count = roundl((long double)array->shape[0] * (long double)array->shape[1] * density);
+    if (count >= 0x1p60L) fail("%s: it is too large: its size overflows 64 bits", text);
+    return (int64_t)count;
+}
+
+static void parse_sparsity(const char **at, const char *text, array *array) {
+    if (array->rank != 2) fail("%s: a sparse matrix has 2 axes, not %d", text, array->rank);
+    if (array->shape[0] < 0 || array->shape[1] < 0) fail("%s: the shape has a negative length", text);
+    array->pattern.count = parse_entry_count(at, text, array);
+    kerna_dtype narrowest = array->pattern.index_dtype = sparse_index_dtype(array);
+    if (scan_end(at)) return;
+    char word[8] = "";
+    if (scan_token(at, ":")) scan_word(at, word, sizeof word);
+    bool names_width = strcasecmp(word, "index") == 0 && scan_token(at, "=");
+    kerna_dtype width = array->pattern.index_dtype = names_width ? parse_dtype(at, text) : KERNA_DTYPE_NONE;
+    if ((width != KERNA_INT32 && width != KERNA_INT64) || !scan_end(at))
+        fail("%s: after the density, expected :index=int32 or :index=int64", text);
+    if (width < narrowest) fail("%s: its shape or its number of entries needs :index=int64", text);
+}
+
 void spec_parse(const char *text, array *array) {
     const char *at = text;
+    array->pattern.format = parse_format(&at, text);
     array->dtype = parse_dtype(&at, text);
     const char *problem = scan_integers(&at, "[]", array->shape, &array->rank);
-    if (!problem) problem = array_make_dense(array, false);
+    if (!problem && !array_is_sparse(array)) problem = array_make_dense(array, false);
     if (problem) fail("%s: the shape %s", text, problem);
-    if ((scan_token(&at, ":") && !parse_layout(&at, text, array)) || !scan_end(&at))
+    if (array_is_sparse(array))
+        parse_sparsity(&at, text, array);
+    else if (scan_token(&at, "@"))
+        fail("%s: only a sparse matrix has a density; put csr: or csc: before the dtype", text);
+    else if ((scan_token(&at, ":") && !parse_layout(&at, text, array)) || !scan_end(&at))
         fail("%s: after the shape, expected one of :order=C, :order=F and :strides=[...]", text);
-}
-
-/* SplitMix64. */
-static uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-    return bits ^ (bits >> 31);
-}
-
-static uint32_t float_bits(float value) {
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-/* The element's bits, in the low bytes. Each float has no more digits than its dtype holds. */
-static uint64_t random_element(kerna_dtype dtype, uint64_t random) {
-    switch (dtype) {
-    case KERNA_BOOL: return random & 1;
-    case KERNA_BFLOAT16: return float_bits((float)(random >> 56) * 0x1p-8F) >> 16;
-    /* The scale of 2**-112 turns float32's exponent bias into float16's. */
-    case KERNA_FLOAT16: return float_bits((float)(random >> 53) * 0x1p-11F * 0x1p-112F) >> 13;
-    case KERNA_FLOAT32: return float_bits((float)(random >> 40) * 0x1p-24F);
-    case KERNA_FLOAT64: {
-        double value = (double)(random >> 11) * 0x1p-53;
-        memcpy(&random, &value, sizeof random);
-        return random;
-    }
-    default: return random % 100;
-    }
-}
-
-static void fill_from(const array *array, int axis, char *data, size_t size, uint64_t *state) {
-    if (axis == array->rank) {
-        uint64_t element = random_element(array->dtype, next_random(state));
-        memcpy(data, &element, size);
-        return;
-    }
-    int64_t length = array->strides[axis] == 0 ? 1 : array->shape[axis];
-    for (int64_t i = 0; i < length; i++)
-        fill_from(array, axis + 1, data + i * array->strides[axis], size, state);
-}
-
-void spec_fill(const array *array, uint64_t seed) {
-    uint64_t state = next_random(&seed);
-    if (array_bytes(array) > 0) fill_from(array, 0, array->data, kerna_dtype_size(array->dtype), &state);
 }

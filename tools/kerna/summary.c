@@ -1,14 +1,17 @@
 #include "summary.h"
 
+#include "element.h"
+#include "sparse.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MOST_SHOWN = 216, /* values; a larger array shows the ends of each axis, up to this many */
+    MOST_ENTRIES_SHOWN = 40,
     EDGE = 3,
 };
 
@@ -30,37 +33,19 @@ static void print_real(double value, int precision) {
     }
 }
 
-static double from_float16(uint16_t bits) {
-    int exponent = bits >> 10 & 0x1F, fraction = bits & 0x3FF;
-    double magnitude = exponent == 0 ? ldexp(fraction, -24) : ldexp(fraction + 0x400, exponent - 25);
-    if (exponent == 0x1F) magnitude = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
 static void print_element(kerna_dtype dtype, const char *data) {
-    union {
-        uint64_t bits;
-        float single;
-        double real;
-    } element = {0};
-    size_t size = kerna_dtype_size(dtype);
-    memcpy(&element, data, size);
-    uint64_t sign = (uint64_t)1 << (8 * size - 1);
-    switch (dtype) {
-    case KERNA_BOOL: fputs(element.bits ? "True" : "False", stdout); break;
-    case KERNA_INT8:
-    case KERNA_INT16:
-    case KERNA_INT32:
-    case KERNA_INT64: printf("%" PRId64, (int64_t)((element.bits ^ sign) - sign)); break;
-    case KERNA_FLOAT16: print_real(from_float16((uint16_t)element.bits), 11); break;
-    case KERNA_BFLOAT16:
-        element.bits <<= 16;
-        print_real(element.single, 8);
-        break;
-    case KERNA_FLOAT32: print_real(element.single, FLT_MANT_DIG); break;
-    case KERNA_FLOAT64: print_real(element.real, DBL_MANT_DIG); break;
-    default: printf("%" PRIu64, element.bits);
-    }
+    static const int precisions[] = {[KERNA_FLOAT16] = 11,
+                                     [KERNA_BFLOAT16] = 8,
+                                     [KERNA_FLOAT32] = FLT_MANT_DIG,
+                                     [KERNA_FLOAT64] = DBL_MANT_DIG};
+    if (dtype_is_float(dtype))
+        print_real(element_real(dtype, data), precisions[dtype]);
+    else if (dtype == KERNA_BOOL)
+        fputs(*data ? "True" : "False", stdout);
+    else if (dtype == KERNA_UINT64)
+        printf("%" PRIu64, element_bits(dtype, data));
+    else
+        printf("%" PRId64, element_integer(dtype, data));
 }
 
 static void print_separator(const array *array, int axis) {
@@ -90,14 +75,35 @@ static void print_from(const array *array, int axis, const char *data, bool edge
     putchar(']');
 }
 
+static void print_entries(const array *array) {
+    int64_t count = array->pattern.count;
+    for (sparse_cursor at = {0}; sparse_next(array, &at);) {
+        if (count > MOST_ENTRIES_SHOWN && at.visited > EDGE && at.visited <= count - EDGE) {
+            if (at.visited == EDGE + 1) puts("...");
+            continue;
+        }
+        printf("(%" PRId64 ", %" PRId64 ") ", at.row, at.column);
+        print_element(array->dtype, at.value);
+        putchar('\n');
+    }
+}
+
 void print_heading(const char *name, const array *array) {
-    printf("%s: %s[", name, kerna_dtype_name(array->dtype));
+    static const char *const prefixes[] = {"", [KERNA_CSR] = "csr:", [KERNA_CSC] = "csc:"};
+    printf("%s: %s%s[", name, prefixes[array->pattern.format], kerna_dtype_name(array->dtype));
     for (int axis = 0; axis < array->rank; axis++) printf("%s%" PRId64, axis ? "," : "", array->shape[axis]);
-    puts("]");
+    if (array_is_sparse(array))
+        printf("], %" PRId64 " stored\n", array->pattern.count);
+    else
+        puts("]");
 }
 
 void print_summary(const char *name, const array *array) {
     print_heading(name, array);
+    if (array_is_sparse(array)) {
+        print_entries(array);
+        return;
+    }
     int64_t count = array_bytes(array) / (int64_t)kerna_dtype_size(array->dtype);
     int room = MOST_SHOWN;
     if (count == 0)

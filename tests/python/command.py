@@ -1,0 +1,51 @@
+"""Runs the kerna command."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+COMMAND = shutil.which(os.environ.get("KERNA_COMMAND", "kerna"))
+
+needs_command = [
+    pytest.mark.skipif(
+        COMMAND is None and "KERNA_COMMAND" not in os.environ, reason="set KERNA_COMMAND to the kerna command"
+    ),
+    pytest.mark.usefixtures("empty_folder"),
+]
+
+
+def launch(*arguments, **options):
+    return subprocess.run([COMMAND, *arguments], capture_output=True, timeout=120, **options)
+
+
+def succeed(*arguments, **options):
+    result = launch(*arguments, **options)
+    assert (result.returncode, result.stderr.decode()) == (0, "")
+    return result.stdout.decode()
+
+
+def refuse(*arguments, status=1, **options):
+    """Returns the message, having checked that no file was made or changed."""
+    before = folder_contents()
+    result = launch(*arguments, **options)
+    assert result.returncode == status, result.stderr
+    assert result.stderr.startswith(b"kerna: ")
+    assert folder_contents() == before
+    return result.stderr.decode()
+
+
+def folder_contents():
+    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+def compute(*arguments, **options):
+    assert succeed("run", *arguments, "-o", "result.npy", **options) == ""
+    return np.load("result.npy")
+
+
+def assert_equal(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)

@@ -1,0 +1,28 @@
+/* NumPy's .npz files: zip archives of .npy files. Members go by their names without ".npy". */
+#pragma once
+
+#include "array.h"
+
+#include <stdio.h>
+
+typedef struct npz {
+    struct zip *zip;
+    const char *path;
+} npz;
+
+npz npz_open(const char *path);
+void npz_close(npz archive);
+bool npz_has(npz archive, const char *name);
+/* Reads a member into new memory. */
+array npz_read(npz archive, const char *name, kerna_context *context);
+/* Reads a member that holds one short ASCII string. */
+void npz_read_text(npz archive, const char *name, char *text, size_t size);
+
+typedef struct npz_member {
+    const char *name;
+    const char *text; /* a string, or NULL for the array */
+    array array;      /* as for npy_write */
+} npz_member;
+
+/* On failure, errno tells why. */
+bool npz_write(FILE *file, const npz_member *members, size_t count);

@@ -1,0 +1,224 @@
+#include "scipy_npz.h"
+
+#include "element.h"
+#include "fail.h"
+#include "npz.h"
+#include "sparse.h"
+#include "triplets.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct reader {
+    npz archive;
+    kerna_context *context;
+    array *matrix;
+    array values;
+    triplets list;
+} reader;
+
+static array read_member(const reader *r, const char *name, int rank) {
+    array member = npz_read(r->archive, name, r->context);
+    if (member.rank != rank) fail("%s: '%s' has %d axes, not %d", r->archive.path, name, member.rank, rank);
+    array_make_native(&member);
+    return member;
+}
+
+static array read_integers(const reader *r, const char *name, int rank) {
+    array member = read_member(r, name, rank);
+    if (!dtype_is_integer(member.dtype))
+        fail("%s: '%s' holds %s, not integers", r->archive.path, name, kerna_dtype_name(member.dtype));
+    return member;
+}
+
+static int64_t integer_at(const array *vector, int64_t at) {
+    return element_integer(vector->dtype, vector->data + at * vector->strides[0]);
+}
+
+static void expect_length(const reader *r, const char *name, const array *member, int64_t length) {
+    if (member->shape[0] != length)
+        fail("%s: '%s' has length %" PRId64 ", not %" PRId64, r->archive.path, name, member->shape[0],
+             length);
+}
+
+/* Takes over a vector of integers, and returns its memory in the pattern's width. */
+static void *as_indices(const reader *r, array *vector) {
+    const kerna_pattern *pattern = &r->matrix->pattern;
+    if (vector->dtype == pattern->index_dtype) return vector->buffer;
+    array wide = {pattern->index_dtype, 1, {vector->shape[0]}};
+    array_make_dense(&wide, false);
+    array_allocate(&wide, r->context, r->archive.path);
+    for (int64_t i = 0; i < wide.shape[0]; i++) pattern_set(pattern, wide.data, i, integer_at(vector, i));
+    array_free(vector);
+    return wide.buffer;
+}
+
+/* The library checks the pointers and the indices. */
+static void read_compressed(reader *r, kerna_format format) {
+    array *matrix = r->matrix;
+    array pointers = read_integers(r, "indptr", 1), indices = read_integers(r, "indices", 1);
+    bool is_narrow = pointers.dtype == KERNA_INT32 && indices.dtype == KERNA_INT32;
+    matrix->pattern = (kerna_pattern){format, is_narrow ? KERNA_INT32 : KERNA_INT64, r->values.shape[0]};
+    expect_length(r, "indptr", &pointers, sparse_line_count(matrix) + 1);
+    expect_length(r, "indices", &indices, r->values.shape[0]);
+    matrix->pattern.pointers = as_indices(r, &pointers);
+    matrix->pattern.indices = as_indices(r, &indices);
+    matrix->buffer = matrix->data = r->values.buffer;
+    r->values.buffer = NULL;
+}
+
+static void read_csr(reader *r) {
+    read_compressed(r, KERNA_CSR);
+}
+
+static void read_csc(reader *r) {
+    read_compressed(r, KERNA_CSC);
+}
+
+static void add_entry(reader *r, int64_t row, int64_t column, const char *value) {
+    const int64_t *shape = r->matrix->shape;
+    if (row < 0 || row >= shape[0] || column < 0 || column >= shape[1])
+        fail("%s: row %" PRId64 " has an entry in column %" PRId64 ", outside the shape (%" PRId64
+             ", %" PRId64 ")",
+             r->archive.path, row, column, shape[0], shape[1]);
+    triplets_add(&r->list, (triplet){row, column, element_bits(r->values.dtype, value)});
+}
+
+static array row_of(const array *matrix, int row) {
+    return (array){matrix->dtype,
+                   1,
+                   {matrix->shape[1]},
+                   {matrix->strides[1]},
+                   .data = matrix->data + row * matrix->strides[0]};
+}
+
+static void read_coo(reader *r) {
+    array both = {0};
+    if (npz_has(r->archive, "coords")) {
+        both = read_integers(r, "coords", 2);
+        expect_length(r, "coords", &both, 2);
+    }
+    array rows = both.data ? row_of(&both, 0) : read_integers(r, "row", 1);
+    array columns = both.data ? row_of(&both, 1) : read_integers(r, "col", 1);
+    expect_length(r, "row", &rows, r->values.shape[0]);
+    expect_length(r, "col", &columns, r->values.shape[0]);
+    for (int64_t i = 0; i < rows.shape[0]; i++)
+        add_entry(r, integer_at(&rows, i), integer_at(&columns, i),
+                  r->values.data + i * r->values.strides[0]);
+    array_free(&both);
+    array_free(&rows);
+    array_free(&columns);
+}
+
+/* A diagonal's values go by column. Its zeros are padding, as SciPy takes them. */
+static void read_dia(reader *r) {
+    const array *values = &r->values;
+    const int64_t *shape = r->matrix->shape;
+    array offsets = read_integers(r, "offsets", 1);
+    expect_length(r, "offsets", &offsets, values->shape[0]);
+    for (int64_t diagonal = 0; diagonal < values->shape[0]; diagonal++) {
+        for (int64_t column = 0; column < values->shape[1] && column < shape[1]; column++) {
+            const char *value = values->data + diagonal * values->strides[0] + column * values->strides[1];
+            uint64_t row = (uint64_t)column - (uint64_t)integer_at(&offsets, diagonal);
+            if (row < (uint64_t)shape[0] && element_bits(values->dtype, value))
+                add_entry(r, (int64_t)row, column, value);
+        }
+    }
+    array_free(&offsets);
+}
+
+static void add_block(reader *r, int64_t block, int64_t block_row, int64_t block_column) {
+    const array *values = &r->values;
+    int64_t height = values->shape[1], width = values->shape[2];
+    if (block_column < 0 || block_column >= r->matrix->shape[1] / width)
+        fail("%s: block row %" PRId64 " has a block in column %" PRId64 ", but there are %" PRId64
+             " columns of blocks",
+             r->archive.path, block_row, block_column, r->matrix->shape[1] / width);
+    for (int64_t i = 0; i < height; i++) {
+        for (int64_t j = 0; j < width; j++)
+            add_entry(r, block_row * height + i, block_column * width + j,
+                      values->data + block * values->strides[0] + i * values->strides[1] +
+                          j * values->strides[2]);
+    }
+}
+
+static void read_bsr(reader *r) {
+    const int64_t *blocks = r->values.shape, *shape = r->matrix->shape;
+    if (!blocks[1] || !blocks[2] || shape[0] % blocks[1] || shape[1] % blocks[2])
+        fail("%s: blocks of %" PRId64 " by %" PRId64 " do not divide its shape", r->archive.path, blocks[1],
+             blocks[2]);
+    array pointers = read_integers(r, "indptr", 1), indices = read_integers(r, "indices", 1);
+    expect_length(r, "indptr", &pointers, shape[0] / blocks[1] + 1);
+    expect_length(r, "indices", &indices, blocks[0]);
+    for (int64_t row = 0, block = 0; row < shape[0] / blocks[1]; row++) {
+        int64_t start = integer_at(&pointers, row), end = integer_at(&pointers, row + 1);
+        if (start != block || end < start || end > blocks[0])
+            fail("%s: the pointers of block row %" PRId64 " go from %" PRId64 " to %" PRId64 ", with %" PRId64
+                 " blocks stored",
+                 r->archive.path, row, start, end, blocks[0]);
+        for (; block < end; block++) add_block(r, block, row, integer_at(&indices, block));
+    }
+    array_free(&pointers);
+    array_free(&indices);
+}
+
+typedef struct format {
+    const char *name;
+    int rank; /* of the values */
+    void (*read)(reader *r);
+} format;
+
+static const format *read_format(npz archive) {
+    static const format formats[] = {{"csr", 1, read_csr},
+                                     {"csc", 1, read_csc},
+                                     {"coo", 1, read_coo},
+                                     {"dia", 2, read_dia},
+                                     {"bsr", 3, read_bsr}};
+    if (!npz_has(archive, "format"))
+        fail(
+            "%s: a zip archive, but not from scipy.sparse.save_npz; unzip it, and name one of its .npy files",
+            archive.path);
+    char name[16];
+    npz_read_text(archive, "format", name, sizeof name);
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
+        if (strcasecmp(name, formats[i].name) == 0) return &formats[i];
+    fail("%s: unknown sparse format '%s'; Kerna reads csr, csc, coo, dia and bsr", archive.path, name);
+}
+
+static void read_shape(const reader *r) {
+    array shape = read_integers(r, "shape", 1);
+    if (shape.shape[0] != 2)
+        fail("%s: a sparse array of rank %" PRId64 ", but only matrices may be sparse", r->archive.path,
+             shape.shape[0]);
+    r->matrix->rank = 2;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t length = r->matrix->shape[axis] = integer_at(&shape, axis);
+        if (length < 0 || length == INT64_MAX)
+            fail("%s: its shape has a length of %" PRId64, r->archive.path, length);
+    }
+    array_free(&shape);
+}
+
+void scipy_npz_read(const char *path, kerna_context *context, array *array) {
+    reader r = {npz_open(path), context, array};
+    const format *format = read_format(r.archive);
+    read_shape(&r);
+    r.values = read_member(&r, "data", format->rank);
+    array->dtype = r.values.dtype;
+    format->read(&r);
+    array_free(&r.values);
+    if (!array_is_sparse(array)) triplets_to_csr(&r.list, context, path, array);
+    npz_close(r.archive);
+}
+
+bool scipy_npz_write(FILE *file, const array *array) {
+    const npz_member members[] = {
+        {"indices", .array = sparse_indices(array)},
+        {"indptr", .array = sparse_pointers(array)},
+        {"format", array->pattern.format == KERNA_CSR ? "csr" : "csc"},
+        {"shape", .array = {KERNA_INT64, 1, {2}, {sizeof(int64_t)}, .data = (char *)array->shape}},
+        {"data", .array = sparse_values(array)},
+        {"_is_array", .array = {KERNA_BOOL, .data = (char[]){true}}},
+    };
+    return npz_write(file, members, sizeof members / sizeof *members);
+}
