@@ -203,10 +203,9 @@ static kerna_status prepare_dense(kerna_program *program, const kn_operands *ope
     kn_room room;
     void **data = (void **)kn_room_take(&room, count * sizeof *data);
     if (!data) return kn_fail_memory(count * sizeof *data);
-    for (size_t i = 0; i < count; i++) {
-        const kerna_array *array = i < inputs ? &operands->inputs[i] : &operands->outputs[i - inputs];
-        data[i] = array->dtype == KERNA_DTYPE_NONE ? NULL : array->data;
-    }
+    for (size_t i = 0; i < inputs; i++) data[i] = operands->inputs[i].data;
+    for (size_t i = 0; i < (*call)->program->output_count; i++)
+        data[inputs + i] = operands->outputs[i].dtype == KERNA_DTYPE_NONE ? NULL : operands->outputs[i].data;
     status = kn_allow_for_overlap(request, (kn_data){(const void *const *)data, data + inputs}, call);
     kn_room_leave(&room);
     return status;

@@ -66,12 +66,12 @@ static const kn_pattern_facts *ready_patterns(kn_sparse_run *run) {
     for (size_t i = 0; i < count; i++) {
         const kn_recipe *recipe = &survey->recipes.items[i];
         kn_pattern *pattern = &run->patterns[i].pattern;
+        const void **tables = run->tables + i * KN_TABLE_COUNT;
         if (recipe->kind == KN_RECIPE_INPUT)
             ready_input(run, i, recipe);
         else
             *pattern = kn_derive_pattern(&run->shop, recipe, &run->patterns[recipe->first].pattern,
-                                         &run->patterns[recipe->second].pattern);
-        const void **tables = run->tables + i * KN_TABLE_COUNT;
+                                         &run->patterns[recipe->second].pattern, tables);
         tables[KN_TABLE_PATTERN] = pattern;
         tables[KN_TABLE_POINTERS] = pattern->pointers;
         tables[KN_TABLE_INDICES] = pattern->indices;

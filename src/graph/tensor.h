@@ -15,8 +15,9 @@ typedef enum kn_tensor_kind {
     KN_TENSOR_RANGE,    /* rank 1, int64: 0, 1, 2, ... */
     KN_TENSOR_VIEW,     /* args[0], which is never itself a view, seen through `view` */
     KN_TENSOR_RESHAPE,  /* args[0]'s elements in C order, in another shape */
-    KN_TENSOR_MAP,      /* `op` of args, each of which has this shape or rank 0 */
-    KN_TENSOR_REDUCE,   /* `reduction` of args[0] along the axes in `reduced`, which stay with extent 1 */
+    /* `op` of args, each of which has this shape or rank 0. A cast to the same dtype asks for a copy. */
+    KN_TENSOR_MAP,
+    KN_TENSOR_REDUCE, /* `reduction` of args[0] along the axes in `reduced`, which stay with extent 1 */
     /* The rest come from rewriting programs that have sparse operands. */
     KN_TENSOR_TABLE,  /* rank 1: the call's table `index` */
     KN_TENSOR_GATHER, /* args[0] at `picks`; any further args are indices, of this shape */

@@ -233,7 +233,8 @@ void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *v
 }
 
 void kn_prefetch(kn_writer *w, const kn_points *points, int access) {
-    if (is_fixed(points->stage->accesses[access].prefetch, 0)) return;
+    const kn_access_form *form = &points->stage->accesses[access];
+    if (is_fixed(form->prefetch, 0) || form->index_count) return;
     site s = site_of(w, points, access);
     kn_ref ahead = kn_address(w, s.address, kn_quantity_value(w, s.access->prefetch));
     /* Lanes that lie apart each have a line of their own. */

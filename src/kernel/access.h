@@ -19,5 +19,5 @@ void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values);
 /* The access's offsets, as values of its dtype. */
 void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *values);
 void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *values);
-/* Does nothing unless the access asks for it. */
+/* Does nothing unless the access asks for it, and has no indices. */
 void kn_prefetch(kn_writer *w, const kn_points *points, int access);

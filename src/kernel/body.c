@@ -12,9 +12,9 @@ static bool folds_lanes(const kn_body *body) {
     return is_reduced(body->stage, body->stage->schedule.vector_axis);
 }
 
-kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage) {
+kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents) {
     int each = is_reduced(stage, stage->schedule.unrolled_axis) ? 1 : stage->schedule.copies;
-    return (kn_body){w, stage, KN_NEW(w->arena, kn_state, (size_t)stage->result_count * each), each};
+    return (kn_body){w, stage, extents, KN_NEW(w->arena, kn_state, (size_t)stage->result_count * each), each};
 }
 
 static kn_state *states_of(const kn_body *body, int result) {
@@ -106,9 +106,24 @@ static void accumulate(kn_body *body, const kn_place *place, int index, copies *
     }
 }
 
+/* Works out a load's indices at a later point of the tile. Only the terms that they need are written. */
+static void look_ahead(const kn_body *body, kn_points points, const kn_term *load) {
+    kn_writer *w = body->w;
+    const kn_access_form *access = &body->stage->accesses[load->access];
+    int axis = access->prefetch_axis;
+    points.first[axis] = kn_lesser(w, kn_plus(w, points.first[axis], kn_quantity_value(w, access->prefetch)),
+                                   kn_minus(w, body->extents[axis], kn_integer(w, 1)));
+    kn_prefetch_indexed(w, &points, load->access,
+                        indices_of(body->stage, load->access, load->args, compute_terms(w, &points)));
+}
+
 void kn_write_points(kn_body *body, const kn_place *place) {
     const kn_stage_form *stage = body->stage;
     for (int i = 0; i < stage->access_count; i++) kn_prefetch(body->w, &place->points, i);
+    for (const kn_term *term = stage->terms; term < stage->terms + stage->term_count; term++) {
+        const kn_access_form *access = term->kind == KN_TERM_LOAD ? &stage->accesses[term->access] : NULL;
+        if (access && access->index_count && access->prefetch.value) look_ahead(body, place->points, term);
+    }
     copies *values = compute_terms(body->w, &place->points);
     for (int i = 0; i < stage->result_count; i++) {
         const kn_result *result = &stage->results[i];

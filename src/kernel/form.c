@@ -42,7 +42,8 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
     }
     for (int i = 0; i < stage->access_count; i++) {
         const kn_access_form *access = &stage->accesses[i];
-        PUT(s, access->space, access->dtype, access->streams.count, access->index_count);
+        PUT(s, access->space, access->dtype, access->streams.count, access->index_count,
+            access->prefetch_axis);
         put_quantities(s, access->index_strides, access->index_count);
         put_quantities(
             s,

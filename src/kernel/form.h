@@ -114,7 +114,9 @@ typedef struct kn_access_form {
     kn_quantity *tile_strides; /* for each tiled axis of the kernel, from one tile to the next */
     int index_count;           /* terms that each add themselves, times a stride, to the address */
     kn_quantity index_strides[2];
-    kn_quantity prefetch; /* how far ahead, in bytes; a fixed 0 for not at all */
+    /* How far ahead: in bytes, or with indices in points along an axis. A fixed 0 for not at all. */
+    kn_quantity prefetch;
+    int prefetch_axis;
     kn_streams_form streams;
     const char *name; /* no part of the hash */
 } kn_access_form;

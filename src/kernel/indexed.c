@@ -77,6 +77,16 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
     return kn_pure(w, node);
 }
 
+void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices) {
+    enum { LINE_BYTES = 64 };
+    kn_ref address = lane_address(w, points, access, indices, 0);
+    int last = points->lanes * kn_size(points->stage->accesses[access].dtype) - 1;
+    for (int offset = 0; offset < last + LINE_BYTES; offset += LINE_BYTES) {
+        kn_ref line = kn_address(w, address, kn_integer(w, KN_MIN(offset, last)));
+        kn_effect(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {line}});
+    }
+}
+
 static kn_ref read_back(kn_writer *w, kn_ref address, kerna_dtype dtype, int lanes) {
     return kn_effect(w, (kn_node){KN_NODE_LOAD, dtype, lanes, .args = {address}, .name = "total"});
 }

@@ -9,6 +9,8 @@ typedef struct kn_indices {
     kn_ref values[2];
 } kn_indices;
 
+/* For lanes that are neighbours in memory. */
+void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices);
 kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices);
 /* Lanes take effect in order, so several may accumulate at one place. */
 void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,

@@ -14,7 +14,6 @@ typedef enum pass { PASS_OUTER, PASS_CLEAR, PASS_TOTAL, PASS_STORE, PASS_BLOCK }
 
 typedef struct cursor {
     kn_body *body;
-    const kn_ref *extents;
     pass pass;
     int loop; /* the next to open */
     kn_place place;
@@ -93,7 +92,7 @@ static void write_tail(const cursor *at, kn_ref from) {
         if (at->body->stage->axes[loop->axis].reduced) place->first_fresh = kn_integer(w, loop->size - 1);
     } else {
         /* The variable stays in the address, so that these loads are made only if there is a tail. */
-        kn_ref last = kn_minus(w, at->extents[loop->axis], kn_integer(w, loop->size));
+        kn_ref last = kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size));
         place->points.first[loop->axis] = kn_lesser(w, tail->variable, last);
         place->first_fresh = kn_minus(w, tail->variable, last);
     }
@@ -121,7 +120,7 @@ static void write_overrun(const cursor *at) {
     const kn_loop *loop = loop_at(at);
     range range = at->ranges[loop->axis];
     kn_ref end =
-        kn_lesser(w, range.high, kn_minus(w, at->extents[loop->axis], kn_integer(w, loop->size - 1)));
+        kn_lesser(w, range.high, kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size - 1)));
     open_loop *vectors = open_from(at, range.low, end, loop->size, false);
     kn_ref first = vectors->inside.place.points.first[loop->axis] = vectors->variable;
     vectors->inside.place.valid = kn_lesser(w, kn_minus(w, range.high, first), kn_integer(w, loop->size));
@@ -147,7 +146,7 @@ static void write_points(const cursor *at) {
     open_loop *whole = open_from(at, range.low, end, loop->size, !has_tail);
     kn_ref first = whole->variable;
     if (loop->tail == KN_TAIL_OVERLAP)
-        first = kn_lesser(w, first, kn_minus(w, at->extents[loop->axis], kn_integer(w, loop->size)));
+        first = kn_lesser(w, first, kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size)));
     whole->inside.place.points.first[loop->axis] = first;
     if (has_rows && loop->axis == 0) narrow_to_row(&whole->inside, first);
     fill(at, whole, kn_minus(w, whole->variable, range.low));
@@ -256,9 +255,9 @@ static void descend(const cursor *at) {
 }
 
 void kn_write_stage(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents, const kn_ref *bases) {
-    kn_body body = kn_body_new(w, stage);
+    kn_body body = kn_body_new(w, stage, extents);
     kn_points points = {stage, bases, .lanes = stage->schedule.lanes, .copies = stage->schedule.copies};
-    cursor top = {&body, extents, .place = {points, .slot = kn_integer(w, 0)}};
+    cursor top = {&body, .place = {points, .slot = kn_integer(w, 0)}};
     for (int axis = 0; axis < stage->rank; axis++)
         top.ranges[axis] = (range){kn_integer(w, 0), extents[axis]};
     kn_order_loads(w);

@@ -15,12 +15,13 @@ typedef struct kn_place {
 typedef struct kn_body {
     kn_writer *w;
     const kn_stage_form *stage;
+    const kn_ref *extents; /* of the tile, for each axis */
     /* The running blocks: for each result, one for each copy along a kept axis. Unused ones are zeroed. */
     kn_state *states;
     int states_each;
 } kn_body;
 
-kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage);
+kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents);
 /* Computes the terms, stores those that are stored, and adds the others to their blocks. */
 void kn_write_points(kn_body *body, const kn_place *place);
 void kn_start_blocks(kn_body *body, const kn_place *place);

@@ -56,12 +56,13 @@ void *kn_sum_duplicates(kn_workshop *shop, const kn_canonical *canonical, const 
 /* The way back: the first of duplicates gets the value, and the others zero. */
 void kn_restore_order(const kn_canonical *canonical, const void *values, size_t size, void *to);
 
-/* derive.c: from canonical patterns to a canonical one. With no arrays, it only bounds the entries. */
+/* derive.c: from canonical patterns to a canonical one, with its tables of origins. With no arrays, it only
+ * bounds the entries. */
 
 kn_pattern kn_derive_pattern(kn_workshop *shop, const kn_recipe *recipe, const kn_pattern *first,
-                             const kn_pattern *second);
+                             const kn_pattern *second, const void **tables);
 
-/* tasks.c: fills in all but the first three of a pattern's tables, and its facts but `is_canonical`. With no
+/* tasks.c: fills in a pattern's tables of segments and tasks, and its facts but `is_canonical`. With no
  * arrays, the rows count as even. */
 
 void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe *recipe, const void **tables,

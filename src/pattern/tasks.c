@@ -19,10 +19,10 @@ static int64_t work_before(const kn_pattern *runs, int64_t row) {
     return start_of(runs, row) + ROW_WORK * row;
 }
 
-/* The first row from `low` on that has this much work before it. It gallops, since the row is usually near.
- */
-static int64_t row_after(const kn_pattern *runs, int64_t low, int64_t work) {
-    int64_t high = low;
+/* The row from `first` on that has closest to this much work before it. It gallops, since that is usually
+ * near. */
+static int64_t row_at(const kn_pattern *runs, int64_t first, int64_t work) {
+    int64_t low = first, high = first;
     for (int64_t step = 1; high < runs->rows && work_before(runs, high) < work; step *= 4) {
         low = high + 1;
         high = KN_MIN(high + step, runs->rows);
@@ -34,7 +34,7 @@ static int64_t row_after(const kn_pattern *runs, int64_t low, int64_t work) {
         else
             high = middle;
     }
-    return low;
+    return low - (low > first && work - work_before(runs, low - 1) < work_before(runs, low) - work);
 }
 
 /* Returns each task's first row and first entry, and then the ends. */
@@ -44,7 +44,7 @@ static const int64_t *share(kn_workshop *shop, const kn_pattern *runs, int64_t c
     double each = (double)work_before(runs, runs->rows) / (double)count;
     *facts = (struct kn_task_facts){count, 1, 1};
     for (int64_t task = 1; task <= count; task++, last += 2) {
-        last[2] = task == count ? runs->rows : row_after(runs, last[0], (int64_t)(each * (double)task));
+        last[2] = task == count ? runs->rows : row_at(runs, last[0], (int64_t)(each * (double)task));
         last[3] = start_of(runs, last[2]);
         facts->segments = KN_MAX(facts->segments, last[2] - last[0]);
         facts->entries = KN_MAX(facts->entries, last[3] - last[1]);
@@ -52,11 +52,15 @@ static const int64_t *share(kn_workshop *shop, const kn_pattern *runs, int64_t c
     return bounds;
 }
 
+static int64_t power_of_two_below(int64_t count) {
+    return INT64_C(1) << (63 - __builtin_clzll((uint64_t)count));
+}
+
 static int64_t task_count(const kn_pattern *runs, int64_t weight) {
     int64_t work = work_before(runs, runs->rows);
     double wanted = (double)work * (double)KN_MAX(weight, 1) / TASK_WORK;
     int64_t count = (int64_t)KN_MAX(KN_MIN(wanted, (double)KN_MAX(work / TASK_WORK, ENOUGH_TASKS)), 1);
-    return count < MANY_THREADS ? count : count / MANY_THREADS * MANY_THREADS;
+    return count < MANY_THREADS ? power_of_two_below(count) : count / MANY_THREADS * MANY_THREADS;
 }
 
 /* Whether threads that each take an equal run of the tasks get about equal work. Little work matters less. */
@@ -116,7 +120,7 @@ static int64_t part_count(const kn_pattern *pattern, const kn_recipe *recipe, in
     int64_t affordable = recipe->part_bytes ? pattern->entries / recipe->part_bytes : 1;
     int64_t count = KN_MAX(affordable, recipe->part_bytes && pattern->entries >= pattern->columns ? 2 : 1);
     count = KN_MIN(KN_MIN(count, tasks), MANY_THREADS);
-    return INT64_C(1) << (63 - __builtin_clzll((uint64_t)count));
+    return power_of_two_below(count);
 }
 
 void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe *recipe, const void **tables,

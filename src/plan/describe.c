@@ -65,7 +65,10 @@ static void print_term(printer *out, const kn_stage *stage, int index) {
     } else {
         const kn_access *access = &stage->accesses.items[term->access];
         print_access(out, stage, access, term->args);
-        if (access->prefetch)
+        if (access->prefetch && access->index_count)
+            reason = kn_arena_format(out->arena, "a large table: prefetched %" PRId64 " ahead along i%d",
+                                     access->prefetch, access->prefetch_axis);
+        else if (access->prefetch)
             reason =
                 kn_arena_format(out->arena, "large: prefetched %" PRId64 " bytes ahead", access->prefetch);
     }

@@ -45,6 +45,20 @@ static void reuse_shuffles(kn_nest *n) {
     kn_move_loop(n, last - 1, last);
 }
 
+/* A row's strided vector is loaded once, and then serves all of its entries. */
+static void reuse_row_values(kn_nest *n) {
+    const kn_stage *stage = n->stage;
+    int axis = stage->schedule.vector_axis;
+    if (!kn_is_ragged(stage) || stage->axes[axis].role || n->block_axis != KN_NONE) return;
+    KN_EACH(access, stage->accesses) {
+        if (!access->stores && !access->index_count && !access->strides[1] &&
+            llabs(access->strides[axis]) > kn_size(access->dtype)) {
+            kn_move_loop(n, kn_find_loop(n, axis), 1);
+            return;
+        }
+    }
+}
+
 static bool meets_positions_in_order(const kn_nest *n) {
     const kn_stage *stage = n->stage;
     int unrolled = stage->schedule.unrolled_axis;
@@ -67,6 +81,7 @@ void kn_choose_loops(kn_planner *p, kn_stage *stage) {
         kn_move_loop(&n, kn_find_loop(&n, schedule->unrolled_axis), n.count - 1);
     else
         reuse_shuffles(&n);
+    reuse_row_values(&n);
     if (n.block_axis != KN_NONE) kn_make_block(&n);
     if (stage->kernel->is_streaming && !stage->kernel->reuses && kn_reduces(stage) && stage->rank &&
         !stage->segments)

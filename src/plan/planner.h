@@ -33,12 +33,14 @@ typedef struct kn_access {
     int64_t *strides;
     int index_count; /* see kn_access_form */
     int64_t index_strides[2];
+    int64_t index_reach;   /* the bytes that its indices choose from */
     int64_t part_stride;   /* between the partial results of a split axis, or of a scatter's tasks */
     int64_t *tile_strides; /* for each of the kernel's tiled axes */
     size_t use;            /* tells apart loads that must not be shared, even if they are equal */
     int stream_count;      /* see kn_streams_form */
     int64_t stream_offset;
     int64_t prefetch;
+    int prefetch_axis;
 } kn_access;
 
 /* An axis cut into `count` tiles, of which the last may differ. */

@@ -190,7 +190,8 @@ static bool is_worth_storing(finder *f, const kn_tensor *map) {
         own->size += map->kind == KN_TENSOR_MAP || i == 0 ? arg->size : 0; /* indices are few, and shared */
         own->looks_up |= arg->looks_up;
     }
-    if (own->size > KN_STATEMENT_TERMS) return true;
+    bool is_copy = map->kind == KN_TENSOR_MAP && map->op == KN_OP_CAST && map->dtype == map->args[0]->dtype;
+    if (own->size > KN_STATEMENT_TERMS || is_copy) return true;
     if (own->is_loose || own->looks_up) return false;
     if (f->p->request->general) return own->count > 1;
     if (has_short_rows(map) && (own->is_folded || (map->kind == KN_TENSOR_GATHER && map->arg_count == 1)))

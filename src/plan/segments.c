@@ -70,20 +70,20 @@ void kn_tile_segments(kn_planner *p, kn_kernel *kernel) {
     kn_measure(p, kernel);
 }
 
-static bool has_indices(const kn_stage *stage) {
+static bool loads_lane_by_lane(const kn_stage *stage, int axis) {
     KN_EACH(access, stage->accesses) {
-        if (access->index_count) return true;
+        if (kn_index_axes(stage, access) >> axis & 1) return true;
     }
     return false;
 }
 
 /* Several registers at once, if most vectors will be full. */
-static int lanes_along_entries(const kn_stage *stage, int native) {
+static int lanes_along_entries(const kn_stage *stage, int axis, int native) {
     int cost = kn_cost(stage);
     if (stage->background && cost <= KN_LIGHT_COST) return 1; /* it stores lane by lane in any case */
-    int lanes = native * (has_indices(stage) || cost > KN_WIDENED_COST / 4 ? 1
-                          : kn_reduces(stage) || cost > KN_LIGHT_COST      ? 2
-                                                                           : 4);
+    int lanes = native * (loads_lane_by_lane(stage, axis) || cost > KN_WIDENED_COST / 4 ? 1
+                          : kn_reduces(stage) || cost > KN_LIGHT_COST                   ? 2
+                                                                                        : 4);
     int64_t mean = stage->segments->entries / stage->segments->count;
     while (kn_is_ragged(stage) && lanes > KN_TOTAL_LANES && lanes > (lanes > native ? mean / 8 : 2 * mean))
         lanes /= 2;
@@ -99,7 +99,7 @@ void kn_vectorize_segments(const kn_planner *p, kn_stage *stage) {
     if (general) {
         lanes = KN_MIN(native, 8);
     } else if (stage->axes[axis].role == KN_ROLE_ENTRIES) {
-        lanes = lanes_along_entries(stage, native);
+        lanes = lanes_along_entries(stage, axis, native);
     } else if (!stage->axes[axis].role) {
         /* A whole row of results stays in registers while the entries go by. */
         bool holds_row = kn_reduces(stage) && !stage->axes[axis].reduced && stage->results.count == 1;

@@ -112,6 +112,32 @@ int kn_argument_count(const kn_stage *stage, const kn_term *term) {
                                       : 0;
 }
 
+static uint64_t strided_axes(const kn_stage *stage, const kn_access *access) {
+    uint64_t axes = 0;
+    for (int i = 0; i < stage->rank; i++) axes |= (uint64_t)(access->strides[i] != 0) << i;
+    return axes;
+}
+
+uint64_t kn_index_axes(const kn_stage *stage, const kn_access *access) {
+    if (!access->index_count) return 0;
+    int number = (int)(access - stage->accesses.items);
+    uint64_t varies[stage->terms.count], axes = 0;
+    KN_EACH(term, stage->terms) {
+        uint64_t *own = &varies[term - stage->terms.items];
+        *own = 0;
+        for (int i = 0; i < kn_argument_count(stage, term); i++) *own |= varies[term->args[i]];
+        if (!kn_has_access(term)) continue;
+        axes |= term->access == number ? *own : 0;
+        *own |= strided_axes(stage, &stage->accesses.items[term->access]);
+    }
+    KN_EACH(result, stage->results) {
+        for (int i = 0;
+             i < access->index_count && (result->access == number || result->best_access == number); i++)
+            axes |= varies[result->indices[i]];
+    }
+    return axes;
+}
+
 bool kn_reduces(const kn_stage *stage) {
     KN_EACH(result, stage->results) {
         if (result->reduces) return true;
@@ -134,8 +160,9 @@ int64_t kn_point_count(const kn_stage *stage) {
 
 int64_t kn_footprint(const kn_stage *stage, const kn_access *access) {
     int64_t bytes = access->buffer ? kn_size(access->dtype) : 0;
-    if (access->index_count) return bytes * kn_point_count(stage);
-    for (int i = 0; i < stage->rank; i++) bytes *= access->strides[i] ? stage->axes[i].extent : 1;
+    uint64_t axes = strided_axes(stage, access) | kn_index_axes(stage, access);
+    if (kn_is_ragged(stage) && axes & 2) axes &= ~UINT64_C(1); /* each entry is in one row */
+    for (int i = 0; i < stage->rank; i++) bytes *= axes >> i & 1 ? stage->axes[i].extent : 1;
     return bytes;
 }
 

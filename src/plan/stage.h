@@ -36,12 +36,14 @@ bool kn_has_fixed_extent(const kn_stage *stage, int axis);
 bool kn_touches(const kn_stage *stage, const kn_buffer *buffer);
 /* Whether it has segments, or any address in it depends on a value. */
 bool kn_is_irregular(const kn_stage *stage);
+/* The axes along which an access's indices vary, one bit for each. */
+uint64_t kn_index_axes(const kn_stage *stage, const kn_access *access);
 /* How many earlier terms a term takes. */
 int kn_argument_count(const kn_stage *stage, const kn_term *term);
 bool kn_reduces(const kn_stage *stage);
 bool kn_is_split(const kn_stage *stage);
 int64_t kn_point_count(const kn_stage *stage);
-/* The bytes of the distinct elements that it reaches. */
+/* The bytes of the distinct elements that it reaches, if its indices are distinct. */
 int64_t kn_footprint(const kn_stage *stage, const kn_access *access);
 /* Whether it is a large part of what makes a kernel too large for the cache. */
 bool kn_is_large(const kn_stage *stage, const kn_access *access);

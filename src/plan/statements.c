@@ -25,11 +25,13 @@ static kn_access access_to(const builder *b, const kn_tensor *tensor, kn_locatio
     for (int i = 0; i < tensor->rank; i++) {
         access.offset += motions[i].start * location.strides[i];
         int64_t stride = motions[i].step * location.strides[i];
-        if (motions[i].term && stride)
+        if (motions[i].term && stride) {
             access.index_strides[access.index_count++] = stride;
-        else if (stride)
+            access.index_reach += llabs(location.strides[i]) * tensor->shape[i];
+        } else if (stride) {
             *(motions[i].axis == KN_FROM_TASK ? &access.part_stride : &access.strides[motions[i].axis]) +=
                 stride;
+        }
     }
     return access;
 }

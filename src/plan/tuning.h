@@ -39,6 +39,8 @@ enum {
     KN_WRITE_BYTES = 512, /* computed before they go to memory; short bursts overlap with the next reads */
     KN_MAX_WRITE_STREAMS = 32,
     KN_PREFETCH_BYTES = 2048,
+    KN_FAR_TABLE_BYTES = 2 << 20, /* rows picked from a larger table are prefetched */
+    KN_TABLE_PREFETCH_BYTES = 3072,
     KN_TOTAL_SLOTS = 4096,
 
     /* Vectors */

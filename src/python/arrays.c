@@ -91,12 +91,13 @@ bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_
 
 PyObject *kn_py_convert(PyObject *object, PyObject *name) {
     if (PyArray_IsScalar(object, Generic)) return PyArray_FromScalar(object, NULL);
-    return PyObject_CallFunctionObjArgs(kn_py.as_input, object, name, NULL);
+    PyObject *parts = kn_py_ready_parts(object);
+    return parts ? parts : PyObject_CallFunctionObjArgs(kn_py.as_input, object, name, NULL);
 }
 
 PyObject *kn_py_convert_output(PyObject *object, PyObject *name) {
-    return PyArray_CheckExact(object) ? Py_NewRef(object)
-                                      : PyObject_CallFunctionObjArgs(kn_py.as_output, object, name, NULL);
+    PyObject *ready = PyArray_CheckExact(object) ? Py_NewRef(object) : kn_py_ready_parts(object);
+    return ready ? ready : PyObject_CallFunctionObjArgs(kn_py.as_output, object, name, NULL);
 }
 
 /* New outputs */

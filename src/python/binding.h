@@ -22,7 +22,7 @@
 /* The parts of the package that are written in Python, and a name that every call looks for. */
 typedef struct {
     PyObject *as_input, *as_output;
-    PyObject *assemble, *forget_order;
+    PyObject *assemble, *forget_order, *sparse_classes, *sparse_attributes;
     PyObject *bfloat16;
     PyObject *results_type;
     PyObject *positions_name;
@@ -103,6 +103,8 @@ PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout);
 
 /* sparse.c */
 
+/* A shortcut to the parts of a matrix that needs no conversion. Else NULL, with no exception. */
+PyObject *kn_py_ready_parts(PyObject *matrix);
 bool kn_py_describe_sparse(PyObject *parts, PyObject *name, kerna_array *array, kn_py_held *held);
 /* A borrowed reference. */
 PyObject *kn_py_sparse_matrix(PyObject *parts);

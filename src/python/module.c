@@ -38,6 +38,8 @@ static bool import_python_parts(void) {
            import_from("kerna._operands", "as_output", &kn_py.as_output) &&
            import_from("kerna._sparse", "assemble", &kn_py.assemble) &&
            import_from("kerna._sparse", "forget_order", &kn_py.forget_order) &&
+           import_from("kerna._sparse", "CLASSES", &kn_py.sparse_classes) &&
+           import_from("kerna._sparse", "ATTRIBUTES", &kn_py.sparse_attributes) &&
            import_from("kerna._operands", "bfloat16", &kn_py.bfloat16) &&
            import_from("kerna._results", "Results", &kn_py.results_type) &&
            import_from("numpy.exceptions", "AxisError", &kn_py.axis_error);

@@ -7,6 +7,39 @@ static PyArrayObject *array_in(PyObject *parts, int item) {
     return (PyArrayObject *)PyTuple_GET_ITEM(parts, item);
 }
 
+static bool is_plain_vector(PyObject *object) {
+    PyArrayObject *array = (PyArrayObject *)object;
+    return object && PyArray_CheckExact(object) && PyArray_NDIM(array) == 1 &&
+           PyArray_IS_C_CONTIGUOUS(array) && PyArray_ISNOTSWAPPED(array);
+}
+
+static bool are_ready(PyObject *const *found, PyObject *shape, bool is_csc) {
+    if (!is_plain_vector(found[DATA]) || !is_plain_vector(found[INDICES]) ||
+        !is_plain_vector(found[POINTERS]) || !shape || !PyTuple_CheckExact(shape) ||
+        PyTuple_GET_SIZE(shape) != 2)
+        return false;
+    PyArrayObject *pointers = (PyArrayObject *)found[POINTERS];
+    int type = PyArray_TYPE(pointers);
+    return (type == NPY_INT32 || type == NPY_INT64) &&
+           PyArray_TYPE((PyArrayObject *)found[INDICES]) == type &&
+           PyLong_AsLongLong(PyTuple_GET_ITEM(shape, is_csc)) == PyArray_DIM(pointers, 0) - 1;
+}
+
+PyObject *kn_py_ready_parts(PyObject *matrix) {
+    PyObject *is_csc = PyDict_GetItem(kn_py.sparse_classes, (PyObject *)Py_TYPE(matrix));
+    if (!is_csc) return NULL;
+    PyObject *found[ROWS + 1] = {0}, *parts = NULL;
+    for (int i = 0; i <= ROWS && !PyErr_Occurred(); i++)
+        found[i] = PyObject_GetAttr(matrix, PyTuple_GET_ITEM(kn_py.sparse_attributes, i));
+    PyObject *shape = found[ROWS];
+    if (are_ready(found, shape, is_csc == Py_True) && !PyErr_Occurred())
+        parts = PyTuple_Pack(MATRIX + 1, found[DATA], found[INDICES], found[POINTERS],
+                             PyTuple_GET_ITEM(shape, 0), PyTuple_GET_ITEM(shape, 1), is_csc, matrix);
+    for (int i = 0; i <= ROWS; i++) Py_XDECREF(found[i]);
+    PyErr_Clear();
+    return parts;
+}
+
 bool kn_py_describe_sparse(PyObject *parts, PyObject *name, kerna_array *array, kn_py_held *held) {
     if (!kn_py_describe(PyTuple_GET_ITEM(parts, DATA), name, array, held)) return false;
     PyArrayObject *indices = array_in(parts, INDICES);

@@ -20,8 +20,9 @@ typedef struct kn_recipe {
     size_t first, second;
     int64_t rows, columns;
     bool needs_canonical; /* some result would be wrong with duplicates, or with columns out of order */
-    int64_t weight;       /* the most points of work for one entry */
-    int64_t part_bytes;   /* that each part of its reductions into columns needs; 0 if it has none */
+    bool needs_origins[2];
+    int64_t weight;     /* the most points of work for one entry */
+    int64_t part_bytes; /* that each part of its reductions into columns needs; 0 if it has none */
 } kn_recipe;
 
 /* The arrays that kernels get for each pattern. */
@@ -29,10 +30,12 @@ typedef enum kn_table {
     KN_TABLE_PATTERN, /* the kn_pattern itself */
     KN_TABLE_POINTERS,
     KN_TABLE_INDICES,
-    KN_TABLE_STARTS, /* pointers, with long rows cut into several segments */
-    KN_TABLE_OWNERS, /* if any is cut: each segment's row */
-    KN_TABLE_FIRSTS, /* and pointers from rows to their segments */
-    KN_TABLE_TASKS   /* one for each kn_sharing */
+    KN_TABLE_STARTS,        /* pointers, with long rows cut into several segments */
+    KN_TABLE_OWNERS,        /* if any is cut: each segment's row */
+    KN_TABLE_FIRSTS,        /* and pointers from rows to their segments */
+    KN_TABLE_FIRST_ORIGINS, /* for each entry of a derived pattern: the same one in its `first`, or -1 */
+    KN_TABLE_SECOND_ORIGINS,
+    KN_TABLE_TASKS /* one for each kn_sharing */
 } kn_table;
 
 typedef enum kn_sharing {

@@ -50,76 +50,6 @@ kn_placement kn_at_entries(kn_rewriter *r, const kn_tensor *tensor, size_t patte
     return place(tensor, intern_frame(r, &frame), picks);
 }
 
-static kn_pick pick_along(const kn_support *leaf, int side, kn_placement at) {
-    return leaf->axes[side] == KN_NO_AXIS ? (kn_pick){0} : at.picks[leaf->axes[side]];
-}
-
-/* Whether the frame runs over this very pattern, in the same sense. */
-static bool is_own_frame(const kn_rewriter *r, const kn_support *leaf, kn_placement at) {
-    const kn_recipe *recipe = kn_recipe_at(r->lowerer, leaf->pattern);
-    return at.frame->kind == KN_FRAME_ENTRIES && at.frame->pattern == leaf->pattern &&
-           (recipe->rows == 1 || pick_along(leaf, 0, at).from == KN_FROM_ROW) &&
-           (recipe->columns == 1 || pick_along(leaf, 1, at).from == KN_FROM_COLUMN);
-}
-
-static const kn_tensor *find(kn_rewriter *r, const kn_support *leaf, kn_placement at) {
-    kn_recipe_at(r->lowerer, leaf->pattern)->needs_canonical = true;
-    const kn_tensor *row = kn_index_of(r, at.frame, pick_along(leaf, 0, at));
-    const kn_tensor *column = kn_index_of(r, at.frame, pick_along(leaf, 1, at));
-    const kn_tensor *both = kn_compute(r, KN_OP_ADD, row, column, NULL); /* only to broadcast them */
-    return kn_tensor_new(
-        r->lowerer,
-        (kn_tensor){KN_TENSOR_FIND, KERNA_INT64, both->rank, 3, .shape = both->shape,
-                    .args = {kn_table_of(r, leaf->pattern, KN_TABLE_PATTERN), both->args[0], both->args[1]},
-                    .segments = both->segments, .needs_segment = both->needs_segment});
-}
-
-static const kn_tensor *truth(kn_rewriter *r, bool value) {
-    return kn_tensor_constant(r->lowerer, KERNA_BOOL, value);
-}
-
-const kn_tensor *kn_is_present(kn_rewriter *r, const kn_support *support, kn_placement at) {
-    if (support->kind == KN_RECIPE_INPUT) {
-        if (is_own_frame(r, support, at)) return truth(r, true);
-        if (kn_facts_of(r, support->pattern)->entries == 0) return truth(r, false);
-        return kn_compute(r, KN_OP_LESS_EQUAL, kn_tensor_constant(r->lowerer, KERNA_INT64, 0),
-                          find(r, support, at), NULL);
-    }
-    bool is_union = support->kind == KN_RECIPE_UNION;
-    const kn_tensor *a = kn_is_present(r, support->sides[0], at),
-                    *b = kn_is_present(r, support->sides[1], at);
-    if (a->kind == KN_TENSOR_CONSTANT) return a->bits == is_union ? a : b;
-    if (b->kind == KN_TENSOR_CONSTANT) return b->bits == is_union ? b : a;
-    return kn_compute(r, is_union ? KN_OP_OR : KN_OP_AND, a, b, NULL);
-}
-
-static const kn_tensor *zero_if_absent(kn_rewriter *r, const kn_tensor *value, const kn_support *support,
-                                       kn_placement at) {
-    const kn_tensor *present = kn_is_present(r, support, at),
-                    *zero = kn_number_tensor(r, (kn_number){0}, value->dtype);
-    if (present->kind == KN_TENSOR_CONSTANT) return present->bits ? value : zero;
-    return kn_compute(r, KN_OP_WHERE, present, value, zero);
-}
-
-static const kn_tensor *see_input(kn_rewriter *r, const kn_tensor *input, kn_placement at) {
-    const kn_support *leaf = kn_sparsity_in(r, input).support;
-    const kn_tensor *values = kn_values_of(r, input);
-    if (is_own_frame(r, leaf, at)) return kn_lay_along(r, values, at.frame, 0);
-    if (values->shape[0] == 0) return kn_number_tensor(r, (kn_number){0}, input->dtype);
-    const kn_tensor *entry =
-        kn_compute(r, KN_OP_MAXIMUM, find(r, leaf, at), kn_tensor_constant(r->lowerer, KERNA_INT64, 0), NULL);
-    kn_tensor draft = {KN_TENSOR_GATHER,
-                       input->dtype,
-                       entry->rank,
-                       2,
-                       .shape = entry->shape,
-                       .args = {values, entry},
-                       .segments = entry->segments,
-                       .needs_segment = entry->needs_segment,
-                       .picks = &(kn_pick){0, 1, KN_FROM_FIRST_INDEX}};
-    return zero_if_absent(r, kn_tensor_new(r->lowerer, draft), leaf, at);
-}
-
 static kn_placement through_view(kn_rewriter *r, const kn_tensor *view, kn_placement at) {
     kn_pick *picks = KN_NEW(r->arena, kn_pick, view->args[0]->rank);
     for (int axis = 0; axis < view->args[0]->rank; axis++) picks[axis].start = view->view.start[axis];
@@ -163,7 +93,7 @@ static const kn_tensor *map_in_frame(kn_rewriter *r, const kn_tensor *map, const
     if (map->name && !value->name) r->lowerer->tensors.items[value->id]->name = map->name;
     bool is_zero_anyway = kn_ops[map->op].flags & KN_ADDS || map->op == KN_OP_CAST;
     for (int i = 0; i < map->arg_count; i++) is_zero_anyway &= kn_sparsity_in(r, map->args[i]).is_absent;
-    return sparsity.is_absent && !is_zero_anyway ? zero_if_absent(r, value, sparsity.support, at) : value;
+    return sparsity.is_absent && !is_zero_anyway ? kn_zero_if_absent(r, value, sparsity.support, at) : value;
 }
 
 static bool spans_pattern(const kn_tensor *tensor, kn_placement at) {
@@ -203,7 +133,7 @@ static const kn_tensor *try_seeing(kn_rewriter *r, request asked, requests *stac
     bool is_choice = tensor->kind == KN_TENSOR_MAP && tensor->op == KN_OP_WHERE;
     if (at.frame->kind == KN_FRAME_ABSENT && (sparsity.is_absent || (sparsity.is_known && is_choice)))
         return kn_number_tensor(r, sparsity.rest, tensor->dtype);
-    if (sparsity.support && tensor->kind == KN_TENSOR_INPUT) return see_input(r, tensor, at);
+    if (sparsity.support && tensor->kind == KN_TENSOR_INPUT) return kn_see_input(r, tensor, at);
     bool computes = tensor->kind == KN_TENSOR_MAP || tensor->kind == KN_TENSOR_REDUCE;
     if (tensor->kind != KN_TENSOR_VIEW && !sparsity.support && !(computes && spans_pattern(tensor, at)))
         return kn_gather(r, tensor, at);

@@ -44,6 +44,19 @@ static const kn_tensor *replace(kn_rewriter *r, const kn_tensor *tensor) {
     return changes ? with_arguments(r->lowerer, tensor, args) : tensor;
 }
 
+/* Three times the largest result. */
+static int64_t spare_bytes(const kn_rewriter *r, const kn_tensor *const *results, size_t count) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        kn_sparse_result own = r->lowerer->request->sparse->results[i];
+        const kn_pattern_facts *facts = own.format ? kn_facts_of(r, own.pattern) : NULL;
+        int64_t size = kn_size(results[i]->dtype);
+        bytes = KN_MAX(bytes, facts ? facts->entries * (size + facts->index_size)
+                                    : kn_count_along(results[i], kn_all_axes(results[i])) * size);
+    }
+    return 3 * KN_MIN(bytes, INT64_MAX / 3);
+}
+
 const kn_tensor *const *kn_rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *const *results) {
     kn_sparse_lowering *sparse = lowerer->request->sparse;
     size_t count = kn_graph_output_count(lowerer->request->graph);
@@ -51,6 +64,7 @@ const kn_tensor *const *kn_rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *
     kn_rewriter r = {lowerer, lowerer->arena, lowerer->tensors.count,
                      KN_NEW(lowerer->arena, const kn_tensor *, lowerer->tensors.count)};
     kn_choose_patterns(&r, results);
+    r.spare_bytes = spare_bytes(&r, results, count);
     r.segments = KN_NEW(r.arena, kn_segments, sparse->recipes.count * KN_SHARING_COUNT);
     const bool *live = find_live(&r, results, count);
     for (size_t id = 0; id < r.original_count; id++) {

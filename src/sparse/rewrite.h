@@ -35,6 +35,7 @@ typedef struct kn_rewriter {
     size_t original_count;   /* of tensors */
     const kn_tensor **dense; /* for each of those that has no support: what replaces it */
     kn_segments *segments;   /* for each pattern and kn_sharing */
+    int64_t spare_bytes;     /* for copies that only save time */
     kn_map seen;
 } kn_rewriter;
 
@@ -66,6 +67,15 @@ const kn_tensor *kn_number_tensor(kn_rewriter *r, kn_number number, kerna_dtype 
 const kn_tensor *kn_compute(kn_rewriter *r, kn_op op, const kn_tensor *a, const kn_tensor *b,
                             const kn_tensor *c);
 
+/* lookups.c */
+
+/* Whether each point is in a tensor's support. */
+const kn_tensor *kn_is_present(kn_rewriter *r, const kn_support *support, kn_placement at);
+const kn_tensor *kn_zero_if_absent(kn_rewriter *r, const kn_tensor *value, const kn_support *support,
+                                   kn_placement at);
+/* kn_see, for a sparse input. */
+const kn_tensor *kn_see_input(kn_rewriter *r, const kn_tensor *input, kn_placement at);
+
 /* places.c */
 
 /* Sees a tensor in a frame of its own shape. */
@@ -73,8 +83,6 @@ kn_placement kn_in_place(kn_rewriter *r, const kn_tensor *tensor, kn_frame_kind 
 /* Sees a tensor from a pattern's entries. Its other axes follow the frame's first, in their order. */
 kn_placement kn_at_entries(kn_rewriter *r, const kn_tensor *tensor, size_t pattern, const int axes[2]);
 const kn_tensor *kn_see(kn_rewriter *r, const kn_tensor *tensor, kn_placement at);
-/* Whether each point is in a tensor's support. */
-const kn_tensor *kn_is_present(kn_rewriter *r, const kn_support *support, kn_placement at);
 /* The tensor in its own shape, with nothing sparse left in it. */
 const kn_tensor *kn_densify(kn_rewriter *r, const kn_tensor *tensor);
 

@@ -2,6 +2,8 @@
 
 #include "graph/graph.h"
 
+#include <stdlib.h>
+
 const kn_pattern_facts *kn_facts_of(const kn_rewriter *r, size_t pattern) {
     static const kn_pattern_facts any = {2, 2, 2, 0, sizeof(int64_t), .tasks = {{1}, {1}, {1}, {1}}};
     const kn_pattern_facts *facts = r->lowerer->request->sparse->facts;
@@ -38,18 +40,21 @@ const kn_segments *kn_segments_of(kn_rewriter *r, size_t pattern, kn_sharing sha
 }
 
 const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table) {
-    static const char *const names[] = {[KN_TABLE_PATTERN] = "pattern",
-                                        [KN_TABLE_POINTERS] = "pointers",
-                                        [KN_TABLE_INDICES] = "indices",
-                                        [KN_TABLE_OWNERS] = "owners"};
+    static const char *const names[] = {
+        [KN_TABLE_PATTERN] = "pattern",     [KN_TABLE_POINTERS] = "pointers",
+        [KN_TABLE_INDICES] = "indices",     [KN_TABLE_OWNERS] = "owners",
+        [KN_TABLE_FIRST_ORIGINS] = "first", [KN_TABLE_SECOND_ORIGINS] = "second"};
     const kn_pattern_facts *facts = kn_facts_of(r, pattern);
     int64_t lengths[] = {[KN_TABLE_PATTERN] = 1,
                          [KN_TABLE_POINTERS] = kn_recipe_at(r->lowerer, pattern)->rows + 1,
                          [KN_TABLE_INDICES] = facts->entries,
-                         [KN_TABLE_OWNERS] = facts->segments};
+                         [KN_TABLE_OWNERS] = facts->segments,
+                         [KN_TABLE_FIRST_ORIGINS] = facts->entries,
+                         [KN_TABLE_SECOND_ORIGINS] = facts->entries};
     const char *name = kn_arena_format(r->arena, "%s.%s", kn_pattern_name(r->lowerer, pattern), names[table]);
-    const kn_segments *segments =
-        table == KN_TABLE_INDICES ? kn_segments_of(r, pattern, KN_SHARE_FINELY) : NULL;
+    const kn_segments *segments = table == KN_TABLE_INDICES || table >= KN_TABLE_FIRST_ORIGINS
+                                      ? kn_segments_of(r, pattern, KN_SHARE_FINELY)
+                                      : NULL;
     return kn_tensor_new(r->lowerer, (kn_tensor){KN_TENSOR_TABLE, index_dtype(facts), 1,
                                                  .shape = &lengths[table], .segments = segments, .name = name,
                                                  .index = pattern * KN_TABLE_COUNT + table});
@@ -143,6 +148,30 @@ int kn_resolve_picks(kn_rewriter *r, const kn_frame *frame, kn_pick *picks, int 
     return index_count;
 }
 
+/* A table whose rows are picked by column, but lie scattered in memory, is copied with each row in one run.
+ * That needs each to be used a few times, and the copy to be small. */
+static const kn_tensor *pack_rows(kn_rewriter *r, const kn_tensor *table, kn_pick *picks,
+                                  const kn_frame *frame) {
+    enum { LEAST_WIDTH = 4, LEAST_USES = 2 };
+    if (table->rank != 2 || r->lowerer->request->general || frame->kind != KN_FRAME_ENTRIES) return table;
+    int outer = picks[1].step && picks[1].from == KN_FROM_COLUMN, inner = !outer;
+    int64_t bytes = table->shape[0] * table->shape[1] * kn_size(table->dtype);
+    bool picks_rows = picks[outer].step && picks[outer].from == KN_FROM_COLUMN && picks[inner].step &&
+                      picks[inner].from > 0;
+    if (!picks_rows || llabs(table->order[inner]) <= llabs(table->order[outer]) ||
+        table->shape[inner] < LEAST_WIDTH || table->shape[outer] * LEAST_USES > frame->shape[0] ||
+        bytes > r->spare_bytes)
+        return table;
+    r->spare_bytes -= bytes;
+    kn_window window = {0};
+    kn_window_keep(r->lowerer, &window, table, outer);
+    kn_window_keep(r->lowerer, &window, table, inner);
+    memcpy(picks, (kn_pick[]){picks[outer], picks[inner]}, 2 * sizeof *picks);
+    return kn_tensor_new(r->lowerer, (kn_tensor){KN_TENSOR_MAP, table->dtype, 2, 1, .shape = window.shape,
+                                                 .args = {kn_tensor_view(r->lowerer, table, &window)},
+                                                 .name = table->name, .op = KN_OP_CAST});
+}
+
 const kn_tensor *kn_gather(kn_rewriter *r, const kn_tensor *source, kn_placement at) {
     if (source->rank == 0) return source;
     kn_window window = {.rank = at.frame->rank};
@@ -158,6 +187,7 @@ const kn_tensor *kn_gather(kn_rewriter *r, const kn_tensor *source, kn_placement
     }
     if (is_view) return kn_tensor_view(r->lowerer, source, &window);
     kn_pick *picks = KN_COPY(r->arena, at.picks, source->rank);
+    source = pack_rows(r, source, picks, at.frame);
     const kn_tensor *indices[2];
     int index_count = kn_resolve_picks(r, at.frame, picks, source->rank, indices);
     return gather_resolved(r, at.frame, source, picks, indices, index_count);

@@ -75,21 +75,29 @@ static void load_npz(FILE *file, const char *path, kerna_context *context, array
 }
 
 /* The first byte tells the formats apart, since a pipe has no name to go by. */
-static void load_file(const char *path, kerna_context *context, bool layout_only, array *array) {
+static void load_stream(FILE *file, const char *path, kerna_context *context, bool layout_only,
+                        array *array) {
     enum { NPY = 0x93, ZIP = 'P', GZIP = 0x1F };
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (!file && errno == ENOENT && !is_file_name(path))
-        fail("'%s' is not a file, a number or a spec such as float32[3,4]", path);
-    if (!file) fail("cannot open %s: %m", path);
-    int first = ungetc(getc(file), file);
+    int first = getc(file);
+    if (ferror(file)) fail("cannot read %s: %m", path);
+    if (first == EOF) fail("%s: the file is empty", path);
     if (first == GZIP) fail("%s: compressed with gzip; gunzip it", path);
+    ungetc(first, file);
     if (first == ZIP)
         load_npz(file, path, context, array);
-    else if (first == NPY || first == EOF || (first != '%' && has_extension(path, ".npy")))
+    else if (first == NPY || (first != '%' && has_extension(path, ".npy")))
         load_npy(file, path, context, layout_only, array);
     else
         matrix_market_read(file, path, context, array);
-    if (file != stdin) fclose(file);
+}
+
+static void load_file(const char *path, kerna_context *context, bool layout_only, array *array) {
+    FILE *file = fopen(path, "rb");
+    if (!file && errno == ENOENT && !is_file_name(path))
+        fail("'%s' is not a file, a number or a spec such as float32[3,4]", path);
+    if (!file) fail("cannot open %s: %m", path);
+    load_stream(file, path, context, layout_only, array);
+    fclose(file);
 }
 
 void operand_load(const char *text, kerna_context *context, bool layout_only, uint64_t seed, array *array) {
@@ -102,6 +110,8 @@ void operand_load(const char *text, kerna_context *context, bool layout_only, ui
     } else if (spec_is_meant(text)) {
         spec_parse(text, array);
         if (!layout_only) spec_fill(array, context, text, seed);
+    } else if (strcmp(text, "-") == 0) {
+        load_stream(stdin, text, context, layout_only, array);
     } else {
         load_file(text, context, layout_only, array);
     }

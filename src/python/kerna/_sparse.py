@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+# For the extension module's shortcut: SciPy's classes met so far, whether each is CSC, and what to read.
+CLASSES: dict[type, bool] = {}
+ATTRIBUTES = ("data", "indices", "indptr", "shape")
+
 
 class Parts(NamedTuple):
     """The extension module reads these by position. The arrays are contiguous and native-endian."""
@@ -37,6 +41,8 @@ def input_parts(matrix: Any, name: str) -> Parts:
     is_csc = matrix.format == "csc"
     if not is_csc:
         matrix = matrix.tocsr()
+    if type(matrix).__module__.startswith("scipy."):
+        CLASSES[type(matrix)] = is_csc
     data, indices, indptr = matrix.data, matrix.indices, matrix.indptr
     if data.ndim != 1 or indices.ndim != 1 or indptr.shape != (shape[is_csc] + 1,):
         raise ValueError(
