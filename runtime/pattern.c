@@ -2,14 +2,11 @@
 
 enum { NEARBY = 4 }; /* entries to step over before searching */
 
-/* The first entry from `low` on whose column is not below `column`, or `high`. */
 static inline int64_t advance(const void *indices, bool is_wide, int64_t low, int64_t high, int64_t column) {
     for (int step = 0; step < NEARBY; step++, low++) {
         if (low == high || kn_index_at(indices, is_wide, low) >= column) return low;
     }
-    for (int64_t left = high - low; left > 0; left /= 2)
-        low += kn_index_at(indices, is_wide, low + (left - 1) / 2) < column ? (left + 1) / 2 : 0;
-    return low;
+    return kn_seek_column(indices, is_wide, low, high, column);
 }
 
 static inline void find(int64_t *rows, const int64_t *columns, int64_t count, const kn_pattern *pattern,

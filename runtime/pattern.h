@@ -33,6 +33,14 @@ static inline int64_t kn_column_of(const kn_pattern *pattern, int64_t entry) {
     return kn_index_at(pattern->indices, pattern->is_wide, entry);
 }
 
+/* The first entry from `low` on whose column is not below `column`, or `high`. The columns rise. */
+static inline int64_t kn_seek_column(const void *indices, bool is_wide, int64_t low, int64_t high,
+                                     int64_t column) {
+    for (int64_t left = high - low; left > 0; left /= 2)
+        low += kn_index_at(indices, is_wide, low + (left - 1) / 2) < column ? (left + 1) / 2 : 0;
+    return low;
+}
+
 /* Replaces each row by the entry at it and its column, or by -1. The pattern is canonical. Columns that rise
  * within a row share one cursor, as in a merge. */
 void kn_find_entries(int64_t *rows, const int64_t *columns, int64_t count, const kn_pattern *pattern);

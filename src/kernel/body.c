@@ -106,24 +106,33 @@ static void accumulate(kn_body *body, const kn_place *place, int index, copies *
     }
 }
 
-/* Works out a load's indices at a later point of the tile. Only the terms that they need are written. */
-static void look_ahead(const kn_body *body, kn_points points, const kn_term *load) {
+/* Works out an access's indices at a later point of the tile. Only the terms that they need are written. */
+static void look_ahead(const kn_body *body, kn_points points, int access, const int *indices) {
     kn_writer *w = body->w;
-    const kn_access_form *access = &body->stage->accesses[load->access];
-    int axis = access->prefetch_axis;
-    points.first[axis] = kn_lesser(w, kn_plus(w, points.first[axis], kn_quantity_value(w, access->prefetch)),
+    const kn_access_form *form = &body->stage->accesses[access];
+    if (!form->index_count || !form->prefetch.value) return;
+    int axis = form->prefetch_axis;
+    points.first[axis] = kn_lesser(w, kn_plus(w, points.first[axis], kn_quantity_value(w, form->prefetch)),
                                    kn_minus(w, body->extents[axis], kn_integer(w, 1)));
-    kn_prefetch_indexed(w, &points, load->access,
-                        indices_of(body->stage, load->access, load->args, compute_terms(w, &points)));
+    kn_prefetch_indexed(w, &points, access,
+                        indices_of(body->stage, access, indices, compute_terms(w, &points)));
+}
+
+static void prefetch(const kn_body *body, const kn_points *points) {
+    const kn_stage_form *stage = body->stage;
+    for (int i = 0; i < stage->access_count; i++) kn_prefetch(body->w, points, i);
+    for (const kn_term *term = stage->terms; term < stage->terms + stage->term_count; term++) {
+        if (term->kind == KN_TERM_LOAD) look_ahead(body, *points, term->access, term->args);
+    }
+    for (const kn_result *result = stage->results; result < stage->results + stage->result_count; result++) {
+        look_ahead(body, *points, result->access, result->indices);
+        if (result->best_access != KN_NONE) look_ahead(body, *points, result->best_access, result->indices);
+    }
 }
 
 void kn_write_points(kn_body *body, const kn_place *place) {
     const kn_stage_form *stage = body->stage;
-    for (int i = 0; i < stage->access_count; i++) kn_prefetch(body->w, &place->points, i);
-    for (const kn_term *term = stage->terms; term < stage->terms + stage->term_count; term++) {
-        const kn_access_form *access = term->kind == KN_TERM_LOAD ? &stage->accesses[term->access] : NULL;
-        if (access && access->index_count && access->prefetch.value) look_ahead(body, place->points, term);
-    }
+    prefetch(body, &place->points);
     copies *values = compute_terms(body->w, &place->points);
     for (int i = 0; i < stage->result_count; i++) {
         const kn_result *result = &stage->results[i];

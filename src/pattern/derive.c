@@ -78,19 +78,35 @@ static void make_rows(void *job, int thread, int64_t begin, int64_t end) {
     (void)thread;
 }
 
+/* A band of columns takes its part of every row, which keeps threads apart and their writes in the cache. */
+static int64_t band_count(const derivation *d) {
+    enum { ENTRIES_IN_A_BAND = 8, MOST_BANDS = 64 };
+    return KN_MAX(KN_MIN(d->first->entries / (d->first->rows + 1) / ENTRIES_IN_A_BAND, MOST_BANDS), 2);
+}
+
 /* Its second run uses up the starts. */
-static void transpose(const derivation *d) {
-    for (int64_t row = 0; row < d->first->rows; row++) {
-        for (int64_t entry = kn_row_start(d->first, row); entry < kn_row_start(d->first, row + 1); entry++)
-            put(d, d->made.is_wide, d->starts[kn_column_of(d->first, entry) + !d->indices]++, row, entry, -1);
+static void transpose_bands(void *job, int thread, int64_t begin, int64_t end) {
+    const derivation d = *(const derivation *)job;
+    const kn_pattern from = *d.first;
+    int64_t width = from.columns / band_count(&d) + 1;
+    for (int64_t low = begin * width; low < end * width; low += width) {
+        for (int64_t row = 0; row < from.rows; row++) {
+            int64_t stop = kn_row_start(&from, row + 1), column = 0;
+            for (int64_t entry =
+                     kn_seek_column(from.indices, from.is_wide, kn_row_start(&from, row), stop, low);
+                 entry < stop && (column = kn_column_of(&from, entry)) < low + width; entry++)
+                put(&d, d.made.is_wide, d.starts[column + !d.indices]++, row, entry, -1);
+        }
     }
+    (void)thread;
 }
 
 static void run_pass(kn_workshop *shop, derivation *d) {
+    int64_t work = 4 * (d->made.entries + d->made.rows);
     if (d->kind == KN_RECIPE_TRANSPOSE)
-        transpose(d);
+        kn_workshop_spread(shop, band_count(d), work, transpose_bands, d);
     else
-        kn_workshop_spread(shop, d->made.rows, 4 * (d->made.entries + d->made.rows), make_rows, d);
+        kn_workshop_spread(shop, d->made.rows, work, make_rows, d);
 }
 
 static int64_t most_entries(const kn_recipe *recipe, const kn_pattern *first, const kn_pattern *second) {

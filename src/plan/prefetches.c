@@ -56,19 +56,19 @@ static int64_t next_tile(const kn_kernel *kernel, const kn_stage *stage, const k
 }
 
 /* Rows picked from a large table defeat the hardware's prefetcher, but the coming indices are at hand. */
-static void look_ahead(const kn_stage *stage, kn_access *load) {
+static void look_ahead(const kn_stage *stage, kn_access *access) {
     const kn_schedule *schedule = &stage->schedule;
-    uint64_t axes = kn_index_axes(stage, load);
-    int64_t size = kn_size(load->dtype);
-    if (load->index_reach < KN_FAR_TABLE_BYTES || !axes || axes >> schedule->vector_axis & 1 ||
-        load->strides[schedule->vector_axis] != size)
+    uint64_t axes = kn_index_axes(stage, access);
+    int64_t size = kn_size(access->dtype);
+    if (access->index_reach < KN_FAR_TABLE_BYTES || !axes || axes >> schedule->vector_axis & 1 ||
+        access->strides[schedule->vector_axis] != size)
         return;
     int64_t ahead = kn_ceiling_divide(KN_TABLE_PREFETCH_BYTES, KN_MAX(schedule->lanes * size, KN_LINE_BYTES));
-    for (int axis = stage->rank - 1; axis >= 0 && !load->prefetch; axis--) {
+    for (int axis = stage->rank - 1; axis >= 0 && !access->prefetch; axis--) {
         if (!(axes >> axis & 1)) continue;
         if (stage->axes[axis].most >= 8 * ahead || !(axes & ((UINT64_C(1) << axis) - 1))) {
-            load->prefetch = ahead;
-            load->prefetch_axis = axis;
+            access->prefetch = ahead;
+            access->prefetch_axis = axis;
         }
         ahead = kn_ceiling_divide(ahead, stage->axes[axis].most);
     }
@@ -76,9 +76,7 @@ static void look_ahead(const kn_stage *stage, kn_access *load) {
 
 void kn_choose_prefetches(kn_kernel *kernel) {
     KN_EACH(stage, kernel->stages) {
-        KN_EACH(access, (*stage)->accesses) {
-            if (!access->stores) look_ahead(*stage, access);
-        }
+        KN_EACH(access, (*stage)->accesses) look_ahead(*stage, access);
     }
     if (!kernel->is_streaming) return;
     bool has_panel = false;
