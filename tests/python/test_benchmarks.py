@@ -33,3 +33,8 @@ def test_sweep_runs_every_case():
     table = run("sweep.py", "--dtypes", "int16", "--extents", "3", "--megabytes", "0.01", "--seconds", "0")
     assert "| fused_columns int16 |" in table
     assert "Worst:" in table
+
+
+def test_sparse_workloads():
+    assert "| csr_scale_01 |" in run("peers.py", "csr_scale_01", "--peers", "NumPy", "--seconds", "0")
+    assert "| csr_scale_01 |" in run("density.py", "--longest", "100", "--seconds", "0")

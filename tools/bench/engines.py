@@ -1,6 +1,7 @@
 """Kerna and its peers. An engine offers each way that it has to run a workload, and the fastest counts."""
 
 import ast
+import functools
 import importlib
 import importlib.util
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import numpy as np
 from workloads import Array, Workload
 
 Way = Callable[[], Any]
-Inputs = dict[str, Array]
+Inputs = dict[str, Any]
 
 _UFUNCS = {"a + b": "add", "a * b": "multiply"}
 
@@ -27,10 +28,20 @@ def python_function(workload: Workload, names: dict[str, Any]) -> Any:
     return scope["program"]
 
 
+def stored_values(result: Any) -> Any:
+    """Of a SciPy array with sorted columns. Anything else stays as it is."""
+    return result.tocsr().sorted_indices().data if hasattr(result, "tocsr") else result
+
+
 def _kerna(workload: Workload, inputs: Inputs) -> list[Way]:
     program = importlib.import_module("kerna").compile(workload.program)
     arrays = [inputs[name] for name in program.input_names]
-    return [lambda: program(*arrays)]
+    if workload.group != "sparse" or "@" in workload.program:
+        return [lambda: program(*arrays)]
+    # Only values are written, as in the Numba loops.
+    s = inputs["s"]
+    out = type(s)((np.empty_like(s.data), s.indices, s.indptr), shape=s.shape)
+    return [lambda: program(*arrays, out=out)]
 
 
 def _numpy(workload: Workload, inputs: Inputs) -> list[Way]:
@@ -73,7 +84,9 @@ def _numba(workload: Workload, inputs: Inputs) -> list[Way]:
     if workload.name not in loops:
         return []
     loop, out = loops[workload.name], python_function(workload, vars(np))(*arrays)
-    outputs = [np.zeros_like(part) for part in (out if isinstance(out, tuple) else [out])]
+    outputs = [np.zeros_like(stored_values(part)) for part in (out if isinstance(out, tuple) else [out])]
+    if workload.group == "sparse":
+        arrays[:1] = inputs["s"].indptr, inputs["s"].indices, inputs["s"].data
 
     def run() -> list[Array]:
         loop(*arrays, *outputs)
@@ -97,7 +110,24 @@ def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[A
     )
 
 
+def _torch_product(inputs: Inputs) -> list[Way]:
+    torch, (s, dense) = importlib.import_module("torch"), inputs.values()
+    pointers, indices, values, table = map(torch.from_numpy, (s.indptr, s.indices, s.data, dense))
+    matrix = torch.sparse_csr_tensor(pointers, indices, values, s.shape)
+    bag = functools.partial(
+        torch.nn.functional.embedding_bag,
+        indices,
+        table,
+        pointers[:-1],
+        mode="sum",
+        per_sample_weights=values,
+    )
+    return [lambda: matrix @ table, *([bag] if dense.ndim == 2 else [])]
+
+
 def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
+    if workload.group == "sparse":
+        return _torch_product(inputs) if "@" in workload.program else []
     torch, program, tensors = _torch_program(workload, inputs)
     x, out = tensors[0], program(*tensors)
     operators: dict[str, Way] = {
@@ -135,6 +165,7 @@ def _jax(workload: Workload, inputs: Inputs) -> list[Way]:
 class Engine:
     module: str
     ways: Callable[[Workload, Inputs], list[Way]]
+    takes_sparse: bool = True
 
     def is_installed(self) -> bool:
         return importlib.util.find_spec(self.module) is not None
@@ -143,9 +174,9 @@ class Engine:
 ENGINES = {
     "Kerna": Engine("kerna", _kerna),
     "NumPy": Engine("numpy", _numpy),
-    "numexpr": Engine("numexpr", _numexpr),
+    "numexpr": Engine("numexpr", _numexpr, takes_sparse=False),
     "Numba": Engine("numba", _numba),
     "PyTorch": Engine("torch", _torch),
-    "torch.compile": Engine("torch", _torch_compile),
-    "JAX": Engine("jax", _jax),
+    "torch.compile": Engine("torch", _torch_compile, takes_sparse=False),
+    "JAX": Engine("jax", _jax, takes_sparse=False),
 }

@@ -1,4 +1,4 @@
-"""Times the first call of each workload's program on small operands, beside JAX's if it is installed.
+"""Times the first call of each dense workload's program on small operands, beside JAX's if it is installed.
 
 The time runs from the program's text to its result, so it covers parsing, planning and compiling. Each
 figure comes from a new process, in which one unrelated call has already loaded the compiler.
@@ -28,7 +28,7 @@ def first_call_seconds(engine: str, workload: Workload) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="workloads or groups; default: all")
-    workloads = select(parser.parse_args().names)
+    workloads = [workload for workload in select(parser.parse_args().names) if workload.group != "sparse"]
     has_jax = ENGINES["JAX"].is_installed()
     engines = ["Kerna", "JAX"] if has_jax else ["Kerna"]
     print_heading(["workload", *engines, *(["Kerna / JAX"] if has_jax else [])])

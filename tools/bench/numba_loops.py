@@ -148,15 +148,57 @@ def haversine(p: Array, q: Array, u: Array, v: Array, out: Array) -> None:
         out[i] = 12742 * math.asin(math.sqrt(math.sin((p[i] - q[i]) / 2) ** 2 + across))
 
 
+# A sparse operand comes as its pointers, indices and values, and a sparse result as its values.
+
+
+def scale_rows(pointers: Array, _: Array, values: Array, v: Array, out: Array) -> None:
+    for i in prange(pointers.size - 1):
+        start, end, factor = pointers[i], pointers[i + 1], v[i, 0]
+        source, target = values[start:end], out[start:end]
+        for k in range(source.size):
+            target[k] = factor * source[k]
+
+
+def csr_divide_columns(_: Array, indices: Array, values: Array, v: Array, out: Array) -> None:
+    divisors = v[0]
+    for k in prange(indices.size):
+        out[k] = values[k] / divisors[np.uint32(indices[k])]
+
+
+def tf_idf(pointers: Array, indices: Array, values: Array, idf: Array, out: Array) -> None:
+    for i in prange(pointers.size - 1):
+        start, end = pointers[i], pointers[i + 1]
+        columns, counts, weights, squares = indices[start:end], values[start:end], out[start:end], f32(0)
+        for k in range(counts.size):
+            weight = weights[k] = np.log1p(counts[k]) * idf[np.uint32(columns[k])]
+            squares += weight * weight
+        scale = f32(1) / np.sqrt(squares)
+        for k in range(counts.size):
+            weights[k] *= scale
+
+
+def skewed_matvec(pointers: Array, indices: Array, values: Array, x: Array, out: Array) -> None:
+    bounds = np.searchsorted(pointers, np.arange(PARTS + 1) * np.int64(values.size) // PARTS)
+    bounds[PARTS] = out.size
+    for part in prange(PARTS):
+        for i in range(bounds[part], bounds[part + 1]):
+            total = f32(0)
+            for k in range(np.uint32(pointers[i]), np.uint32(pointers[i + 1])):
+                total += values[k] * x[np.uint32(indices[k])]
+            out[i] = total
+
+
 _parallel = numba.njit(parallel=True, fastmath=True, error_model="numpy")
 _own_loops: list[Any] = [
     add_column, outer, narrow_rows, normalize_image, add_transposed, sum_rows, sum_columns, sum_all,
     bias_gradient, argmax_columns, layer_norm, nearest_centroid, adam_step, haversine,
+    scale_rows, csr_divide_columns, tf_idf, skewed_matvec,
 ]  # fmt: skip
 LOOPS = {loop.__name__: _parallel(loop) for loop in _own_loops}
 LOOPS |= {
     "add_column_f64": LOOPS["add_column"],
     "sum_narrow_rows": LOOPS["sum_rows"],
     "sum_tall_columns": LOOPS["sum_columns"],
+    **dict.fromkeys(["csr_scale_1", "csr_scale_05", "csr_scale_01"], LOOPS["scale_rows"]),
     **dict.fromkeys(["add_in_cache", "add_tiny"], numba.njit(add_row)),
 }

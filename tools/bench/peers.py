@@ -1,7 +1,8 @@
 """Times Kerna beside whichever of NumPy, numexpr, Numba, PyTorch and JAX are installed.
 
-Kerna allocates its results. A peer gets its fastest way: the program as written, its own fused operator,
-or a preallocated output. Numba runs loops written for each workload. Every result is checked first.
+Kerna allocates its dense results. A peer gets its fastest way: the program as written, its own fused
+operator, or a preallocated output. Numba runs loops written for each workload. For a sparse result, both
+Kerna and Numba write only its values, and "NumPy" is SciPy. Every result is checked first.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from chart import write_speedups
-from engines import ENGINES, Inputs, python_function
+from engines import ENGINES, Inputs, python_function, stored_values
 from measure import format_seconds, in_new_process, print_heading, print_row, seconds_per_call
 from workloads import Workload, select
 
@@ -21,7 +22,7 @@ Timings = dict[str, float]  # seconds, by the name of the workload
 
 
 def _outputs(result: Any) -> list[Any]:
-    return list(result) if isinstance(result, tuple | list) else [result]
+    return [stored_values(part) for part in (result if isinstance(result, tuple | list) else [result])]
 
 
 def _reference(workload: Workload, inputs: Inputs) -> list[Any]:
@@ -32,6 +33,8 @@ def _reference(workload: Workload, inputs: Inputs) -> list[Any]:
 
 
 def _time_workload(engine: str, workload: Workload, budget: float) -> float | None:
+    if workload.group == "sparse" and not ENGINES[engine].takes_sparse:
+        return None
     inputs = workload.inputs()
     ways = ENGINES[engine].ways(workload, inputs)
     expected = _reference(workload, inputs) if ways else []
@@ -59,6 +62,7 @@ def time_engine(engine: str, workloads: list[Workload], budget: float) -> Timing
 
 
 def report(timings: dict[str, Timings], chart: Path | None) -> None:
+    timings = {engine: times for engine, times in timings.items() if times}
     print_heading(["workload", *timings, "speedup over the best peer"])
     rows = []
     for name, own in timings["Kerna"].items():
@@ -79,7 +83,7 @@ def report(timings: dict[str, Timings], chart: Path | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", help="workloads or groups (broadcast, reduce, fused); default: all"
+        "names", nargs="*", help="workloads or groups (broadcast, reduce, fused, sparse); default: all"
     )
     parser.add_argument(
         "--peers", nargs="*", choices=list(ENGINES)[1:], help="default: all that are installed"

@@ -1,5 +1,8 @@
-"""The dense workloads. Each program is plain NumPy, so the same text runs on Kerna and on its peers."""
+"""The workloads. Each program is plain NumPy, so the same text runs on Kerna and on its peers."""
 
+import functools
+import importlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,13 +27,28 @@ class Operand:
 
 
 @dataclass(frozen=True)
+class Matrix:
+    """A canonical float32 CSR array with 32-bit indices."""
+
+    shape: tuple[int, int]
+    row_lengths: Callable[[np.random.Generator, int], Array]  # before duplicates are merged
+
+    def generate(self, rng: np.random.Generator, longest: int | None) -> Any:
+        rows, columns = (min(extent, longest or extent) for extent in self.shape)
+        row = np.repeat(np.arange(rows, dtype=np.int32), self.row_lengths(rng, rows))
+        values = _positive(row.size).generate(rng, None)
+        entries = values, (row, rng.integers(0, columns, row.size, dtype=np.int32))
+        return importlib.import_module("scipy.sparse").csr_array(entries, shape=(rows, columns))
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
     group: str
     program: str
-    operands: dict[str, Operand]
+    operands: Mapping[str, Operand | Matrix]
 
-    def inputs(self, longest: int | None = None) -> dict[str, Array]:
+    def inputs(self, longest: int | None = None) -> dict[str, Any]:
         """Seeded operands, with each axis cut to `longest` if that is given."""
         rng = np.random.default_rng(0)
         return {name: operand.generate(rng, longest) for name, operand in self.operands.items()}
@@ -44,7 +62,24 @@ def _signed(*shape: int) -> Operand:
     return Operand(shape, values=(-3.0, 3.0))
 
 
-def _group(group: str, *rows: tuple[str, str, dict[str, Operand]]) -> list[Workload]:
+def _uniform(shortest: int, longest: int, rng: np.random.Generator, count: int) -> Array:
+    return rng.integers(shortest, longest + 1, count)
+
+
+def _rows(rows: int, columns: int, shortest: int, longest: int) -> Matrix:
+    return Matrix((rows, columns), functools.partial(_uniform, shortest, longest))
+
+
+def _wide(entries_in_a_row: int) -> Matrix:
+    return _rows(256, 1_000_000, entries_in_a_row, entries_in_a_row)
+
+
+def _power_law(rng: np.random.Generator, count: int) -> Array:
+    """The long rows come first, as in a graph sorted by degree."""
+    return -np.sort(-rng.zipf(1.7, count).clip(max=20_000))
+
+
+def _group(group: str, *rows: tuple[str, str, Mapping[str, Operand | Matrix]]) -> list[Workload]:
     return [Workload(name, group, program, operands) for name, program, operands in rows]
 
 
@@ -117,6 +152,24 @@ WORKLOADS = [
             "haversine",
             "h = sin((p - q) / 2) ** 2 + cos(p) * cos(q) * sin((u - v) / 2) ** 2; 12742 * arcsin(sqrt(h))",
             dict.fromkeys("pquv", Operand((2_000_000,), "float64", (-0.7, 0.7))),
+        ),
+    ),
+    *_group(
+        "sparse",
+        ("csr_scale_1", "s * v", {"s": _wide(10_000), "v": _positive(256, 1)}),
+        ("csr_scale_05", "s * v", {"s": _wide(5000), "v": _positive(256, 1)}),
+        ("csr_scale_01", "s * v", {"s": _wide(1000), "v": _positive(256, 1)}),
+        ("csr_divide_columns", "s / v", {"s": _wide(10_000), "v": _positive(1, 1_000_000)}),
+        (
+            "tf_idf",
+            "t = log1p(s) * idf; t / sqrt(sum(t * t, axis=1))[:, None]",
+            {"s": _rows(100_000, 50_000, 5, 119), "idf": _positive(50_000)},
+        ),
+        ("skewed_matvec", "s @ x", {"s": Matrix((200_000, 200_000), _power_law), "x": _positive(200_000)}),
+        (
+            "embedding_bag",
+            "s @ table",
+            {"s": _rows(8192, 1_000_000, 1, 79), "table": _positive(1_000_000, 64)},
         ),
     ),
 ]
