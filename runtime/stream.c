@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-enum { LINE = sizeof((kn_stream *)0)->line };
+enum { LINE = sizeof((kn_stream *)0)->line, STRETCH = 16384 };
 
 #if defined(__x86_64__)
 #include <emmintrin.h>
@@ -58,6 +58,9 @@ void kn_stream_write(kn_stream *stream, char *to, int64_t bytes) {
         memcpy(to, from, head);
         from += head;
         to += head;
+    }
+    if (stream->mixes && (uintptr_t)to / STRETCH % 2) {
+        for (; end - to >= LINE; to += LINE, from += LINE) memcpy(to, from, LINE);
     }
     for (; end - to >= LINE; to += LINE, from += LINE) write_line(to, from);
     stream->held = end - to;

@@ -12,8 +12,9 @@ typedef struct kn_stream {
         struct {
             char *start, *end; /* where the last run went */
             int64_t held;      /* its last bytes, which wait at the end of `line` for the rest of theirs */
+            int64_t mixes;     /* if not 0, every other stretch of the output goes through the cache */
         };
-        int64_t state[KN_STREAM_STATE_WORDS]; /* zeros at first */
+        int64_t state[KN_STREAM_STATE_WORDS]; /* zeros at first, but for `mixes` */
     };
     char line[64];
     /* An overlapping tail may start this far before its run. The extra line makes the size an odd number of

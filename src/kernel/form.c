@@ -45,10 +45,10 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
         PUT(s, access->space, access->dtype, access->streams.count, access->index_count,
             access->prefetch_axis);
         put_quantities(s, access->index_strides, access->index_count);
-        put_quantities(
-            s,
-            (kn_quantity[]){access->start, access->prefetch, access->streams.offset, access->streams.spacing},
-            4);
+        put_quantities(s,
+                       (kn_quantity[]){access->start, access->prefetch, access->streams.offset,
+                                       access->streams.mixes, access->streams.spacing},
+                       5);
         put_quantities(s, access->strides, stage->rank);
         put_quantities(s, access->tile_strides, tile_count);
     }

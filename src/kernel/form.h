@@ -103,6 +103,7 @@ typedef enum kn_space { KN_SPACE_BUFFER, KN_SPACE_SCRATCH, KN_SPACE_NUMBERS } kn
 typedef struct kn_streams_form {
     int count;
     kn_quantity offset;  /* of the first in scratch */
+    kn_quantity mixes;   /* see kn_stream */
     kn_quantity spacing; /* of their runs in the buffer */
 } kn_streams_form;
 

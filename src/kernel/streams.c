@@ -9,21 +9,26 @@ static kn_ref stream_at(kn_writer *w, const kn_access_form *access, int index, s
     return kn_address(w, first, kn_integer(w, (int64_t)(index * sizeof(kn_stream) + member)));
 }
 
-static void for_each_stream(kn_writer *w, const kn_form *form, void visit(kn_writer *w, kn_ref stream)) {
+static void for_each_stream(kn_writer *w, const kn_form *form,
+                            void visit(kn_writer *w, const kn_access_form *access, int index)) {
     for (const kn_stage_form *stage = form->stages; stage < form->stages + form->stage_count; stage++) {
         for (int i = 0; i < stage->access_count; i++) {
-            for (int k = 0; k < stage->accesses[i].streams.count; k++)
-                visit(w, stream_at(w, &stage->accesses[i], k, 0));
+            for (int k = 0; k < stage->accesses[i].streams.count; k++) visit(w, &stage->accesses[i], k);
         }
     }
 }
 
-static void open_stream(kn_writer *w, kn_ref stream) {
+static void open_stream(kn_writer *w, const kn_access_form *access, int index) {
     kn_ref zeros = kn_literal(w, KERNA_INT64, KN_STREAM_STATE_WORDS, 0);
-    kn_effect(w, (kn_node){KN_NODE_STORE, KERNA_INT64, KN_STREAM_STATE_WORDS, .args = {stream, zeros}});
+    kn_ref state = stream_at(w, access, index, 0),
+           mixes = stream_at(w, access, index, offsetof(kn_stream, mixes));
+    kn_effect(w, (kn_node){KN_NODE_STORE, KERNA_INT64, KN_STREAM_STATE_WORDS, .args = {state, zeros}});
+    kn_effect(w, (kn_node){KN_NODE_STORE, KERNA_INT64, 1,
+                           .args = {mixes, kn_quantity_value(w, access->streams.mixes)}});
 }
 
-static void close_stream(kn_writer *w, kn_ref stream) {
+static void close_stream(kn_writer *w, const kn_access_form *access, int index) {
+    kn_ref stream = stream_at(w, access, index, 0);
     kn_effect(w, (kn_node){KN_NODE_STREAM, .lanes = 1, .args = {stream, stream, kn_integer(w, 0)}});
 }
 

@@ -87,7 +87,10 @@ static void print_result(printer *out, const kn_stage *stage, const kn_result *r
     else
         SAY(out, " = v%d", result->term);
     if (result->reduces && kn_is_split(stage)) SAY(out, ", for each part");
-    end_line(out, access->stream_count ? "too large for the cache: streaming stores" : NULL);
+    const char *streams = stage->kernel->mixes_stores
+                              ? "a little too large for the cache: streaming stores for half of it"
+                              : "too large for the cache: streaming stores";
+    end_line(out, access->stream_count ? streams : NULL);
 }
 
 static const char *tail_text(kn_tail tail) {

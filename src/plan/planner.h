@@ -98,6 +98,7 @@ struct kn_kernel {
     double cycles;
     bool is_streaming;   /* its operands may come from memory */
     bool bypasses_cache; /* they cannot all be in the cache */
+    bool mixes_stores;   /* but it mostly writes, and half of that may stay there */
     bool reuses;         /* its tiles are sized so that later stages find data in the cache */
     int64_t totals_offset, scratch_bytes;
     const char *why_apart; /* from the kernel that feeds it */

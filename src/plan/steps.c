@@ -61,7 +61,8 @@ static kn_access_form access_form(former *f, const kn_stage *stage, const kn_acc
         form.index_strides[i] =
             quantity(f, access->index_strides[i], access->index_strides[i] == kn_size(access->dtype));
     if (access->stream_count)
-        form.streams = (kn_streams_form){access->stream_count, parameter(f, access->stream_offset)};
+        form.streams = (kn_streams_form){access->stream_count, parameter(f, access->stream_offset),
+                                         parameter(f, stage->kernel->mixes_stores)};
     if (access->stream_count > 1) {
         form.streams.spacing = form.strides[stage->schedule.unrolled_axis];
         form.strides[stage->schedule.unrolled_axis] = (kn_quantity){sizeof(kn_stream)};

@@ -29,7 +29,7 @@ static double reused_bytes(const kn_kernel *kernel) {
 }
 
 /* The size of the kernel's operands, each counted once, by its largest access. */
-static double operand_bytes(const kn_kernel *kernel) {
+static double operand_bytes(const kn_kernel *kernel, double *written) {
     double bytes = 0;
     KN_EACH(stage, kernel->stages) {
         KN_EACH(access, (*stage)->accesses) {
@@ -39,15 +39,17 @@ static double operand_bytes(const kn_kernel *kernel) {
             buffer->counted.by = kernel;
             buffer->counted.bytes = KN_MAX(before, kn_footprint(*stage, access));
             bytes += (double)(buffer->counted.bytes - before);
+            *written += access->stores ? (double)(buffer->counted.bytes - before) : 0;
         }
     }
     return bytes;
 }
 
 const kn_stage *kn_measure(const kn_planner *p, kn_kernel *kernel) {
-    double bytes = p->request->general ? 0 : operand_bytes(kernel);
+    double written = 0, bytes = p->request->general ? 0 : operand_bytes(kernel, &written);
     kernel->is_streaming = bytes >= KN_STREAMING_BYTES;
     kernel->bypasses_cache = bytes >= KN_BYPASS_BYTES;
+    kernel->mixes_stores = bytes < 2.0 * KN_BYPASS_BYTES && written > 0.75 * bytes;
     const kn_stage *main = kernel->stages.items[0];
     KN_EACH(stage, kernel->stages) {
         kernel->cycles += kn_cycles(*stage);

@@ -11,6 +11,7 @@ START_TEST(runs_arrive_whole) {
     static kn_stream stream;
     uint64_t seed = (uint64_t)_i;
     int64_t at = _i, longest = _i % 2 ? KN_STREAM_RUN_BYTES : 70;
+    stream.mixes = _i / 2 % 2;
     memset(out, 0, sizeof out);
     memset(wanted, 0, sizeof wanted);
     for (int run = 0; run < RUNS; run++) {
