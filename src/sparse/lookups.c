@@ -120,8 +120,8 @@ const kn_tensor *kn_zero_if_absent(kn_rewriter *r, const kn_tensor *value, const
     return kn_compute(r, KN_OP_WHERE, present, value, zero);
 }
 
-const kn_tensor *kn_see_input(kn_rewriter *r, const kn_tensor *input, kn_placement at) {
-    const kn_support *leaf = kn_sparsity_in(r, input).support;
+const kn_tensor *kn_see_input(kn_rewriter *r, const kn_tensor *input, const kn_support *leaf,
+                              kn_placement at) {
     const kn_tensor *values = kn_values_of(r, input);
     if (is_own_frame(r, leaf, at)) return kn_lay_along(r, values, at.frame, 0);
     if (values->shape[0] == 0) return kn_number_tensor(r, (kn_number){0}, input->dtype);

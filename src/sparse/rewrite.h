@@ -74,7 +74,8 @@ const kn_tensor *kn_is_present(kn_rewriter *r, const kn_support *support, kn_pla
 const kn_tensor *kn_zero_if_absent(kn_rewriter *r, const kn_tensor *value, const kn_support *support,
                                    kn_placement at);
 /* kn_see, for a sparse input. */
-const kn_tensor *kn_see_input(kn_rewriter *r, const kn_tensor *input, kn_placement at);
+const kn_tensor *kn_see_input(kn_rewriter *r, const kn_tensor *input, const kn_support *leaf,
+                              kn_placement at);
 
 /* places.c */
 

@@ -4,6 +4,7 @@ import ast
 import functools
 import importlib
 import importlib.util
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -113,7 +114,8 @@ def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[A
 def _torch_product(inputs: Inputs) -> list[Way]:
     torch, (s, dense) = importlib.import_module("torch"), inputs.values()
     pointers, indices, values, table = map(torch.from_numpy, (s.indptr, s.indices, s.data, dense))
-    matrix = torch.sparse_csr_tensor(pointers, indices, values, s.shape)
+    with warnings.catch_warnings(action="ignore"):  # that it is in beta
+        matrix = torch.sparse_csr_tensor(pointers, indices, values, s.shape)
     bag = functools.partial(
         torch.nn.functional.embedding_bag,
         indices,
