@@ -15,7 +15,7 @@ def run(script, *arguments):
 
 def test_peers_prints_a_table_and_draws_a_chart(tmp_path):
     chart = tmp_path / "chart.svg"
-    table = run("peers.py", "add_tiny", "add_in_cache", "--peers", "NumPy", "--seconds", "0", "--svg", chart)
+    table = run("peers.py", "add_tiny", "add_in_cache", "--peers", "NumPy", "--rounds", "1", "--svg", chart)
     assert "| workload | Kerna | NumPy |" in table
     assert "| add_in_cache |" in table
     assert "add_tiny" in ElementTree.parse(chart).getroot().itertext()
@@ -36,5 +36,5 @@ def test_sweep_runs_every_case():
 
 
 def test_sparse_workloads():
-    assert "| csr_scale_01 |" in run("peers.py", "csr_scale_01", "--peers", "NumPy", "--seconds", "0")
+    assert "| csr_scale_01 |" in run("peers.py", "csr_scale_01", "--peers", "NumPy", "--rounds", "1")
     assert "| csr_scale_01 |" in run("density.py", "--longest", "100", "--seconds", "0")

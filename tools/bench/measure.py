@@ -4,7 +4,7 @@ import multiprocessing
 import statistics
 import timeit
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -22,9 +22,13 @@ def seconds_per_call(function: Callable[[], object], budget: float) -> float:
     return statistics.median(timer.repeat(max(_FEWEST_SAMPLES, int(budget / sample)), calls)) / calls
 
 
-def in_new_process(function: Callable[..., Result], *arguments: object) -> Result:
+def new_process() -> Executor:
     """Keeps one library's threads, heap and caches from affecting another's figures."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def in_new_process(function: Callable[..., Result], *arguments: object) -> Result:
+    with new_process() as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -6,19 +6,26 @@ Kerna and Numba write only its values, and "NumPy" is SciPy. Every result is che
 """
 
 import argparse
+import contextlib
+import functools
+import itertools
 import statistics
 import sys
+import time
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from chart import write_speedups
-from engines import ENGINES, Inputs, python_function, stored_values
-from measure import format_seconds, in_new_process, print_heading, print_row, seconds_per_call
+from engines import ENGINES, Inputs, Way, python_function, stored_values
+from measure import format_seconds, new_process, print_heading, print_row, seconds_per_call
 from workloads import Workload, select
 
-Timings = dict[str, float]  # seconds, by the name of the workload
+Timings = dict[str, float]  # seconds, by the name of the engine
+
+_SPIN_SECONDS = 0.25  # an idle thread pool keeps the cores busy for up to this long
 
 
 def _outputs(result: Any) -> list[Any]:
@@ -32,9 +39,11 @@ def _reference(workload: Workload, inputs: Inputs) -> list[Any]:
     return _outputs(python_function(workload, vars(np))(**inputs))
 
 
-def _time_workload(engine: str, workload: Workload, budget: float) -> float | None:
+@functools.lru_cache(1)
+def _checked_ways(engine: str, name: str) -> list[Way]:
+    (workload,) = select([name])
     if workload.group == "sparse" and not ENGINES[engine].takes_sparse:
-        return None
+        return []
     inputs = workload.inputs()
     ways = ENGINES[engine].ways(workload, inputs)
     expected = _reference(workload, inputs) if ways else []
@@ -44,32 +53,38 @@ def _time_workload(engine: str, workload: Workload, budget: float) -> float | No
         for actual, right in zip(_outputs(way()), expected, strict=True):
             if not np.allclose(np.asarray(actual), right, rtol=tolerance, atol=1e-4):
                 raise RuntimeError("the result differs from NumPy's")
-    return min((seconds_per_call(way, budget) for way in ways), default=None)
+    return ways
 
 
-def time_engine(engine: str, workloads: list[Workload], budget: float) -> Timings:
-    timings = {}
-    for workload in workloads:
-        print(f"timing {workload.name} on {engine}", file=sys.stderr)
+def take_turn(engine: str, name: str, budget: float) -> float | None:
+    return min((seconds_per_call(way, budget) for way in _checked_ways(engine, name)), default=None)
+
+
+def time_workload(name: str, workers: dict[str, Executor], rounds: int, budget: float) -> Timings:
+    """The engines take turns, so that a busy spell of the machine does not fall on one of them."""
+    print(f"timing {name}", file=sys.stderr)
+    best: Timings = {}
+    for turn, (engine, worker) in itertools.product(range(rounds), workers.items()):
+        if turn and engine not in best:
+            continue
         try:
-            if seconds := _time_workload(engine, workload, budget):
-                timings[workload.name] = seconds
+            if seconds := worker.submit(take_turn, engine, name, budget).result():
+                best[engine] = min(seconds, best.get(engine, seconds))
+                time.sleep(_SPIN_SECONDS)
         except Exception as error:
             if engine == "Kerna":
                 raise
-            print(f"left out {workload.name} on {engine}: {error}", file=sys.stderr)
-    return timings
+            print(f"left out {name} on {engine}: {error}", file=sys.stderr)
+    return best
 
 
 def report(timings: dict[str, Timings], chart: Path | None) -> None:
-    timings = {engine: times for engine, times in timings.items() if times}
-    print_heading(["workload", *timings, "speedup over the best peer"])
+    engines = [engine for engine in ENGINES if any(engine in times for times in timings.values())]
+    print_heading(["workload", *engines, "speedup over the best peer"])
     rows = []
-    for name, own in timings["Kerna"].items():
-        peers = {
-            engine: times[name] for engine, times in timings.items() if engine != "Kerna" and name in times
-        }
-        cells = [format_seconds(times[name]) if name in times else "" for times in timings.values()]
+    for name, times in timings.items():
+        own, peers = times["Kerna"], {engine: times[engine] for engine in times if engine != "Kerna"}
+        cells = [format_seconds(times[engine]) if engine in times else "" for engine in engines]
         if peers:
             best = min(peers, key=peers.__getitem__)
             rows.append((name, peers[best] / own, best))
@@ -88,7 +103,8 @@ def main() -> None:
     parser.add_argument(
         "--peers", nargs="*", choices=list(ENGINES)[1:], help="default: all that are installed"
     )
-    parser.add_argument("--seconds", type=float, default=0.5, help="time for each figure; default: 0.5")
+    parser.add_argument("--seconds", type=float, default=0.1, help="time for each turn; default: 0.1")
+    parser.add_argument("--rounds", type=int, default=5, help="turns, of which the best counts; default: 5")
     parser.add_argument("--svg", type=Path, help="also write a chart to this file")
     arguments = parser.parse_args()
     workloads = select(arguments.names)
@@ -96,7 +112,12 @@ def main() -> None:
     engines = [name for name in wanted if name == "Kerna" or ENGINES[name].is_installed()]
     if missing := [name for name in wanted if name not in engines]:
         print(f"not installed: {', '.join(missing)}", file=sys.stderr)
-    timings = {name: in_new_process(time_engine, name, workloads, arguments.seconds) for name in engines}
+    with contextlib.ExitStack() as stack:
+        workers = {name: stack.enter_context(new_process()) for name in engines}
+        timings = {
+            workload.name: time_workload(workload.name, workers, max(arguments.rounds, 1), arguments.seconds)
+            for workload in workloads
+        }
     report(timings, arguments.svg)
 
 
