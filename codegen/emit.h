@@ -31,4 +31,5 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 /* outside.c: calls a function of the table. */
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b);
 kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns);
+void kn_emit_bad_indices(kn_ir *ir, bool is_signed, kn_value values, kn_value bounds);
 void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes);

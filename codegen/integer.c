@@ -76,6 +76,15 @@ static void fault_if_any(kn_ir *ir, kn_value condition, kn_fault fault) {
                    ir->fault);
 }
 
+static kn_value emit_index(kn_ir *ir, bool is_signed, kn_value index, kn_value bound) {
+    kn_value wrapped =
+        is_signed ? kn_select(ir, kn_is(ir, index, LLVMIntSLT, 0), kn_add(ir, index, bound), index) : index;
+    kn_detour detour = kn_detour_begin(ir, kn_compare(ir, wrapped, LLVMIntUGE, bound));
+    kn_emit_bad_indices(ir, is_signed, index, bound);
+    LLVMBuildStore(ir->builder, kn_scalar(ir, KERNA_INT32, KN_FAULT_INDEX), ir->fault);
+    return kn_detour_end(ir, detour, kn_integer(index, 0), wrapped);
+}
+
 static kn_value emit_power(kn_ir *ir, bool is_signed, kn_value base, kn_value exponent) {
     if (is_signed) {
         kn_value is_negative = kn_is(ir, exponent, LLVMIntSLT, 0);
@@ -106,6 +115,7 @@ kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_
     case KN_OP_REMAINDER:
     case KN_OP_FMOD: return emit_division(ir, op, is_signed, a, b);
     case KN_OP_POWER: return emit_power(ir, is_signed, a, b);
+    case KN_OP_INDEX: return emit_index(ir, is_signed, a, b);
     case KN_OP_BOUND:
         fault_if_any(ir, kn_compare(ir, a, LLVMIntUGT, b), KN_FAULT_INDEX);
         return kn_binary(ir, "umin", a, b);

@@ -3,6 +3,7 @@
 
 #define NAME(op, name, ...) [KN_FUNCTION_##op] = "sleef." #name,
 static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FIND] = "find_entries",
+                                                     [KN_FUNCTION_BAD_INDEX] = "note_bad_indices",
                                                      [KN_FUNCTION_STREAM] = "stream_write",
                                                      [KN_FUNCTION_FMOD] = "fmod",
                                                      [KN_FUNCTION_HUGE_POWER] = "pow",
@@ -59,4 +60,10 @@ void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes) {
 
 kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns) {
     return call_on_arrays(ir, function_at(ir, KN_FUNCTION_FIND, 8), KERNA_INT64, rows, columns, pattern);
+}
+
+void kn_emit_bad_indices(kn_ir *ir, bool is_signed, kn_value values, kn_value bounds) {
+    call_on_arrays(ir, function_at(ir, KN_FUNCTION_BAD_INDEX, 8), KERNA_INT64,
+                   kn_resize(ir, values, 64, is_signed), kn_resize(ir, bounds, 64, is_signed),
+                   kn_scalar(ir, KERNA_INT64, is_signed));
 }

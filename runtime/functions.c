@@ -1,5 +1,6 @@
 #include "runtime/functions.h"
 
+#include "runtime/fault.h"
 #include "runtime/pattern.h"
 #include "runtime/stream.h"
 
@@ -53,6 +54,7 @@ static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
     KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
     static const kn_function table[] = {                                                                     \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FIND, 8)] = (kn_function)kn_find_entries,                              \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_BAD_INDEX, 8)] = (kn_function)kn_note_bad_indices,                     \
         [KN_FUNCTION_SLOT(KN_FUNCTION_STREAM, 8)] = (kn_function)kn_stream_write,                            \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,                                  \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles,                                 \

@@ -32,6 +32,7 @@ static kn_sparse_lowering *start_sparse(making *m) {
         given->facts ? KN_COPY(arena, given->facts, given->recipes.count) : NULL,
         m->request.aliases,
         m->description,
+        given->prelude,
         .patterns = KN_NEW(arena, size_t, inputs),
         .results = KN_NEW(arena, kn_sparse_result, m->call->program->output_count),
     };

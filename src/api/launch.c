@@ -1,6 +1,10 @@
 /* Runs a plan's waves in order, each on the thread pool unless it is small. */
 #include "api/call.h"
+#include "runtime/fault.h"
 #include "runtime/threads.h"
+
+#include <inttypes.h>
+#include <sched.h>
 
 typedef struct launch {
     char *const *bases[KN_HOME_SCRATCH]; /* by home, and then by index */
@@ -9,6 +13,8 @@ typedef struct launch {
     const kn_function *functions;
     const kn_wave *wave;
     atomic_int fault;
+    atomic_flag is_noting; /* guards the next */
+    kn_bad_index bad_index;
 } launch;
 
 static const kn_step *step_with(const kn_wave *wave, int64_t task) {
@@ -20,6 +26,23 @@ static const kn_step *step_with(const kn_wave *wave, int64_t task) {
     return &wave->steps[low];
 }
 
+__attribute__((noinline, cold)) static void note_fault(launch *l, int fault) {
+    while (atomic_flag_test_and_set(&l->is_noting)) sched_yield();
+    l->bad_index = kn_first_bad_index(l->bad_index, kn_take_bad_index());
+    l->fault = KN_MAX((int)l->fault, fault);
+    atomic_flag_clear(&l->is_noting);
+}
+
+static kerna_status report(kn_fault fault, kn_bad_index bad) {
+    bool is_negative = bad.is_signed && bad.value < 0;
+    if (bad.bound)
+        return kn_fail(KERNA_ERROR_INDEX, "index %s%" PRIu64 " is out of bounds for an axis of size %" PRId64,
+                       is_negative ? "-" : "", is_negative ? -(uint64_t)bad.value : (uint64_t)bad.value,
+                       bad.bound);
+    if (fault == KN_FAULT_INDEX) return kn_fail(KERNA_ERROR_INDEX, "an index is out of range");
+    return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
+}
+
 static inline void run_step(launch *l, const kn_step *step, int thread, int64_t begin, int64_t end) {
     char *buffers[KN_MAX_BUFFERS];
     for (int i = 0; i < step->buffer_count; i++) {
@@ -29,7 +52,7 @@ static inline void run_step(launch *l, const kn_step *step, int thread, int64_t 
     kn_kernel_entry entry = atomic_load_explicit(&step->kernel->entry, memory_order_relaxed);
     int32_t fault = entry(step->parameters, buffers, l->scratch + (size_t)thread * l->scratch_bytes, begin,
                           end, l->functions);
-    if (fault != KN_FAULT_NONE) atomic_store_explicit(&l->fault, fault, memory_order_relaxed);
+    if (fault != KN_FAULT_NONE) note_fault(l, fault);
 }
 
 static void run_tasks(void *work, int thread, int64_t begin, int64_t end) {
@@ -64,8 +87,7 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
                 run_step(&l, step, 0, 0, step->task_count);
         }
         int fault = atomic_load_explicit(&l.fault, memory_order_relaxed);
-        if (fault == KN_FAULT_INDEX) return kn_fail(KERNA_ERROR_INDEX, "an index is out of range");
-        if (fault) return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
+        if (fault) return report(fault, l.bad_index);
     }
     return KERNA_OK;
 }

@@ -44,49 +44,34 @@ kn_pattern_owner kn_owner_of(const kn_sparse_run *run, size_t pattern) {
                               run->operands.inputs[input].pattern->format};
 }
 
-static void ready_input(kn_sparse_run *run, size_t index, const kn_recipe *recipe) {
+/* For a pattern whose pointers are sound. */
+static void put_in_order(kn_sparse_run *run, size_t index, const kn_recipe *recipe) {
     kn_ready_pattern *ready = &run->patterns[index];
-    kn_pattern_owner owner = kn_owner_of(run, index);
-    ready->given = pattern_of(&run->operands.inputs[recipe->first]);
-    if (ready->given.pointers) kn_check_pointers(&ready->given, owner);
     ready->pattern = ready->given;
     /* A kernel puts a bad index in range, and needs a place for that. */
     bool must_check = recipe->needs_canonical || recipe->columns == 0;
-    if (!ready->given.pointers || !must_check || kn_check_columns(&run->shop, &ready->given, owner)) return;
+    if (!ready->given.pointers || !must_check ||
+        kn_check_columns(&run->shop, &ready->given, kn_owner_of(run, index)))
+        return;
     ready->canonical = kn_canonicalize(&run->shop, &ready->given);
     ready->pattern = ready->canonical.pattern;
 }
 
-static const kn_pattern_facts *ready_patterns(kn_sparse_run *run) {
-    const kn_sparse_lowering *survey = run->survey->sparse;
-    size_t count = survey->recipes.count;
-    kn_pattern_facts *facts = KN_NEW(&run->shop.arena, kn_pattern_facts, count);
-    run->patterns = KN_NEW(&run->shop.arena, kn_ready_pattern, count);
-    run->tables = KN_NEW(&run->shop.arena, const void *, (count * KN_TABLE_COUNT));
-    for (size_t i = 0; i < count; i++) {
-        const kn_recipe *recipe = &survey->recipes.items[i];
-        kn_pattern *pattern = &run->patterns[i].pattern;
-        const void **tables = run->tables + i * KN_TABLE_COUNT;
-        if (recipe->kind == KN_RECIPE_INPUT)
-            ready_input(run, i, recipe);
-        else
-            *pattern = kn_derive_pattern(&run->shop, recipe, &run->patterns[recipe->first].pattern,
-                                         &run->patterns[recipe->second].pattern, tables);
-        tables[KN_TABLE_PATTERN] = pattern;
-        tables[KN_TABLE_POINTERS] = pattern->pointers;
-        tables[KN_TABLE_INDICES] = pattern->indices;
-        kn_share_work(&run->shop, pattern, recipe, tables, &facts[i]);
-        facts[i].is_canonical = recipe->needs_canonical || recipe->kind != KN_RECIPE_INPUT;
-    }
-    return facts;
+static const void *values_in_order(kn_sparse_run *run, size_t pattern, const void *values,
+                                   kerna_dtype dtype) {
+    const kn_canonical *canonical = &run->patterns[pattern].canonical;
+    return canonical->sorted && values ? kn_sum_duplicates(&run->shop, canonical, values, dtype) : values;
 }
 
-static void *input_data(kn_sparse_run *run, size_t index) {
-    const kerna_array *input = &run->operands.inputs[index];
-    const kn_ready_pattern *ready =
-        input->pattern ? &run->patterns[run->survey->sparse->patterns[index]] : NULL;
-    if (!ready || !ready->canonical.sorted || !input->data) return input->data;
-    return kn_sum_duplicates(&run->shop, &ready->canonical, input->data, input->dtype);
+/* Has the inputs' data follow the patterns that are ready. */
+static void settle_inputs(kn_sparse_run *run) {
+    for (size_t i = 0; i < run->operands.input_count; i++) {
+        const kerna_array *input = &run->operands.inputs[i];
+        if (!run->data[i]) run->data[i] = input->data;
+        if (input->pattern && run->data[i] == input->data)
+            run->data[i] =
+                (void *)values_in_order(run, run->survey->sparse->patterns[i], input->data, input->dtype);
+    }
 }
 
 static kn_hash salted(kn_hash key, const void *bytes, size_t length) {
@@ -94,54 +79,124 @@ static kn_hash salted(kn_hash key, const void *bytes, size_t length) {
     return kn_hash_bytes(both, sizeof both);
 }
 
+static kn_call_request request_for_facts(const kn_sparse_run *run) {
+    return (kn_call_request){run->operands,
+                             salted(run->key, run->facts, run->sparse.recipes.count * sizeof *run->facts),
+                             .sparse = &run->sparse};
+}
+
+static void run_kernels(kn_sparse_run *run, kerna_call *call, void *const *outputs) {
+    if (!call->is_compiled) kn_check(kn_call_compile(call));
+    kerna_status status =
+        kn_run_prepared(call, (kn_data){(const void *const *)run->data, outputs, run->tables});
+    /* For a sparse matrix's column, a kernel says only that some index is bad. */
+    for (size_t i = 0; status == KERNA_ERROR_INDEX && i < run->sparse.recipes.count; i++) {
+        if (run->patterns[i].pattern.pointers)
+            kn_check_columns(&run->shop, &run->patterns[i].pattern, kn_owner_of(run, i));
+    }
+    kn_check(status);
+}
+
+/* Runs the part of the program that lists a pattern's rows or columns. */
+static const int64_t *run_prelude(kn_sparse_run *run, size_t pattern, int64_t count) {
+    void **outputs = KN_NEW(&run->shop.arena, void *, run->operands.output_count);
+    outputs[0] = kn_workshop_take(&run->shop, count, sizeof(int64_t));
+    kn_sparse_lowering prelude = run->sparse;
+    prelude.prelude = pattern;
+    kn_call_request request = request_for_facts(run);
+    request = (kn_call_request){request.operands, salted(request.key, &pattern, sizeof pattern),
+                                .sparse = &prelude};
+    request.operands.outputs = NULL;
+    settle_inputs(run);
+    kn_check(kn_find_or_plan(run->program, &request, &run->call));
+    run_kernels(run, run->call, outputs);
+    kn_call_release(run->call);
+    run->call = NULL;
+    return outputs[0];
+}
+
+static void ready_selection(kn_sparse_run *run, size_t index, const kn_recipe *recipe, const void **tables) {
+    const kerna_array *input = &run->operands.inputs[recipe->second];
+    const kn_ready_pattern *parent = &run->patterns[recipe->first];
+    kn_matrix from = {parent->given, parent->picked_values ? parent->picked_values : input->data,
+                      kerna_dtype_size(input->dtype)};
+    const int64_t *picked =
+        run->outputs
+            ? run_prelude(run, index, recipe->kind == KN_RECIPE_ROWS ? recipe->rows : recipe->columns)
+            : NULL;
+    kn_matrix made = kn_pick_lines(&run->shop, recipe, from, picked, kn_owner_of(run, index));
+    run->patterns[index] = (kn_ready_pattern){.given = made.pattern, .picked_values = made.values};
+    put_in_order(run, index, recipe);
+    tables[KN_TABLE_VALUES] = values_in_order(run, index, made.values, input->dtype);
+}
+
+static void ready_pattern(kn_sparse_run *run, size_t index) {
+    const kn_recipe *recipe = &run->survey->sparse->recipes.items[index];
+    kn_ready_pattern *ready = &run->patterns[index];
+    const void **tables = run->tables + index * KN_TABLE_COUNT;
+    if (recipe->kind == KN_RECIPE_INPUT) {
+        ready->given = pattern_of(&run->operands.inputs[recipe->first]);
+        run->facts[index] =
+            (kn_pattern_facts){ready->given.entries, .index_size = (int64_t)kn_index_size(&ready->given)};
+        if (!recipe->is_visited) return;
+        if (ready->given.pointers) kn_check_pointers(&ready->given, kn_owner_of(run, index));
+        put_in_order(run, index, recipe);
+    } else if (kn_is_derived(recipe)) {
+        ready->pattern = kn_derive_pattern(&run->shop, recipe, &run->patterns[recipe->first].pattern,
+                                           &run->patterns[recipe->second].pattern, tables);
+    } else if (recipe->is_picked) {
+        ready_selection(run, index, recipe, tables);
+    } else {
+        return;
+    }
+    tables[KN_TABLE_PATTERN] = &ready->pattern;
+    tables[KN_TABLE_POINTERS] = ready->pattern.pointers;
+    tables[KN_TABLE_INDICES] = ready->pattern.indices;
+    kn_share_work(&run->shop, &ready->pattern, recipe, tables, &run->facts[index]);
+    run->facts[index].is_canonical = recipe->needs_canonical || kn_is_derived(recipe);
+}
+
 static void prepare(void *argument) {
     kn_sparse_run *run = argument;
     const kn_operands *operands = &run->operands;
-    kn_hash key = {0};
-    kn_check(kn_operands_key(operands, &key));
-    kn_sparse_lowering sparse = {find_leaders(run)};
-    key = salted(key, sparse.leaders, operands->input_count * sizeof *sparse.leaders);
-    kn_check(
-        kn_find_or_plan(run->program, &(kn_call_request){*operands, key, .sparse = &sparse}, &run->survey));
+    kn_check(kn_operands_key(operands, &run->key));
+    run->sparse.leaders = find_leaders(run);
+    run->key = salted(run->key, run->sparse.leaders, operands->input_count * sizeof *run->sparse.leaders);
+    kn_check(kn_find_or_plan(run->program, &(kn_call_request){*operands, run->key, .sparse = &run->sparse},
+                             &run->survey));
 
-    sparse.facts = ready_patterns(run);
-    sparse.recipes.count = run->survey->sparse->recipes.count;
+    size_t count = run->sparse.recipes.count = run->survey->sparse->recipes.count;
+    run->sparse.facts = run->facts = KN_NEW(&run->shop.arena, kn_pattern_facts, count);
+    run->patterns = KN_NEW(&run->shop.arena, kn_ready_pattern, count);
+    run->tables = KN_NEW(&run->shop.arena, const void *, (count * KN_TABLE_COUNT));
     run->data = KN_NEW(&run->shop.arena, void *, operands->input_count + operands->output_count);
-    for (size_t i = 0; i < operands->input_count; i++) run->data[i] = input_data(run, i);
+    for (size_t i = 0; i < count; i++) ready_pattern(run, i);
+    settle_inputs(run);
     for (size_t i = 0; operands->outputs && i < operands->output_count; i++) {
         if (operands->outputs[i].dtype) run->data[operands->input_count + i] = kn_accept_output(run, i);
     }
-    kn_call_request request = {
-        *operands, salted(key, sparse.facts, sparse.recipes.count * sizeof *sparse.facts), .sparse = &sparse};
+    kn_call_request request = request_for_facts(run);
     kn_check(kn_find_or_plan(run->program, &request, &run->call));
     kn_check(kn_allow_for_overlap(
         request, (kn_data){(const void *const *)run->data, run->data + operands->input_count}, &run->call));
-}
-
-/* A kernel has only said that some index is bad. */
-static void raise_at_bad_index(kn_sparse_run *run) {
-    for (size_t i = 0; i < run->survey->sparse->recipes.count; i++)
-        kn_check_columns(&run->shop, &run->patterns[i].pattern, kn_owner_of(run, i));
 }
 
 static void execute(void *argument) {
     kn_sparse_run *run = argument;
     const kn_operands *operands = &run->operands;
     for (size_t i = 0; i < operands->input_count; i++) {
-        if (operands->inputs[i].pattern && !operands->inputs[i].pattern->pointers)
-            kn_raise(KERNA_ERROR_VALUE, "input '%s' has no pointers", kn_operand_name(operands, i));
+        const kerna_array *input = &operands->inputs[i];
+        if (input->pattern && (!input->pattern->pointers || (input->pattern->count && !input->data)))
+            kn_raise(KERNA_ERROR_VALUE, "input '%s' has no %s", kn_operand_name(operands, i),
+                     input->pattern->pointers ? "data" : "pointers");
     }
     prepare(run);
-    if (!run->call->is_compiled) kn_check(kn_call_compile(run->call));
     run->is_new = KN_NEW(&run->shop.arena, bool, operands->output_count);
     void **outputs = run->data + operands->input_count;
     for (size_t i = 0; i < operands->output_count; i++) {
         if (!run->outputs[i].dtype) outputs[i] = kn_allocate_output(run, i);
     }
-    kerna_status status =
-        kn_run_prepared(run->call, (kn_data){(const void *const *)run->data, outputs, run->tables});
-    if (status == KERNA_ERROR_INDEX) raise_at_bad_index(run);
-    kn_check(status);
+    run_kernels(run, run->call, outputs);
     for (size_t i = 0; i < operands->output_count; i++) kn_finish_output(run, i);
 }
 

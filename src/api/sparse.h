@@ -7,8 +7,9 @@
 /* A pattern that a run has made or checked */
 typedef struct kn_ready_pattern {
     kn_pattern pattern;
-    kn_pattern given;       /* an input's own, of which `pattern` may be a canonical copy */
+    kn_pattern given;       /* an input's or a selection's own, of which `pattern` may be a canonical copy */
     kn_canonical canonical; /* zeroed unless it is */
+    const void *picked_values; /* those of a selection, in the order of `given` */
 } kn_ready_pattern;
 
 typedef struct kn_sparse_run {
@@ -16,6 +17,9 @@ typedef struct kn_sparse_run {
     kn_operands operands; /* as the caller gave them */
     kerna_array *outputs; /* if they are to be computed */
     kn_workshop shop;
+    kn_hash key; /* of the survey */
+    kn_sparse_lowering sparse;
+    kn_pattern_facts *facts;
     kerna_call *survey, *call;
     kn_ready_pattern *patterns;
     const void **tables;

@@ -115,7 +115,8 @@ void *kn_allocate_output(kn_sparse_run *run, size_t index) {
     }
     const kn_ready_pattern *ready = &run->patterns[result_of(run, index).pattern];
     const kn_pattern *pattern = &ready->pattern;
-    bool shares = pattern->pointers == ready->given.pointers && !(output->flags & KERNA_ARRAY_OWN_PATTERN);
+    bool shares = pattern->pointers == ready->given.pointers && !ready->picked_values &&
+                  !(output->flags & KERNA_ARRAY_OWN_PATTERN);
     size_t values = aligned_bytes(pattern->entries, kerna_dtype_size(layout->dtype));
     size_t indices = aligned_bytes(pattern->entries, kn_index_size(pattern));
     size_t bytes = sizeof(header) + values +

@@ -32,6 +32,10 @@ kn_term kn_argument(const kn_lowerer *lowerer, const kn_term *args, const char *
     return position < 0 ? (kn_term){0} : args[position];
 }
 
+bool kn_is_passed(const kn_lowerer *lowerer, size_t position) {
+    return position < lowerer->node->arg_count && lowerer->node->args[position].node;
+}
+
 kn_term kn_as_numeric(const kn_lowerer *lowerer, kn_term term) {
     if (term.kind != KN_TERM_WEAK && term.kind != KN_TERM_TENSOR)
         kn_reject(lowerer, KERNA_ERROR_TYPE, "%s takes an array or a number, not %s%s", kn_callee(lowerer),

@@ -1,16 +1,15 @@
 #include "graph/builtin.h"
 
 static const kn_builtin *const families[] = {
-    kn_elementwise_builtins, kn_sequence_builtins, kn_conversion_builtins, kn_reduction_builtins,
-    kn_statistics_builtins,  kn_view_builtins,     kn_product_builtins,
+    kn_elementwise_builtins, kn_sequence_builtins,   kn_conversion_builtins,
+    kn_reduction_builtins,   kn_statistics_builtins, kn_view_builtins,
+    kn_product_builtins,     kn_index_builtins,      kn_join_builtins,
 };
 
 static const struct {
     const char *reason;
     const char *names[10];
 } refusals[] = {
-    {"Kerna has no gathers",
-     {"take", "take_along_axis", "concatenate", "concat", "stack", "hstack", "vstack"}},
     {"Kerna has no running sums or products",
      {"cumsum", "cumprod", "nancumsum", "nancumprod", "cumulative_sum", "cumulative_prod"}},
     {"Kerna has no scatters", {"bincount", "histogram", "put", "put_along_axis"}},

@@ -24,7 +24,8 @@ struct kn_builtin {
 
 /* Each ends with an empty row. */
 extern const kn_builtin kn_elementwise_builtins[], kn_conversion_builtins[], kn_reduction_builtins[],
-    kn_statistics_builtins[], kn_product_builtins[], kn_view_builtins[], kn_sequence_builtins[];
+    kn_statistics_builtins[], kn_product_builtins[], kn_view_builtins[], kn_sequence_builtins[],
+    kn_index_builtins[], kn_join_builtins[];
 
 /* Raises if there is none of that name. */
 const kn_builtin *kn_builtin_find(const char *name, kn_place place);

@@ -19,11 +19,13 @@ static kn_term lower_asarray(kn_lowerer *lowerer, const kn_term *args) {
     return kn_convert(lowerer, kn_as_numeric(lowerer, args[0]), dtype);
 }
 
-/* A cast that changes nothing marks the place from which absent entries are plain zeros. */
+/* The mark is a cast that changes nothing. */
+const kn_tensor *kn_tensor_toarray(kn_lowerer *lowerer, const kn_tensor *x) {
+    return kn_sparsity_of(lowerer, x)->support ? kn_tensor_map(lowerer, KN_OP_CAST, x->dtype, &x) : x;
+}
+
 static kn_term lower_toarray(kn_lowerer *lowerer, const kn_term *args) {
-    const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
-    return kn_term_of(kn_sparsity_of(lowerer, x)->support ? kn_tensor_map(lowerer, KN_OP_CAST, x->dtype, &x)
-                                                          : x);
+    return kn_term_of(kn_tensor_toarray(lowerer, kn_as_tensor(lowerer, args[0])));
 }
 
 /* float32(x) and its kin. Python's own float, int and bool keep a weak number weak. */

@@ -127,7 +127,7 @@ kn_lowered kn_lower(const kn_lowering *request) {
     for (size_t i = 0; i < graph->outputs.count; i++) outputs[i] = lower_output(&lowerer, i, terms);
     const kn_tensor *const *stored = request->sparse ? kn_rewrite_sparse(&lowerer, outputs) : outputs;
     kn_lowered lowered = {(const kn_tensor *const *)lowerer.tensors.items, lowerer.tensors.count, stored,
-                          outputs};
+                          request->sparse && request->sparse->prelude ? stored : outputs};
     kn_scalars_finish(&lowerer, &lowered);
     return lowered;
 }

@@ -45,6 +45,7 @@ struct kn_lowerer {
     const kn_lowering *request;
     kn_arena *arena;
     const kn_expr *node; /* being lowered */
+    int list_depth;      /* of the lists that are being made arrays */
     KN_LIST(kn_tensor *) tensors;
     KN_LIST(const kn_tensor *) first_users; /* one for each tensor, or NULL */
     KN_LIST(struct kn_scalar_step) steps;
@@ -144,6 +145,23 @@ const kn_tensor *kn_tensor_cast(kn_lowerer *lowerer, const kn_tensor *source, ke
 const kn_tensor *kn_tensor_reduce(kn_lowerer *lowerer, kn_reduction reduction, kerna_dtype dtype,
                                   const kn_tensor *source, uint64_t axes);
 
+/* conversions.c: marks the place from which a sparse tensor's absent entries are plain zeros. */
+const kn_tensor *kn_tensor_toarray(kn_lowerer *lowerer, const kn_tensor *x);
+
+/* gather.c */
+
+/* Integers as places in [0, extent), for a kernel to wrap and check. */
+const kn_tensor *kn_check_index(kn_lowerer *lowerer, const kn_tensor *index, int64_t extent);
+/* NumPy's take_along_axis, for an index that is in range and broadcasts with `x` along the other axes. */
+const kn_tensor *kn_take_along(kn_lowerer *lowerer, const kn_tensor *x, int axis, const kn_tensor *index);
+
+/* joins.c */
+
+/* The parts have one dtype, and shapes that differ only along the axis, where none is empty. */
+const kn_tensor *kn_tensor_join(kn_lowerer *lowerer, const kn_tensor *const *parts, size_t count, int axis);
+/* kn_as_tensor, which also takes nested lists and tuples. */
+const kn_tensor *kn_as_array(kn_lowerer *lowerer, kn_term term);
+
 /* layout.c: shapes and axis orders */
 
 /* The product of the extents along `axes`. */
@@ -189,6 +207,8 @@ static inline kn_term kn_select(kn_lowerer *lowerer, kn_term condition, kn_term 
 const char *kn_describe(const kn_lowerer *lowerer, kn_term term);
 /* The argument for a parameter, or None if the function has no such parameter. */
 kn_term kn_argument(const kn_lowerer *lowerer, const kn_term *args, const char *parameter);
+/* Whether the call has an argument at this position, even None. */
+bool kn_is_passed(const kn_lowerer *lowerer, size_t position);
 /* Raises unless the term is a weak number or a tensor. */
 kn_term kn_as_numeric(const kn_lowerer *lowerer, kn_term term);
 const kn_tensor *kn_as_tensor(kn_lowerer *lowerer, kn_term term);
@@ -216,7 +236,6 @@ kn_term kn_index_sequence(kn_lowerer *lowerer, kn_term sequence, kn_term index);
 
 /* indexing.c */
 
-kn_term kn_lower_index(kn_lowerer *lowerer, const kn_term *args);
 /* How many of `extent` elements a slice picks. */
 int64_t kn_resolve_slice(kn_lowerer *lowerer, kn_term slice, int64_t extent, int64_t *start, int64_t *step);
 

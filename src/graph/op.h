@@ -52,6 +52,7 @@ enum {
     ROW(LEFT_SHIFT, "left_shift", 2, KN_ON_INT, 2)                                                           \
     ROW(RIGHT_SHIFT, "right_shift", 2, KN_ON_INT, 2)                                                         \
     ROW(BOUND, "bound", 2, KN_ON_INT, 1) /* the unsigned minimum; KN_FAULT_INDEX if that is not the first */ \
+    ROW(INDEX, "index", 2, KN_ON_INT, 2) /* wraps once into [0, second); else 0, and KN_FAULT_INDEX */       \
     ROW(SQRT, "sqrt", 1, KN_ON_FLOAT, 12)                                                                    \
     ROW(FLOOR, "floor", 1, KN_ON_FLOAT, 1)                                                                   \
     ROW(CEIL, "ceil", 1, KN_ON_FLOAT, 1)                                                                     \
@@ -96,7 +97,7 @@ typedef struct kn_op_info {
 extern const kn_op_info kn_ops[KN_OP_COUNT];
 
 static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
-    return op == KN_OP_BOUND || (op == KN_OP_POWER && kn_is_signed(dtype));
+    return op == KN_OP_BOUND || op == KN_OP_INDEX || (op == KN_OP_POWER && kn_is_signed(dtype));
 }
 
 /* The primitive reductions, which never meet an empty axis or a 16-bit float.

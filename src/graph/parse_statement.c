@@ -100,7 +100,8 @@ static _Noreturn void refuse_target(const kn_parser *parser, const kn_expr *targ
     if (target->kind == KN_EXPR_CALL && !target->name &&
         target->builtin == kn_builtin_find("[]", here(parser)))
         kn_raise_at(target->place, KERNA_ERROR_UNSUPPORTED,
-                    "assignment to an index, x[i] = v, is not supported: write x = where(mask, v, x)");
+                    "assignment to an index, x[i] = v, is not supported: write x = where(mask, v, x), or if "
+                    "i is a permutation, v[inverse] with its inverse permutation, numpy.argsort(i)");
     kn_raise_at(here(parser), KERNA_ERROR_SYNTAX, "only a name can be assigned to; to compare, write ==");
 }
 

@@ -31,6 +31,8 @@ static void make_key(const kn_tensor *tensor, tensor_key *key) {
         for (int i = 0; i < tensor->rank; i++)
             add_words(key, (int64_t[]){tensor->view.axes[i].axis, tensor->view.axes[i].step}, 2);
         break;
+    case KN_TENSOR_JOIN: add_word(key, tensor->axis); break;
+    case KN_TENSOR_SELECT:
     case KN_TENSOR_TABLE: add_word(key, (int64_t)tensor->index); break;
     case KN_TENSOR_FOLD:
         add_word(key, (int64_t)(tensor->reduced * KN_REDUCTION_COUNT + tensor->reduction));
@@ -41,7 +43,7 @@ static void make_key(const kn_tensor *tensor, tensor_key *key) {
         break;
     default: break;
     }
-    if (tensor->kind >= KN_TENSOR_TABLE) add_word(key, (intptr_t)tensor->segments);
+    if (tensor->kind >= KN_TENSOR_GATHER) add_word(key, (intptr_t)tensor->segments);
     add_words(key, tensor->shape, tensor->rank);
     add_words(key, tensor->order, tensor->rank);
 }

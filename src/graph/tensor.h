@@ -18,9 +18,12 @@ typedef enum kn_tensor_kind {
     /* `op` of args, each of which has this shape or rank 0. A cast to the same dtype asks for a copy. */
     KN_TENSOR_MAP,
     KN_TENSOR_REDUCE, /* `reduction` of args[0] along the axes in `reduced`, which stay with extent 1 */
+    KN_TENSOR_JOIN,   /* args, one after another along `axis`. An empty one may have none. */
+    KN_TENSOR_GATHER, /* args[0] at `picks`; any further args are indices in range, of this shape */
+    /* Rows or columns args[1] of the sparse args[0], which make the pattern `index`. No plan has one. */
+    KN_TENSOR_SELECT,
     /* The rest come from rewriting programs that have sparse operands. */
-    KN_TENSOR_TABLE,  /* rank 1: the call's table `index` */
-    KN_TENSOR_GATHER, /* args[0] at `picks`; any further args are indices, of this shape */
+    KN_TENSOR_TABLE, /* rank 1: the call's table `index` */
     /* A REDUCE whose first axis has a result for each of the `segments`, from that one's entries. */
     KN_TENSOR_FOLD,
     /* args[0], with each value of args[3] put at `picks`, or combined with what is there if it `accumulates`.
@@ -79,6 +82,7 @@ typedef struct kn_tensor {
     union {
         size_t index;
         uint64_t bits;
+        int axis;
         kn_view view;
         kn_op op;
         struct {

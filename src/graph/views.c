@@ -195,7 +195,6 @@ static kn_term lower_arange(kn_lowerer *lowerer, const kn_term *args) {
 }
 
 const kn_builtin kn_view_builtins[] = {
-    {{"[]"}, {"x", "index"}, 2, kn_lower_index},
     {{"transpose", "permute_dims"}, {"x", "axes"}, 1, lower_transpose},
     {{"matrix_transpose"}, {"x"}, 1, lower_matrix_transpose},
     {{"swapaxes"}, {"x", "axis1", "axis2"}, 3, lower_swapaxes},

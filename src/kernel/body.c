@@ -35,30 +35,46 @@ static kn_ref operate(kn_writer *w, const kn_term *term, copies *values, int cop
     return kn_pure(w, node);
 }
 
-static kn_indices indices_of(const kn_stage_form *stage, int access, const int *terms, copies *values) {
-    kn_indices indices = {0};
-    for (int i = 0; i < stage->accesses[access].index_count; i++) indices.values[i] = values[terms[i]][0];
+static kn_indices indices_of(const kn_stage_form *stage, int access, const int *terms, copies *values,
+                             int copy) {
+    kn_indices indices = {.copy = copy};
+    for (int i = 0; i < stage->accesses[access].index_count; i++) indices.values[i] = values[terms[i]][copy];
     return indices;
 }
 
-/* Works copy by copy once the operands are loaded, which keeps few values alive. A stage with indices has one
- * copy. */
-static copies *compute_terms(kn_writer *w, const kn_points *points) {
+/* Puts an index in range, with no wrapping and no fault. */
+static kn_ref clamp(kn_writer *w, const kn_term *term, kn_ref index, kn_ref bound) {
+    int lanes = kn_lanes_at(w, index);
+    if (term->op == KN_OP_INDEX)
+        bound = kn_operate(w, KN_OP_SUBTRACT, bound, kn_literal(w, term->dtype, 1, 1));
+    kerna_dtype natural = kn_dtype_of(KN_KIND_UNSIGNED, kn_size(term->dtype));
+    return kn_cast(w,
+                   kn_operate(w, KN_OP_MINIMUM, kn_cast(w, index, natural),
+                              kn_splat(w, kn_cast(w, bound, natural), lanes)),
+                   term->dtype);
+}
+
+/* Works copy by copy once the operands are loaded, which keeps few values alive. What is only for a prefetch
+ * checks no index. */
+static copies *compute_terms(kn_writer *w, const kn_points *points, bool checks) {
     const kn_stage_form *stage = points->stage;
     copies *values = KN_NEW(w->arena, copies, stage->term_count);
     for (int copy = 0; copy < points->copies; copy++) {
         for (int i = 0; i < stage->term_count; i++) {
             const kn_term *term = &stage->terms[i];
-            if (term->kind == KN_TERM_OPERATION)
+            if (term->kind == KN_TERM_OPERATION && !checks &&
+                (term->op == KN_OP_INDEX || term->op == KN_OP_BOUND))
+                values[i][copy] = clamp(w, term, values[term->args[0]][copy], values[term->args[1]][copy]);
+            else if (term->kind == KN_TERM_OPERATION)
                 values[i][copy] = operate(w, term, values, copy, points->lanes);
             else if (term->kind == KN_TERM_CONSTANT)
                 values[i][copy] = kn_literal(w, term->dtype, 1, term->bits);
             else if (term->kind == KN_TERM_FIND)
-                values[i][copy] = kn_find(w, points->bases[term->access], values[term->args[0]][0],
-                                          values[term->args[1]][0]);
+                values[i][copy] = kn_find(w, points->bases[term->access], values[term->args[0]][copy],
+                                          values[term->args[1]][copy]);
             else if (stage->accesses[term->access].index_count)
                 values[i][copy] = kn_load_indexed(w, points, term->access,
-                                                  indices_of(stage, term->access, term->args, values));
+                                                  indices_of(stage, term->access, term->args, values, copy));
             else if (copy == 0)
                 (term->kind == KN_TERM_LOAD ? kn_load : kn_positions)(w, points, term->access, values[i]);
         }
@@ -111,11 +127,13 @@ static void look_ahead(const kn_body *body, kn_points points, int access, const 
     kn_writer *w = body->w;
     const kn_access_form *form = &body->stage->accesses[access];
     if (!form->index_count || !form->prefetch.value) return;
-    int axis = form->prefetch_axis;
+    int axis = form->lookahead.axis, width = axis == body->stage->schedule.vector_axis ? points.lanes : 1;
     points.first[axis] = kn_lesser(w, kn_plus(w, points.first[axis], kn_quantity_value(w, form->prefetch)),
-                                   kn_minus(w, body->extents[axis], kn_integer(w, 1)));
-    kn_prefetch_indexed(w, &points, access,
-                        indices_of(body->stage, access, indices, compute_terms(w, &points)));
+                                   kn_minus(w, body->extents[axis], kn_integer(w, width)));
+    copies *values = compute_terms(w, &points, false);
+    if (form->lookahead.row_axis != KN_NONE) points.first[form->lookahead.row_axis] = 0;
+    for (int copy = 0; copy < points.copies; copy++)
+        kn_prefetch_indexed(w, &points, access, indices_of(body->stage, access, indices, values, copy));
 }
 
 static void prefetch(const kn_body *body, const kn_points *points) {
@@ -133,14 +151,14 @@ static void prefetch(const kn_body *body, const kn_points *points) {
 void kn_write_points(kn_body *body, const kn_place *place) {
     const kn_stage_form *stage = body->stage;
     prefetch(body, &place->points);
-    copies *values = compute_terms(body->w, &place->points);
+    copies *values = compute_terms(body->w, &place->points, true);
     for (int i = 0; i < stage->result_count; i++) {
         const kn_result *result = &stage->results[i];
         if (result->reduces)
             accumulate(body, place, i, values);
         else if (result->accumulates || stage->accesses[result->access].index_count)
             kn_store_indexed(body->w, &place->points, result,
-                             indices_of(stage, result->access, result->indices, values),
+                             indices_of(stage, result->access, result->indices, values, 0),
                              values[result->term][0]);
         else
             kn_store(body->w, &place->points, result->access, values[result->term]);

@@ -43,7 +43,7 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
     for (int i = 0; i < stage->access_count; i++) {
         const kn_access_form *access = &stage->accesses[i];
         PUT(s, access->space, access->dtype, access->streams.count, access->index_count,
-            access->prefetch_axis);
+            access->lookahead.axis, access->lookahead.row_axis, access->lookahead.bytes);
         put_quantities(s, access->index_strides, access->index_count);
         put_quantities(s,
                        (kn_quantity[]){access->start, access->prefetch, access->streams.offset,

@@ -107,6 +107,13 @@ typedef struct kn_streams_form {
     kn_quantity spacing; /* of their runs in the buffer */
 } kn_streams_form;
 
+/* What to prefetch of a row that an index picks */
+typedef struct kn_lookahead_form {
+    int axis;     /* along which to look for a later index */
+    int row_axis; /* along which to go back to the row's start, or KN_NONE */
+    int bytes;
+} kn_lookahead_form;
+
 typedef struct kn_access_form {
     kn_space space;
     kerna_dtype dtype;
@@ -117,7 +124,7 @@ typedef struct kn_access_form {
     kn_quantity index_strides[2];
     /* How far ahead: in bytes, or with indices in points along an axis. A fixed 0 for not at all. */
     kn_quantity prefetch;
-    int prefetch_axis;
+    kn_lookahead_form lookahead;
     kn_streams_form streams;
     const char *name; /* no part of the hash */
 } kn_access_form;

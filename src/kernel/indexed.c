@@ -32,9 +32,16 @@ static bool is_fixed(kn_quantity quantity, int64_t value) {
     return !quantity.is_parameter && quantity.value == value;
 }
 
+static kn_ref copy_address(kn_writer *w, const kn_points *points, int access, int copy) {
+    kn_ref address = kn_first_address(w, points, access);
+    const kn_quantity *strides = points->stage->accesses[access].strides;
+    return copy ? moved(w, address, kn_integer(w, copy), strides[points->stage->schedule.unrolled_axis])
+                : address;
+}
+
 static kn_ref lane_address(kn_writer *w, const kn_points *points, int access, kn_indices indices, int lane) {
     const kn_access_form *form = &points->stage->accesses[access];
-    kn_ref address = kn_first_address(w, points, access);
+    kn_ref address = copy_address(w, points, access, indices.copy);
     for (int i = 0; i < form->index_count; i++)
         address = moved(w, address, lane_of(w, indices.values[i], lane), form->index_strides[i]);
     return moved(w, address, kn_integer(w, lane), lane_stride(points, form));
@@ -48,7 +55,7 @@ static kn_ref scaled(kn_writer *w, kn_ref indices, kn_quantity stride) {
 
 kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices) {
     const kn_access_form *form = &points->stage->accesses[access];
-    kn_ref address = kn_first_address(w, points, access);
+    kn_ref address = copy_address(w, points, access, indices.copy);
     kn_quantity stride = lane_stride(points, form);
     int vectors = add_scalar_indices(w, form, indices, &address);
     kn_node node = {KN_NODE_LOAD, form->dtype, points->lanes, .args = {address}, .name = form->name};
@@ -77,13 +84,19 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
     return kn_pure(w, node);
 }
 
+/* As pure nodes, these move out of the loops along the row, and equal ones are made once. */
 void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices) {
     enum { LINE_BYTES = 64 };
-    kn_ref address = lane_address(w, points, access, indices, 0);
-    int last = points->lanes * kn_size(points->stage->accesses[access].dtype) - 1;
-    for (int offset = 0; offset < last + LINE_BYTES; offset += LINE_BYTES) {
-        kn_ref line = kn_address(w, address, kn_integer(w, KN_MIN(offset, last)));
-        kn_effect(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {line}});
+    const kn_access_form *form = &points->stage->accesses[access];
+    int last = form->lookahead.bytes - 1, lanes = 1;
+    for (int i = 0; i < form->index_count; i++) lanes = KN_MAX(lanes, kn_lanes_at(w, indices.values[i]));
+    if (form->lookahead.row_axis == points->stage->schedule.unrolled_axis) indices.copy = 0;
+    for (int lane = 0; lane < lanes; lane++) {
+        kn_ref address = lane_address(w, points, access, indices, lane);
+        for (int offset = 0; offset < last + LINE_BYTES; offset += LINE_BYTES) {
+            kn_ref line = kn_address(w, address, kn_integer(w, KN_MIN(offset, last)));
+            kn_pure(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {line}});
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-/* Loads and stores whose addresses depend on values. Their stage has one copy of its body. */
+/* Loads and stores whose addresses depend on values. A stage that stores so has one copy of its body. */
 #pragma once
 
 #include "kernel/access.h"
@@ -7,9 +7,9 @@
  */
 typedef struct kn_indices {
     kn_ref values[2];
+    int copy; /* that they belong to */
 } kn_indices;
 
-/* For lanes that are neighbours in memory. */
 void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices);
 kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices);
 /* Lanes take effect in order, so several may accumulate at one place. */

@@ -82,9 +82,12 @@ kn_ref kn_carry_out(kn_writer *w, kn_ref carry, kn_ref next) {
         w, (kn_node){KN_NODE_RESULT, kn_dtype_at(w, carry), kn_lanes_at(w, carry), .args = {carry}});
 }
 
-static bool is_needed_itself(kn_node_kind kind) {
-    return kind == KN_NODE_STORE || kind == KN_NODE_STREAM || kind == KN_NODE_SCATTER ||
-           kind == KN_NODE_PREFETCH || kind == KN_NODE_LOOP || kind == KN_NODE_CARRY;
+static bool is_needed_itself(const kn_node *node) {
+    kn_node_kind kind = node->kind;
+    /* A table that is the same everywhere makes no use of an index, which must be checked even so. */
+    return (kind == KN_NODE_OPERATION && node->op == KN_OP_INDEX) || kind == KN_NODE_STORE ||
+           kind == KN_NODE_STREAM || kind == KN_NODE_SCATTER || kind == KN_NODE_PREFETCH ||
+           kind == KN_NODE_LOOP || kind == KN_NODE_CARRY;
 }
 
 static kn_ref first_used(const kn_node *nodes, const bool *used, kn_ref node) {
@@ -100,7 +103,7 @@ kn_code kn_writer_finish(kn_writer *w, const char *name) {
             used[nodes[i].args[1]] = true; /* the one argument that comes after its user */
     }
     for (size_t i = w->nodes.count - 1; i > 0; i--) {
-        used[i] |= is_needed_itself(nodes[i].kind);
+        used[i] |= is_needed_itself(&nodes[i]);
         for (size_t k = 0; used[i] && k < KN_COUNT(nodes[i].args); k++) used[nodes[i].args[k]] = true;
     }
     for (size_t i = 1; i < w->nodes.count; i++) {

@@ -29,6 +29,22 @@ static int count_falls(const void *items, bool is_wide, int64_t begin, int64_t e
     return count;
 }
 
+int64_t kn_checked_row_length(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner) {
+    int64_t start = kn_row_start(pattern, row), end = kn_row_start(pattern, row + 1);
+    if (start < 0)
+        kn_raise(KERNA_ERROR_VALUE, "input '%s': %s %" PRId64 " starts at entry %" PRId64, owner.name,
+                 row_word(owner), row, start);
+    if (end < start)
+        kn_raise(KERNA_ERROR_VALUE,
+                 "input '%s': the pointers of %s %" PRId64 " decrease, from %" PRId64 " to %" PRId64,
+                 owner.name, row_word(owner), row, start, end);
+    if (end > pattern->entries)
+        kn_raise(KERNA_ERROR_VALUE,
+                 "input '%s': %s %" PRId64 " ends at entry %" PRId64 ", past the %" PRId64 " that are stored",
+                 owner.name, row_word(owner), row, end, pattern->entries);
+    return end - start;
+}
+
 void kn_check_pointers(kn_pattern *pattern, kn_pattern_owner owner) {
     int64_t rows = pattern->rows, last = kn_row_start(pattern, rows);
     bool is_sound = kn_row_start(pattern, 0) == 0 && last <= pattern->entries;
@@ -38,23 +54,12 @@ void kn_check_pointers(kn_pattern *pattern, kn_pattern_owner owner) {
     if (kn_row_start(pattern, 0) != 0)
         kn_raise(KERNA_ERROR_VALUE, "input '%s': %s 0 starts at entry %" PRId64 ", not at 0", owner.name,
                  row_word(owner), kn_row_start(pattern, 0));
-    for (int64_t row = 0; row < rows && !is_sound; row++) {
-        int64_t start = kn_row_start(pattern, row), end = kn_row_start(pattern, row + 1);
-        if (end < start)
-            kn_raise(KERNA_ERROR_VALUE,
-                     "input '%s': the pointers of %s %" PRId64 " decrease, from %" PRId64 " to %" PRId64,
-                     owner.name, row_word(owner), row, start, end);
-        if (end > pattern->entries)
-            kn_raise(KERNA_ERROR_VALUE,
-                     "input '%s': %s %" PRId64 " ends at entry %" PRId64 ", past the %" PRId64
-                     " that are stored",
-                     owner.name, row_word(owner), row, end, pattern->entries);
-    }
+    for (int64_t row = 0; row < rows && !is_sound; row++) kn_checked_row_length(pattern, row, owner);
     pattern->entries = last;
 }
 
 /* An index is in range if neither it nor its distance from the last is negative. */
-static bool are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end) {
+bool kn_columns_are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end) {
     if (pattern->is_wide) {
         const kn_wide_index *columns = pattern->indices;
         uint64_t last = (uint64_t)pattern->columns - 1, signs = 0;
@@ -69,18 +74,20 @@ static bool are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end) 
     return signs >> 31 == 0;
 }
 
-static void raise_at_bad_column(const kn_pattern *pattern, kn_pattern_owner owner) {
-    for (int64_t row = 0; row < pattern->rows; row++) {
-        for (int64_t entry = kn_row_start(pattern, row); entry < kn_row_start(pattern, row + 1); entry++) {
-            int64_t column = kn_column_of(pattern, entry);
-            const char *word = owner.format == KERNA_CSR ? "column" : "row";
-            if (column < 0 || column >= pattern->columns)
-                kn_raise(KERNA_ERROR_VALUE,
-                         "input '%s': %s %" PRId64 " has an entry in %s %" PRId64 ", but there are %" PRId64
-                         " %ss",
-                         owner.name, row_word(owner), row, word, column, pattern->columns, word);
-        }
+void kn_check_row_columns(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner) {
+    for (int64_t entry = kn_row_start(pattern, row); entry < kn_row_start(pattern, row + 1); entry++) {
+        int64_t column = kn_column_of(pattern, entry);
+        const char *word = owner.format == KERNA_CSR ? "column" : "row";
+        if (column < 0 || column >= pattern->columns)
+            kn_raise(KERNA_ERROR_VALUE,
+                     "input '%s': %s %" PRId64 " has an entry in %s %" PRId64 ", but there are %" PRId64
+                     " %ss",
+                     owner.name, row_word(owner), row, word, column, pattern->columns, word);
     }
+}
+
+static void raise_at_bad_column(const kn_pattern *pattern, kn_pattern_owner owner) {
+    for (int64_t row = 0; row < pattern->rows; row++) kn_check_row_columns(pattern, row, owner);
 }
 
 typedef struct scan {
@@ -90,14 +97,12 @@ typedef struct scan {
     _Atomic int64_t falls; /* from one entry to the next within a row */
 } scan;
 
-static void copy_items(const void *from, bool is_wide, const kerna_pattern *to, void *items, int64_t begin,
-                       int64_t end) {
-    size_t size = kerna_dtype_size(to->index_dtype);
-    if (is_wide == (to->index_dtype == KERNA_INT64)) {
-        memcpy((char *)items + begin * size, (const char *)from + begin * size, (end - begin) * size);
+void kn_copy_indices(void *to, bool to_wide, const void *from, bool from_wide, int64_t count) {
+    if (to_wide == from_wide) {
+        memcpy(to, from, count * (to_wide ? sizeof(int64_t) : sizeof(int32_t)));
         return;
     }
-    for (int64_t i = begin; i < end; i++) kn_set_index(items, !is_wide, i, kn_index_at(from, is_wide, i));
+    for (int64_t i = 0; i < count; i++) kn_set_index(to, to_wide, i, kn_index_at(from, from_wide, i));
 }
 
 static void scan_entries(void *job, int thread, int64_t begin, int64_t end) {
@@ -106,9 +111,12 @@ static void scan_entries(void *job, int thread, int64_t begin, int64_t end) {
     int64_t falls = 0;
     for (int64_t stop = 0; begin < end; begin = stop) {
         stop = KN_MIN(begin + CHUNK, end);
-        if (!are_in_range(pattern, begin, stop)) s->has_bad_column = true;
+        if (!kn_columns_are_in_range(pattern, begin, stop)) s->has_bad_column = true;
         if (s->to)
-            copy_items(pattern->indices, pattern->is_wide, s->to, s->to->indices, begin, stop);
+            kn_copy_indices((char *)s->to->indices + begin * kerna_dtype_size(s->to->index_dtype),
+                            s->to->index_dtype == KERNA_INT64,
+                            (const char *)pattern->indices + begin * kn_index_size(pattern), pattern->is_wide,
+                            stop - begin);
         else
             falls += count_falls(pattern->indices, pattern->is_wide, KN_MAX(begin, 1), stop, true);
     }
@@ -139,7 +147,8 @@ bool kn_check_columns(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_o
 void kn_copy_pattern(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_owner owner,
                      const kerna_pattern *to) {
     scan s = {pattern, to};
-    copy_items(pattern->pointers, pattern->is_wide, to, to->pointers, 0, pattern->rows + 1);
+    kn_copy_indices(to->pointers, to->index_dtype == KERNA_INT64, pattern->pointers, pattern->is_wide,
+                    pattern->rows + 1);
     kn_workshop_spread(shop, pattern->entries, pattern->entries, scan_entries, &s);
     if (s.has_bad_column) raise_at_bad_column(pattern, owner);
 }

@@ -1,1 +1,1 @@
-library_sources += files('canonical.c', 'check.c', 'derive.c', 'tasks.c', 'workshop.c')
+library_sources += files('canonical.c', 'check.c', 'derive.c', 'select.c', 'tasks.c', 'workshop.c')

@@ -35,6 +35,12 @@ typedef struct kn_pattern_owner {
 
 /* `entries` starts as the length of the indices, and becomes the last pointer. */
 void kn_check_pointers(kn_pattern *pattern, kn_pattern_owner owner);
+/* These two check one row; the second once its pointers are known to be sound. */
+int64_t kn_checked_row_length(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner);
+void kn_check_row_columns(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner);
+/* For a run of entries. This does not raise. */
+bool kn_columns_are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end);
+void kn_copy_indices(void *to, bool to_wide, const void *from, bool from_wide, int64_t count);
 /* Returns whether the columns rise within each row. */
 bool kn_check_columns(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_owner owner);
 /* Copies to arrays of either width, and checks the columns on the way. */
@@ -55,6 +61,18 @@ void *kn_sum_duplicates(kn_workshop *shop, const kn_canonical *canonical, const 
                         kerna_dtype dtype);
 /* The way back: the first of duplicates gets the value, and the others zero. */
 void kn_restore_order(const kn_canonical *canonical, const void *values, size_t size, void *to);
+
+/* select.c */
+
+typedef struct kn_matrix {
+    kn_pattern pattern;
+    const void *values;
+    size_t value_size;
+} kn_matrix;
+
+/* `picked` is in range. If it is NULL, the result has no arrays, and an estimate of the entries. */
+kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix from, const int64_t *picked,
+                        kn_pattern_owner owner);
 
 /* derive.c: from canonical patterns to a canonical one, with its tables of origins. With no arrays, it only
  * bounds the entries. */

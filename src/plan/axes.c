@@ -1,10 +1,19 @@
 /* Puts a stage's axes in the order of memory, and merges those that memory does not tell apart. */
 #include "plan/stage.h"
 
-/* A store that goes against the order must be scattered, where a load can go through a panel. */
+/* A store that goes against the order must be scattered, where a load can go through a panel. But a row that
+ * an index picks is fetched once only if it is read in one go. */
 static double vote_of(const kn_stage *stage, const kn_access *access) {
-    const double store_weight = 16;
-    return (double)kn_footprint(stage, access) * (access->stores && !kn_reduces(stage) ? store_weight : 1);
+    const double store_weight = 16, row_weight = 256;
+    bool picks_rows = !stage->segments && kn_row_axis(stage, access) != KN_NONE;
+    return (double)kn_footprint(stage, access) * (picks_rows                             ? row_weight
+                                                  : access->stores && !kn_reduces(stage) ? store_weight
+                                                                                         : 1);
+}
+
+static int64_t distance_along(const kn_stage *stage, const kn_access *access, int axis) {
+    int64_t jump = KN_MAX(llabs(access->index_strides[0]), llabs(access->index_strides[1]));
+    return KN_MAX(llabs(access->strides[axis]), kn_index_axes(stage, access) >> axis & 1 ? jump : 0);
 }
 
 /* Above zero if the operands would have `a` inside `b`, and zero if none moves along both. */
@@ -12,7 +21,7 @@ static double votes_for_inside(const kn_stage *stage, int a, int b) {
     if (stage->axes[a].role || stage->axes[b].role) return -1;
     double votes = 0;
     KN_EACH(access, stage->accesses) {
-        int64_t along_a = llabs(access->strides[a]), along_b = llabs(access->strides[b]);
+        int64_t along_a = distance_along(stage, access, a), along_b = distance_along(stage, access, b);
         if (along_a && along_b && along_a != along_b)
             votes += along_a < along_b ? vote_of(stage, access) : -vote_of(stage, access);
     }

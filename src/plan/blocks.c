@@ -24,7 +24,7 @@ bool kn_goes_down_columns(const kn_nest *n) {
 }
 
 int64_t kn_block_limit(const kn_nest *n) {
-    if (kn_goes_down_columns(n) && !n->stage->segments)
+    if (kn_goes_down_columns(n) && !kn_is_irregular(n->stage))
         return kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2 ? KN_ROWS_AT_ONCE : KN_CHAIN / 2;
     return kn_adds_up(n->stage) ? KN_CHAIN : INT32_MAX / KN_MAX_LANES;
 }

@@ -67,7 +67,7 @@ static void print_term(printer *out, const kn_stage *stage, int index) {
         print_access(out, stage, access, term->args);
         if (access->prefetch && access->index_count)
             reason = kn_arena_format(out->arena, "a large table: prefetched %" PRId64 " ahead along i%d",
-                                     access->prefetch, access->prefetch_axis);
+                                     access->prefetch, access->lookahead.axis);
         else if (access->prefetch)
             reason =
                 kn_arena_format(out->arena, "large: prefetched %" PRId64 " bytes ahead", access->prefetch);

@@ -116,6 +116,7 @@ static kn_kernel *main_source(const kn_stage *stage) {
 static size_t earliest_wave(const kn_stage *stage, const kn_kernel *own) {
     size_t wave = stage->background ? stage->background->kernel->wave + 1 : 0;
     KN_EACH(load, stage->accesses) {
+        if (load->buffer && !load->stores) wave = KN_MAX(wave, load->buffer->ready_wave);
         if (kn_source_of(load) && kn_source_of(load)->kernel != own)
             wave = KN_MAX(wave, kn_source_of(load)->kernel->wave + 1);
     }
@@ -152,6 +153,11 @@ static void add_stage(kn_planner *p, kn_kernel *kernel, kn_stage *stage) {
     if (stage->background) stage->background->kernel->has_dependents = true;
     kernel->term_count += stage->terms.count + stage->results.count;
     kernel->wave = KN_MAX(kernel->wave, earliest_wave(stage, kernel));
+    KN_EACH(store, stage->accesses) {
+        if (!store->stores || !store->buffer->has_parts) continue;
+        store->buffer->ready_wave = KN_MAX(store->buffer->ready_wave, kernel->wave + 1);
+        kernel->has_dependents = true;
+    }
     KN_EACH(load, stage->accesses) {
         if (!kn_source_of(load)) continue;
         kn_kernel *source = kn_source_of(load)->kernel;

@@ -84,7 +84,7 @@ void kn_choose_loops(kn_planner *p, kn_stage *stage) {
     reuse_row_values(&n);
     if (n.block_axis != KN_NONE) kn_make_block(&n);
     if (stage->kernel->is_streaming && !stage->kernel->reuses && kn_reduces(stage) && stage->rank &&
-        !stage->segments)
+        !kn_is_irregular(stage))
         kn_read_in_streams(&n);
     if (n.block_axis != KN_NONE) kn_bound_totals(&n);
     schedule->run_at = stage->kernel->bypasses_cache && stage->rank ? kn_write_in_runs(&n) : KN_NONE;

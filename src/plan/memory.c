@@ -127,8 +127,9 @@ int64_t kn_place_temporaries(kn_planner *p) {
         for (; wave < (*kernel)->wave; wave++) end_wave(&a, wave);
         KN_EACH(stage, (*kernel)->stages) {
             KN_EACH(access, (*stage)->accesses) {
-                if (!access->stores || access->buffer->home != KN_HOME_TEMPORARY || (*stage)->background)
+                if (!access->stores || access->buffer->home != KN_HOME_TEMPORARY || access->buffer->is_placed)
                     continue;
+                access->buffer->is_placed = true;
                 region *place = take(&a, access->buffer->bytes);
                 access->buffer->offset = place->offset;
                 push(&a.ending[access->buffer->last_wave], place);

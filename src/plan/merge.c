@@ -41,11 +41,15 @@ static void find_levels(kn_planner *p) {
         KN_EACH(access, stage->accesses) {
             kn_stage *source = kn_source_of(access);
             if (access->buffer && !access->stores) access->buffer->reader_count++;
+            if (access->buffer && !access->stores)
+                stage->level = KN_MAX(stage->level, access->buffer->ready_level);
             if (!source) continue;
             stage->level = KN_MAX(stage->level, source->level + (forwarded_term(stage, access) == KN_NONE));
             source->consumer = source->consumer ? source->consumer : stage;
         }
         if (stage->background) stage->level = KN_MAX(stage->level, stage->background->level + 1);
+        kn_buffer *target = stage->accesses.items[stage->results.items[0].access].buffer;
+        if (target->has_parts) target->ready_level = KN_MAX(target->ready_level, stage->level + 1);
         if (stage->runs_last) stage->level = p->stages.count;
     }
 }

@@ -1,10 +1,13 @@
 #include "plan/stage.h"
 
-/* A kernel that can fault must not have overwritten an input when it does. */
-static bool can_fault(const kn_lowered *lowered) {
+/* A kernel that can fault must not have overwritten an input when it does, and the parts of a join are
+ * written in no order. */
+static bool forbids_in_place(const kn_lowered *lowered) {
     for (size_t id = 0; id < lowered->tensor_count; id++) {
         const kn_tensor *tensor = lowered->tensors[id];
-        if (tensor->kind == KN_TENSOR_MAP && kn_can_fault(tensor->op, tensor->dtype)) return true;
+        if (tensor->kind == KN_TENSOR_JOIN ||
+            (tensor->kind == KN_TENSOR_MAP && kn_can_fault(tensor->op, tensor->dtype)))
+            return true;
     }
     return false;
 }
@@ -35,12 +38,13 @@ static void schedule(kn_planner *p, kn_kernel *kernel) {
         (kernel->segments ? kn_vectorize_segments : kn_choose_lanes)(p, *stage);
         kn_choose_loops(p, *stage);
     }
-    kn_choose_prefetches(kernel);
+    kn_choose_prefetches(p, kernel);
     kn_place_streams(kernel);
 }
 
 kn_plan kn_make_plan(const kn_plan_request *request) {
-    kn_planner p = fuse(request, request->aliases && (request->general || can_fault(request->lowered)));
+    kn_planner p =
+        fuse(request, request->aliases && (request->general || forbids_in_place(request->lowered)));
     if (request->aliases && !p.detours && !kn_check_in_place(&p)) p = fuse(request, true);
     KN_EACH(kernel, p.kernels) schedule(&p, *kernel);
     int64_t temporary_bytes = kn_place_temporaries(&p);

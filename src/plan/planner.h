@@ -16,6 +16,9 @@ typedef struct kn_buffer {
     int64_t offset, bytes; /* of a temporary, or of one tile in scratch */
     const char *name;
     kn_stage *writer;
+    bool has_parts;                 /* several stages write it, so its readers wait for them all */
+    size_t ready_level, ready_wave; /* if so: after the parts seen so far */
+    bool is_placed;
     size_t reader_count;
     bool is_read_by_its_kernel, is_read_by_others;
     size_t last_wave; /* that reads it */
@@ -40,7 +43,7 @@ typedef struct kn_access {
     int stream_count;      /* see kn_streams_form */
     int64_t stream_offset;
     int64_t prefetch;
-    int prefetch_axis;
+    kn_lookahead_form lookahead;
 } kn_access;
 
 /* An axis cut into `count` tiles, of which the last may differ. */
@@ -140,7 +143,7 @@ void kn_choose_tiles(kn_planner *p, kn_kernel *kernel);
 void kn_lay_out_tiles(kn_planner *p, kn_kernel *kernel);
 void kn_choose_lanes(const kn_planner *p, kn_stage *stage);
 void kn_choose_loops(kn_planner *p, kn_stage *stage);
-void kn_choose_prefetches(kn_kernel *kernel);
+void kn_choose_prefetches(const kn_planner *p, kn_kernel *kernel);
 void kn_place_streams(kn_kernel *kernel);
 /* Returns the bytes that all temporaries need. */
 int64_t kn_place_temporaries(kn_planner *p);

@@ -58,23 +58,29 @@ static int64_t next_tile(const kn_kernel *kernel, const kn_stage *stage, const k
 /* Rows picked from a large table defeat the hardware's prefetcher, but the coming indices are at hand. */
 static void look_ahead(const kn_stage *stage, kn_access *access) {
     const kn_schedule *schedule = &stage->schedule;
+    int row = kn_row_axis(stage, access);
+    if (access->index_reach < KN_FAR_TABLE_BYTES || row == KN_NONE) return;
     uint64_t axes = kn_index_axes(stage, access);
-    int64_t size = kn_size(access->dtype);
-    if (access->index_reach < KN_FAR_TABLE_BYTES || !axes || axes >> schedule->vector_axis & 1 ||
-        access->strides[schedule->vector_axis] != size)
-        return;
-    int64_t ahead = kn_ceiling_divide(KN_TABLE_PREFETCH_BYTES, KN_MAX(schedule->lanes * size, KN_LINE_BYTES));
+    int64_t size = kn_size(access->dtype),
+            bytes = KN_MIN(stage->axes[row].most * size, KN_WHOLE_ROW_BYTES + 1);
+    bool follows = bytes > KN_WHOLE_ROW_BYTES && row == schedule->vector_axis;
+    access->lookahead.bytes = (int)(follows ? schedule->lanes * size : kn_round_up(bytes, KN_CHUNK_BYTES));
+    access->lookahead.row_axis = follows ? KN_NONE : row;
+    int64_t ahead =
+        kn_ceiling_divide(KN_TABLE_PREFETCH_BYTES, KN_MAX(access->lookahead.bytes, KN_LINE_BYTES));
     for (int axis = stage->rank - 1; axis >= 0 && !access->prefetch; axis--) {
         if (!(axes >> axis & 1)) continue;
-        if (stage->axes[axis].most >= 8 * ahead || !(axes & ((UINT64_C(1) << axis) - 1))) {
+        bool is_outermost = !(axes & ((UINT64_C(1) << axis) - 1));
+        if (axis != schedule->unrolled_axis && (stage->axes[axis].most >= 8 * ahead || is_outermost)) {
             access->prefetch = ahead;
-            access->prefetch_axis = axis;
+            access->lookahead.axis = axis;
         }
         ahead = kn_ceiling_divide(ahead, stage->axes[axis].most);
     }
 }
 
-void kn_choose_prefetches(kn_kernel *kernel) {
+void kn_choose_prefetches(const kn_planner *p, kn_kernel *kernel) {
+    if (p->request->general) return;
     KN_EACH(stage, kernel->stages) {
         KN_EACH(access, (*stage)->accesses) look_ahead(*stage, access);
     }

@@ -4,8 +4,10 @@ typedef struct usage {
     size_t count;
     bool is_broadcast;
     bool is_folded;
+    bool is_joined;
     bool is_loose;  /* a user cannot share its tasks, so storing it would take memory for every entry */
     bool looks_up;  /* it has a sparse operand's dense shape */
+    int depth;      /* of the joins that are written as its parts */
     int cost, size; /* of computing it in place */
 } usage;
 
@@ -62,8 +64,10 @@ static void count_uses(finder *f) {
         for (int i = 0; own->count && i < tensor->arg_count; i++) {
             usage *arg = &f->usages[tensor->args[i]->id];
             arg->count += is_view ? own->count : 1;
+            bool joins = tensor->kind == KN_TENSOR_JOIN;
+            arg->is_joined |= joins;
             arg->is_broadcast |=
-                count_of(tensor) > count_of(tensor->args[i]) || (is_view && own->is_broadcast);
+                (!joins && count_of(tensor) > count_of(tensor->args[i])) || (is_view && own->is_broadcast);
             arg->is_folded |= tensor->kind == KN_TENSOR_FOLD;
             bool sums_entries = tensor->kind == KN_TENSOR_REDUCE && !tensor->segments;
             arg->is_loose |= tensor->args[i]->segments &&
@@ -187,7 +191,9 @@ static bool is_worth_storing(finder *f, const kn_tensor *map) {
     for (int i = 0; i < map->arg_count; i++) {
         const usage *arg = &f->usages[map->args[i]->id];
         own->cost += arg->cost;
-        own->size += map->kind == KN_TENSOR_MAP || i == 0 ? arg->size : 0; /* indices are few, and shared */
+        /* The indices into a sparse matrix are few, and shared. */
+        bool is_sparse_index = map->kind != KN_TENSOR_MAP && i > 0 && (map->segments || arg->looks_up);
+        own->size += is_sparse_index ? 0 : arg->size;
         own->looks_up |= arg->looks_up;
     }
     bool is_copy = map->kind == KN_TENSOR_MAP && map->op == KN_OP_CAST && map->dtype == map->args[0]->dtype;
@@ -214,6 +220,18 @@ static kn_root stored_root(kn_planner *p, const kn_tensor *tensor) {
     return (kn_root){temporary_for(p, tensor, p->request->general || tensor->segments), true};
 }
 
+/* A join that is only a part of another is written straight into that, up to a depth. */
+static kn_root join_root(finder *f, const kn_tensor *join) {
+    usage *own = &f->usages[join->id];
+    for (int i = 0; i < join->arg_count; i++) {
+        if (join->args[i]->kind == KN_TENSOR_JOIN)
+            own->depth = KN_MAX(own->depth, f->usages[join->args[i]->id].depth + 1);
+    }
+    if (own->is_joined && own->count == 1 && own->depth < KN_JOIN_DEPTH) return (kn_root){0};
+    own->depth = 0;
+    return stored_root(f->p, join);
+}
+
 static kn_root root_of(finder *f, const kn_tensor *tensor) {
     kn_planner *p = f->p;
     switch (tensor->kind) {
@@ -225,6 +243,7 @@ static kn_root root_of(finder *f, const kn_tensor *tensor) {
         kn_location source = f->roots.tensors[tensor->args[0]->id].location;
         return (kn_root){source.buffer ? view_location(p->arena, tensor, source) : source};
     }
+    case KN_TENSOR_JOIN: return join_root(f, tensor);
     case KN_TENSOR_RESHAPE: return reshape_root(f, tensor);
     case KN_TENSOR_TABLE:
         return (kn_root){{operand_buffer(p, KN_HOME_TABLE, tensor->index, tensor->name), 0,

@@ -70,20 +70,13 @@ void kn_tile_segments(kn_planner *p, kn_kernel *kernel) {
     kn_measure(p, kernel);
 }
 
-static bool loads_lane_by_lane(const kn_stage *stage, int axis) {
-    KN_EACH(access, stage->accesses) {
-        if (kn_index_axes(stage, access) >> axis & 1) return true;
-    }
-    return false;
-}
-
 /* Several registers at once, if most vectors will be full. */
 static int lanes_along_entries(const kn_stage *stage, int axis, int native) {
     int cost = kn_cost(stage);
     if (stage->background && cost <= KN_LIGHT_COST) return 1; /* it stores lane by lane in any case */
-    int lanes = native * (loads_lane_by_lane(stage, axis) || cost > KN_WIDENED_COST / 4 ? 1
-                          : kn_reduces(stage) || cost > KN_LIGHT_COST                   ? 2
-                                                                                        : 4);
+    int lanes = native * (kn_has_indices_along(stage, axis) || cost > KN_WIDENED_COST / 4 ? 1
+                          : kn_reduces(stage) || cost > KN_LIGHT_COST                     ? 2
+                                                                                          : 4);
     int64_t mean = stage->segments->entries / stage->segments->count;
     while (kn_is_ragged(stage) && lanes > KN_TOTAL_LANES && lanes > (lanes > native ? mean / 8 : 2 * mean))
         lanes /= 2;

@@ -118,24 +118,42 @@ static uint64_t strided_axes(const kn_stage *stage, const kn_access *access) {
     return axes;
 }
 
+void kn_term_axes(const kn_stage *stage, uint64_t *varies) {
+    KN_EACH(term, stage->terms) {
+        uint64_t own = kn_has_access(term) ? strided_axes(stage, &stage->accesses.items[term->access]) : 0;
+        for (int i = 0; i < kn_argument_count(stage, term); i++) own |= varies[term->args[i]];
+        varies[term - stage->terms.items] = own;
+    }
+}
+
 uint64_t kn_index_axes(const kn_stage *stage, const kn_access *access) {
     if (!access->index_count) return 0;
     int number = (int)(access - stage->accesses.items);
     uint64_t varies[stage->terms.count], axes = 0;
-    KN_EACH(term, stage->terms) {
-        uint64_t *own = &varies[term - stage->terms.items];
-        *own = 0;
-        for (int i = 0; i < kn_argument_count(stage, term); i++) *own |= varies[term->args[i]];
-        if (!kn_has_access(term)) continue;
-        axes |= term->access == number ? *own : 0;
-        *own |= strided_axes(stage, &stage->accesses.items[term->access]);
-    }
-    KN_EACH(result, stage->results) {
-        for (int i = 0;
-             i < access->index_count && (result->access == number || result->best_access == number); i++)
-            axes |= varies[result->indices[i]];
+    kn_term_axes(stage, varies);
+    for (int i = 0; i < access->index_count; i++) {
+        KN_EACH(term, stage->terms)
+            axes |= kn_has_access(term) && term->access == number ? varies[term->args[i]] : 0;
+        KN_EACH(result, stage->results)
+            axes |=
+                result->access == number || result->best_access == number ? varies[result->indices[i]] : 0;
     }
     return axes;
+}
+
+int kn_row_axis(const kn_stage *stage, const kn_access *access) {
+    uint64_t indexed = kn_index_axes(stage, access);
+    for (int axis = stage->rank - 1; indexed && axis >= 0; axis--) {
+        if (access->strides[axis] == kn_size(access->dtype) && !(indexed >> axis & 1)) return axis;
+    }
+    return KN_NONE;
+}
+
+bool kn_has_indices_along(const kn_stage *stage, int axis) {
+    KN_EACH(access, stage->accesses) {
+        if (kn_index_axes(stage, access) >> axis & 1) return true;
+    }
+    return false;
 }
 
 bool kn_reduces(const kn_stage *stage) {

@@ -36,6 +36,12 @@ bool kn_has_fixed_extent(const kn_stage *stage, int axis);
 bool kn_touches(const kn_stage *stage, const kn_buffer *buffer);
 /* Whether it has segments, or any address in it depends on a value. */
 bool kn_is_irregular(const kn_stage *stage);
+/* Fills in, for each term, the axes along which it varies. */
+void kn_term_axes(const kn_stage *stage, uint64_t *varies);
+/* The axis along which an indexed access runs through neighbouring elements, or KN_NONE. */
+int kn_row_axis(const kn_stage *stage, const kn_access *access);
+/* Whether some access has indices that vary along an axis. */
+bool kn_has_indices_along(const kn_stage *stage, int axis);
 /* The axes along which an access's indices vary, one bit for each. */
 uint64_t kn_index_axes(const kn_stage *stage, const kn_access *access);
 /* How many earlier terms a term takes. */
@@ -59,9 +65,9 @@ int64_t kn_long_run_extent(const kn_stage *stage, int axis);
 /* Cuts an axis into about equal tiles near `wanted`, none of which is much under `least`. */
 kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least);
 
-/* The stage whose results a load reads, or NULL. */
+/* The one stage whose results a load reads, or NULL. */
 static inline kn_stage *kn_source_of(const kn_access *access) {
-    return access->buffer && !access->stores ? access->buffer->writer : NULL;
+    return access->buffer && !access->stores && !access->buffer->has_parts ? access->buffer->writer : NULL;
 }
 
 /* Whether its first axis is a sparse matrix's rows, and its second their entries. */

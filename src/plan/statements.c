@@ -18,15 +18,42 @@ typedef struct builder {
     size_t loads;
 } builder;
 
-static kn_access access_to(const builder *b, const kn_tensor *tensor, kn_location location,
-                           const motion *motions) {
+static int add_binary(builder *b, kn_op op, int first, int second) {
+    return kn_add_term(b->p, b->stage, (kn_term){KN_TERM_OPERATION, KERNA_INT64, op, {first, second}});
+}
+
+static int widened(builder *b, int term) {
+    return b->stage->terms.items[term].dtype == KERNA_INT64 ? term : add_binary(b, KN_OP_CAST, term, 0);
+}
+
+/* The factor is a parameter of the kernel. */
+static int scaled(builder *b, int term, int64_t factor) {
+    kn_access number = {NULL, KERNA_INT64, .offset = factor, .strides = (int64_t[KN_MAX_RANK]){0}};
+    return add_binary(b, KN_OP_MULTIPLY, widened(b, term), kn_add_load(b->p, b->stage, number));
+}
+
+/* An access has room for two indices, so the second takes up any more as a number of bytes. */
+static void add_index(builder *b, kn_access *access, int *indices, int term, int64_t stride) {
+    if (access->index_count == KN_COUNT(access->index_strides)) {
+        term = add_binary(b, KN_OP_ADD, scaled(b, indices[1], access->index_strides[1]),
+                          scaled(b, term, stride));
+        stride = 1;
+        access->index_count--;
+    }
+    indices[access->index_count] = term;
+    access->index_strides[access->index_count++] = stride;
+}
+
+/* `indices` gets the terms that go with the index strides. */
+static kn_access indexed_access(builder *b, const kn_tensor *tensor, kn_location location,
+                                const motion *motions, int *indices) {
     kn_access access = {location.buffer, tensor->dtype, .offset = location.offset,
                         .strides = KN_NEW(b->p->arena, int64_t, b->stage->rank)};
     for (int i = 0; i < tensor->rank; i++) {
         access.offset += motions[i].start * location.strides[i];
         int64_t stride = motions[i].step * location.strides[i];
         if (motions[i].term && stride) {
-            access.index_strides[access.index_count++] = stride;
+            add_index(b, &access, indices, motions[i].term - 1, stride);
             access.index_reach += llabs(location.strides[i]) * tensor->shape[i];
         } else if (stride) {
             *(motions[i].axis == KN_FROM_TASK ? &access.part_stride : &access.strides[motions[i].axis]) +=
@@ -36,11 +63,8 @@ static kn_access access_to(const builder *b, const kn_tensor *tensor, kn_locatio
     return access;
 }
 
-/* The terms that go with access_to's index strides. */
-static void list_indices(const kn_tensor *tensor, kn_location location, const motion *motions, int *indices) {
-    for (int i = 0; i < tensor->rank; i++) {
-        if (motions[i].term && motions[i].step && location.strides[i]) *indices++ = motions[i].term - 1;
-    }
+static kn_access access_to(builder *b, const kn_tensor *tensor, kn_location location, const motion *motions) {
+    return indexed_access(b, tensor, location, motions, (int[2]){0});
 }
 
 static motion along(motion outer, int64_t start, int64_t step) {
@@ -90,16 +114,14 @@ static int compute(builder *b, const kn_tensor *tensor, const motion *motions) {
 }
 
 static int add_operation(builder *b, kn_op op, int first, int64_t second) {
-    int constant =
-        kn_add_term(b->p, b->stage, (kn_term){KN_TERM_CONSTANT, KERNA_INT64, .bits = (uint64_t)second});
-    return kn_add_term(b->p, b->stage, (kn_term){KN_TERM_OPERATION, KERNA_INT64, op, {first, constant}});
+    return add_binary(
+        b, op, first,
+        kn_add_term(b->p, b->stage, (kn_term){KN_TERM_CONSTANT, KERNA_INT64, .bits = (uint64_t)second}));
 }
 
 /* A range's value at an index is that index. */
 static int place_of(builder *b, motion at) {
-    int term = at.term - 1;
-    if (b->stage->terms.items[term].dtype != KERNA_INT64)
-        term = kn_add_term(b->p, b->stage, (kn_term){KN_TERM_OPERATION, KERNA_INT64, KN_OP_CAST, {term}});
+    int term = widened(b, at.term - 1);
     if (at.step != 1) term = add_operation(b, KN_OP_MULTIPLY, term, at.step);
     return at.start ? add_operation(b, KN_OP_ADD, term, at.start) : term;
 }
@@ -116,13 +138,12 @@ static int term_of(builder *b, const kn_tensor *tensor, const motion *motions, s
     if (tensor->kind == KN_TENSOR_RANGE && motions[0].term) return place_of(b, motions[0]);
     static const int64_t counting[KN_MAX_RANK] = {1};
     if (tensor->kind == KN_TENSOR_RANGE) location.strides = counting;
-    kn_access access = access_to(b, tensor, location, motions);
+    int indices[2] = {0};
+    kn_access access = indexed_access(b, tensor, location, motions, indices);
     if (b->p->request->general)
         access.use = ++b->loads;
     else if (location.buffer && location.buffer->home == KN_HOME_SCALARS)
         access.use = use;
-    int indices[2] = {0};
-    list_indices(tensor, location, motions, indices);
     return kn_add_indexed_load(b->p, b->stage, access, indices);
 }
 
@@ -194,16 +215,26 @@ static void write_scatter(builder *b, const kn_tensor *scatter, kn_location targ
                  *places = through_picks(b, scatter, motions);
     b->stage->background = background;
     background->is_background = target.buffer->is_read_by_others = true;
-    kn_access store = access_to(b, scatter, target, places);
+    int indices[2] = {0};
+    kn_access store = indexed_access(b, scatter, target, places, indices);
     kn_add_store(b->p, b->stage, term_of(b, values, motions, 0), store);
     kn_result *result = b->stage->results.items;
-    list_indices(scatter, target, places, result->indices);
+    memcpy(result->indices, indices, sizeof indices);
     result->accumulates = scatter->accumulates;
     result->reduction = scatter->reduction;
     if (scatter->accumulates && scatter->reduction == KN_REDUCE_SUM && values->dtype == KERNA_FLOAT64) {
         store.stores = true;
         store.offset += target.strides[0];
         result->best_access = kn_add_access(b->p, b->stage, store);
+    }
+}
+
+static void write_parts(builder *b, const kn_tensor *join, kn_location target) {
+    target.buffer->has_parts = target.buffer->is_read_by_others = true;
+    for (const kn_tensor *const *part = join->args; part < join->args + join->arg_count; part++) {
+        bool is_inner = (*part)->kind == KN_TENSOR_JOIN && !b->roots.tensors[(*part)->id].location.buffer;
+        (is_inner ? write_parts : write_copy)(b, *part, target);
+        target.offset += (*part)->shape[join->axis] * target.strides[join->axis];
     }
 }
 
@@ -221,6 +252,8 @@ static void write_root(builder *b, const kn_tensor *tensor, kn_location target) 
         write_reduction(b, tensor, target);
     } else if (tensor->kind == KN_TENSOR_SCATTER) {
         write_scatter(b, tensor, target);
+    } else if (tensor->kind == KN_TENSOR_JOIN) {
+        write_parts(b, tensor, target);
     } else if (tensor->kind == KN_TENSOR_RESHAPE) {
         target.strides = kn_c_strides(b->p->arena, tensor->args[0]);
         write_copy(b, tensor->args[0], target);

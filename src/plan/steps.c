@@ -50,7 +50,7 @@ static kn_access_form access_form(former *f, const kn_stage *stage, const kn_acc
         .name = buffer ? buffer->name : NULL,
     };
     bool is_usual = !access->prefetch || access->prefetch == KN_PREFETCH_BYTES || access->index_count;
-    form.prefetch_axis = access->prefetch_axis;
+    form.lookahead = access->lookahead;
     form.prefetch = is_usual ? (kn_quantity){access->prefetch} : parameter(f, access->prefetch);
     for (int i = 0; i < stage->rank; i++)
         form.strides[i] = quantity(f, access->strides[i], is_pattern(stage, access, i));

@@ -8,6 +8,7 @@ enum {
     KN_STATEMENT_TERMS = 48, /* these three keep compile time linear in the program */
     KN_STAGE_TERMS = 96,
     KN_KERNEL_TERMS = 160,
+    KN_JOIN_DEPTH = 256,     /* bounds a recursion */
     KN_MANY_READERS = 16,    /* more readers of a small operand do better to share one kernel than one pass */
     KN_SMALL_POINTS = 16384, /* stages this small need neither tiles nor threads */
 
@@ -41,6 +42,7 @@ enum {
     KN_PREFETCH_BYTES = 2048,
     KN_FAR_TABLE_BYTES = 2 << 20, /* rows picked from a larger table are prefetched */
     KN_TABLE_PREFETCH_BYTES = 3072,
+    KN_WHOLE_ROW_BYTES = 512, /* up to here, a row is prefetched all at once */
     KN_TOTAL_SLOTS = 4096,
 
     /* Vectors */

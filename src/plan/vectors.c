@@ -2,8 +2,23 @@
 #include "kernel/accumulator.h"
 #include "plan/stage.h"
 
+/* An index that is the same in every lane is a scalar, however wide. */
+static int widest_in_lanes(const kn_stage *stage) {
+    if (!kn_is_irregular(stage) || stage->rank == 0) return kn_widest_size(stage);
+    uint64_t varies[stage->terms.count];
+    kn_term_axes(stage, varies);
+    int size = 1;
+    KN_EACH(term, stage->terms) {
+        if (varies[term - stage->terms.items] >> stage->schedule.vector_axis & 1)
+            size = KN_MAX(size, kn_size(term->dtype));
+    }
+    KN_EACH(result, stage->results) size = KN_MAX(size, kn_size(stage->terms.items[result->term].dtype));
+    return size;
+}
+
 static int native_lanes(const kn_planner *p, const kn_stage *stage) {
-    return kn_vector_bytes(p->request->target) / kn_widest_size(stage);
+    return kn_vector_bytes(p->request->target) /
+           (p->request->general ? kn_widest_size(stage) : widest_in_lanes(stage));
 }
 
 static int narrowest_size(const kn_stage *stage) {
@@ -85,14 +100,34 @@ static void unroll_crossing_axis(kn_stage *stage) {
     }
 }
 
+/* Lanes run along picked rows where they can, since across them each lane needs a load of its own. */
+static void vectorize_gather(const kn_planner *p, kn_stage *stage) {
+    int inner = stage->rank - 1, lanes = native_lanes(p, stage), outer = inner - 1;
+    int64_t extent = stage->axes[inner].extent;
+    const char *why = NULL;
+    bool wastes_lanes = extent < lanes && (stage->axes[inner].reduced || kn_cost(stage) > KN_LIGHT_COST);
+    if (extent < KN_MAX_STEP || wastes_lanes ||
+        (extent < KN_MAX_COPIES && extent % lanes && kn_has_indices_along(stage, inner)))
+        why = "the inner axis is short, so each lane has a row";
+    KN_EACH(access, stage->accesses) {
+        if (!access->stores || kn_reduces(stage) || kn_crossing_axis(stage, access) == KN_NONE) continue;
+        outer = kn_crossing_axis(stage, access);
+        why = "the result is transposed, so each lane fetches a row";
+    }
+    if (!why || stage->axes[outer].extent < KN_MIN(lanes, extent)) return;
+    stage->schedule.vector_axis = outer;
+    stage->why_vector = why;
+    if (can_unroll(stage, inner)) unroll(stage, inner, extent, why);
+}
+
 void kn_choose_vector_axis(const kn_planner *p, kn_stage *stage) {
     stage->schedule = (kn_schedule){.vector_axis = stage->rank - 1, .unrolled_axis = KN_NONE, .copies = 1};
     stage->why_vector =
         p->request->general ? "the general plan takes the last axis" : "its strides are the shortest";
-    if (p->request->general || stage->rank < 2 || kn_point_count(stage) < KN_SHORT_AXIS_POINTS ||
-        kn_is_irregular(stage))
-        return;
-    if (stage->fills_panel) {
+    if (p->request->general || stage->rank < 2 || kn_point_count(stage) < KN_SHORT_AXIS_POINTS) return;
+    if (kn_is_irregular(stage)) {
+        vectorize_gather(p, stage);
+    } else if (stage->fills_panel) {
         const kn_access *load = stage->accesses.items;
         unroll(stage, kn_crossing_axis(stage, load),
                KN_MIN(KN_MAX_COPIES, KN_LINE_BYTES / kn_size(load->dtype)),
@@ -119,6 +154,12 @@ static int state_bytes(const kn_stage *stage, int *widest) {
 /* Several registers at once hide latency and the cost of the loop, but take longer to compile. */
 static int registers_at_once(const kn_stage *stage) {
     int cost = kn_cost(stage) * stage->schedule.copies;
+    int axis = stage->schedule.vector_axis;
+    if (kn_has_indices_along(stage, axis)) return cost > KN_WIDENED_COST / 4 ? 1 : 2;
+    /* A whole row of results stays in registers while the picked rows go by. */
+    if (kn_is_irregular(stage) && kn_reduces(stage) && !stage->axes[axis].reduced &&
+        cost <= 2 * KN_LIGHT_COST)
+        return 8;
     if (cost <= KN_LIGHT_COST) return 4;
     int affordable = kn_point_count(stage) > KN_SMALL_POINTS ? KN_WIDENED_COST : KN_WIDENED_COST / 8;
     return (int)KN_MIN(kn_power_of_two_below(affordable / cost), 4);
@@ -129,7 +170,7 @@ static int preferred_lanes(const kn_planner *p, const kn_stage *stage) {
     int vector_bytes = kn_vector_bytes(p->request->target), native = native_lanes(p, stage);
     if (p->request->general) return KN_MIN(native, 8);
     int lanes = KN_MIN(native * KN_MAX(registers_at_once(stage) / schedule->copies, 1), KN_MAX_LANES);
-    int widest = kn_widest_size(stage), state = state_bytes(stage, &widest);
+    int widest = vector_bytes / native, state = state_bytes(stage, &widest);
     while (lanes * widest > vector_bytes &&
            lanes * state > vector_bytes * kn_vector_registers(p->request->target) / 2)
         lanes /= 2;

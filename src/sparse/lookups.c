@@ -43,7 +43,7 @@ static descent step_down(const kn_recipe *recipe, descent from, int side) {
 /* The side that leads on to the goal, or -1. An intersection says nothing of the entries that it lacks. */
 static int side_towards(const kn_rewriter *r, descent from, descent goal) {
     const kn_recipe *recipe = kn_recipe_at(r->lowerer, from.pattern);
-    if (recipe->kind == KN_RECIPE_INPUT || recipe->kind == KN_RECIPE_BROADCAST ||
+    if (!kn_is_derived(recipe) || recipe->kind == KN_RECIPE_BROADCAST ||
         (recipe->kind == KN_RECIPE_INTERSECTION && !from.has_all))
         return -1;
     for (int side = recipe->kind != KN_RECIPE_TRANSPOSE; side >= 0; side--) {

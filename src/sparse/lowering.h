@@ -8,7 +8,9 @@
 #include "graph/tensor.h"
 
 typedef enum kn_recipe_kind {
-    KN_RECIPE_INPUT,     /* that of the input `first` */
+    KN_RECIPE_INPUT, /* that of the input `first` */
+    KN_RECIPE_ROWS,  /* these two are picked from the pattern `first`, with values from the input `second` */
+    KN_RECIPE_COLUMNS,
     KN_RECIPE_TRANSPOSE, /* these are made from the earlier patterns `first` and `second` */
     KN_RECIPE_BROADCAST,
     KN_RECIPE_UNION,
@@ -21,9 +23,15 @@ typedef struct kn_recipe {
     int64_t rows, columns;
     bool needs_canonical; /* some result would be wrong with duplicates, or with columns out of order */
     bool needs_origins[2];
+    bool is_visited;    /* by a kernel or a merge, and not only picked from */
+    bool is_picked;     /* some output needs these rows or columns */
     int64_t weight;     /* the most points of work for one entry */
     int64_t part_bytes; /* that each part of its reductions into columns needs; 0 if it has none */
 } kn_recipe;
+
+static inline bool kn_is_derived(const kn_recipe *recipe) {
+    return recipe->kind >= KN_RECIPE_TRANSPOSE;
+}
 
 /* The arrays that kernels get for each pattern. */
 typedef enum kn_table {
@@ -35,7 +43,8 @@ typedef enum kn_table {
     KN_TABLE_FIRSTS,        /* and pointers from rows to their segments */
     KN_TABLE_FIRST_ORIGINS, /* for each entry of a derived pattern: the same one in its `first`, or -1 */
     KN_TABLE_SECOND_ORIGINS,
-    KN_TABLE_TASKS /* one for each kn_sharing */
+    KN_TABLE_VALUES, /* of picked rows or columns */
+    KN_TABLE_TASKS   /* one for each kn_sharing */
 } kn_table;
 
 typedef enum kn_sharing {
@@ -67,6 +76,9 @@ typedef struct kn_sparse_lowering {
     const kn_pattern_facts *facts; /* for each recipe; NULL in a survey */
     bool overlaps;                 /* an output shares memory with an input */
     kn_text *verdicts;             /* if not NULL, gets a line on each result and pattern */
+    /* If not 0, a pattern of picked rows or columns. The first output is then the list of them, and the
+     * others are empty. Only earlier patterns have facts. */
+    size_t prelude;
     /* Filled in, in the lasting arena: */
     KN_LIST(kn_recipe) recipes;
     size_t *patterns;          /* for each sparse input */

@@ -18,6 +18,7 @@ void kn_choose_patterns(kn_rewriter *r, const kn_tensor *const *results) {
         int row_axis =
             is_given(request, i) ? request->outputs[i].pattern->format == KERNA_CSC : sparsity.row_axis == 1;
         size_t pattern = kn_result_pattern(r->lowerer, results[i], sparsity.support, row_axis);
+        kn_recipe_at(r->lowerer, pattern)->is_visited = true;
         kn_recipe_at(r->lowerer, pattern)->needs_canonical |= !sparsity.is_linear;
         request->sparse->results[i] =
             (kn_sparse_result){row_axis ? KERNA_CSC : KERNA_CSR, pattern, sparsity.source};
@@ -79,7 +80,9 @@ static const char *verdict_on(kn_rewriter *r, const kn_tensor *result, kn_sparse
 }
 
 static const char *treatment_of(const kn_recipe *recipe) {
-    if (recipe->kind != KN_RECIPE_INPUT) return "made before the kernels run";
+    if (recipe->kind == KN_RECIPE_INPUT && !recipe->is_visited) return "only what is picked from it is read";
+    if (kn_is_derived(recipe)) return "made before the kernels run";
+    if (recipe->kind != KN_RECIPE_INPUT) return "picked before the kernels run, so this size is an estimate";
     return recipe->needs_canonical
                ? "checked first, and sorted in a copy if need be"
                : "used as it is: the program is linear in it, so order and duplicates do not matter";

@@ -133,7 +133,7 @@ static const kn_tensor *try_seeing(kn_rewriter *r, request asked, requests *stac
     bool is_choice = tensor->kind == KN_TENSOR_MAP && tensor->op == KN_OP_WHERE;
     if (at.frame->kind == KN_FRAME_ABSENT && (sparsity.is_absent || (sparsity.is_known && is_choice)))
         return kn_number_tensor(r, sparsity.rest, tensor->dtype);
-    if (sparsity.support && tensor->kind == KN_TENSOR_INPUT)
+    if (sparsity.support && (tensor->kind == KN_TENSOR_INPUT || tensor->kind == KN_TENSOR_SELECT))
         return kn_see_input(r, tensor, sparsity.support, at);
     bool computes = tensor->kind == KN_TENSOR_MAP || tensor->kind == KN_TENSOR_REDUCE;
     if (tensor->kind != KN_TENSOR_VIEW && !sparsity.support && !(computes && spans_pattern(tensor, at)))

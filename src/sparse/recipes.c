@@ -2,9 +2,11 @@
 
 #include "graph/graph.h"
 
-static size_t add_recipe(kn_lowerer *lowerer, kn_recipe recipe) {
+/* `mark` tells apart recipes that are otherwise equal. */
+static size_t add_recipe(kn_lowerer *lowerer, kn_recipe recipe, size_t mark) {
     kn_sparse_lowering *sparse = lowerer->request->sparse;
-    int64_t key[] = {recipe.kind, (int64_t)recipe.first, (int64_t)recipe.second, recipe.rows, recipe.columns};
+    int64_t key[] = {-1,          (int64_t)mark, recipe.kind, (int64_t)recipe.first, (int64_t)recipe.second,
+                     recipe.rows, recipe.columns};
     size_t *number = kn_map_at(lowerer->arena, &lowerer->support_numbers, key, sizeof key);
     if (!*number) {
         KN_PUSH(lowerer->request->lasting, sparse->recipes, recipe);
@@ -18,15 +20,31 @@ size_t kn_input_pattern(kn_lowerer *lowerer, size_t input) {
     const kerna_array *array = &request->inputs[input];
     int row_axis = array->pattern->format == KERNA_CSC;
     return request->sparse->patterns[input] =
-               add_recipe(lowerer, (kn_recipe){KN_RECIPE_INPUT, request->sparse->leaders[input], 0,
-                                               array->shape[row_axis], array->shape[!row_axis]});
+               add_recipe(lowerer,
+                          (kn_recipe){KN_RECIPE_INPUT, request->sparse->leaders[input], 0,
+                                      array->shape[row_axis], array->shape[!row_axis]},
+                          0);
+}
+
+const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, int axis,
+                                 const kn_tensor *list) {
+    kn_sparsity from = *kn_sparsity_of(lowerer, matrix);
+    int64_t shape[] = {matrix->shape[0], matrix->shape[1]};
+    shape[axis] = list->shape[0];
+    list = kn_tensor_cast(lowerer, list, KERNA_INT64);
+    kn_recipe recipe = {axis == from.row_axis ? KN_RECIPE_ROWS : KN_RECIPE_COLUMNS, from.support->pattern,
+                        from.source, shape[from.row_axis], shape[!from.row_axis]};
+    return kn_tensor_new(lowerer,
+                         (kn_tensor){KN_TENSOR_SELECT, matrix->dtype, 2, 2, .shape = shape,
+                                     .args = {matrix, list}, .index = add_recipe(lowerer, recipe, list->id)});
 }
 
 static size_t derive(kn_lowerer *lowerer, kn_recipe_kind kind, size_t first, size_t second,
                      const kn_tensor *matrix, int row_axis) {
     kn_recipe_at(lowerer, first)->needs_canonical = kn_recipe_at(lowerer, second)->needs_canonical = true;
+    kn_recipe_at(lowerer, first)->is_visited = kn_recipe_at(lowerer, second)->is_visited = true;
     return add_recipe(lowerer,
-                      (kn_recipe){kind, first, second, matrix->shape[row_axis], matrix->shape[!row_axis]});
+                      (kn_recipe){kind, first, second, matrix->shape[row_axis], matrix->shape[!row_axis]}, 0);
 }
 
 size_t kn_result_pattern(kn_lowerer *lowerer, const kn_tensor *matrix, const kn_support *support,
@@ -48,10 +66,10 @@ size_t kn_result_pattern(kn_lowerer *lowerer, const kn_tensor *matrix, const kn_
 }
 
 const char *kn_pattern_name(kn_lowerer *lowerer, size_t pattern) {
-    static const char *const kinds[] = {[KN_RECIPE_TRANSPOSE] = "transpose",
-                                        [KN_RECIPE_BROADCAST] = "broadcast",
-                                        [KN_RECIPE_UNION] = "union",
-                                        [KN_RECIPE_INTERSECTION] = "intersection"};
+    static const char *const kinds[] = {
+        [KN_RECIPE_ROWS] = "rows",           [KN_RECIPE_COLUMNS] = "columns",
+        [KN_RECIPE_TRANSPOSE] = "transpose", [KN_RECIPE_BROADCAST] = "broadcast",
+        [KN_RECIPE_UNION] = "union",         [KN_RECIPE_INTERSECTION] = "intersection"};
     const kn_recipe *recipe = kn_recipe_at(lowerer, pattern);
     if (recipe->kind == KN_RECIPE_INPUT) return kn_graph_input_name(lowerer->request->graph, recipe->first);
     return kn_arena_format(lowerer->arena, "%s%zu", kinds[recipe->kind], pattern);

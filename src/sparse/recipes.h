@@ -7,6 +7,9 @@ static inline kn_recipe *kn_recipe_at(const kn_lowerer *lowerer, size_t pattern)
     return &lowerer->request->sparse->recipes.items[pattern];
 }
 
+/* The rows or columns of a sparse input, or of an earlier selection, that a vector lists. */
+const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, int axis,
+                                 const kn_tensor *list);
 size_t kn_input_pattern(kn_lowerer *lowerer, size_t input);
 /* The pattern that holds a matrix's support, with its rows along `row_axis`. */
 size_t kn_result_pattern(kn_lowerer *lowerer, const kn_tensor *matrix, const kn_support *support,

@@ -19,6 +19,12 @@ static const kn_tensor *with_arguments(kn_lowerer *lowerer, const kn_tensor *ten
     case KN_TENSOR_REDUCE:
         return kn_tensor_reduce(lowerer, tensor->reduction, tensor->dtype, args[0], tensor->reduced);
     case KN_TENSOR_RESHAPE: return kn_tensor_reshape(lowerer, args[0], tensor->shape, tensor->rank);
+    case KN_TENSOR_JOIN:
+    case KN_TENSOR_GATHER: {
+        kn_tensor draft = *tensor;
+        memcpy((void *)draft.args, (const void *)args, tensor->arg_count * sizeof *args);
+        return kn_tensor_new(lowerer, draft);
+    }
     default: {
         kn_window window = {tensor->rank};
         memcpy(window.shape, tensor->shape, tensor->rank * sizeof *window.shape);
@@ -63,15 +69,21 @@ const kn_tensor *const *kn_rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *
     kn_analyze_sparsity(lowerer);
     kn_rewriter r = {lowerer, lowerer->arena, lowerer->tensors.count,
                      KN_NEW(lowerer->arena, const kn_tensor *, lowerer->tensors.count)};
-    kn_choose_patterns(&r, results);
+    if (!sparse->prelude) kn_choose_patterns(&r, results);
     r.spare_bytes = spare_bytes(&r, results, count);
     r.segments = KN_NEW(r.arena, kn_segments, sparse->recipes.count * KN_SHARING_COUNT);
     const bool *live = find_live(&r, results, count);
+    const kn_tensor **outputs = KN_NEW(r.arena, const kn_tensor *, count);
     for (size_t id = 0; id < r.original_count; id++) {
         const kn_tensor *tensor = lowerer->tensors.items[id];
         if (live[id] && !kn_sparsity_in(&r, tensor).support) r.dense[id] = replace(&r, tensor);
+        if (!live[id] || tensor->kind != KN_TENSOR_SELECT) continue;
+        kn_recipe_at(lowerer, tensor->index)->is_picked = true;
+        if (tensor->index != sparse->prelude) continue;
+        for (size_t i = 0; i < count; i++)
+            outputs[i] = i ? kn_tensor_range(lowerer, 0) : r.dense[tensor->args[1]->id];
+        return outputs;
     }
-    const kn_tensor **outputs = KN_NEW(r.arena, const kn_tensor *, count);
     for (size_t i = 0; i < count; i++) outputs[i] = kn_rewrite_output(&r, i, results[i]);
     if (sparse->verdicts) kn_write_verdicts(&r, results);
     return outputs;

@@ -49,7 +49,7 @@ const kn_pattern_facts *kn_facts_of(const kn_rewriter *r, size_t pattern);
 const kn_segments *kn_segments_of(kn_rewriter *r, size_t pattern, kn_sharing sharing);
 bool kn_has_cut_rows(const kn_rewriter *r, size_t pattern);
 const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table);
-/* The stored values of a sparse input, along one axis. */
+/* The stored values of a sparse input or a selection, along one axis. */
 const kn_tensor *kn_values_of(kn_rewriter *r, const kn_tensor *input);
 /* A tensor of rank 1, laid along an axis of a frame. */
 const kn_tensor *kn_lay_along(kn_rewriter *r, const kn_tensor *vector, const kn_frame *frame, int axis);
@@ -73,7 +73,7 @@ const kn_tensor *kn_compute(kn_rewriter *r, kn_op op, const kn_tensor *a, const 
 const kn_tensor *kn_is_present(kn_rewriter *r, const kn_support *support, kn_placement at);
 const kn_tensor *kn_zero_if_absent(kn_rewriter *r, const kn_tensor *value, const kn_support *support,
                                    kn_placement at);
-/* kn_see, for a sparse input. */
+/* kn_see, for a sparse input or a selection. */
 const kn_tensor *kn_see_input(kn_rewriter *r, const kn_tensor *input, const kn_support *leaf,
                               kn_placement at);
 

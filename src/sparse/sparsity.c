@@ -1,5 +1,7 @@
 #include "sparse/sparsity.h"
 
+#include "sparse/recipes.h"
+
 static const kn_sparsity *known(const kn_lowerer *lowerer, const kn_tensor *tensor) {
     return &lowerer->sparsities.items[tensor->id];
 }
@@ -13,17 +15,24 @@ static bool is_wide_float(kerna_dtype dtype) {
 }
 
 static kn_sparsity of_input(kn_lowerer *lowerer, const kn_tensor *input) {
-    if (!lowerer->request->inputs[input->index].pattern) return (kn_sparsity){0};
-    const kn_support *support = kn_input_support(lowerer, input->index);
+    const kerna_pattern *given = lowerer->request->inputs[input->index].pattern;
+    if (!given) return (kn_sparsity){0};
+    const kn_support *support =
+        kn_pattern_support(lowerer, kn_input_pattern(lowerer, input->index), given->format == KERNA_CSC);
     return (kn_sparsity){support,          true,        .is_absent = true, is_wide_float(input->dtype),
                          support->axes[0], input->index};
 }
 
+static kn_sparsity of_selection(kn_lowerer *lowerer, const kn_tensor *selection) {
+    kn_sparsity picked = *known(lowerer, selection->args[0]);
+    picked.support = kn_pattern_support(lowerer, selection->index, picked.row_axis);
+    return picked;
+}
+
 static kn_sparsity without_support(kn_lowerer *lowerer, const kn_sparsity *source) {
     if (source->is_absent)
-        kn_reject(
-            lowerer, KERNA_ERROR_UNSUPPORTED,
-            "slicing or reshaping a sparse matrix is not supported: do it before the call, or on toarray()");
+        kn_reject(lowerer, KERNA_ERROR_UNSUPPORTED,
+                  "reshaping a sparse matrix is not supported: do it before the call, or on toarray()");
     return (kn_sparsity){.why_dense = source->why_dense};
 }
 
@@ -130,6 +139,9 @@ static kn_sparsity analyze(kn_lowerer *lowerer, const kn_tensor *tensor) {
         return (kn_sparsity){.is_known = tensor->is_literal,
                              kn_decode(lowerer->slots.items[tensor->index], tensor->dtype)};
     case KN_TENSOR_CONSTANT: return (kn_sparsity){.is_known = true, kn_decode(tensor->bits, tensor->dtype)};
+    case KN_TENSOR_SELECT: return of_selection(lowerer, tensor);
+    case KN_TENSOR_GATHER:
+        return (kn_sparsity){.why_dense = "only whole rows or columns of a sparse matrix are sparse"};
     case KN_TENSOR_VIEW: return of_view(lowerer, tensor);
     case KN_TENSOR_RESHAPE: return without_support(lowerer, known(lowerer, tensor->args[0]));
     case KN_TENSOR_MAP: return of_map(lowerer, tensor);

@@ -8,7 +8,7 @@ enum { KN_NO_AXIS = -1, KN_MAX_SUPPORT_PATTERNS = 128 };
 
 /* A set of a tensor's elements. Equal ones are one object. */
 typedef struct kn_support {
-    kn_recipe_kind kind; /* an input's pattern, a union or an intersection */
+    kn_recipe_kind kind; /* one pattern, as KN_RECIPE_INPUT; a union or an intersection */
     int pattern_count;
     size_t pattern;
     int axes[2]; /* the tensor's, for the pattern's rows and columns; one of extent 1 may have none */
@@ -43,7 +43,7 @@ static inline bool kn_is_sparse_matrix(kn_lowerer *lowerer, const kn_tensor *ten
 
 /* support.c */
 
-const kn_support *kn_input_support(kn_lowerer *lowerer, size_t input);
+const kn_support *kn_pattern_support(kn_lowerer *lowerer, size_t pattern, int row_axis);
 /* Either may be NULL, which gives the other. */
 const kn_support *kn_join_supports(kn_lowerer *lowerer, kn_recipe_kind kind, const kn_support *a,
                                    const kn_support *b);

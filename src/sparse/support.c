@@ -9,10 +9,8 @@ static const kn_support *intern(kn_lowerer *lowerer, kn_support draft) {
     return (const kn_support *)*known;
 }
 
-const kn_support *kn_input_support(kn_lowerer *lowerer, size_t input) {
-    int row_axis = lowerer->request->inputs[input].pattern->format == KERNA_CSC;
-    return intern(lowerer,
-                  (kn_support){KN_RECIPE_INPUT, 1, kn_input_pattern(lowerer, input), {row_axis, !row_axis}});
+const kn_support *kn_pattern_support(kn_lowerer *lowerer, size_t pattern, int row_axis) {
+    return intern(lowerer, (kn_support){KN_RECIPE_INPUT, 1, pattern, {row_axis, !row_axis}});
 }
 
 /* Whether joining `part` to `whole` by `kind` would change nothing. */

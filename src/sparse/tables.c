@@ -6,8 +6,8 @@
 
 const kn_pattern_facts *kn_facts_of(const kn_rewriter *r, size_t pattern) {
     static const kn_pattern_facts any = {2, 2, 2, 0, sizeof(int64_t), .tasks = {{1}, {1}, {1}, {1}}};
-    const kn_pattern_facts *facts = r->lowerer->request->sparse->facts;
-    return facts ? &facts[pattern] : &any;
+    const kn_sparse_lowering *sparse = r->lowerer->request->sparse;
+    return sparse->facts && (!sparse->prelude || pattern < sparse->prelude) ? &sparse->facts[pattern] : &any;
 }
 
 bool kn_has_cut_rows(const kn_rewriter *r, size_t pattern) {
@@ -22,6 +22,7 @@ const kn_segments *kn_segments_of(kn_rewriter *r, size_t pattern, kn_sharing sha
     const kn_pattern_facts *facts = kn_facts_of(r, pattern);
     int64_t rows = kn_recipe_at(r->lowerer, pattern)->rows,
             count = kn_has_cut_rows(r, pattern) ? facts->segments : rows;
+    kn_recipe_at(r->lowerer, pattern)->is_visited = true;
     bool is_upper = sharing == KN_SHARE_CUT_ROWS;
     size_t first = pattern * KN_TABLE_COUNT;
     kn_segments *segments = &r->segments[pattern * KN_COUNT(facts->tasks) + sharing];
@@ -51,6 +52,7 @@ const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table) {
                          [KN_TABLE_OWNERS] = facts->segments,
                          [KN_TABLE_FIRST_ORIGINS] = facts->entries,
                          [KN_TABLE_SECOND_ORIGINS] = facts->entries};
+    kn_recipe_at(r->lowerer, pattern)->is_visited = true;
     const char *name = kn_arena_format(r->arena, "%s.%s", kn_pattern_name(r->lowerer, pattern), names[table]);
     const kn_segments *segments = table == KN_TABLE_INDICES || table >= KN_TABLE_FIRST_ORIGINS
                                       ? kn_segments_of(r, pattern, KN_SHARE_FINELY)
@@ -62,12 +64,20 @@ const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table) {
 
 const kn_tensor *kn_values_of(kn_rewriter *r, const kn_tensor *input) {
     if (r->dense[input->id]) return r->dense[input->id];
-    size_t pattern = r->lowerer->request->sparse->patterns[input->index];
-    return r->dense[input->id] =
-               kn_tensor_new(r->lowerer, (kn_tensor){KN_TENSOR_INPUT, input->dtype, 1,
-                                                     .shape = &kn_facts_of(r, pattern)->entries,
-                                                     .segments = kn_segments_of(r, pattern, KN_SHARE_FINELY),
-                                                     .name = input->name, .index = input->index});
+    size_t pattern = kn_sparsity_in(r, input).support->pattern;
+    kn_tensor values = {KN_TENSOR_INPUT,
+                        input->dtype,
+                        1,
+                        .shape = &kn_facts_of(r, pattern)->entries,
+                        .segments = kn_segments_of(r, pattern, KN_SHARE_FINELY),
+                        .name = input->name,
+                        .index = input->index};
+    if (input->kind == KN_TENSOR_SELECT) {
+        values.kind = KN_TENSOR_TABLE;
+        values.name = kn_pattern_name(r->lowerer, pattern);
+        values.index = pattern * KN_TABLE_COUNT + KN_TABLE_VALUES;
+    }
+    return r->dense[input->id] = kn_tensor_new(r->lowerer, values);
 }
 
 const kn_tensor *kn_lay_along(kn_rewriter *r, const kn_tensor *vector, const kn_frame *frame, int axis) {

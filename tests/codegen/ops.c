@@ -74,6 +74,8 @@ static kn_fault check_outputs(const trial *t, kn_target target, unsigned widths)
         if (t->op == KN_OP_POWER && kn_is_signed(t->from) && decode(t->from, operands[1]) < 0)
             fault = KN_FAULT_NEGATIVE_POWER;
         if (t->op == KN_OP_BOUND && operands[0] > operands[1]) fault = KN_FAULT_INDEX;
+        if (t->op == KN_OP_INDEX && !is_index_in_range(t->from, operands[0], operands[1]))
+            fault = KN_FAULT_INDEX;
         for (int w = 0; w < LANE_COUNTS; w++) {
             uint64_t got = get_bits(outputs[w], t->to, i);
             if (!(widths >> w & 1) || (w == 0 ? is_right(t, operands, got) : are_alike(t->to, got, scalar)))

@@ -172,6 +172,19 @@ static __int128 floor_divide(__int128 a, __int128 b) {
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
+static uint64_t wrapped_index(int bits, __int128 index, __int128 bound) {
+    return (uint64_t)(index < 0 ? index + bound : index) << (64 - bits) >> (64 - bits);
+}
+
+static bool is_below(int bits, uint64_t index, __int128 bound) {
+    return index < (uint64_t)bound << (64 - bits) >> (64 - bits);
+}
+
+bool is_index_in_range(kerna_dtype dtype, uint64_t index, uint64_t bound) {
+    int bits = 8 * kn_size(dtype);
+    return is_below(bits, wrapped_index(bits, (__int128)decode(dtype, index), bound), bound);
+}
+
 static __int128 integer_reference(kn_op op, int bits, __int128 a, __int128 b) {
     bool shifts_all = b < 0 || b >= bits;
     switch (op) {
@@ -188,6 +201,7 @@ static __int128 integer_reference(kn_op op, int bits, __int128 a, __int128 b) {
     case KN_OP_MINIMUM: return KN_MIN(a, b);
     case KN_OP_MAXIMUM: return KN_MAX(a, b);
     case KN_OP_BOUND: return (uint64_t)a < (uint64_t)b ? a : b;
+    case KN_OP_INDEX: return is_below(bits, wrapped_index(bits, a, b), b) ? wrapped_index(bits, a, b) : 0;
     case KN_OP_AND: return a & b;
     case KN_OP_OR: return a | b;
     case KN_OP_XOR: return a ^ b;

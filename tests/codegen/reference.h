@@ -14,6 +14,7 @@ long double maths_reference(kn_op op, long double a, long double b);
 /* The distance in units in the last place. A wrong NaN, infinity or sign of zero is infinitely far. */
 double error_in_ulps(kerna_dtype dtype, uint64_t bits, long double wanted);
 
+bool is_index_in_range(kerna_dtype dtype, uint64_t index, uint64_t bound);
 uint64_t exact_reference(kn_op op, kerna_dtype from, kerna_dtype to, const uint64_t operands[3]);
 
 /* Values at which conversions and ops go wrong. Any index is allowed. */

@@ -1,0 +1,157 @@
+/* Picks rows or columns of a sparse matrix, with their values. Only what is read is checked, so picking rows
+ * costs nothing for the others. */
+#include "pattern/pattern.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* A picked column, and where it goes */
+typedef struct target {
+    int64_t column, place;
+} target;
+
+typedef struct selection {
+    kn_matrix from, made;
+    const int64_t *rows; /* or NULL for all */
+    /* If columns are picked: those in order, and for each run of 2 ** shift columns its first among them. */
+    const target *targets;
+    const int64_t *buckets;
+    int shift;
+    int64_t *starts; /* for each row: at first its length, one place further on */
+    bool is_counting;
+    atomic_bool has_bad_column;
+} selection;
+
+static int by_column(const void *left, const void *right) {
+    const target *a = left, *b = right;
+    if (a->column != b->column) return a->column < b->column ? -1 : 1;
+    return a->place < b->place ? -1 : 1;
+}
+
+static void list_targets(kn_workshop *shop, selection *s, const int64_t *columns, int64_t count) {
+    const kn_pattern *from = &s->from.pattern;
+    target *targets = kn_workshop_take(shop, count, sizeof *targets);
+    for (int64_t i = 0; i < count; i++) targets[i] = (target){columns[i], i};
+    qsort(targets, (size_t)count, sizeof *targets, by_column);
+    while (from->columns >> s->shift > KN_MAX(4 * count, from->entries / 8)) s->shift++;
+    int64_t last = (from->columns >> s->shift) + 1,
+            *buckets = kn_workshop_take(shop, last + 1, sizeof *buckets);
+    for (int64_t bucket = 0, i = 0; bucket <= last; bucket++) {
+        while (i < count && targets[i].column >> s->shift < bucket) i++;
+        buckets[bucket] = i;
+    }
+    s->targets = targets;
+    s->buckets = buckets;
+}
+
+static const target *first_target(const selection *s, int64_t column, const target **end) {
+    const target *first = s->targets + s->buckets[column >> s->shift];
+    *end = s->targets + s->buckets[(column >> s->shift) + 1];
+    for (ptrdiff_t left = s->shift ? *end - first : 0; left > 0; left /= 2)
+        first += first[(left - 1) / 2].column < column ? (left + 1) / 2 : 0;
+    return first;
+}
+
+/* These put a row's entries from `at` on. This one returns where they end. */
+static int64_t pick_columns(selection *s, int64_t row, int64_t at) {
+    const kn_pattern from = s->from.pattern;
+    size_t size = s->from.value_size;
+    for (int64_t entry = kn_row_start(&from, row), stop = kn_row_start(&from, row + 1); entry < stop;
+         entry++) {
+        int64_t column = kn_column_of(&from, entry);
+        if (column < 0 || column >= from.columns) {
+            s->has_bad_column = true;
+            continue;
+        }
+        const target *end = NULL;
+        for (const target *to = first_target(s, column, &end); to < end && to->column == column; to++, at++) {
+            if (s->is_counting) continue;
+            kn_set_index((void *)s->made.pattern.indices, s->made.pattern.is_wide, at, to->place);
+            memcpy((char *)s->made.values + at * size, (const char *)s->from.values + entry * size, size);
+        }
+    }
+    return at;
+}
+
+static void copy_row(selection *s, int64_t row, int64_t at) {
+    const kn_pattern *from = &s->from.pattern, *made = &s->made.pattern;
+    int64_t start = kn_row_start(from, row), count = kn_row_start(from, row + 1) - start;
+    size_t size = s->from.value_size;
+    if (count == 0) return;
+    if (!kn_columns_are_in_range(from, start, start + count)) s->has_bad_column = true;
+    kn_copy_indices((char *)made->indices + at * kn_index_size(made), made->is_wide,
+                    (const char *)from->indices + start * kn_index_size(from), from->is_wide, count);
+    memcpy((char *)s->made.values + at * size, (const char *)s->from.values + start * size, count * size);
+}
+
+static void prefetch_row(const selection *s, int64_t row) {
+    int64_t start = kn_row_start(&s->from.pattern, row);
+    __builtin_prefetch((const char *)s->from.pattern.indices + start * kn_index_size(&s->from.pattern));
+    __builtin_prefetch((const char *)s->from.values + start * s->from.value_size);
+}
+
+static void make_rows(void *job, int thread, int64_t begin, int64_t end) {
+    enum { ROWS_AHEAD = 8 };
+    selection *s = job;
+    for (int64_t row = begin; row < end; row++) {
+        if (s->rows) {
+            if (s->made.pattern.entries) prefetch_row(s, s->rows[KN_MIN(row + ROWS_AHEAD, end - 1)]);
+            copy_row(s, s->rows[row], s->starts[row]);
+        } else if (s->is_counting) {
+            s->starts[row + 1] = pick_columns(s, row, 0);
+        } else {
+            pick_columns(s, row, s->starts[row]);
+        }
+    }
+    (void)thread;
+}
+
+static void count_entries(kn_workshop *shop, selection *s, kn_pattern_owner owner) {
+    const kn_pattern *from = &s->from.pattern;
+    int64_t rows = s->made.pattern.rows;
+    s->starts = kn_workshop_take(shop, rows + 1, sizeof *s->starts);
+    s->starts[0] = 0;
+    for (int64_t row = 0; s->rows && row < rows; row++)
+        s->starts[row + 1] = kn_checked_row_length(from, s->rows[row], owner);
+    if (!s->rows) kn_workshop_spread(shop, rows, 4 * (from->entries + rows), make_rows, s);
+    for (int64_t row = 0; row < rows; row++) {
+        if (s->starts[row + 1] > INT64_MAX / 16 - s->starts[row]) kn_check(kn_fail_memory(SIZE_MAX));
+        s->starts[row + 1] += s->starts[row];
+    }
+    s->is_counting = false;
+}
+
+kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix from, const int64_t *picked,
+                        kn_pattern_owner owner) {
+    bool picks_rows = recipe->kind == KN_RECIPE_ROWS;
+    selection s = {from,
+                   {{recipe->rows, recipe->columns}, NULL, from.value_size},
+                   picks_rows ? picked : NULL,
+                   .is_counting = true};
+    kn_pattern *made = &s.made.pattern;
+    if (!picked) {
+        double share = picks_rows ? (double)made->rows / (double)KN_MAX(from.pattern.rows, 1)
+                                  : (double)made->columns / (double)KN_MAX(from.pattern.columns, 1);
+        made->entries =
+            (int64_t)KN_MIN(share * (double)from.pattern.entries, (double)made->rows * (double)made->columns);
+    } else {
+        if (!picks_rows) kn_check_pointers(&s.from.pattern, owner);
+        if (!picks_rows) list_targets(shop, &s, picked, made->columns);
+        count_entries(shop, &s, owner);
+        made->entries = s.starts[made->rows];
+    }
+    made->is_wide =
+        from.pattern.is_wide || KN_MAX(made->entries, KN_MAX(made->rows, made->columns)) > INT32_MAX;
+    if (!picked) return s.made;
+    void *pointers = kn_workshop_take(shop, made->rows + 1, kn_index_size(made));
+    kn_copy_indices(pointers, made->is_wide, s.starts, true, made->rows + 1);
+    made->pointers = pointers;
+    made->indices = kn_workshop_take(shop, made->entries, kn_index_size(made));
+    s.made.values = kn_workshop_take(shop, made->entries, from.value_size);
+    kn_workshop_spread(shop, made->rows,
+                       2 * (picks_rows ? made->entries : from.pattern.entries) + 32 * made->rows, make_rows,
+                       &s);
+    for (int64_t row = 0; s.has_bad_column && row < made->rows; row++)
+        kn_check_row_columns(&from.pattern, picks_rows ? picked[row] : row, owner);
+    return s.made;
+}
