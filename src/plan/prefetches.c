@@ -71,7 +71,7 @@ static void look_ahead(const kn_stage *stage, kn_access *access) {
     for (int axis = stage->rank - 1; axis >= 0 && !access->prefetch; axis--) {
         if (!(axes >> axis & 1)) continue;
         bool is_outermost = !(axes & ((UINT64_C(1) << axis) - 1));
-        if (axis != schedule->unrolled_axis && (stage->axes[axis].most >= 8 * ahead || is_outermost)) {
+        if (axis != schedule->unrolled_axis && (stage->axes[axis].most >= 4 * ahead || is_outermost)) {
             access->prefetch = ahead;
             access->lookahead.axis = axis;
         }

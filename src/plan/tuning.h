@@ -41,7 +41,7 @@ enum {
     KN_MAX_WRITE_STREAMS = 32,
     KN_PREFETCH_BYTES = 2048,
     KN_FAR_TABLE_BYTES = 2 << 20, /* rows picked from a larger table are prefetched */
-    KN_TABLE_PREFETCH_BYTES = 3072,
+    KN_TABLE_PREFETCH_BYTES = 6144,
     KN_WHOLE_ROW_BYTES = 512, /* up to here, a row is prefetched all at once */
     KN_TOTAL_SLOTS = 4096,
 

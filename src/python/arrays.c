@@ -89,8 +89,28 @@ bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_
     return array->dtype != KERNA_DTYPE_NONE;
 }
 
+static bool is_int64_list(PyObject *object) {
+    if (!PyList_CheckExact(object) || PyList_GET_SIZE(object) == 0) return false;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(object); i++) {
+        int overflow = !PyLong_CheckExact(PyList_GET_ITEM(object, i));
+        if (!overflow) PyLong_AsLongLongAndOverflow(PyList_GET_ITEM(object, i), &overflow);
+        if (overflow) return false;
+    }
+    return true;
+}
+
+/* Samplers hand out such lists, and numpy.asarray takes longer over one than the gather does. */
+static PyObject *from_int64_list(PyObject *list) {
+    npy_intp length = PyList_GET_SIZE(list);
+    PyObject *array = PyArray_SimpleNew(1, &length, NPY_INT64);
+    int64_t *values = array ? PyArray_DATA((PyArrayObject *)array) : NULL;
+    for (npy_intp i = 0; values && i < length; i++) values[i] = PyLong_AsLongLong(PyList_GET_ITEM(list, i));
+    return array;
+}
+
 PyObject *kn_py_convert(PyObject *object, PyObject *name) {
     if (PyArray_IsScalar(object, Generic)) return PyArray_FromScalar(object, NULL);
+    if (is_int64_list(object)) return from_int64_list(object);
     PyObject *parts = kn_py_ready_parts(object);
     return parts ? parts : PyObject_CallFunctionObjArgs(kn_py.as_input, object, name, NULL);
 }

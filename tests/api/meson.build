@@ -6,6 +6,7 @@ check_suites += [
   ['api_calls', api_support + files('test_calls.c')],
   ['api_context', api_support + files('test_context.c')],
   ['api_errors', api_support + files('test_errors.c')],
+  ['api_gather', api_support + naive_checking + files('test_gather.c')],
   ['api_semantics', api_support + files('test_semantics.c')],
   ['api_sparse', api_support + naive_checking + files('test_sparse.c')],
   ['api_random', api_support + naive_checking + files('recipes.c', 'test_random.c')],

@@ -85,7 +85,7 @@ static const test_case faults[] = {
     {"a.astype(np.complex64)", {0}, "complex", REFUSED},
     {"a.cumsum()", {0}, "cumsum is not supported", REFUSED},
     {"np.sort(a)", {0}, "sort is not supported", REFUSED},
-    {"concatenate([a, b])", {0}, "concatenate is not supported", REFUSED},
+    {"argsort(a)", {0}, "argsort is not supported", REFUSED},
 };
 
 /* A program, and then its inputs and outputs. */

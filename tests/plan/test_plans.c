@@ -150,6 +150,33 @@ START_TEST(a_transposed_operand_needs_only_a_panel) {
 }
 END_TEST
 
+START_TEST(gathered_rows_are_never_built) {
+    assert_fused(PLAN("sum(t[i], axis=1)", F32(1000000, 64), ARRAY(KERNA_INT32, 8192, 32)));
+    assert_fused(PLAN("t[order[i] % 1000] * 2", F32(1000, 64), ARRAY(KERNA_INT64, 1000000),
+                      ARRAY(KERNA_INT32, 65536)));
+}
+END_TEST
+
+START_TEST(work_on_a_table_is_done_on_the_fetched_rows) {
+    const char *const programs[] = {"exp(t)[i]", "u = exp(t); u[i] + u[i + 1]", "sum(t, axis=1)[i]",
+                                    "(t / max(t, axis=1, keepdims=True))[i]", "log(t.T)[:, i]"};
+    const int64_t rows = INT64_C(1) << 40;
+    const kerna_array tables[] = {F32(rows, 16),
+                                  {NULL, KERNA_FLOAT32, 2, (int64_t[]){rows, 16}, (int64_t[]){4, 4 * rows}}};
+    for (size_t i = 0; i < KN_COUNT(programs) * KN_COUNT(tables); i++) {
+        const kn_plan *made = PLAN(programs[i / 2], tables[i % 2], ARRAY(KERNA_INT64, 10));
+        ck_assert_msg(!made->is_parallel && made->temporary_bytes < 4096, "%s", programs[i / 2]);
+    }
+}
+END_TEST
+
+START_TEST(parts_of_a_join_go_straight_into_the_result) {
+    ck_assert_uint_eq(PLAN("concatenate([exp(a), a * b])", F32(900, 800), F32(800))->temporary_bytes, 0);
+    ck_assert_uint_eq(PLAN("stack([exp(a), a * b], axis=1)", F32(900, 800), F32(800))->temporary_bytes, 0);
+    ck_assert_uint_eq(PLAN("hstack([sum(a, axis=1), b])", F32(900, 80), F32(800))->temporary_bytes, 0);
+}
+END_TEST
+
 START_TEST(siblings_share_a_pass) {
     const kn_plan *made = PLAN("mean(a, 0), var(a, 0), a.min(0), a.max(0)", F32(200000, 100));
     ck_assert_uint_eq(step_count(made), 2);
@@ -261,6 +288,9 @@ Suite *test_suite(void) {
     tcase_add_test(tests, row_programs_are_one_kernel);
     tcase_add_test(tests, a_nested_reduction_never_builds_its_broadcast);
     tcase_add_test(tests, a_transposed_operand_needs_only_a_panel);
+    tcase_add_test(tests, gathered_rows_are_never_built);
+    tcase_add_test(tests, work_on_a_table_is_done_on_the_fetched_rows);
+    tcase_add_test(tests, parts_of_a_join_go_straight_into_the_result);
     tcase_add_test(tests, siblings_share_a_pass);
     tcase_add_test(tests, costly_work_is_not_repeated);
     tcase_add_test(tests, temporaries_reuse_memory);

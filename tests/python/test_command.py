@@ -242,7 +242,6 @@ def test_replacing_a_file_keeps_its_link_and_mode():
         ("no/such.npy", "No such file"),
         (".", "Is a directory"),
         ("./old.npy", "two outputs"),
-        ("x.npz", ".npy"),
     ],
 )
 def test_a_failed_output_keeps_the_others_as_they_were(second, cause):
@@ -361,6 +360,8 @@ def test_version():
 def test_the_examples_in_the_help_work():
     np.save("a.npy", GOOD_VALUES)
     np.save("b.npy", GOOD_VALUES)
+    np.save("rows.npy", [1, 0])
+    np.savez("all.npz", x=GOOD_VALUES, y=GOOD_VALUES)
     Path("counts.mtx").write_text("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 3\n")
     examples = succeed("run", "--help").partition("Examples:\n")[2].splitlines()
     assert examples

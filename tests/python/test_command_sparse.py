@@ -76,7 +76,7 @@ def test_archives_of_other_writers(changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": None}, "not from scipy.sparse.save_npz"),
+        ({"format": None}, "its members: shape, data, indices, indptr"),
         ({"format": "lil"}, "unknown sparse format 'lil'"),
         ({"indptr": None}, "no member 'indptr'"),
         ({"indptr": [0, 2, 4]}, "'indptr' has length 3, not 4"),

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 
 kerna_array array_view(const array *array) {
     kerna_array view = {array->data, array->dtype, array->rank, array->shape, .flags = array->flags};
@@ -90,6 +91,9 @@ void array_free(array *array) {
     if (!array->buffer) return;
     kerna_buffer_free(array->pattern.pointers);
     kerna_buffer_free(array->pattern.indices);
-    kerna_buffer_free(array->buffer);
+    if (array->mapped_bytes)
+        munmap(array->buffer, array->mapped_bytes);
+    else
+        kerna_buffer_free(array->buffer);
     array->buffer = array->data = NULL;
 }

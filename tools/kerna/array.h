@@ -11,6 +11,7 @@ typedef struct array {
     uint32_t flags;
     char *data;
     void *buffer;
+    size_t mapped_bytes;   /* if not 0, `buffer` is a read-only mapping of a file */
     kerna_pattern pattern; /* with a format, `data` holds the stored values and the strides are unused */
 } array;
 

@@ -45,3 +45,12 @@ char *format_text(const char *format, ...) {
     if (length < 0) fail("out of memory");
     return text;
 }
+
+char *list_with(char *list, size_t count, const char *name) {
+    enum { MOST_LISTED = 12 };
+    if (count > MOST_LISTED) return list;
+    char *longer =
+        format_text("%s%s%s", list ? list : "", list ? ", " : "", count < MOST_LISTED ? name : "...");
+    free(list);
+    return longer;
+}

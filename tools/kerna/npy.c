@@ -7,9 +7,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 1 << 20, DATA_ALIGNMENT = 64 };
+enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 1 << 20, DATA_ALIGNMENT = 64, LEAST_MAPPED_BYTES = 16 << 20 };
 
 static const char magic[] = "\x93NUMPY";
 
@@ -60,18 +61,34 @@ static char *read_header(FILE *file, const char *path) {
     return header;
 }
 
+/* Or -1 for a pipe or a member of an archive, which shows its length only once read. */
+static int64_t file_bytes(FILE *file) {
+    struct stat status;
+    return fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
+}
+
 void npy_read_layout(FILE *file, const char *path, array *array) {
     char *header = read_header(file, path);
     npy_header_parse(header, path, array);
     free(header);
-
-    /* A pipe shows its length only once read. */
-    struct stat status;
-    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
-        check_data_bytes(path, array, status.st_size - ftello(file));
+    if (file_bytes(file) >= 0) check_data_bytes(path, array, file_bytes(file) - ftello(file));
 }
 
-void npy_read_elements(FILE *file, const char *path, const array *array) {
+static void map_elements(FILE *file, const char *path, array *array) {
+    off_t start = ftello(file);
+    array->mapped_bytes = start + array_bytes(array);
+    array->buffer = mmap(NULL, array->mapped_bytes, PROT_READ, MAP_PRIVATE, fileno(file), 0);
+    if (array->buffer == MAP_FAILED || fseeko(file, array_bytes(array), SEEK_CUR) != 0)
+        fail("cannot map %s: %m", path);
+    array->data = (char *)array->buffer + start;
+}
+
+void npy_load_elements(FILE *file, const char *path, kerna_context *context, array *array) {
+    if (array_bytes(array) >= LEAST_MAPPED_BYTES && file_bytes(file) >= 0) {
+        map_elements(file, path, array);
+        return;
+    }
+    array_allocate(array, context, path);
     check_data_bytes(path, array, (int64_t)read_up_to(file, path, array->data, array_bytes(array)));
 }
 

@@ -7,8 +7,8 @@
 
 /* Reads up to the elements, and sets the array's layout. A failure names `path`. */
 void npy_read_layout(FILE *file, const char *path, array *array);
-/* Reads on into the array's memory. */
-void npy_read_elements(FILE *file, const char *path, const array *array);
+/* Goes on to give the array its elements. A large regular file is mapped, and anything else is read. */
+void npy_load_elements(FILE *file, const char *path, kerna_context *context, array *array);
 /* Reads a whole file that holds one ASCII string, as bytes or as Unicode, cut to fit. */
 void npy_read_text(FILE *file, const char *path, char *text, size_t size);
 

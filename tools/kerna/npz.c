@@ -31,6 +31,20 @@ bool npz_has(npz archive, const char *name) {
     return locate(archive, name) >= 0;
 }
 
+char *npz_list(npz archive, size_t *count) {
+    char *list = NULL;
+    *count = 0;
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive.zip, 0); i++) {
+        const char *file_name = zip_get_name(archive.zip, i, 0);
+        const char *dot = file_name ? strrchr(file_name, '.') : NULL;
+        if (!dot || strcmp(dot, ".npy") != 0) continue;
+        char *name = format_text("%.*s", (int)(dot - file_name), file_name);
+        list = list_with(list, (*count)++, name);
+        free(name);
+    }
+    return list ? list : format_text("none");
+}
+
 /* A member, open as a stream. It stays where it is until closed. */
 typedef struct member {
     char *path; /* for messages */
@@ -47,7 +61,9 @@ static ssize_t read_member(void *cookie, char *bytes, size_t count) {
 
 static void open_member(npz archive, const char *name, member *m) {
     zip_int64_t index = locate(archive, name);
-    if (index < 0) fail("%s: it has no member '%s'", archive.path, name);
+    if (index < 0)
+        fail("%s: it has no member '%s'; its members: %s", archive.path, name,
+             npz_list(archive, &(size_t){0}));
     *m = (member){format_text("%s:%s", archive.path, name), zip_fopen_index(archive.zip, index, 0)};
     if (!m->source) fail("cannot read %s: %s", m->path, zip_strerror(archive.zip));
     m->file = fopencookie(m, "r", (cookie_io_functions_t){.read = read_member});
@@ -61,13 +77,21 @@ static void close_member(member *m) {
     free(m->path);
 }
 
+array npz_read_layout(npz archive, const char *name) {
+    member m;
+    array array = {0};
+    open_member(archive, name, &m);
+    npy_read_layout(m.file, m.path, &array);
+    close_member(&m);
+    return array;
+}
+
 array npz_read(npz archive, const char *name, kerna_context *context) {
     member m;
     array array = {0};
     open_member(archive, name, &m);
     npy_read_layout(m.file, m.path, &array);
-    array_allocate(&array, context, m.path);
-    npy_read_elements(m.file, m.path, &array);
+    npy_load_elements(m.file, m.path, context, &array);
     close_member(&m);
     return array;
 }

@@ -13,6 +13,11 @@ typedef struct npz {
 npz npz_open(const char *path);
 void npz_close(npz archive);
 bool npz_has(npz archive, const char *name);
+/* The names of the members that are .npy files, as "a, b", cut short if there are many. The caller frees it.
+ */
+char *npz_list(npz archive, size_t *count);
+/* Reads a member's header alone. */
+array npz_read_layout(npz archive, const char *name);
 /* Reads a member into new memory. */
 array npz_read(npz archive, const char *name, kerna_context *context);
 /* Reads a member that holds one short ASCII string. */

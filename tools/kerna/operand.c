@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef union number {
     bool truth;
@@ -62,57 +63,96 @@ static kerna_dtype parse_number(const char *text, number *value) {
     return dtype;
 }
 
-static void load_npy(FILE *file, const char *path, kerna_context *context, bool layout_only, array *array) {
+static void load_npy(FILE *file, const char *path, const operand *o, array *array) {
     npy_read_layout(file, path, array);
-    if (layout_only) return;
-    array_allocate(array, context, path);
-    npy_read_elements(file, path, array);
+    if (!o->layout_only) npy_load_elements(file, path, o->context, array);
 }
 
-static void load_npz(FILE *file, const char *path, kerna_context *context, array *array) {
+static array load_member(npz archive, const char *name, const operand *o) {
+    return o->layout_only ? npz_read_layout(archive, name) : npz_read(archive, name, o->context);
+}
+
+/* The member that has the input's name, or else the only one. */
+static array load_implied_member(npz archive, const operand *o) {
+    if (npz_has(archive, o->name)) return load_member(archive, o->name, o);
+    size_t count = 0;
+    char *names = npz_list(archive, &count);
+    if (count != 1)
+        fail("%s: it has no member '%s'; choose one with %s=%s:MEMBER; its members: %s", archive.path,
+             o->name, o->name, o->text, names);
+    array member = load_member(archive, names, o);
+    free(names);
+    return member;
+}
+
+static void load_npz(FILE *file, const char *path, const operand *o, array *array) {
     if (fseeko(file, 0, SEEK_SET) != 0) fail("%s: an .npz archive cannot be read from a pipe", path);
-    scipy_npz_read(file == stdin ? "/dev/stdin" : path, context, array);
+    npz archive = npz_open(file == stdin ? "/dev/stdin" : path);
+    if (scipy_npz_is_matrix(archive))
+        scipy_npz_read(archive, o->context, array);
+    else
+        *array = load_implied_member(archive, o);
+    npz_close(archive);
 }
 
 /* The first byte tells the formats apart, since a pipe has no name to go by. */
-static void load_stream(FILE *file, const char *path, kerna_context *context, bool layout_only,
-                        array *array) {
+static void load_stream(FILE *file, const operand *o, array *array) {
     enum { NPY = 0x93, ZIP = 'P', GZIP = 0x1F };
+    const char *path = o->text;
     int first = getc(file);
     if (ferror(file)) fail("cannot read %s: %m", path);
     if (first == EOF) fail("%s: the file is empty", path);
     if (first == GZIP) fail("%s: compressed with gzip; gunzip it", path);
     ungetc(first, file);
     if (first == ZIP)
-        load_npz(file, path, context, array);
+        load_npz(file, path, o, array);
     else if (first == NPY || (first != '%' && has_extension(path, ".npy")))
-        load_npy(file, path, context, layout_only, array);
+        load_npy(file, path, o, array);
     else
-        matrix_market_read(file, path, context, array);
+        matrix_market_read(file, path, o->context, array);
 }
 
-static void load_file(const char *path, kerna_context *context, bool layout_only, array *array) {
+static FILE *open_file(const char *path) {
     FILE *file = fopen(path, "rb");
     if (!file && errno == ENOENT && !is_file_name(path))
         fail("'%s' is not a file, a number or a spec such as float32[3,4]", path);
     if (!file) fail("cannot open %s: %m", path);
-    load_stream(file, path, context, layout_only, array);
-    fclose(file);
+    return file;
 }
 
-void operand_load(const char *text, kerna_context *context, bool layout_only, uint64_t seed, array *array) {
+/* The colon of FILE.npz:MEMBER, or NULL. A file that has the whole text as its name comes first. */
+static const char *member_colon(const char *text) {
+    const char *extension = strcasestr(text, ".npz:");
+    return extension && access(text, F_OK) != 0 ? strchr(extension, ':') : NULL;
+}
+
+static void load_named_member(const operand *o, const char *colon, array *array) {
+    char *path = format_text("%.*s", (int)(colon - o->text), o->text);
+    fclose(open_file(path));
+    npz archive = npz_open(path);
+    *array = load_member(archive, colon + 1, o);
+    npz_close(archive);
+    free(path);
+}
+
+void operand_load(const operand *operand, array *array) {
+    const char *text = operand->text, *colon = member_colon(text);
     number value = {0};
     array->dtype = parse_number(text, &value);
     if (array->dtype != KERNA_DTYPE_NONE) {
         array->flags = KERNA_ARRAY_WEAK;
-        array_allocate(array, context, text);
+        array_allocate(array, operand->context, text);
         memcpy(array->data, &value, kerna_dtype_size(array->dtype));
+    } else if (colon) {
+        load_named_member(operand, colon, array);
     } else if (spec_is_meant(text)) {
         spec_parse(text, array);
-        if (!layout_only) spec_fill(array, context, text, seed);
+        if (!operand->layout_only) spec_fill(array, operand->context, text, operand->seed);
     } else if (strcmp(text, "-") == 0) {
-        load_stream(stdin, text, context, layout_only, array);
+        load_stream(stdin, operand, array);
     } else {
-        load_file(text, context, layout_only, array);
+        FILE *file = open_file(text);
+        load_stream(file, operand, array);
+        fclose(file);
     }
 }

@@ -3,5 +3,11 @@
 
 #include "array.h"
 
-/* With `layout_only`, a spec or a .npy file gets no memory. */
-void operand_load(const char *text, kerna_context *context, bool layout_only, uint64_t seed, array *array);
+typedef struct operand {
+    const char *name, *text;
+    kerna_context *context;
+    bool layout_only; /* a spec or a dense NumPy array gets no memory */
+    uint64_t seed;
+} operand;
+
+void operand_load(const operand *operand, array *array);

@@ -2,6 +2,7 @@
 #include "fail.h"
 #include "output_files.h"
 #include "save.h"
+#include "scan.h"
 #include "summary.h"
 
 #include <stdlib.h>
@@ -24,46 +25,60 @@ static void assign_named(const kerna_program *program, const char *word, const c
     free(name);
 }
 
-/* Each output's file, or NULL. Files without a name go to the outputs that remain, in order. */
+/* Each output's file, or NULL. Files without a name go to the outputs that remain, in order, and a single
+ * archive takes them all. */
 static const char **match_outputs(const session *session, const arguments *arguments) {
     const char **paths = allocate(session->output_count, sizeof *paths);
-    size_t unnamed = 0;
+    const char **unnamed = allocate(arguments->output_count, sizeof *unnamed);
+    size_t count = 0;
     for (size_t i = 0; i < arguments->output_count; i++) {
         if (names_an_output(arguments->outputs[i]))
             assign_named(session->program, arguments->outputs[i], paths);
         else
-            unnamed++;
+            unnamed[count++] = arguments->outputs[i];
     }
-    if (unnamed > 0 && arguments->output_count != session->output_count)
-        fail("%zu -o for %zu output%s (%s): give one for each, or choose with -o NAME=FILE",
+    bool takes_all =
+        count == 1 && has_extension(*unnamed, ".npz") && arguments->output_count <= session->output_count;
+    if (count > 0 && !takes_all && arguments->output_count != session->output_count)
+        fail("%zu -o for %zu output%s (%s): give one for each or one .npz for all, or choose with -o "
+             "NAME=FILE",
              arguments->output_count, session->output_count, session->output_count == 1 ? "" : "s",
              list_names(session->program, kerna_program_output_name));
-    for (size_t i = 0, output = 0; i < arguments->output_count; i++) {
-        if (names_an_output(arguments->outputs[i])) continue;
-        while (paths[output]) output++;
-        paths[output] = arguments->outputs[i];
-    }
+    for (size_t output = 0, next = 0; count > 0 && output < session->output_count; output++)
+        if (!paths[output]) paths[output] = unnamed[takes_all ? 0 : next++];
+    free(unnamed);
     return paths;
+}
+
+static size_t list_files(const session *session, const char **paths, saved *files) {
+    size_t count = 0;
+    for (size_t i = 0; i < session->output_count; i++) {
+        if (!paths[i]) continue;
+        const char *name = kerna_program_output_name(session->program, i);
+        size_t first = (size_t)kerna_program_output_index(session->program, name);
+        if (first != i && paths[first] && strcmp(paths[first], paths[i]) == 0)
+            fail("two outputs named '%s' go to %s; give each its own name", name, paths[i]);
+        files[count++] = (saved){name, paths[i], &session->outputs[i]};
+    }
+    return count;
 }
 
 void command_run(session *session, const arguments *arguments) {
     const char **paths = match_outputs(session, arguments);
     session_prepare(session, arguments);
-    for (size_t i = 0; i < session->output_count; i++)
-        if (paths[i])
-            save_prepare(&session->outputs[i], kerna_program_output_name(session->program, i), paths[i]);
+    saved *files = allocate(session->output_count, sizeof *files);
+    size_t count = list_files(session, paths, files);
+    save_prepare(files, count);
     session_bind(session);
     /* Copying indices checks them, so a bad one is never passed on to a file. */
     for (size_t i = 0; i < session->output_count; i++)
         if (array_is_sparse(&session->outputs[i])) session->output_views[i].flags = KERNA_ARRAY_OWN_PATTERN;
     session_run(session);
-    for (size_t i = 0; i < session->output_count; i++) {
-        if (paths[i])
-            save(&session->outputs[i], paths[i]);
-        else
-            print_summary(kerna_program_output_name(session->program, i), &session->outputs[i]);
-    }
+    save(files, count);
+    for (size_t i = 0; i < session->output_count; i++)
+        if (!paths[i]) print_summary(kerna_program_output_name(session->program, i), &session->outputs[i]);
     check_stdout();
     output_files_commit();
+    free(files);
     free(paths);
 }

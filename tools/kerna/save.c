@@ -7,13 +7,14 @@
 #include "scan.h"
 #include "scipy_npz.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_matrix_market(const array *output, const char *path) {
     return has_extension(path, ".mtx") || (array_is_sparse(output) && strcmp(path, "-") == 0);
 }
 
-void save_prepare(array *output, const char *name, const char *path) {
+static void prepare_one(array *output, const char *name, const char *path) {
     if (is_matrix_market(output, path)) {
         if (output->rank > 2)
             fail("output '%s' has %d axes, but a Matrix Market file holds at most 2", name, output->rank);
@@ -26,9 +27,6 @@ void save_prepare(array *output, const char *name, const char *path) {
             fail("output '%s' is sparse %s, which SciPy cannot hold; convert it with float32(...)", name,
                  kerna_dtype_name(output->dtype));
     } else {
-        if (has_extension(path, ".npz"))
-            fail("output '%s' is dense, and Kerna writes archives for sparse matrices only; save it as .npy",
-                 name);
         if (output->dtype == KERNA_BFLOAT16)
             fail("output '%s' is bfloat16, which .npy cannot hold; convert it with float32(...)", name);
         /* The format knows only C and Fortran order, so for any other the kernel writes C order. */
@@ -36,9 +34,54 @@ void save_prepare(array *output, const char *name, const char *path) {
     }
 }
 
-void save(const array *output, const char *path) {
-    __typeof__(npy_write) *write = array_is_sparse(output) ? scipy_npz_write : npy_write;
-    if (is_matrix_market(output, path)) write = matrix_market_write;
+static int by_path_and_position(const void *left, const void *right) {
+    const saved *a = left, *b = right;
+    int order = strcmp(a->path, b->path);
+    return order ? order : (a->array > b->array) - (a->array < b->array);
+}
+
+/* How many outputs, from the first on, go to its file. */
+static size_t sharing(const saved *outputs, size_t count) {
+    size_t same = 1;
+    while (same < count && strcmp(outputs[same].path, outputs->path) == 0) same++;
+    return same;
+}
+
+void save_prepare(saved *outputs, size_t count) {
+    qsort(outputs, count, sizeof *outputs, by_path_and_position);
+    for (size_t first = 0, same = 0; first < count; first += same) {
+        same = sharing(outputs + first, count - first);
+        for (const saved *output = outputs + first; output < outputs + first + same; output++) {
+            if (same > 1 && has_extension(output->path, ".npz") && array_is_sparse(output->array))
+                fail("output '%s' is sparse, and needs an archive to itself: add -o %s=FILE", output->name,
+                     output->name);
+            prepare_one(output->array, output->name, output->path);
+        }
+    }
+}
+
+static bool write_archive(FILE *file, const saved *outputs, size_t count) {
+    npz_member *members = allocate(count, sizeof *members);
+    for (size_t i = 0; i < count; i++) members[i] = (npz_member){outputs[i].name, .array = *outputs[i].array};
+    bool written = npz_write(file, members, count);
+    free(members);
+    return written;
+}
+
+/* Writes the first output, or all that share its archive. Returns how many. */
+static size_t save_file(const saved *outputs, size_t count) {
+    const char *path = outputs->path;
+    bool is_archive = has_extension(path, ".npz") && !array_is_sparse(outputs->array);
+    __typeof__(npy_write) *write = array_is_sparse(outputs->array) ? scipy_npz_write : npy_write;
+    if (is_matrix_market(outputs->array, path)) write = matrix_market_write;
+    size_t taken = is_archive ? sharing(outputs, count) : 1;
     FILE *file = output_files_open(path);
-    if (!write(file, output) || fclose(file) != 0) fail("cannot write %s: %m", path);
+    if (!(is_archive ? write_archive(file, outputs, taken) : write(file, outputs->array)) ||
+        fclose(file) != 0)
+        fail("cannot write %s: %m", path);
+    return taken;
+}
+
+void save(const saved *outputs, size_t count) {
+    for (size_t done = 0; done < count;) done += save_file(outputs + done, count - done);
 }

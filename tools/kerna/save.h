@@ -1,9 +1,15 @@
-/* Saves an output in the format that its path and its kind call for. */
+/* Saves outputs in the format that their paths and their kinds call for. */
 #pragma once
 
 #include "array.h"
 
-/* Before the run: refuses what the format cannot hold, and may change the output's strides to suit it. */
-void save_prepare(array *output, const char *name, const char *path);
-/* The file takes its name at output_files_commit. */
-void save(const array *output, const char *path);
+typedef struct saved {
+    const char *name, *path;
+    array *array;
+} saved;
+
+/* Before the run: refuses what a format cannot hold, and may change an output's strides to suit it. It
+ * reorders the list, so that the dense outputs which share an .npz archive are together. */
+void save_prepare(saved *outputs, size_t count);
+/* The files take their names at output_files_commit. */
+void save(const saved *outputs, size_t count);

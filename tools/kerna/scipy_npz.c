@@ -2,7 +2,6 @@
 
 #include "element.h"
 #include "fail.h"
-#include "npz.h"
 #include "sparse.h"
 #include "triplets.h"
 
@@ -174,10 +173,6 @@ static const format *read_format(npz archive) {
                                      {"coo", 1, read_coo},
                                      {"dia", 2, read_dia},
                                      {"bsr", 3, read_bsr}};
-    if (!npz_has(archive, "format"))
-        fail(
-            "%s: a zip archive, but not from scipy.sparse.save_npz; unzip it, and name one of its .npy files",
-            archive.path);
     char name[16];
     npz_read_text(archive, "format", name, sizeof name);
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
@@ -199,16 +194,19 @@ static void read_shape(const reader *r) {
     array_free(&shape);
 }
 
-void scipy_npz_read(const char *path, kerna_context *context, array *array) {
-    reader r = {npz_open(path), context, array};
+bool scipy_npz_is_matrix(npz archive) {
+    return npz_has(archive, "format") && (npz_has(archive, "shape") || npz_has(archive, "data"));
+}
+
+void scipy_npz_read(npz archive, kerna_context *context, array *array) {
+    reader r = {archive, context, array};
     const format *format = read_format(r.archive);
     read_shape(&r);
     r.values = read_member(&r, "data", format->rank);
     array->dtype = r.values.dtype;
     format->read(&r);
     array_free(&r.values);
-    if (!array_is_sparse(array)) triplets_to_csr(&r.list, context, path, array);
-    npz_close(r.archive);
+    if (!array_is_sparse(array)) triplets_to_csr(&r.list, context, archive.path, array);
 }
 
 bool scipy_npz_write(FILE *file, const array *array) {

@@ -8,14 +8,9 @@
 #include <string.h>
 
 char *list_names(const kerna_program *program, const char *(*name_at)(const kerna_program *, size_t)) {
-    enum { MOST_LISTED = 12 };
-    char *list = format_text("%s", name_at(program, 0) ? name_at(program, 0) : "none");
-    for (size_t i = 1; i <= MOST_LISTED && name_at(program, i); i++) {
-        char *longer = format_text("%s, %s", list, i < MOST_LISTED ? name_at(program, i) : "...");
-        free(list);
-        list = longer;
-    }
-    return list;
+    char *list = NULL;
+    for (size_t i = 0; name_at(program, i); i++) list = list_with(list, i, name_at(program, i));
+    return list ? list : format_text("none");
 }
 
 char *name_before_equals(const char *word) {
@@ -86,8 +81,9 @@ void session_prepare(session *session, const arguments *arguments) {
     session->input_views = allocate(session->input_count, sizeof *session->input_views);
     session->output_views = allocate(session->output_count, sizeof *session->output_views);
     for (size_t i = 0; i < session->input_count; i++) {
-        operand_load(texts[i], session->context, arguments->action == ACTION_DUMP,
-                     arguments->seed * session->input_count + i, &session->inputs[i]);
+        operand operand = {kerna_program_input_name(session->program, i), texts[i], session->context,
+                           arguments->action == ACTION_DUMP, arguments->seed * session->input_count + i};
+        operand_load(&operand, &session->inputs[i]);
         session->input_views[i] = array_view(&session->inputs[i]);
     }
     free(texts);
