@@ -155,12 +155,18 @@ static const kn_tensor *select_from(taker *t, const kn_tensor *matrix, kn_window
     return kn_tensor_view(t->lowerer, kn_select_lines(t->lowerer, matrix, axis, list), window);
 }
 
-/* A view may show a sparse matrix's only row as a new axis. Picking from that is picking from the row. */
+/* A view may show a sparse matrix's only row as a new axis. Picking from that is picking from the row.
+ * Axes of extent 1 can stand for each other, so one that shows elsewhere serves if none is hidden. */
 static void reveal_line(const taker *t, const kn_tensor *view, const kn_tensor *source, kn_window *window) {
+    int line = KN_NO_AXIS;
     for (int axis = source->rank - 1; axis >= 0; axis--) {
-        if (source->shape[axis] == 1 && kn_axis_in_view(view, axis) == KN_NO_AXIS)
-            window->axes[t->axis] = (kn_view_axis){axis, 1};
+        bool is_hidden = kn_axis_in_view(view, axis) == KN_NO_AXIS;
+        if (source->shape[axis] == 1 && (is_hidden || line == KN_NO_AXIS)) line = axis;
     }
+    if (line == KN_NO_AXIS) return;
+    int shown_at = kn_axis_in_view(view, line);
+    if (shown_at != KN_NO_AXIS) window->axes[shown_at] = (kn_view_axis){0};
+    window->axes[t->axis] = (kn_view_axis){line, 1};
 }
 
 static bool hides_sparse_work(kn_lowerer *lowerer, const kn_tensor *x, const kn_tensor *source) {

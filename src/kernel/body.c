@@ -122,35 +122,63 @@ static void accumulate(kn_body *body, const kn_place *place, int index, copies *
     }
 }
 
-/* Works out an access's indices at a later point of the tile. Only the terms that they need are written. */
+/* Works out an access's indices at some points. Only the terms that they need are written. */
+static void prefetch_rows(const kn_body *body, kn_points points, int access, const int *indices) {
+    int row_axis = body->stage->accesses[access].lookahead.row_axis;
+    copies *values = compute_terms(body->w, &points, false);
+    if (row_axis != KN_NONE) points.first[row_axis] = 0;
+    for (int copy = 0; copy < points.copies; copy++)
+        kn_prefetch_indexed(body->w, &points, access, indices_of(body->stage, access, indices, values, copy));
+}
+
+typedef __typeof__(prefetch_rows) row_visitor;
+
 static void look_ahead(const kn_body *body, kn_points points, int access, const int *indices) {
     kn_writer *w = body->w;
     const kn_access_form *form = &body->stage->accesses[access];
-    if (!form->index_count || !form->prefetch.value) return;
     int axis = form->lookahead.axis, width = axis == body->stage->schedule.vector_axis ? points.lanes : 1;
     points.first[axis] = kn_lesser(w, kn_plus(w, points.first[axis], kn_quantity_value(w, form->prefetch)),
                                    kn_minus(w, body->extents[axis], kn_integer(w, width)));
-    copies *values = compute_terms(w, &points, false);
-    if (form->lookahead.row_axis != KN_NONE) points.first[form->lookahead.row_axis] = 0;
-    for (int copy = 0; copy < points.copies; copy++)
-        kn_prefetch_indexed(w, &points, access, indices_of(body->stage, access, indices, values, copy));
+    prefetch_rows(body, points, access, indices);
 }
 
-static void prefetch(const kn_body *body, const kn_points *points) {
+static void look_at_start(const kn_body *body, kn_points points, int access, const int *indices) {
+    kn_writer *w = body->w;
+    const kn_access_form *form = &body->stage->accesses[access];
+    kn_ref end = kn_lesser(w, kn_quantity_value(w, form->prefetch), body->extents[form->lookahead.axis]);
+    points.lanes = 1;
+    points.first[form->lookahead.axis] =
+        kn_open_loop(w, kn_integer(w, 0), end, kn_integer(w, 1), true, "early");
+    prefetch_rows(body, points, access, indices);
+    kn_close_loop(w);
+}
+
+static void visit_if_prefetched(const kn_body *body, const kn_points *points, int access, const int *indices,
+                                row_visitor *visit) {
+    if (access == KN_NONE) return;
+    const kn_access_form *form = &body->stage->accesses[access];
+    if (form->index_count && form->prefetch.value) visit(body, *points, access, indices);
+}
+
+static void for_each_prefetched_table(const kn_body *body, const kn_points *points, row_visitor *visit) {
     const kn_stage_form *stage = body->stage;
-    for (int i = 0; i < stage->access_count; i++) kn_prefetch(body->w, points, i);
     for (const kn_term *term = stage->terms; term < stage->terms + stage->term_count; term++) {
-        if (term->kind == KN_TERM_LOAD) look_ahead(body, *points, term->access, term->args);
+        if (term->kind == KN_TERM_LOAD) visit_if_prefetched(body, points, term->access, term->args, visit);
     }
     for (const kn_result *result = stage->results; result < stage->results + stage->result_count; result++) {
-        look_ahead(body, *points, result->access, result->indices);
-        if (result->best_access != KN_NONE) look_ahead(body, *points, result->best_access, result->indices);
+        visit_if_prefetched(body, points, result->access, result->indices, visit);
+        visit_if_prefetched(body, points, result->best_access, result->indices, visit);
     }
+}
+
+void kn_prefetch_first_rows(const kn_body *body, const kn_place *place) {
+    if (!body->stage->may_be_empty) for_each_prefetched_table(body, &place->points, look_at_start);
 }
 
 void kn_write_points(kn_body *body, const kn_place *place) {
     const kn_stage_form *stage = body->stage;
-    prefetch(body, &place->points);
+    for (int i = 0; i < stage->access_count; i++) kn_prefetch(body->w, &place->points, i);
+    for_each_prefetched_table(body, &place->points, look_ahead);
     copies *values = compute_terms(body->w, &place->points, true);
     for (int i = 0; i < stage->result_count; i++) {
         const kn_result *result = &stage->results[i];

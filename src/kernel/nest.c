@@ -261,5 +261,6 @@ void kn_write_stage(kn_writer *w, const kn_stage_form *stage, const kn_ref *exte
     for (int axis = 0; axis < stage->rank; axis++)
         top.ranges[axis] = (range){kn_integer(w, 0), extents[axis]};
     kn_order_loads(w);
+    kn_prefetch_first_rows(&body, &top.place);
     descend(&top);
 }

@@ -22,6 +22,9 @@ typedef struct kn_body {
 } kn_body;
 
 kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents);
+/* Before the loops: the rows of tables that come too early for looking ahead, which in a small batch are
+ * most. */
+void kn_prefetch_first_rows(const kn_body *body, const kn_place *place);
 /* Computes the terms, stores those that are stored, and adds the others to their blocks. */
 void kn_write_points(kn_body *body, const kn_place *place);
 void kn_start_blocks(kn_body *body, const kn_place *place);

@@ -107,11 +107,22 @@ START_TEST(the_builder_takes_an_array_as_an_index) {
     kerna_builder_free(builder);
 }
 
+/* Planned only, since the wider result has 2**31 entries. */
+START_TEST(a_selection_widens_its_indices_for_its_count) {
+    kerna_pattern full_row = {KERNA_CSR, KERNA_INT32, 65536};
+    kerna_array s = {NULL, KERNA_INT8, 2, EXTENTS(1, 65536), .pattern = &full_row};
+    kerna_call *call = NULL;
+    assert_ok(kerna_prepare(parsed("s[i]"), LIST(s, ARRAY(NULL, KERNA_INT32, 32767 + _i)), NULL, 1, &call));
+    ck_assert_int_eq(kerna_call_output(call, 0)->pattern->index_dtype, _i ? KERNA_INT64 : KERNA_INT32);
+    kerna_call_free(call);
+}
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("gather");
     TCase *tests = add_case(suite, "gather");
     tcase_add_loop_test(tests, a_bad_index_in_each_lane_and_tail, 0, mode_count());
     tcase_add_loop_test(tests, a_bad_index_in_each_task, 0, mode_count());
     tcase_add_test(tests, the_builder_takes_an_array_as_an_index);
+    tcase_add_loop_test(tests, a_selection_widens_its_indices_for_its_count, 0, 2);
     return suite;
 }

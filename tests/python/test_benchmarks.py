@@ -22,7 +22,7 @@ def test_peers_prints_a_table_and_draws_a_chart(tmp_path):
 
 
 def test_first_call():
-    assert "| median |" in run("first_call.py", "softmax")
+    assert "| median |" in run("first_call.py", "softmax", "pooled_lookup")
 
 
 def test_scale():

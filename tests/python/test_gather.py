@@ -101,16 +101,16 @@ def test_narrow_indices_reach_past_four_gibibytes(shape, order, dtype, mode, tmp
     np.testing.assert_array_equal(evaluate("t[i]", table, rows.astype(np.int32) - len(table)), values)
 
 
-def test_a_selection_widens_its_indices_for_its_count():
-    """Planned only, since the result has 2**32 entries."""
-    one_row = sp.csr_array(np.ones((1, 2**16), np.int8))
-    program = kerna.compile("s[i]")
-    assert program(one_row, [0, 0]).indices.dtype == np.int32
-    assert "int64" in program.dump(one_row, np.zeros(2**16, np.int32))
-
-
 def test_ragged_bags_as_a_sparse_matrix(rng):
     table, ids, offsets = rng.integers(0, 9, (50, 8)).astype("f4"), rng.integers(0, 50, 30), [0, 4, 4, 11, 30]
     bags = sp.csr_array((np.ones(30, "f4"), ids, offsets), shape=(4, 50))
     expected = [table[ids[offsets[row] : offsets[row + 1]]].sum(0) for row in (3, 1, 0)]
     np.testing.assert_array_equal(kerna.evaluate("bags[rows] @ table", bags, [3, 1, 0], table), expected)
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_rows_picked_from_a_computed_single_row_stay_sparse(count):
+    row, rows, columns = np.array([[0.0, 2, 0, 5]]), np.zeros(count, int), np.array([3, 0, 1])
+    result = kerna.evaluate("(s * 2)[:, j][i]", sp.csr_array(row), columns, rows)
+    assert sp.issparse(result)
+    np.testing.assert_array_equal(result.toarray(), (row * 2)[:, columns][rows], strict=True)

@@ -51,6 +51,9 @@ def _numpy(workload: Workload, inputs: Inputs) -> list[Way]:
     if workload.program in _UFUNCS:
         ufunc, out = getattr(np, _UFUNCS[workload.program]), program(*arrays)
         ways.append(lambda: ufunc(*arrays, out=out))
+    if workload.name == "shuffle_rows":
+        (x, rows), shuffled = arrays, program(*arrays)
+        ways.append(lambda: x.take(rows, 0, shuffled, "wrap"))  # the default mode copies the result twice
     return ways
 
 
@@ -66,7 +69,7 @@ def _single_expression(workload: Workload) -> str | None:
     for statement in statements[:-1]:
         values[statement.targets[0].id] = Substitute().visit(statement.value)
     result = Substitute().visit(statements[-1].value)
-    beyond = (ast.keyword, ast.Attribute, ast.Tuple)
+    beyond = (ast.keyword, ast.Attribute, ast.Subscript, ast.Tuple)
     if workload.group == "reduce" or any(isinstance(node, beyond) for node in ast.walk(result)):
         return None
     return None if "astype" in workload.program else ast.unparse(result)
@@ -103,6 +106,7 @@ def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[A
         "max": torch.amax,
         "var": lambda x, axis: x.var(axis, correction=0),
         "astype": torch.Tensor.to,
+        "ascontiguousarray": torch.Tensor.contiguous,
     }
     return (
         torch,
@@ -136,6 +140,8 @@ def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
         "softmax": lambda: torch.softmax(x, -1, out=out),
         "layer_norm": lambda: torch.layer_norm(x, x.shape[-1:], *tensors[1:]),
         "gelu": lambda: torch.ops.aten.gelu.out(x, approximate="tanh", out=out),
+        "shuffle_rows": lambda: torch.index_select(x, 0, tensors[1], out=out),
+        "pooled_lookup": lambda: torch.nn.functional.embedding_bag(tensors[1], x, mode="sum"),
     }
     ways: list[Way] = [lambda: program(*tensors)]
     if workload.program in _UFUNCS:
@@ -157,7 +163,7 @@ def _jax(workload: Workload, inputs: Inputs) -> list[Way]:
     jax = importlib.import_module("jax")
     jax.config.update("jax_enable_x64", True)
     program, arrays = (
-        jax.jit(python_function(workload, vars(jax.numpy))),
+        jax.jit(python_function(workload, vars(jax.numpy) | {"ascontiguousarray": jax.numpy.asarray})),
         jax.device_put(list(inputs.values())),
     )
     return [lambda: jax.block_until_ready(program(*arrays))]

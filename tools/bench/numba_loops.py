@@ -151,6 +151,35 @@ def haversine(p: Array, q: Array, u: Array, v: Array, out: Array) -> None:
 # A sparse operand comes as its pointers, indices and values, and a sparse result as its values.
 
 
+def collate(
+    counts: Array, categories: Array, labels: Array, rows: Array, dense: Array, ids: Array, targets: Array
+) -> None:
+    for i in prange(rows.size):
+        row = np.uint64(rows[i])
+        for j in range(13):
+            dense[i, j] = np.log(f32(counts[row, j]) + f32(1))
+        for j in range(26):
+            ids[j, i] = categories[row, j]
+        targets[i, 0] = labels[row]
+
+
+def shuffle_rows(x: Array, rows: Array, out: Array) -> None:
+    for i in prange(rows.size):
+        row = np.uint64(rows[i])
+        for j in range(x.shape[1]):
+            out[i, j] = x[row, j]
+
+
+def pooled_lookup(table: Array, ids: Array, out: Array) -> None:
+    for i in prange(ids.shape[0]):
+        total = out[i]
+        total[:] = 0
+        for k in range(ids.shape[1]):
+            row = table[np.uint64(ids[i, k])]
+            for j in range(row.size):
+                total[j] += row[j]
+
+
 def scale_rows(pointers: Array, _: Array, values: Array, v: Array, out: Array) -> None:
     for i in prange(pointers.size - 1):
         start, end, factor = pointers[i], pointers[i + 1], v[i, 0]
@@ -192,7 +221,7 @@ _parallel = numba.njit(parallel=True, fastmath=True, error_model="numpy")
 _own_loops: list[Any] = [
     add_column, outer, narrow_rows, normalize_image, add_transposed, sum_rows, sum_columns, sum_all,
     bias_gradient, argmax_columns, layer_norm, nearest_centroid, adam_step, haversine,
-    scale_rows, csr_divide_columns, tf_idf, skewed_matvec,
+    shuffle_rows, pooled_lookup, scale_rows, csr_divide_columns, tf_idf, skewed_matvec,
 ]  # fmt: skip
 LOOPS = {loop.__name__: _parallel(loop) for loop in _own_loops}
 LOOPS |= {
@@ -200,5 +229,6 @@ LOOPS |= {
     "sum_narrow_rows": LOOPS["sum_rows"],
     "sum_tall_columns": LOOPS["sum_columns"],
     **dict.fromkeys(["csr_scale_1", "csr_scale_05", "csr_scale_01"], LOOPS["scale_rows"]),
+    **dict.fromkeys(["collate_128", "collate_16k"], _parallel(collate)),
     **dict.fromkeys(["add_in_cache", "add_tiny"], numba.njit(add_row)),
 }

@@ -98,7 +98,9 @@ def report(timings: dict[str, Timings], chart: Path | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", help="workloads or groups (broadcast, reduce, fused, sparse); default: all"
+        "names",
+        nargs="*",
+        help="workloads or groups (broadcast, reduce, fused, gather, sparse); default: all",
     )
     parser.add_argument(
         "--peers", nargs="*", choices=list(ENGINES)[1:], help="default: all that are installed"

@@ -27,6 +27,15 @@ class Operand:
 
 
 @dataclass(frozen=True)
+class Index(Operand):
+    """Rows of a table whose length is the upper end of `values`."""
+
+    def generate(self, rng: np.random.Generator, longest: int | None) -> Array:
+        rows = super().generate(rng, longest)
+        return rows % longest if longest else rows
+
+
+@dataclass(frozen=True)
 class Matrix:
     """A canonical float32 CSR array with 32-bit indices."""
 
@@ -77,6 +86,25 @@ def _wide(entries_in_a_row: int) -> Matrix:
 def _power_law(rng: np.random.Generator, count: int) -> Array:
     """The long rows come first, as in a graph sorted by degree."""
     return -np.sort(-rng.zipf(1.7, count).clip(max=20_000))
+
+
+def _picks(rows: int, *shape: int) -> Index:
+    return Index(shape, "int64", (0, rows))
+
+
+def _collate(name: str, batch: int, rows: int = 2_000_000) -> tuple[str, str, Mapping[str, Operand]]:
+    program = (
+        "d = log(astype(counts[rows], float32) + 1); "
+        "s = ascontiguousarray(astype(categories[rows], int64).T); "
+        "d, s, astype(labels[rows], float32)[:, None]"
+    )
+    operands = {
+        "counts": Operand((rows, 13), "int32", (0, 1000)),
+        "categories": Operand((rows, 26), "int32", (0, 10_000_000)),
+        "labels": Operand((rows,), "int32", (0, 2)),
+        "rows": _picks(rows, batch),
+    }
+    return name, program, operands
 
 
 def _group(group: str, *rows: tuple[str, str, Mapping[str, Operand | Matrix]]) -> list[Workload]:
@@ -152,6 +180,21 @@ WORKLOADS = [
             "haversine",
             "h = sin((p - q) / 2) ** 2 + cos(p) * cos(q) * sin((u - v) / 2) ** 2; 12742 * arcsin(sqrt(h))",
             dict.fromkeys("pquv", Operand((2_000_000,), "float64", (-0.7, 0.7))),
+        ),
+    ),
+    *_group(
+        "gather",
+        _collate("collate_128", 128),
+        _collate("collate_16k", 16_384),
+        (
+            "shuffle_rows",
+            "x[rows]",
+            {"x": Operand((2_000_000, 26), "int32", (0, 10_000_000)), "rows": _picks(2_000_000, 2_000_000)},
+        ),
+        (
+            "pooled_lookup",
+            "sum(table[ids], axis=1)",
+            {"table": _positive(1_000_000, 64), "ids": _picks(1_000_000, 8192, 32)},
         ),
     ),
     *_group(
