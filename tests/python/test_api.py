@@ -230,10 +230,11 @@ def test_many_threads_share_a_program():
         assert list(pool.map(lambda n: program(np.ones(n), 3), lengths)) == [3 * n for n in lengths]
 
 
-def test_the_examples_in_the_docs():
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    text = "\n".join([kerna.__doc__, *re.findall(r"```pycon\n(.*?)```", page, re.DOTALL)])
-    examples = doctest.DocTestParser().get_doctest(text, {}, "docs/python.md", None, 0)
+@pytest.mark.parametrize("name", ["python.md", "sparse.md", "data-loading.md"])
+def test_the_examples_in_the_docs(name):
+    page = (Path(__file__).parents[2] / "docs" / name).read_text()
+    text = "\n".join([*re.findall(r"```pycon\n(.*?)```", page, re.DOTALL), kerna.__doc__])
+    examples = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert failed == 0
-    assert attempted > 10
+    assert attempted >= page.count("\n>>> ") > 0

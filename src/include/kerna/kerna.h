@@ -194,7 +194,8 @@ KERNA_API void kerna_call_free(kerna_call *call);
 
 /* An output's dtype, shape and strides, which live as long as the call; NULL if there is no such output.
  * A layout that Kerna chose has no gaps, and positive strides. A sparse result's pattern has no arrays, and
- * its count is an upper bound if the inputs' had none. */
+ * its count is an upper bound if the inputs' had none. If it picks rows or columns, its count and index dtype
+ * are estimates. */
 KERNA_API const kerna_array *kerna_call_output(const kerna_call *call, size_t index);
 /* Whether a run would be over in microseconds: the kernels are compiled and the operands are small. */
 KERNA_API bool kerna_call_is_brief(const kerna_call *call);
@@ -245,7 +246,8 @@ KERNA_API kerna_value kerna_build_tuple(kerna_builder *builder, const kerna_valu
 /* start:stop:step, where each may be None. */
 KERNA_API kerna_value kerna_build_slice(kerna_builder *builder, kerna_value start, kerna_value stop,
                                         kerna_value step);
-/* array[index], where the index is an integer, a slice, None, an ellipsis or a tuple of them. */
+/* array[index], where the index is an integer, an integer array, a slice, None, an ellipsis or a tuple of
+ * them. */
 KERNA_API kerna_value kerna_build_index(kerna_builder *builder, kerna_value array, kerna_value index);
 /* Any function of the language, by its NumPy name: "add", "sum", "linalg.norm". `keywords` is NULL, or holds
  * for each argument its keyword, or NULL for a positional one. */
