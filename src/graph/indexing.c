@@ -37,7 +37,7 @@ static const kn_tensor *as_index_array(kn_lowerer *lowerer, kn_term index) {
     if (!array || kn_is_float(array->dtype))
         kn_reject(lowerer, KERNA_ERROR_INDEX,
                   "an index must be an integer, an integer array, a slice, None or ..., not %s",
-                  kn_describe(lowerer, kn_is_sequence(index) ? kn_term_of(array) : index));
+                  kn_describe(lowerer, array && kn_is_sequence(index) ? kn_term_of(array) : index));
     return array;
 }
 

@@ -80,7 +80,7 @@ static inline const char *kn_shape_text(const kn_lowerer *lowerer, const kn_tens
 }
 
 static inline uint64_t kn_axis_bit(int axis) {
-    return (uint64_t)1 << axis;
+    return (uint64_t)1 << ((unsigned)axis % 64);
 }
 
 /* scalars.c: weak numbers, and the steps that compute them again for other inputs */

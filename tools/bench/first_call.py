@@ -1,4 +1,4 @@
-"""Times the first call of each dense workload's program on small operands, beside JAX's if it is installed.
+"""Times the first call of each program on small dense operands, beside JAX's if it is installed.
 
 The time runs from the program's text to its result, so it covers parsing, planning and compiling. Each
 figure comes from a new process, in which one unrelated call has already loaded the compiler.
