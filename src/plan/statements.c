@@ -108,7 +108,8 @@ static int compute(builder *b, const kn_tensor *tensor, const motion *motions) {
             term_of(b, tensor->args[i], motions, tensor->id * KN_COUNT(tensor->args) + (size_t)i + 1);
     if (finds) {
         kn_location pattern = b->roots.tensors[tensor->args[0]->id].location;
-        term.access = kn_add_access(b->p, b->stage, access_to(b, tensor->args[0], pattern, &(motion){0}));
+        static const motion still[KN_MAX_RANK];
+        term.access = kn_add_access(b->p, b->stage, access_to(b, tensor->args[0], pattern, still));
     }
     return kn_add_term(b->p, b->stage, term);
 }

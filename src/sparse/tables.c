@@ -64,7 +64,7 @@ const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table) {
 
 const kn_tensor *kn_values_of(kn_rewriter *r, const kn_tensor *input) {
     if (r->dense[input->id]) return r->dense[input->id];
-    size_t pattern = kn_sparsity_in(r, input).support->pattern;
+    size_t pattern = r->lowerer->sparsities.items[input->id].support->pattern;
     kn_tensor values = {KN_TENSOR_INPUT,
                         input->dtype,
                         1,
