@@ -79,8 +79,8 @@ static inline const char *kn_shape_text(const kn_lowerer *lowerer, const kn_tens
     return kn_format_tuple(lowerer->arena, tensor->shape, tensor->rank);
 }
 
-static inline uint64_t kn_axis_bit(int axis) {
-    return (uint64_t)1 << ((unsigned)axis % 64);
+static inline uint64_t kn_axis_bit(unsigned axis) {
+    return (uint64_t)1 << axis;
 }
 
 /* scalars.c: weak numbers, and the steps that compute them again for other inputs */
