@@ -148,9 +148,6 @@ def haversine(p: Array, q: Array, u: Array, v: Array, out: Array) -> None:
         out[i] = 12742 * math.asin(math.sqrt(math.sin((p[i] - q[i]) / 2) ** 2 + across))
 
 
-# A sparse operand comes as its pointers, indices and values, and a sparse result as its values.
-
-
 def collate(
     counts: Array, categories: Array, labels: Array, rows: Array, dense: Array, ids: Array, targets: Array
 ) -> None:
@@ -178,6 +175,9 @@ def pooled_lookup(table: Array, ids: Array, out: Array) -> None:
             row = table[np.uint64(ids[i, k])]
             for j in range(row.size):
                 total[j] += row[j]
+
+
+# A sparse operand comes as its pointers, indices and values, and a sparse result as its values.
 
 
 def scale_rows(pointers: Array, _: Array, values: Array, v: Array, out: Array) -> None:
