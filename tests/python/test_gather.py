@@ -114,3 +114,8 @@ def test_rows_picked_from_a_computed_single_row_stay_sparse(count):
     result = kerna.evaluate("(s * 2)[:, j][i]", sp.csr_array(row), columns, rows)
     assert sp.issparse(result)
     np.testing.assert_array_equal(result.toarray(), (row * 2)[:, columns][rows], strict=True)
+
+
+def test_a_small_selection_keeps_narrow_indices():
+    one_row = sp.csr_array(np.ones((1, 2**16), np.int8))
+    assert kerna.evaluate("s[i]", one_row, [0, 0]).indices.dtype == np.int32
