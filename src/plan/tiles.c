@@ -48,8 +48,9 @@ static double operand_bytes(const kn_kernel *kernel, double *written) {
 const kn_stage *kn_measure(const kn_planner *p, kn_kernel *kernel) {
     double written = 0, bytes = p->request->general ? 0 : operand_bytes(kernel, &written);
     kernel->is_streaming = bytes >= KN_STREAMING_BYTES;
-    kernel->bypasses_cache = bytes >= KN_BYPASS_BYTES;
     kernel->mixes_stores = bytes < 2.0 * KN_BYPASS_BYTES && written > 0.75 * bytes;
+    bool plain_stores_win = kernel->mixes_stores && p->request->target == KN_X86_64_V4;
+    kernel->bypasses_cache = bytes >= KN_BYPASS_BYTES && !plain_stores_win;
     const kn_stage *main = kernel->stages.items[0];
     KN_EACH(stage, kernel->stages) {
         kernel->cycles += kn_cycles(*stage);

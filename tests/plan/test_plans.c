@@ -16,14 +16,14 @@
 static kerna_context *context;
 static kerna_call *call;
 
-static void use_context(const char *kind) {
+static void use_context(const char *target, const char *kind) {
     kerna_context_free(context);
-    kerna_options options = {sizeof options, .target = "x86-64-v3", .plan = kind};
+    kerna_options options = {sizeof options, .target = target, .plan = kind};
     ck_assert_int_eq(kerna_context_new(&options, &context), KERNA_OK);
 }
 
 static void set_up(void) {
-    use_context("specialized");
+    use_context("x86-64-v3", "specialized");
 }
 
 static void tear_down(void) {
@@ -96,6 +96,16 @@ START_TEST(only_large_outputs_bypass_the_cache) {
     ck_assert(streams_stores(first_stage(PLAN("a + b", F32(1000, 10000), F32(1000, 1)))));
     ck_assert(streams_stores(first_stage(PLAN("a + b", F32(100000, 169), F32(100000, 1)))));
     ck_assert(!streams_stores(first_stage(PLAN("a + b", F32(2000, 1000), F32(2000, 1)))));
+}
+END_TEST
+
+START_TEST(v4_reads_one_prefetched_stream_and_keeps_a_small_output_cached) {
+    bool is_v4 = _i;
+    use_context(is_v4 ? "x86-64-v4" : "x86-64-v3", "specialized");
+    const kn_stage_form *sum = first_stage(PLAN("sum(a, axis=1)", F32(2000, 10000)));
+    ck_assert_int_eq(sum->accesses[sum->terms[0].access].prefetch.value != 0, is_v4);
+    ck_assert_int_eq(streams_stores(first_stage(PLAN("a * b", F32(4000, 1), F32(1, 2500)))), !is_v4);
+    ck_assert(streams_stores(first_stage(PLAN("a * b", F32(8000, 1), F32(1, 2500)))));
 }
 END_TEST
 
@@ -267,7 +277,7 @@ START_TEST(the_general_plan_has_one_set_of_kernels) {
     const kerna_array shapes[] = {
         F32(3, 5),     F32(1, 1),       F32(9000, 1),
         F32(2, 70000), F32(5000, 5000), {NULL, KERNA_FLOAT32, 2, (int64_t[]){7, 9}, (int64_t[]){0, -13}}};
-    use_context("general");
+    use_context("x86-64-v3", "general");
     kn_arena arena = {0};
     kn_map keys = {0};
     size_t count = collect(&arena, &keys, plan(programs[_i], shapes));
@@ -282,6 +292,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, contiguous_axes_merge);
     tcase_add_test(tests, only_large_outputs_bypass_the_cache);
+    tcase_add_loop_test(tests, v4_reads_one_prefetched_stream_and_keeps_a_small_output_cached, 0, 2);
     tcase_add_test(tests, small_work_stays_on_the_caller);
     tcase_add_test(tests, every_large_reduction_has_vectors_and_tasks);
     tcase_add_test(tests, short_axes_fill_whole_vectors);
