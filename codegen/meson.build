@@ -3,7 +3,13 @@ llvm_names = ['llvm-config-19', 'llvm-config-22', 'llvm-config-21', 'llvm-config
 llvm_config = find_program(
   get_option('llvm_config') == '' ? llvm_names : get_option('llvm_config'),
   version: '>=19',
+  required: get_option('jit'),
 )
+if not llvm_config.found()
+  library_sources += files('../runtime/no_compiler.c')
+  subdir_done()
+endif
+
 llvm_libdir = run_command(llvm_config, '--libdir', check: true).stdout().strip()
 llvm_dep = declare_dependency(
   compile_args: '-isystem' + run_command(llvm_config, '--includedir', check: true).stdout().strip(),
@@ -43,6 +49,7 @@ codegen_module = shared_module(
     'real.c',
     'trigonometry.c',
   ),
+  build_identity,
   dependencies: [llvm_dep, m_dep, dependency('threads')],
   include_directories: internal_headers,
   link_with: codegen_support,
@@ -60,7 +67,8 @@ codegen_paths.set_quoted('KN_MODULE_FILE', 'lib' + codegen_name + '.so')
 codegen_paths.set_quoted('KN_MODULE_INSTALL_DIR', get_option('prefix') / get_option('libdir'))
 codegen_paths.set_quoted('KN_MODULE_BUILD_DIR', meson.current_build_dir())
 codegen_paths.set_quoted('KN_BUILD_ROOT', meson.global_build_root())
+codegen_paths.set_quoted('KN_LLVM_VERSION', llvm_config.version())
 configure_file(output: 'paths.h', configuration: codegen_paths)
 
-library_sources += files('../runtime/compiler.c', '../runtime/functions.c', '../runtime/image.c')
-library_deps += [dependency('sleef'), cc.find_library('dl', required: false)]
+library_sources += files('../runtime/compiler.c')
+library_deps += cc.find_library('dl', required: false)

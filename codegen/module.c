@@ -4,6 +4,7 @@
 #include "codegen/emit.h"
 #include "codegen/link.h"
 #include "codegen/machine.h"
+#include "runtime/identity.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -124,4 +125,4 @@ static kerna_status compile_text(const kn_code *codes, size_t count, kn_target t
     return run(&(job){codes, count, stage, .text = text, .ir.target = target});
 }
 
-const kn_generator kn_llvm_generator = {compile, compile_text, kerna_last_error};
+const kn_generator kn_llvm_generator = {kn_build_identity, compile, compile_text, kerna_last_error};

@@ -4,6 +4,7 @@
 #include "runtime/compiler.h"
 
 typedef struct kn_generator {
+    const char *identity; /* kn_build_identity */
     kerna_status (*compile)(const struct kn_code *code, kn_target target, kn_image *image);
     kerna_status (*compile_text)(const struct kn_code *codes, size_t count, kn_target target,
                                  kerna_stage stage, char **text);

@@ -2,6 +2,7 @@
 
 #include "codegen/module.h"
 #include "codegen/paths.h"
+#include "runtime/identity.h"
 #include "support/error.h"
 
 #include <dlfcn.h>
@@ -49,6 +50,15 @@ static kerna_status find_module(char path[PATH_MAX]) {
                    known ? own : "Kerna's own folder", other);
 }
 
+const char *kn_compiler_version(void) {
+    return KN_LLVM_VERSION;
+}
+
+kerna_status kn_find_compiler(void) {
+    char path[PATH_MAX];
+    return atomic_load(&opened) ? KERNA_OK : find_module(path);
+}
+
 static kerna_status open_generator(const kn_generator **generator) {
     if ((*generator = atomic_load(&opened))) return KERNA_OK;
     char path[PATH_MAX];
@@ -57,6 +67,10 @@ static kerna_status open_generator(const kn_generator **generator) {
     void *module = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     *generator = module ? dlsym(module, "kn_llvm_generator") : NULL;
     if (!*generator) return kn_fail(KERNA_ERROR_COMPILE, "cannot load the code generator: %s", dlerror());
+    if (strcmp((*generator)->identity, kn_build_identity) != 0) {
+        *generator = NULL;
+        return kn_fail(KERNA_ERROR_COMPILE, "the code generator %s is from another build of Kerna", path);
+    }
     atomic_store(&opened, *generator);
     return KERNA_OK;
 }

@@ -6,6 +6,11 @@
 
 struct kn_code;
 
+/* The version of LLVM, or NULL in a build without it. */
+const char *kn_compiler_version(void);
+/* Fails if the module is not there. Neither of these opens it. */
+kerna_status kn_find_compiler(void);
+
 /* The caller frees image->bytes. */
 kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image);
 /* One module that holds all the kernels, at a stage other than the plan. The caller frees the text. */

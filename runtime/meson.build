@@ -1,3 +1,23 @@
+build_identity = custom_target(
+  output: 'identity.c',
+  depfile: 'identity.d',
+  command: ['sh', files('identify.sh'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'],
+)
+
 openmp_dep = dependency('openmp')
-library_sources += files('cache.c', 'cgroup.c', 'cpu.c', 'fault.c', 'fork.c', 'overlap.c', 'pattern.c', 'pool.c', 'stream.c', 'threads.c')
-library_deps += [openmp_dep, dependency('threads')]
+library_sources += build_identity
+library_sources += files(
+  'cache.c',
+  'cgroup.c',
+  'cpu.c',
+  'fault.c',
+  'fork.c',
+  'functions.c',
+  'image.c',
+  'overlap.c',
+  'pattern.c',
+  'pool.c',
+  'stream.c',
+  'threads.c',
+)
+library_deps += [openmp_dep, dependency('sleef'), dependency('threads')]

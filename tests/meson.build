@@ -5,7 +5,7 @@ endif
 
 # Each folder adds [name, sources] to this.
 check_suites = []
-foreach folder : ['graph', 'codegen', 'runtime', 'plan', 'api']
+foreach folder : ['graph', 'codegen', 'runtime', 'plan', 'api', 'deploy', 'host', 'interchange']
   if import('fs').is_file(folder / 'meson.build')
     subdir(folder)
   endif
@@ -14,6 +14,7 @@ endforeach
 # Timeouts are there to end a hang, so they leave room for a slow and busy machine.
 slowdown = get_option('b_sanitize') == 'none' ? 1 : 3
 check_env = environment({
+  'KERNA_CACHE_DIR': '',
   'CK_DEFAULT_TIMEOUT': '120',
   'CK_TIMEOUT_MULTIPLIER': slowdown.to_string(),
   # The leak checker misjudges the thread-local blocks of opened modules, and can crash on them.

@@ -21,4 +21,6 @@ endif
 # A flag, since include_directories() refuses a virtual environment inside the source tree.
 numpy_dep = declare_dependency(compile_args: ['-isystem' + numpy_probe.stdout().strip()])
 extension_sources = files('arrays.c', 'call.c', 'context.c', 'module.c', 'program.c', 'sparse.c')
+package_files = ['__init__.py', '_context.py', '_core.pyi', '_operands.py', '_results.py', '_sparse.py', 'py.typed']
+extension_deps = [python_dep, numpy_dep]
 subdir('kerna')

@@ -1,5 +1,10 @@
+import os
+
 import numpy as np
 import pytest
+
+# Tests count compiles, and leave the user's own cache alone.
+os.environ["KERNA_CACHE_DIR"] = ""
 
 pytest.register_assert_rewrite("command", "reference")
 

@@ -1,12 +1,10 @@
-kerna_command = executable(
-  'kerna',
+# All but main.c and fail.c, which the fuzzers replace.
+command_sources = files(
   'arguments.c',
   'array.c',
   'bench.c',
   'element.c',
-  'fail.c',
   'lines.c',
-  'main.c',
   'matrix_market_read.c',
   'matrix_market_write.c',
   'npy.c',
@@ -24,10 +22,13 @@ kerna_command = executable(
   'spec_fill.c',
   'summary.c',
   'triplets.c',
-  dependencies: [kerna_dep, m_dep, zip_dep],
-  install: true,
-  install_rpath: get_option('prefix') / get_option('libdir'),
 )
 
-# The command and all that it loads.
-alias_target('command', [kerna_command, get_variable('codegen_module', [])])
+kerna_command = executable(
+  'kerna',
+  'fail.c',
+  'main.c',
+  command_sources,
+  dependencies: command_deps,
+  kwargs: command_linking,
+)

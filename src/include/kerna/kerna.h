@@ -33,7 +33,8 @@ typedef enum kerna_status {
     KERNA_ERROR_MEMORY,      /* an allocation failed */
     KERNA_ERROR_LIMIT,       /* past a documented limit */
     KERNA_ERROR_UNSUPPORTED, /* NumPy code that Kerna refuses by name */
-    KERNA_ERROR_COMPILE      /* the code generator is missing or failed, or this CPU cannot run the target */
+    KERNA_ERROR_COMPILE, /* the code generator is off, missing or failed, or this CPU cannot run the target */
+    KERNA_ERROR_FILE     /* a bundle, a manifest or a folder that the system would not read or write */
 } kerna_status;
 
 /* The message of this thread's latest failure. Valid until the thread's next one. */
@@ -110,6 +111,22 @@ KERNA_API void kerna_array_free(kerna_array *array);
 
 typedef struct kerna_context kerna_context;
 
+/* A host's own parallel-for. `run` calls work(argument, i) once for each i below `count`, on any threads and
+ * in any order, and returns when all are done. `count` is at most the context's thread count, and no piece
+ * waits for another. */
+typedef struct kerna_executor {
+    void (*run)(void *user, int count, void (*work)(void *argument, int index), void *argument);
+    void *user;
+} kerna_executor;
+
+/* A host's own memory for arrays, temporaries and scratch. `allocate` returns NULL when it has none.
+ * Both are called from any thread, and `free` for as long as a buffer is out. */
+typedef struct kerna_allocator {
+    void *(*allocate)(void *user, size_t bytes, size_t alignment);
+    void (*free)(void *user, void *memory, size_t bytes);
+    void *user;
+} kerna_allocator;
+
 /* A zero member takes its environment variable, and else its default. Later releases add members at the end.
  */
 typedef struct kerna_options {
@@ -119,6 +136,17 @@ typedef struct kerna_options {
     const char *plan;   /* KERNA_PLAN: "specialized", or "general" for kernels that serve any layout */
     int log;            /* KERNA_LOG: above zero, a line on stderr for each plan and compile; below, none */
     int64_t pool_bytes; /* KERNA_POOL_BYTES: the most that the buffer pool keeps; below zero, nothing */
+
+    const char *cache_dir; /* KERNA_CACHE_DIR: the disk cache; "" for none */
+    int64_t cache_bytes;   /* KERNA_CACHE_BYTES: the most that it holds; below zero, it is only read */
+    int64_t code_bytes;    /* KERNA_CODE_BYTES: the most code kept in memory for no call; below zero, none */
+    const char *bundles;   /* KERNA_BUNDLES: paths to load, separated by colons; "" for none */
+    const char *record;    /* KERNA_RECORD: a manifest to append new calls to; "" for none */
+    int jit;               /* KERNA_JIT: above zero, compile what is missing; below, never load LLVM */
+    int perf;              /* KERNA_PERF: above zero, name kernels in /tmp/perf-PID.map; below, do not */
+
+    kerna_executor executor;   /* in place of OpenMP */
+    kerna_allocator allocator; /* in place of the buffer pool */
 } kerna_options;
 
 /* `options` may be NULL. A target that this CPU cannot run serves kerna_dump only. */
@@ -127,6 +155,12 @@ KERNA_API void kerna_context_free(kerna_context *context);
 KERNA_API const char *kerna_context_target(const kerna_context *context);
 KERNA_API int kerna_context_threads(const kerna_context *context);
 KERNA_API kerna_status kerna_context_set_threads(kerna_context *context, int threads);
+
+/* Adds the kernels of a bundle, which `kerna precompile` makes. Loading one runs its code in this process.
+ * The context keeps a copy. A damaged bundle is KERNA_ERROR_VALUE. One that has no code for this build and
+ * this CPU loads, and a call that then lacks a compiler says what to do. */
+KERNA_API kerna_status kerna_load_bundle(kerna_context *context, const char *path);
+KERNA_API kerna_status kerna_load_bundle_bytes(kerna_context *context, const void *bytes, size_t length);
 
 /* Counts since the context was made. Later releases add members at the end. */
 typedef struct kerna_stats {
@@ -137,6 +171,7 @@ typedef struct kerna_stats {
     uint64_t plans;       /* calls that met new layouts and were planned */
     uint64_t compile_ns;  /* time spent generating kernels */
     uint64_t pool_bytes;  /* idle in the buffer pool now */
+    uint64_t code_bytes;  /* of kernels in memory now */
 } kerna_stats;
 
 KERNA_API void kerna_context_stats(const kerna_context *context, kerna_stats *stats);

@@ -1,12 +1,11 @@
 # This folder of the build holds the whole package, so PYTHONPATH=BUILD/src/python imports it.
 # A wheel takes the files that are tagged python-runtime, and no others.
 package_dir = python.get_install_dir() / 'kerna'
-package_files = ['__init__.py', '_context.py', '_core.pyi', '_operands.py', '_results.py', '_sparse.py', 'py.typed']
 
 python.extension_module(
   '_core',
   extension_sources,
-  dependencies: [python_dep, numpy_dep],
+  dependencies: extension_deps,
   include_directories: public_headers,
   link_with: kerna_library.get_static_lib(),
   # Private symbols, so that another copy of Kerna in the process stays apart from this one.

@@ -1,0 +1,1 @@
+install_headers('kerna/deploy.h', 'kerna/kerna.h', subdir: 'kerna')
