@@ -5,7 +5,7 @@ endif
 
 # Each folder adds [name, sources] to this.
 check_suites = []
-foreach folder : ['graph', 'codegen', 'runtime', 'plan', 'api', 'deploy', 'host', 'interchange']
+foreach folder : ['graph', 'codegen', 'runtime', 'plan', 'api', 'deploy', 'host', 'interchange', 'fuzz']
   if import('fs').is_file(folder / 'meson.build')
     subdir(folder)
   endif

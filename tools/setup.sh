@@ -50,8 +50,8 @@ need_python_packages() {
 }
 
 need_build_tools() {
-    need_system_packages build-essential ca-certificates check libjansson-dev libsleef-dev libunistring-dev \
-        libxxhash-dev libzip-dev llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv
+    need_system_packages build-essential ca-certificates check libdlpack-dev libjansson-dev libsleef-dev \
+        libunistring-dev libxxhash-dev libzip-dev llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv
     need_python_packages tools/requirements.txt
 }
 
