@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'pkgconfig.relocatable=true'],
 )
 
 cc = meson.get_compiler('c')
@@ -32,6 +32,10 @@ subdir('src/plan')
 subdir('src/api')
 subdir('src/deploy')
 subdir('src')
+
+# A project that embeds Kerna gets the library alone, unless it asks for more.
 subdir('tools')
-subdir('src/python')
+if get_option('wheel') or get_option('python').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('src/python')
+endif
 subdir('tests')

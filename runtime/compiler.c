@@ -40,14 +40,36 @@ static bool has_module(const char *folder, char path[PATH_MAX]) {
     return snprintf(path, PATH_MAX, "%s/%s", folder, KN_MODULE_FILE) < PATH_MAX && access(path, F_OK) == 0;
 }
 
-/* The module is installed beside the library. A program with a static copy finds it in the install folder. */
+/* Looks where the loader would for the program's libraries: its run path, LD_LIBRARY_PATH and the system's.
+ */
+static bool search_library_path(char path[PATH_MAX]) {
+    void *program = dlopen(NULL, RTLD_LAZY);
+    Dl_serinfo sizes;
+    if (!program || dlinfo(program, RTLD_DI_SERINFOSIZE, &sizes) != 0) return false;
+    Dl_serinfo *list = malloc(sizeof sizes + sizes.dls_size);
+    if (!list) return false;
+    *list = sizes;
+    const Dl_serpath *folders = list->dls_serpath;
+    unsigned count = dlinfo(program, RTLD_DI_SERINFO, list) == 0 ? list->dls_cnt : 0;
+    bool found = false;
+    for (unsigned i = 0; i < count && !found; i++) found = has_module(folders[i].dls_name, path);
+    free(list);
+    return found;
+}
+
+/* The module is installed beside the library, so only a program with a static copy looks further. */
 static kerna_status find_module(char path[PATH_MAX]) {
     char own[PATH_MAX];
     bool known = find_own_folder(own);
-    const char *other = known && is_in_build_tree(own) ? KN_MODULE_BUILD_DIR : KN_MODULE_INSTALL_DIR;
-    if ((known && has_module(own, path)) || has_module(other, path)) return KERNA_OK;
-    return kn_fail(KERNA_ERROR_COMPILE, "cannot find the code generator %s in %s or %s", KN_MODULE_FILE,
-                   known ? own : "Kerna's own folder", other);
+    if (known && has_module(own, path)) return KERNA_OK;
+    if (known && is_in_build_tree(own)) {
+        if (has_module(KN_MODULE_BUILD_DIR, path)) return KERNA_OK;
+        return kn_fail(KERNA_ERROR_COMPILE, "cannot find the code generator %s in %s or %s", KN_MODULE_FILE,
+                       own, KN_MODULE_BUILD_DIR);
+    }
+    if (search_library_path(path) || has_module(KN_MODULE_INSTALL_DIR, path)) return KERNA_OK;
+    return kn_fail(KERNA_ERROR_COMPILE, "cannot find the code generator %s in %s, the library path or %s",
+                   KN_MODULE_FILE, known ? own : "Kerna's own folder", KN_MODULE_INSTALL_DIR);
 }
 
 const char *kn_compiler_version(void) {

@@ -24,9 +24,14 @@ kerna_library = both_libraries(
   version: meson.project_version(),
   # Unloading would unmap OpenMP under its idle threads.
   link_args: '-Wl,-z,nodelete',
+  # Whoever builds just one program that uses the library needs the code generator too.
+  link_depends: get_variable('codegen_module', []),
   install: true,
 )
-kerna_dep = declare_dependency(link_with: kerna_library, include_directories: public_headers)
+kerna_dep = declare_dependency(
+  link_with: get_option('default_library') == 'static' ? kerna_library.get_static_lib() : kerna_library,
+  include_directories: public_headers,
+)
 meson.override_dependency('kerna', kerna_dep)
 
 subdir('include')

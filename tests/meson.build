@@ -1,4 +1,5 @@
-check_dep = dependency('check', required: get_option('tests').disable_auto_if(get_option('wheel')))
+tests_wanted = get_option('tests').disable_auto_if(get_option('wheel') or meson.is_subproject())
+check_dep = dependency('check', required: tests_wanted)
 if not check_dep.found()
   subdir_done()
 endif

@@ -1,11 +1,20 @@
-zip_dep = dependency('libzip', required: get_option('command'))
-json_dep = dependency('jansson', required: get_option('command'))
+command_wanted = get_option('command').disable_auto_if(meson.is_subproject())
+zip_dep = dependency('libzip', required: command_wanted)
+json_dep = dependency('jansson', required: command_wanted)
 if not zip_dep.found() or not json_dep.found()
   subdir_done()
 endif
 
-command_deps = [kerna_dep, m_dep, zip_dep, json_dep]
-command_linking = {'install': true, 'install_rpath': get_option('prefix') / get_option('libdir')}
+# The installed command finds the library by a relative path, so the prefix can move.
+libdir_from_bindir = run_command(
+  'realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()
+
+command_outside_deps = [m_dep, zip_dep, json_dep]
+command_deps = [kerna_dep] + command_outside_deps
+command_linking = {'install': true, 'install_rpath': '$ORIGIN' / libdir_from_bindir}
 subdir('kerna')
 
 # The command and all that it loads.

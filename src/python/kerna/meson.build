@@ -36,3 +36,17 @@ if is_variable('codegen_module')
     install_tag: 'python-runtime',
   )
 endif
+
+if is_variable('kerna_command')
+  subdir('bin')
+endif
+
+# The entry point goes beside the package, so that running it imports nothing of Kerna.
+if get_option('wheel') and is_variable('kerna_command')
+  install_data(
+    '_command.py',
+    rename: '_kerna_command.py',
+    install_dir: python.get_install_dir(),
+    install_tag: 'python-runtime',
+  )
+endif
