@@ -16,6 +16,13 @@ internal_headers = include_directories('.', 'src', 'src/include')
 m_dep = cc.find_library('m')
 xxhash_dep = dependency('libxxhash').partial_dependency(compile_args: true)
 
+# Meson 1.0's dependency('openmp') does not know the version that Clang 19 offers.
+openmp_dep = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
+assert(
+  cc.has_function('omp_get_num_procs', prefix: '#include <omp.h>', dependencies: openmp_dep),
+  'Kerna needs OpenMP. With Clang on Debian, install libomp-VERSION-dev.',
+)
+
 # Each folder adds to these.
 library_sources = []
 library_deps = [m_dep, xxhash_dep]

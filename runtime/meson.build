@@ -4,7 +4,6 @@ build_identity = custom_target(
   command: ['sh', files('identify.sh'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'],
 )
 
-openmp_dep = dependency('openmp')
 library_sources += build_identity
 library_sources += files(
   'cache.c',
