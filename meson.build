@@ -9,8 +9,11 @@ project(
 cc = meson.get_compiler('c')
 # Host arithmetic on weak scalars must round as kernels do.
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wno-missing-field-initializers', language: 'c')
-# `omp simd` is a hint, which Clang cannot follow under a sanitizer.
-add_project_arguments(cc.get_supported_arguments('-Wno-pass-failed'), language: 'c')
+if cc.get_id() == 'clang'
+  # Under a sanitizer, Clang cannot follow an `omp simd` hint, and looks for a signature before each function
+  # that is called by pointer, where a kernel has no memory.
+  add_project_arguments('-Wno-pass-failed', '-fno-sanitize=function', language: 'c')
+endif
 
 public_headers = include_directories('src/include')
 internal_headers = include_directories('.', 'src', 'src/include')
