@@ -85,6 +85,10 @@ static kerna_dtype read_number(PyObject *object, PyObject *name, kn_py_held *num
 bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_held *held) {
     if (PyArray_Check(object)) return describe_array((PyArrayObject *)object, name, array);
     if (PyTuple_Check(object)) return kn_py_describe_sparse(object, name, array, held);
+    if (kn_py_is_tensor(object)) {
+        *array = ((kn_py_tensor *)object)->array;
+        return true;
+    }
     *array = (kerna_array){.data = held, .dtype = read_number(object, name, held), .flags = KERNA_ARRAY_WEAK};
     return array->dtype != KERNA_DTYPE_NONE;
 }
@@ -109,6 +113,7 @@ static PyObject *from_int64_list(PyObject *list) {
 }
 
 PyObject *kn_py_convert(PyObject *object, PyObject *name) {
+    if (kn_py_is_tensor(object)) return Py_NewRef(object);
     if (PyArray_IsScalar(object, Generic)) return PyArray_FromScalar(object, NULL);
     if (is_int64_list(object)) return from_int64_list(object);
     PyObject *parts = kn_py_ready_parts(object);

@@ -24,6 +24,7 @@ typedef struct {
     PyObject *as_input, *as_output;
     PyObject *assemble, *forget_order, *sparse_classes, *sparse_attributes;
     PyObject *bfloat16;
+    PyObject *as_torch, *mark_written;
     PyObject *results_type;
     PyObject *positions_name;
     PyObject *axis_error;
@@ -66,6 +67,28 @@ PyObject *kn_py_program_new(kn_py_context *context, PyObject *source);
 PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count, PyObject *keywords);
 PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
+/* tensors.c */
+
+/* Another library's array, lent through DLPack. */
+typedef struct {
+    PyObject ob_base;
+    PyObject *capsule, *source;
+    bool is_torch;
+    kerna_array array;
+    int64_t shape[KERNA_MAX_RANK], strides[KERNA_MAX_RANK];
+} kn_py_tensor;
+
+extern PyTypeObject kn_py_tensor_type;
+
+static inline bool kn_py_is_tensor(PyObject *object) {
+    return Py_IS_TYPE(object, &kn_py_tensor_type);
+}
+
+/* layouts.c */
+
+PyObject *kn_py_infer(PyObject *self, PyObject *const *args, Py_ssize_t count);
+PyObject *kn_py_layout_of(PyObject *module, PyObject *args);
+
 /* arrays.c */
 
 /* Holds a weak scalar's value, or a sparse matrix's description, during a call. */
@@ -88,8 +111,8 @@ static inline bool kn_py_is_plain(PyObject *object) {
            PyBool_Check(object);
 }
 
-/* Any other input, or an output, as a NumPy array or as kerna._sparse.Parts. This may run the caller's Python
- * code. */
+/* Any other input, or an output, as a NumPy array, a tensor or kerna._sparse.Parts. This may run the caller's
+ * Python code. */
 PyObject *kn_py_convert(PyObject *object, PyObject *name);
 PyObject *kn_py_convert_output(PyObject *object, PyObject *name);
 /* Describes one of those or a Python number. The description borrows an array's shape and strides. */

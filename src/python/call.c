@@ -15,6 +15,7 @@ typedef struct {
     PyObject *out; /* the out= argument, or NULL */
     kerna_call *call;
     bool has_sparse;
+    bool gives_torch; /* whether an input is a PyTorch tensor, so that new dense results are too */
     struct {
         PyObject *objects[STACK_OPERANDS];
         kerna_array arrays[STACK_OPERANDS];
@@ -28,7 +29,7 @@ static bool open_frame(call_frame *frame, PyObject *program) {
     frame->count = frame->program->input_count + frame->program->output_count;
     frame->out = NULL;
     frame->call = NULL;
-    frame->has_sparse = false;
+    frame->has_sparse = frame->gives_torch = false;
     if (frame->count <= STACK_OPERANDS) {
         frame->objects = memset((void *)frame->stack.objects, 0, sizeof frame->stack.objects);
         frame->arrays = frame->stack.arrays;
@@ -126,6 +127,8 @@ static bool convert_inputs(call_frame *frame) {
         frame->objects[i] = kn_py_convert(object, operand_name(frame, i));
         Py_DECREF(object);
         if (!frame->objects[i]) return false;
+        frame->gives_torch |=
+            kn_py_is_tensor(frame->objects[i]) && ((kn_py_tensor *)frame->objects[i])->is_torch;
     }
     return true;
 }
@@ -176,14 +179,28 @@ static bool prepare(call_frame *frame) {
 
 /* Running */
 
+/* PyTorch's bfloat16 passes through NumPy as int16, so that it needs no ml_dtypes. */
+static kerna_array numpy_layout(const call_frame *frame, const kerna_array *layout) {
+    kerna_array plain = *layout;
+    if (frame->gives_torch && plain.dtype == KERNA_BFLOAT16) plain.dtype = KERNA_INT16;
+    return plain;
+}
+
+/* Takes over a new array, which may be NULL. */
+static PyObject *new_result(const call_frame *frame, PyObject *array, kerna_dtype dtype) {
+    if (!array || !frame->gives_torch) return array;
+    return PyObject_CallFunction(kn_py.as_torch, "Ni", array, dtype == KERNA_BFLOAT16);
+}
+
 static bool allocate_outputs(call_frame *frame) {
     const kn_py_program *program = frame->program;
     for (Py_ssize_t i = program->input_count; i < frame->count; i++) {
         if (frame->objects[i]) continue;
         const kerna_array *layout = kerna_call_output(frame->call, (size_t)(i - program->input_count));
-        frame->objects[i] = kn_py_allocate(program->context->handle, layout);
-        if (!frame->objects[i]) return false;
-        frame->data[i] = PyArray_DATA((PyArrayObject *)frame->objects[i]);
+        kerna_array plain = numpy_layout(frame, layout);
+        PyObject *array = kn_py_allocate(program->context->handle, &plain);
+        if (array) frame->data[i] = PyArray_DATA((PyArrayObject *)array);
+        if (!(frame->objects[i] = new_result(frame, array, layout->dtype))) return false;
     }
     return true;
 }
@@ -214,7 +231,8 @@ static int64_t *copy_shapes(call_frame *frame) {
     for (kerna_array *array = frame->arrays; copies && array < frame->arrays + frame->count; array++) {
         if (array->pattern || !array->rank) continue;
         array->shape = memcpy(next, array->shape, array->rank * sizeof *next);
-        array->strides = memcpy(next + array->rank, array->strides, array->rank * sizeof *next);
+        if (array->strides)
+            array->strides = memcpy(next + array->rank, array->strides, array->rank * sizeof *next);
         next += 2 * (size_t)array->rank;
     }
     if (!copies) PyErr_NoMemory();
@@ -229,10 +247,11 @@ static bool adopt_results(call_frame *frame) {
         if (!adopted) kerna_array_free(array);
         if (!array->owner) continue;
         PyObject *base = kn_py_own(array);
+        kerna_array plain = numpy_layout(frame, array);
         if (base)
             frame->objects[i] = array->pattern
                                     ? kn_py_assemble(base, array, frame->objects[array->pattern->source])
-                                    : kn_py_view(base, array);
+                                    : new_result(frame, kn_py_view(base, &plain), array->dtype);
         Py_XDECREF(base);
         *array = (kerna_array){0};
         adopted = frame->objects[i] != NULL;
@@ -267,6 +286,8 @@ static PyObject *result_at(const call_frame *frame, Py_ssize_t output) {
     Py_ssize_t index = frame->program->input_count + output;
     PyObject *object = frame->objects[index];
     if (frame->arrays[index].pattern) return Py_NewRef(kn_py_sparse_matrix(object));
+    if (kn_py_is_tensor(object))
+        return PyObject_CallOneArg(kn_py.mark_written, ((kn_py_tensor *)object)->source);
     bool is_new_array = frame->arrays[index].dtype == KERNA_DTYPE_NONE && PyArray_Check(object);
     return is_new_array ? PyArray_Return((PyArrayObject *)Py_NewRef(object)) : Py_NewRef(object);
 }

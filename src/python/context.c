@@ -5,12 +5,23 @@ static kerna_context *handle_of(PyObject *self) {
     return ((kn_py_context *)self)->handle;
 }
 
+/* Borrows the text of bytes, and leaves NULL for None. */
+static int read_path(PyObject *object, void *text) {
+    return object == Py_None || PyArg_Parse(object, "y", text);
+}
+
 static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"threads", "target", "plan", "log", NULL};
+    static char *names[] = {"threads",    "target",  "plan",   "log", "cache_dir", "cache_bytes",
+                            "code_bytes", "bundles", "record", "jit", "perf",      NULL};
     kerna_options options = {.size = sizeof options};
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "izzi:Context", names, &options.threads, &options.target,
-                                     &options.plan, &options.log))
+    long long cache_bytes = 0, code_bytes = 0;
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "|$izziO&LLO&O&ii:Context", names, &options.threads, &options.target,
+            &options.plan, &options.log, read_path, &options.cache_dir, &cache_bytes, &code_bytes, read_path,
+            &options.bundles, read_path, &options.record, &options.jit, &options.perf))
         return NULL;
+    options.cache_bytes = cache_bytes;
+    options.code_bytes = code_bytes;
     kn_py_context *self = (kn_py_context *)type->tp_alloc(type, 0);
     if (!self) return NULL;
     kerna_status status = kerna_context_new(&options, &self->handle);
@@ -32,10 +43,10 @@ static PyObject *context_stats(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     kerna_stats stats = {.size = sizeof stats};
     kerna_context_stats(handle_of(self), &stats);
     typedef unsigned long long count;
-    return Py_BuildValue("{sKsKsKsKsKsK}", "compiles", (count)stats.compiles, "disk_hits",
+    return Py_BuildValue("{sKsKsKsKsKsKsK}", "compiles", (count)stats.compiles, "disk_hits",
                          (count)stats.disk_hits, "bundle_hits", (count)stats.bundle_hits, "plans",
                          (count)stats.plans, "compile_ns", (count)stats.compile_ns, "pool_bytes",
-                         (count)stats.pool_bytes);
+                         (count)stats.pool_bytes, "code_bytes", (count)stats.code_bytes);
 }
 
 static PyObject *context_target(PyObject *self, PyObject *Py_UNUSED(nothing)) {

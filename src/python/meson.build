@@ -11,8 +11,10 @@ numpy_probe = run_command(
   '-c', 'import numpy; assert int(numpy.__version__.split(".")[0]) >= 2; print(numpy.get_include())',
   check: false,
 )
-if not python_dep.found() or numpy_probe.returncode() != 0 or python.language_version().version_compare('<3.11')
-  problem = 'The Python module needs Python 3.11 or later, its headers and NumPy 2: tried ' + python.full_path()
+has_headers = python_dep.found() and cc.has_header('dlpack/dlpack.h')
+if not has_headers or numpy_probe.returncode() != 0 or python.language_version().version_compare('<3.11')
+  problem = 'The Python module needs Python 3.11 or later, its headers, NumPy 2 and dlpack/dlpack.h: tried '
+  problem += python.full_path()
   assert(not (get_option('wheel') or get_option('python').enabled()), problem)
   message(problem)
   subdir_done()
@@ -20,7 +22,35 @@ endif
 
 # A flag, since include_directories() refuses a virtual environment inside the source tree.
 numpy_dep = declare_dependency(compile_args: ['-isystem' + numpy_probe.stdout().strip()])
-extension_sources = files('arrays.c', 'call.c', 'context.c', 'module.c', 'program.c', 'sparse.c')
-package_files = ['__init__.py', '_context.py', '_core.pyi', '_operands.py', '_results.py', '_sparse.py', 'py.typed']
+extension_sources = files(
+  'arrays.c',
+  'call.c',
+  'context.c',
+  'layouts.c',
+  'module.c',
+  'program.c',
+  'sparse.c',
+  'tensors.c',
+)
+package_files = [
+  '__init__.py',
+  '_arguments.py',
+  '_command.py',
+  '_context.py',
+  '_core.pyi',
+  '_jit.py',
+  '_literals.py',
+  '_operands.py',
+  '_operations.py',
+  '_results.py',
+  '_scope.py',
+  '_sparse.py',
+  '_tensors.py',
+  '_trace.py',
+  '_tracer.py',
+  '_trees.py',
+  '_watches.py',
+  'py.typed',
+]
 extension_deps = [python_dep, numpy_dep]
 subdir('kerna')

@@ -14,6 +14,7 @@ static PyObject *exception_for(kerna_status status) {
     case KERNA_ERROR_INDEX: return PyExc_IndexError;
     case KERNA_ERROR_OVERFLOW: return PyExc_OverflowError;
     case KERNA_ERROR_MEMORY: return PyExc_MemoryError;
+    case KERNA_ERROR_FILE: return PyExc_OSError;
     case KERNA_ERROR_UNSUPPORTED: return PyExc_NotImplementedError;
     default: return PyExc_RuntimeError;
     }
@@ -41,15 +42,20 @@ static bool import_python_parts(void) {
            import_from("kerna._sparse", "CLASSES", &kn_py.sparse_classes) &&
            import_from("kerna._sparse", "ATTRIBUTES", &kn_py.sparse_attributes) &&
            import_from("kerna._operands", "bfloat16", &kn_py.bfloat16) &&
+           import_from("kerna._tensors", "as_torch", &kn_py.as_torch) &&
+           import_from("kerna._tensors", "mark_written", &kn_py.mark_written) &&
            import_from("kerna._results", "Results", &kn_py.results_type) &&
            import_from("numpy.exceptions", "AxisError", &kn_py.axis_error);
 }
+
+static PyMethodDef functions[] = {{"layout_of", kn_py_layout_of, METH_VARARGS}, {NULL}};
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
     .m_name = "kerna._core",
     .m_doc = "The binding to Kerna's C library. Use the kerna package instead.",
     .m_size = -1,
+    .m_methods = functions,
 };
 
 PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes this name. */
@@ -58,6 +64,7 @@ PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes this name. */
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddType(module, &kn_py_context_type) < 0 ||
                    PyModule_AddType(module, &kn_py_program_type) < 0 ||
+                   PyModule_AddType(module, &kn_py_tensor_type) < 0 ||
                    PyModule_AddStringConstant(module, "version", kerna_version()) < 0))
         Py_CLEAR(module);
     return module;

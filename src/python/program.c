@@ -99,6 +99,7 @@ static PyMethodDef methods[] = {
      "Return what a call with these operands would run, without running it.\n\n"
      "The stage is 'plan' (the loop nests, with reasons), 'ir' (LLVM IR as generated),\n"
      "'opt' (the IR, optimized) or 'asm'."},
+    {"_infer", KN_METHOD(kn_py_infer), METH_FASTCALL},
     {"__reduce__", program_reduce, METH_NOARGS, "Pickle as text, to be compiled in the default context."},
     {"__copy__", program_copy, METH_NOARGS},
     {"__deepcopy__", program_copy, METH_O},
@@ -118,10 +119,11 @@ PyTypeObject kn_py_program_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "kerna.Program",
     .tp_doc = "A program made by kerna.compile().\n\n"
-              "program(*inputs, out=None, **named_inputs) runs it. Inputs are arrays, array-likes or\n"
-              "numbers, by position or by name. out= takes an array, or a tuple with an array or None\n"
-              "for each output. The result is an array, a NumPy scalar if it has no axes, or Results\n"
-              "if the program lists its outputs with commas.",
+              "program(*inputs, out=None, **named_inputs) runs it. Inputs are arrays, sparse matrices,\n"
+              "CPU tensors, array-likes or numbers, by position or by name. out= takes an array, or a\n"
+              "tuple with an array or None for each output. The result is an array, a NumPy scalar if it\n"
+              "has no axes, or Results if the program lists its outputs with commas. If an input is a\n"
+              "PyTorch tensor, so are the dense results.",
     .tp_basicsize = sizeof(kn_py_program),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
     .tp_vectorcall_offset = offsetof(kn_py_program, vectorcall),

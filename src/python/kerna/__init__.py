@@ -7,20 +7,28 @@ array([-2., -1.,  3.])
 """
 
 import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, overload
 
 from kerna import _core
+from kerna._arguments import Static
 from kerna._context import Context
 from kerna._core import Program
+from kerna._jit import JitFunction
 from kerna._results import Results
+from kerna._scope import Scope, add_missing
+from kerna._trace import TraceError
 
 __all__ = [
     "Context",
+    "JitFunction",
     "Program",
     "Results",
+    "TraceError",
     "compile",
     "evaluate",
     "get_threads",
+    "jit",
     "set_pool_limit",
     "set_threads",
     "stats",
@@ -44,12 +52,48 @@ def compile(source: str, /) -> Program:
     return _default().compile(source)
 
 
-def evaluate(source: str, /, *inputs: object, **named_inputs: Any) -> Any:
+def evaluate(
+    source: str,
+    /,
+    *inputs: object,
+    out: Any = None,
+    local_dict: Scope = None,
+    global_dict: Scope = None,
+    **named_inputs: object,
+) -> Any:
     """Compile and call a program, as in ``evaluate("a + b", a=x, b=y, out=z)``.
 
-    Recent programs are remembered, so repeating a text does not parse it again.
+    An input that is not passed is looked up in the caller's local variables and then its global ones, or
+    in local_dict and global_dict in their place. Recent programs are remembered, so repeating a text does
+    not parse it again.
     """
-    return _default()._recent_program(source)(*inputs, **named_inputs)
+    program = _default()._recent_program(source)
+    if len(inputs) + len(named_inputs) < len(program.input_names):
+        add_missing(program, len(inputs), named_inputs, local_dict, global_dict)
+    return program(*inputs, out=out, **named_inputs)
+
+
+@overload
+def jit(function: Callable[..., Any], /, *, static: Static = ()) -> JitFunction: ...
+@overload
+def jit(*, static: Static = ()) -> Callable[[Callable[..., Any]], JitFunction]: ...
+def jit(function: Callable[..., Any] | None = None, /, *, static: Static = ()) -> Any:
+    """Make a function that is written with NumPy's calls and operators run as one program.
+
+    The function is traced at the first call with each combination of dtypes and ranks. Arrays and Python
+    numbers, also within tuples, lists and dicts, are the program's inputs. Other arguments are static:
+    the function sees their values, and is traced once for each. static= marks more, by name or position.
+    The result takes out= as a program does. What cannot be traced raises TraceError.
+
+    >>> @kerna.jit(static="center")
+    ... def norm(x, center):
+    ...     return np.linalg.norm(x - x.mean() if center else x)
+    >>> norm(np.array([3.0, 4.0]), center=False)
+    np.float64(5.0)
+    """
+    if function is None:
+        return functools.partial(jit, static=static)
+    return JitFunction(function, static, lambda source: _default()._recent_program(source))
 
 
 def stats() -> dict[str, int]:
@@ -59,6 +103,7 @@ def stats() -> dict[str, int]:
     plans: calls that met new layouts and were planned.
     compile_ns: time spent generating kernels.
     pool_bytes: memory that is idle in the buffer pool now.
+    code_bytes: machine code that is in memory now.
     """
     return _default().stats()
 

@@ -2,9 +2,16 @@
 
 import functools
 import operator
-from typing import Any
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeAlias, overload
 
 from kerna import _core
+from kerna._arguments import Static
+from kerna._jit import JitFunction
+from kerna._scope import Scope, add_missing
+
+Path: TypeAlias = str | os.PathLike[str]
 
 # A program's memory grows with its text, so evaluate() remembers many short ones and few long ones.
 _SHORT_TEXT_LENGTH = 16_384
@@ -19,6 +26,23 @@ def _at_least(least: int, value: int, what: str) -> int:
     return number
 
 
+# The C options take zero for "not set", and a negative number for "no" or "none".
+
+
+def _switch(value: bool | None, what: str) -> int:
+    if isinstance(value, str):  # such as "off", which is true
+        raise TypeError(f"{what} must be True, False or None, not {value!r}")
+    return 0 if value is None else 1 if value else -1
+
+
+def _limit(nbytes: int | None, what: str) -> int:
+    return 0 if nbytes is None else _at_least(0, nbytes, what) or -1
+
+
+def _path(path: Path | None) -> bytes | None:
+    return None if path is None else os.fsencode(path)
+
+
 class Context:
     """Settings, kernels and a buffer pool, apart from those that the module's functions use.
 
@@ -30,6 +54,13 @@ class Context:
     plan: "specialized", or "general" for kernels that serve any layout (KERNA_PLAN).
     pool_bytes: the most idle memory that the buffer pool keeps (KERNA_POOL_BYTES).
     log: whether each plan and compile writes a line to stderr (KERNA_LOG).
+    cache_dir: the folder of the disk cache, or "" for none (KERNA_CACHE_DIR).
+    cache_bytes: the most that the disk cache holds; with 0 it is only read (KERNA_CACHE_BYTES).
+    code_bytes: the most machine code kept in memory for no call (KERNA_CODE_BYTES).
+    bundles: a bundle's path, or several, to load; [] for none (KERNA_BUNDLES).
+    record: a manifest to append new calls to, or "" for none (KERNA_RECORD).
+    jit: whether to compile kernels that are missing. If not, LLVM is never loaded (KERNA_JIT).
+    perf: whether kernels appear by name in Linux's perf (KERNA_PERF).
     """
 
     __module__ = "kerna"
@@ -39,14 +70,30 @@ class Context:
         *,
         threads: int | None = None,
         target: str | None = None,
-        plan: str | None = None,
+        plan: Literal["specialized", "general"] | None = None,
         pool_bytes: int | None = None,
         log: bool | None = None,
+        cache_dir: Path | None = None,
+        cache_bytes: int | None = None,
+        code_bytes: int | None = None,
+        bundles: Path | Iterable[Path] | None = None,
+        record: Path | None = None,
+        jit: bool | None = None,
+        perf: bool | None = None,
     ):
-        # The C options take zero for "not set".
-        thread_option = 0 if threads is None else _at_least(1, threads, "threads")
-        log_option = 0 if log is None else 1 if log else -1
-        self._core = _core.Context(thread_option, target, plan, log_option)
+        self._core = _core.Context(
+            threads=0 if threads is None else _at_least(1, threads, "threads"),
+            target=target,
+            plan=plan,
+            log=_switch(log, "log"),
+            cache_dir=_path(cache_dir),
+            cache_bytes=_limit(cache_bytes, "cache_bytes"),
+            code_bytes=_limit(code_bytes, "code_bytes"),
+            bundles=None if bundles is None else b"",
+            record=_path(record),
+            jit=_switch(jit, "jit"),
+            perf=_switch(perf, "perf"),
+        )
         if pool_bytes is not None:
             self.set_pool_limit(pool_bytes)
         self._short_program = functools.lru_cache(_SHORT_PROGRAMS)(self._core.compile)
@@ -64,9 +111,31 @@ class Context:
         """Parse a program that runs in this context. See kerna.compile()."""
         return self._core.compile(source)
 
-    def evaluate(self, source: str, /, *inputs: object, **named_inputs: Any) -> Any:
+    def evaluate(
+        self,
+        source: str,
+        /,
+        *inputs: object,
+        out: Any = None,
+        local_dict: Scope = None,
+        global_dict: Scope = None,
+        **named_inputs: object,
+    ) -> Any:
         """Compile and call a program in this context. See kerna.evaluate()."""
-        return self._recent_program(source)(*inputs, **named_inputs)
+        program = self._recent_program(source)
+        if len(inputs) + len(named_inputs) < len(program.input_names):
+            add_missing(program, len(inputs), named_inputs, local_dict, global_dict)
+        return program(*inputs, out=out, **named_inputs)
+
+    @overload
+    def jit(self, function: Callable[..., Any], /, *, static: Static = ()) -> JitFunction: ...
+    @overload
+    def jit(self, /, *, static: Static = ()) -> Callable[[Callable[..., Any]], JitFunction]: ...
+    def jit(self, function: Callable[..., Any] | None = None, /, *, static: Static = ()) -> Any:
+        """Trace a function into programs that run in this context. See kerna.jit()."""
+        if function is None:
+            return functools.partial(self.jit, static=static)
+        return JitFunction(function, static, self._recent_program)
 
     def stats(self) -> dict[str, int]:
         """Return this context's counters. See kerna.stats()."""

@@ -5,10 +5,20 @@ from numpy.typing import NDArray
 class _Sparse(Protocol):
     def tocsr(self) -> Any: ...
 
-_Output: TypeAlias = NDArray[Any] | _Sparse | None
+class _Tensor(Protocol):
+    def data_ptr(self) -> int: ...
+
+_Output: TypeAlias = NDArray[Any] | _Sparse | _Tensor | None
 _Out: TypeAlias = _Output | tuple[_Output, ...]
+_Layout: TypeAlias = tuple[str, tuple[int, ...]]
 
 version: str
+
+def layout_of(operand: object, name: str, /) -> _Layout: ...
+
+@final
+class Tensor:
+    def __new__(cls, capsule: object, source: object, name: str, is_torch: bool, /) -> Tensor: ...
 
 @final
 class Program:
@@ -27,10 +37,25 @@ class Program:
         out: _Out = None,
         **named_inputs: object,
     ) -> str: ...
+    def _infer(self, /, *inputs: _Layout | float) -> _Layout: ...
 
 @final
 class Context:
-    def __new__(cls, threads: int, target: str | None, plan: str | None, log: int) -> Context: ...
+    def __new__(
+        cls,
+        *,
+        threads: int = 0,
+        target: str | None = None,
+        plan: str | None = None,
+        log: int = 0,
+        cache_dir: bytes | None = None,
+        cache_bytes: int = 0,
+        code_bytes: int = 0,
+        bundles: bytes | None = None,
+        record: bytes | None = None,
+        jit: int = 0,
+        perf: int = 0,
+    ) -> Context: ...
     def compile(self, source: str, /) -> Program: ...
     def stats(self) -> dict[str, int]: ...
     def target(self) -> str: ...

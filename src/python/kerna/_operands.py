@@ -2,12 +2,16 @@
 
 import importlib
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kerna._sparse import Parts, input_parts, is_sparse, output_parts
+from kerna._tensors import borrow, borrow_torch, is_torch
+
+if TYPE_CHECKING:
+    from kerna._core import Tensor
 
 
 def _refuse_masked(value: object, name: str) -> None:
@@ -17,21 +21,31 @@ def _refuse_masked(value: object, name: str) -> None:
         raise TypeError(f"{name!r} is a masked array, whose mask Kerna would ignore; use .filled() or .data")
 
 
-def as_output(value: object, name: str) -> NDArray[Any] | Parts:
+def as_output(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
     """Return what an entry of out= is written through."""
+    if is_torch(value):
+        return borrow_torch(value, name, to_write=True)
     if is_sparse(value):
         return output_parts(value, name)
     if not isinstance(value, np.ndarray):
-        raise TypeError(f"out= needs a NumPy array for {name!r}, not {type(value).__name__}")
+        raise TypeError(
+            f"out= needs a NumPy array or a PyTorch tensor for {name!r}, not {type(value).__name__}"
+        )
     _refuse_masked(value, name)
     return value
 
 
-def as_input(value: object, name: str) -> NDArray[Any] | Parts:
-    """Return an input as an array or a sparse matrix's parts, without a copy where none is needed."""
+def as_input(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
+    """Return an input in a form that the extension module reads, without a copy where none is needed."""
+    if is_torch(value):
+        return borrow_torch(value, name, to_write=False)
     if is_sparse(value):
         return input_parts(value, name)
     _refuse_masked(value, name)
+    if not isinstance(value, np.ndarray) and hasattr(type(value), "__dlpack__"):
+        tensor = borrow(value, name)
+        if tensor is not None:
+            return tensor
     try:
         array = np.asarray(value)
     except ValueError as error:

@@ -1,0 +1,247 @@
+"""kerna.jit: finds the trace that serves a call, or makes one."""
+
+import contextvars
+import dataclasses
+import functools
+import re
+import sys
+import types
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+import kerna
+from kerna import _core
+from kerna._arguments import Parameters, Static
+from kerna._operations import Statement
+from kerna._trace import Fact, Trace, TraceError
+from kerna._tracer import Tracer
+from kerna._trees import NUMBERS, is_array, map_leaves
+from kerna._watches import Watch, find_watches
+
+Key: TypeAlias = tuple[Any, ...]
+
+_MOST_TRACES = 256
+_OUTPUT = object()  # marks the place of the next output in a function's result
+_open_trace: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("kerna_trace", default=None)
+
+
+@dataclasses.dataclass(slots=True)
+class _Traced:
+    program: _core.Program
+    captured: list[object]
+    result: Any
+    places: list[str]
+    watches: list[Watch]
+
+    def explain(self, error: Exception) -> None:
+        if found := re.match(r"line (\d+),", str(error)):
+            line = int(found[1]) - 1
+            origin = f", from {self.places[line]}" if self.places[line] else ""
+            error.add_note(f"That line of the trace is `{self.program.source.splitlines()[line]}`{origin}.")
+
+    def rebuild(self, outputs: Sequence[Any]) -> Any:
+        rest = iter(outputs)
+        return map_leaves(lambda leaf: next(rest) if leaf is _OUTPUT else leaf, self.result)
+
+
+@dataclasses.dataclass(slots=True)
+class _Family:
+    """The traces for one key, by the values of the facts that any of them has pinned."""
+
+    facts: tuple[Fact, ...]
+    traces: dict[Key, _Traced]
+    anchors: list[object]  # drop the family, or keep a static argument alive, before its id is used again
+
+
+def _record(function: Callable[..., Any], trace: Trace, args: Any, kwargs: Any) -> tuple[Any, str, list[str]]:
+    token = _open_trace.set(trace)
+    try:
+        statement, outputs = Statement(trace), []
+
+        def take(leaf: Any) -> Any:
+            if type(leaf) not in NUMBERS and not is_array(leaf):
+                if leaf is None or isinstance(leaf, str | np.dtype):
+                    return leaf
+                raise TraceError(
+                    f"cannot trace a function that returns a {type(leaf).__name__}: "
+                    "return arrays and numbers, alone or in tuples, lists and dicts"
+                )
+            outputs.append(statement.data(leaf))
+            return _OUTPUT
+
+        result = map_leaves(take, function(*args, **kwargs))
+        if not outputs:
+            raise TraceError("cannot trace a function that returns no array: a program has no other effect")
+        text = ", ".join(outputs) + ("," if len(outputs) == 1 and result is not _OUTPUT else "")
+        return result, *trace.write(text, statement.operands)
+    finally:
+        trace.is_open = False
+        _open_trace.reset(token)
+
+
+class JitFunction:
+    """A function under kerna.jit. Calling it runs the program that it traces to."""
+
+    __module__ = "kerna"
+
+    __wrapped__: Callable[..., Any]
+    __qualname__: str
+
+    def __init__(self, function: Callable[..., Any], static: Static, compile: Callable[[str], _core.Program]):
+        if not callable(function):
+            raise TypeError(f"jit takes a function, not {type(function).__name__}; static= goes by keyword")
+        functools.update_wrapper(self, function, updated=())
+        self._parameters = Parameters(function, static)
+        self._compile = compile
+        self._families: dict[Key, _Family] = {}
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if (trace := _open_trace.get()) is not None and trace.is_open:
+            return self._inline(trace, args, kwargs)
+        out = kwargs.pop("out", None) if kwargs and not self._parameters.has_out else None
+        traced, inputs = self._find(args, kwargs)
+        try:
+            outputs = traced.program(*inputs) if out is None else traced.program(*inputs, out=out)
+        except Exception as error:
+            traced.explain(error)
+            raise
+        if traced.result is _OUTPUT:
+            return outputs
+        is_flat = type(traced.result) is tuple and traced.result.count(_OUTPUT) == len(traced.result)
+        return tuple(outputs) if is_flat else traced.rebuild(outputs)
+
+    def trace(self, /, *args: Any, **kwargs: Any) -> _core.Program:
+        """Return the program that a call with these arguments runs.
+
+        Its inputs are the arguments' arrays and numbers in the order given, and then any captured arrays.
+        """
+        return self._find(args, kwargs)[0].program
+
+    def dump(self, /, *args: Any, stage: Literal["plan", "ir", "opt", "asm"] = "plan", **kwargs: Any) -> str:
+        """Return what a call with these arguments would run. See Program.dump()."""
+        out = None if self._parameters.has_out else kwargs.pop("out", None)
+        traced, inputs = self._find(args, kwargs)
+        return traced.program.dump(*inputs, stage=stage, out=out)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else _Method(self, instance)
+
+    def __repr__(self) -> str:
+        static = sorted(place for place in self._parameters.static if isinstance(place, str))
+        name = getattr(self, "__qualname__", self.__wrapped__)
+        return f"<kerna.JitFunction {name}{f', static={static}' if static else ''}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Pickle by name, as a function does, or else as the function to jit in the default context."""
+        name: str = getattr(self, "__qualname__", "")
+        module: object = sys.modules.get(self.__module__)
+        is_named = functools.reduce(lambda x, part: getattr(x, part, None), name.split("."), module) is self
+        if is_named and self.__module__ != "__main__":
+            return name
+        function = self._twin if is_named else self.__wrapped__
+        return functools.partial(kerna.jit, static=tuple(self._parameters.static)), (function,)
+
+    @functools.cached_property
+    def _twin(self) -> Callable[..., Any]:
+        """The function under a name that pickle can look up. cloudpickle sends those of __main__ whole."""
+        plain: Any = self.__wrapped__
+        if not isinstance(plain, types.FunctionType):
+            return self.__wrapped__
+        twin = types.FunctionType(
+            plain.__code__, plain.__globals__, None, plain.__defaults__, plain.__closure__
+        )
+        twin.__kwdefaults__, twin.__dict__ = plain.__kwdefaults__, plain.__dict__
+        twin.__qualname__, twin.__module__ = f"{self.__qualname__}._twin", self.__module__
+        return twin
+
+    def _inline(self, trace: Trace, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """Become a part of the caller's trace."""
+        if not self._parameters.has_out and kwargs.pop("out", None) is not None:
+            raise TraceError(
+                "cannot trace out= in a call within a traced function: a program changes no memory"
+            )
+
+        def lift(name: str, value: Any) -> Any:
+            if isinstance(value, Tracer):
+                return Tracer(trace, value._read(trace))
+            return value if type(value) in NUMBERS else Tracer(trace, trace.capture(value))
+
+        args, kwargs = self._parameters.map_inputs(lift, args, kwargs)
+        return self.__wrapped__(*args, **kwargs)
+
+    def _find(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[_Traced, list[Any]]:
+        """Return the trace for a call, and the program's inputs. Every call pays for this."""
+        parameters = self._parameters
+        parts: list[Any] = [*kwargs]
+        inputs: list[Any] = []
+        statics: list[Any] = []
+        places: Iterable[tuple[Any, Any]] = [*enumerate(args), *kwargs.items()] if kwargs else enumerate(args)
+        for place, value in places:
+            if type(value) is np.ndarray and place not in parameters.static:
+                parts += (value.dtype, value.ndim)
+                inputs.append(value)
+            else:
+                parameters.sort(place, value, parts, inputs, statics)
+        key = (len(kwargs), *parts)
+        family = self._families.get(key)
+        traced = family and family.traces.get(_read(family.facts, inputs) if family.facts else ())
+        if traced:
+            for read, value in traced.watches:
+                if read() is not value:
+                    break
+            else:
+                return traced, inputs + traced.captured
+        traced = self._trace(args, kwargs, key, inputs, statics)
+        return traced, inputs + traced.captured
+
+    def _trace(
+        self, args: Sequence[Any], kwargs: dict[str, Any], key: Key, inputs: list[Any], statics: list[Any]
+    ) -> _Traced:
+        trace, rest = Trace(), iter(inputs)
+        args, kwargs = self._parameters.map_inputs(
+            lambda name, _: Tracer(trace, trace.add_argument(name, next(rest))), args, kwargs
+        )
+        watches = find_watches(self.__wrapped__, statics)
+        result, source, places = _record(self.__wrapped__, trace, args, kwargs)
+        # What the function itself replaces, such as a count of its calls, would never be found unchanged.
+        watches = [(read, value) for read, value in watches if read() is value]
+        traced = _Traced(self._compile(source), trace.captured, result, places, watches)
+
+        family, facts = self._families.get(key), trace.pinned_facts()
+        if not family or not facts.issubset(family.facts) or len(family.traces) >= _MOST_TRACES:
+            facts.update(family.facts if family else ())
+            family = _Family(tuple(facts), {}, [self._anchor(value, key) for value in statics])
+            if len(self._families) >= _MOST_TRACES:
+                self._families.clear()
+            self._families[key] = family
+        family.traces[_read(family.facts, inputs)] = traced
+        return traced
+
+    def _anchor(self, value: object, key: Key) -> object:
+        families = self._families
+        try:
+            return weakref.ref(value, lambda _: families.pop(key, None))
+        except TypeError:
+            return value
+
+
+def _read(facts: Sequence[Fact], inputs: Sequence[Any]) -> Key:
+    return tuple([fact.read(inputs) for fact in facts])
+
+
+class _Method(functools.partial[Any]):
+    """A jitted function that is bound to an instance."""
+
+    func: Any
+
+    def trace(self, /, *args: Any, **kwargs: Any) -> _core.Program:
+        return JitFunction.trace(self.func, *self.args, *args, **kwargs)
+
+    def dump(self, /, *args: Any, **kwargs: Any) -> str:
+        return JitFunction.dump(self.func, *self.args, *args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<{repr(self.func)[1:-1]} of {self.args[0]!r}>"

@@ -1,0 +1,279 @@
+"""NumPy's functions, operators and indices on traced values, as statements of the language."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import kerna._tracer as tracer
+from kerna._literals import literal
+from kerna._trace import Node, Trace, TraceError, infer, is_function
+from kerna._trees import NUMBERS, is_array, map_leaves
+
+# Besides the ufuncs, these take only data. Other functions take axes, sizes and the like after the first.
+_DATA_FUNCTIONS = {"where", "clip", "dot", "nan_to_num"}
+_JOINS = {"concatenate", "concat", "stack", "hstack", "vstack", "column_stack"}
+# In NumPy, their results may share the operand's memory.
+_VIEWS = {
+    *("transpose", "permute_dims", "matrix_transpose", "swapaxes", "moveaxis", "reshape", "ravel"),
+    *("expand_dims", "squeeze", "broadcast_to", "asarray", "ascontiguousarray"),
+}
+_SCIPY_UFUNCS = {"erf": "erf", "expit": "sigmoid", "exp2": "exp2", "expm1": "expm1", "log1p": "log1p"}
+_REDUCTIONS = {
+    "add": "sum",
+    "multiply": "prod",
+    "minimum": "min",
+    "maximum": "max",
+    "logical_and": "all",
+    "logical_or": "any",
+}
+
+
+class Statement:
+    """Writes Python's values as text, with a field for each operand that it collects."""
+
+    def __init__(self, trace: Trace):
+        self.trace = trace
+        self.operands: list[Node] = []
+        self.settings: list[Node] = []  # the weak operands that are axes, sizes and the like
+
+    def data(self, value: Any) -> str:
+        """Return the text of an array or a number."""
+        if not isinstance(value, list | tuple | range):
+            return self._leaf(value, as_data=True)
+        if all(x._is_size for x in _tracers_in(value)):
+            return self._leaf(np.asarray(value), as_data=True)
+        return f"np.stack([{', '.join(map(self.data, value))}])"
+
+    def setting(self, value: Any) -> str:
+        """Return the text of an index, a shape, an axis, a dtype or the like."""
+        if isinstance(value, list | range):
+            return f"[{', '.join(map(self.setting, value))}]"
+        if isinstance(value, tuple):
+            return f"({', '.join(map(self.setting, value))}{',' if len(value) == 1 else ''})"
+        return self._leaf(value, as_data=False)
+
+    def _leaf(self, value: Any, *, as_data: bool) -> str:
+        if isinstance(value, tracer.Tracer):
+            self.operands.append(value._read(self.trace))
+            if not as_data and self.operands[-1].is_weak:
+                self.settings.append(self.operands[-1])
+        elif is_array(value) and not isinstance(value, np.generic):
+            self.operands.append(self.trace.capture(value))
+        else:
+            return literal(value, as_data=as_data)
+        return "{}"
+
+    def array(self, what: str, text: str, *, type_facts: int = 0, updates: bool = False) -> Node:
+        """Add this statement, whose result is an array."""
+        arrays = [operand for operand in self.operands if not operand.is_weak]
+        if not arrays and not text.startswith(("np.asarray(", "np.arange(")):
+            text = f"np.asarray({text})"  # The language would keep it weak, and NumPy does not.
+        layout = infer(what, text, self.operands)
+        facts = _facts_of([*arrays, *self.settings])
+        return self.trace.add(Node(text, self.operands, layout, facts, type_facts, updates=updates))
+
+
+def _facts_of(nodes: Sequence[Node]) -> int:
+    return functools.reduce(operator.or_, (node.facts for node in nodes), 0)
+
+
+def _tracers_in(tree: object) -> list[tracer.Tracer]:
+    leaves: list[object] = []
+    map_leaves(leaves.append, tree)
+    return [leaf for leaf in leaves if isinstance(leaf, tracer.Tracer)]
+
+
+def _on_sizes(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Call a function whose traced arguments are all sizes, with their values."""
+    args, kwargs = map_leaves(lambda x: x.item() if isinstance(x, tracer.Tracer) else x, (args, kwargs))
+    return function(*args, **kwargs)
+
+
+def _has_only_sizes(x: tracer.Tracer, *arguments: object) -> bool:
+    return x._is_size and all(other._is_size for other in _tracers_in(arguments))
+
+
+def extent(x: tracer.Tracer, axis: int) -> tracer.Tracer:
+    node = x._read(x._trace)
+    facts = node.facts
+    if not node.operands and facts:  # An argument has a fact for each axis, in order.
+        facts = (facts & -facts) << axis
+    size = Node(f"{{}}.shape[{axis}]", [node], x._layout()[1][axis], facts)
+    return tracer.Tracer(x._trace, x._trace.add(size))
+
+
+# Operators
+
+
+def _is_weak(value: object) -> bool:
+    return value._node.is_weak if isinstance(value, tracer.Tracer) else type(value) in NUMBERS
+
+
+def _operand(statement: Statement, value: object) -> str:
+    text = statement.data(value)
+    return f"({text})" if text.startswith("-") else text
+
+
+def operate(x: tracer.Tracer, form: str, function: Callable[..., Any], *values: Any) -> Any:
+    """Apply an operator, of which `x` is one operand."""
+    sequences = (list, tuple) if _is_weak(x) else ()  # as in (1,) * n
+    if any(value is None or isinstance(value, (str, *sequences)) for value in values):
+        return NotImplemented
+    is_weak = all(map(_is_weak, values))
+    if not is_weak and _has_only_sizes(x, values):
+        return _on_sizes(function, values, {})
+    statement = Statement(x._trace)
+    text = form.format(*(_operand(statement, value) for value in values))
+    operands = statement.operands
+    # An integer to a negative power is a float, and bools to the power 2 are int8.
+    exponent = values[-1] if function is operator.pow else None
+    is_whole = isinstance(exponent, tracer.Tracer) and type(exponent._node.example) is int
+    type_facts = operands[-1].facts if is_whole else 0
+    if not is_weak:
+        node = statement.array(f"the operator in {form.format('x', 'y')}", text, type_facts=type_facts)
+        return tracer.Tracer(x._trace, node)
+    example = function(*(v._node.example if isinstance(v, tracer.Tracer) else v for v in values))
+    if type(example) is complex:
+        raise TraceError("cannot trace a fractional power of a negative number: Kerna has no complex numbers")
+    numbers = frozenset[str]().union(*(operand.numbers for operand in operands))
+    node = Node(text, operands, example, _facts_of(operands), type_facts, numbers)
+    return tracer.Tracer(x._trace, x._trace.add(node))
+
+
+def update(x: tracer.Tracer, symbol: str, value: object) -> Any:
+    """Apply an operator in place. For a scalar, Python goes on to the plain operator."""
+    if x.ndim == 0:
+        return NotImplemented
+    statement = Statement(x._trace)
+    text = f"{statement.data(x)} {symbol}= {statement.data(value)}"
+    x._update(statement.array(f"x {symbol}= y", text, updates=True))
+    return x
+
+
+def subscript(x: tracer.Tracer, index: object) -> tracer.Tracer:
+    statement = Statement(x._trace)
+
+    def write(part: object) -> str:
+        if not isinstance(part, slice):
+            return statement.setting(part)
+        bounds = (part.start, part.stop) if part.step is None else (part.start, part.stop, part.step)
+        return ":".join("" if bound is None else statement.setting(bound) for bound in bounds)
+
+    parts = index if isinstance(index, tuple) else (index,)
+    text = f"{statement.data(x)}[{', '.join(map(write, parts)) or '()'}"
+    node = statement.array("this index", text + (",]" if len(parts) == 1 and parts is index else "]"))
+    gathers = any(not operand.is_weak for operand in statement.operands[1:])
+    gathers |= any(isinstance(part, list | tuple | range) for part in parts)
+    is_scalar = isinstance(node.example, tuple) and not node.example[1]
+    return tracer.Tracer(x._trace, node, None if gathers or is_scalar else x)
+
+
+# Functions
+
+
+def _filled_like(x: Any, /, fill_value: object, dtype: object = None, shape: object = None) -> Any:
+    value = _call(x, "asarray", [fill_value, x.dtype if dtype is None else dtype], {})
+    return value.broadcast_to(x.shape if shape is None else shape).copy()
+
+
+def _result_type(*values: Any) -> Any:
+    def stand_in(x: Any) -> Any:
+        if not isinstance(x, tracer.Tracer):
+            return x
+        dtype = x.dtype
+        return dtype.type().item() if _is_weak(x) else dtype
+
+    return np.result_type(*map(stand_in, values))
+
+
+# What gives no array, or is made of other functions.
+_COMPOSED: dict[str, Callable[..., Any]] = {
+    "len": len,
+    "shape": lambda a: a.shape,
+    "ndim": lambda a: a.ndim,
+    "size": lambda a, axis=None: a.size if axis is None else a.shape[axis],
+    "result_type": _result_type,
+    "divmod": divmod,
+    "zeros_like": lambda x, *args, **kwargs: _filled_like(x, 0, *args, **kwargs),
+    "ones_like": lambda x, *args, **kwargs: _filled_like(x, 1, *args, **kwargs),
+    "full_like": _filled_like,
+}
+
+
+def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    what = f"np.{name}"
+    if name in _COMPOSED:
+        return _COMPOSED[name](*args, **kwargs)
+    if kwargs.get("out") is not None or (name == "nan_to_num" and not kwargs.get("copy", True)):
+        raise TraceError(
+            f"cannot trace {what} into an existing array: a program changes no memory; "
+            "write y = y + x for y += x, and pass out= when you call the function"
+        )
+    statement = Statement(x._trace)
+    all_data = name in _DATA_FUNCTIONS or isinstance(vars(np).get(name), np.ufunc)
+
+    def write(value: Any, is_first: bool) -> str:
+        if is_first and name in _JOINS:
+            return f"[{', '.join(map(statement.data, value))}]"
+        is_data = all_data or (is_first and name != "arange")
+        return statement.data(value) if is_data else statement.setting(value)
+
+    texts = [write(value, i == 0) for i, value in enumerate(args)]
+    for keyword, value in kwargs.items():
+        if not keyword.isidentifier() or keyword in ("order", "casting", "where", "initial"):
+            raise TraceError(f"cannot trace {what}: Kerna's {name} takes no argument called {keyword!r}")
+        if keyword != "out":
+            texts.append(f"{keyword}={write(value, keyword in ('a', 'x', 'arr', 'array', 'arrays', 'tup'))}")
+    # A flag may be keepdims, and a squeeze without an axis drops whichever have extent 1.
+    flags = [node for node in statement.settings if type(node.example) is bool or "keepdims" in kwargs]
+    type_facts = _facts_of(statement.operands if name == "squeeze" else flags)
+    node = statement.array(what, f"{what}({', '.join(texts)})", type_facts=type_facts)
+    is_view = name in _VIEWS or kwargs.get("copy") is False
+    base = args[0] if is_view and args and isinstance(args[0], tracer.Tracer) else None
+    return tracer.Tracer(x._trace, node, base)
+
+
+def method(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    if name in ("reshape", "transpose") and len(args) > 1:
+        args = [tuple(args)]
+    return _call(x, name, [x, *args], kwargs)
+
+
+def function(x: tracer.Tracer, callee: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    if _has_only_sizes(x, args, kwargs):
+        return _on_sizes(callee, args, kwargs)
+    name = _name_in_language(callee)
+    if name and (name in _COMPOSED or is_function(name)):
+        return _call(x, name, args, kwargs)
+    module = getattr(callee, "__module__", None)
+    raise TraceError(
+        f"cannot trace {f'{module}.' if module else ''}{callee.__name__}: "
+        "Kerna has no such function; call it outside, and pass the result in"
+    )
+
+
+def _name_in_language(callee: Any) -> str | None:
+    """Go by identity, since numpy.emath.sqrt and its like only share a name."""
+    name: str = callee.__name__
+    if vars(np).get(name) is callee:
+        return name
+    if vars(np.linalg).get(name) is callee:
+        return name if name in ("matmul", "matrix_transpose") else f"linalg.{name}"
+    return (
+        _SCIPY_UFUNCS.get(name) if getattr(sys.modules.get("scipy.special"), name, None) is callee else None
+    )
+
+
+def ufunc(x: tracer.Tracer, callee: np.ufunc, how: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    name = callee.__name__
+    if how == "__call__":
+        return function(x, callee, args, kwargs)
+    if how == "reduce" and name in _REDUCTIONS and _name_in_language(callee):
+        return _call(x, _REDUCTIONS[name], args, {"axis": 0, **kwargs})
+    raise TraceError(f"cannot trace {name}.{how}: of a ufunc's methods, Kerna has only the common reductions")

@@ -1,0 +1,209 @@
+"""The record of a traced function's operations, and the program text that it becomes.
+
+The library itself infers each operation, as a program of one line. So tracing has no rules of its own for
+dtypes and shapes, and an error is raised in the line of the function that causes it.
+"""
+
+import dataclasses
+import functools
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import FrameType
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from kerna import _core
+
+Number: TypeAlias = bool | int | float
+Layout: TypeAlias = tuple[str, tuple[int, ...]]
+
+_OWN_FOLDER = str(Path(__file__).with_name("_"))
+_LARGEST_CHECKED_BYTES = 2**20
+
+
+class TraceError(TypeError):
+    """A function under kerna.jit does something that a program cannot."""
+
+    __module__ = "kerna"
+
+
+class Fact(NamedTuple):
+    """What may differ between calls that share a trace: an input's extent, or with no axis its value."""
+
+    input: int
+    axis: int | None
+
+    def read(self, inputs: Sequence[Any]) -> object:
+        value = inputs[self.input]
+        if self.axis is None:
+            return value
+        return (value.shape if type(value) is np.ndarray else _core.layout_of(value, "")[1])[self.axis]
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Node:
+    """An input or an operation. Sets of facts are masks, with a bit for each of the trace's."""
+
+    text: str  # an input's name, or a format with a field for each operand, in order
+    operands: Sequence["Node"]
+    example: Number | Layout  # a weak value or an array's layout, in the call that is being traced
+    facts: int = 0  # those that decide a weak value, or an array's shape
+    type_facts: int = 0  # those that decide the dtype and the rank
+    numbers: frozenset[str] = frozenset()  # the number arguments that a weak value comes from
+    updates: bool = False  # whether the text is a statement such as "{} += {}"
+    place: str = ""
+
+    @property
+    def is_weak(self) -> bool:
+        return not isinstance(self.example, tuple)
+
+
+@functools.cache
+def _inference() -> _core.Context:
+    """Return a context that leaves no mark in the user's counters, log, cache or manifest."""
+    return _core.Context(plan="specialized", log=-1, cache_dir=b"", bundles=b"", record=b"", jit=-1, perf=-1)
+
+
+@functools.lru_cache(512)
+def _parse(text: str) -> _core.Program:
+    return _inference().compile(text)
+
+
+def _cause(error: Exception) -> str:
+    return re.sub(r"^line \d+, column \d+: ", "", str(error))
+
+
+def _is_free_name(name: str) -> bool:
+    try:
+        return name not in ("np", "linalg") and _parse(f"0 + {name}").input_names == (name,)
+    except SyntaxError:
+        return False
+
+
+@functools.lru_cache(512)
+def is_function(name: str) -> bool:
+    """Whether the language has this function, or refuses it by name."""
+    try:
+        _parse(f"np.{name}()")
+    except (SyntaxError, TypeError, NotImplementedError) as error:
+        return not isinstance(error, SyntaxError)
+    return True
+
+
+def infer(what: str, text: str, operands: Sequence[Node]) -> Layout:
+    try:
+        program = _parse(text.format(*(f"a{i}" for i in range(len(operands)))))
+    except (SyntaxError, TypeError, NotImplementedError) as error:
+        raise TraceError(f"cannot trace {what}: {_cause(error)}") from None
+    try:
+        return program._infer(*(operand.example for operand in operands))
+    except NotImplementedError as error:
+        raise TraceError(f"cannot trace {what}: {_cause(error)}") from None
+    except (TypeError, ValueError, IndexError, OverflowError) as error:
+        raise type(error)(_cause(error)) from None
+
+
+def _user_place() -> str:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_filename.startswith(_OWN_FOLDER):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}, line {frame.f_lineno}" if frame else ""
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.is_open = True
+        self.captured: list[object] = []  # arrays that are not arguments, and follow them as inputs
+        self._inputs: list[Node] = []
+        self._operations: dict[tuple[object, ...], Node] = {}
+        self._captures: dict[int, Node] = {}
+        self._contents: list[tuple[Any, bytes]] = []
+        self._names: set[str] = set()
+        self._suffixes: dict[str, int] = {}
+        self._facts: list[Fact] = []
+        self._pinned = 0
+
+    def _new_name(self, stem: str, *, numbered: bool = False) -> str:
+        name = stem
+        while numbered or name in self._names:
+            self._suffixes[stem] = self._suffixes.get(stem, 0) + 1
+            name, numbered = f"{stem}{self._suffixes[stem]}", False
+        self._names.add(name)
+        return name
+
+    def _new_facts(self, axes: Iterable[int | None]) -> int:
+        first = len(self._facts)
+        self._facts += [Fact(len(self._inputs), axis) for axis in axes]
+        return (1 << len(self._facts)) - (1 << first)
+
+    def add_argument(self, name: str, value: object) -> Node:
+        """Add the next input. All arguments come before any captured array."""
+        layout = _core.layout_of(value, name)
+        stem = unicodedata.normalize("NFKC", name)
+        stem = stem if stem.isidentifier() and _is_free_name(stem) else "arg"
+        while not _is_free_name(text := self._new_name(stem)):  # "uint" with a number may be a dtype
+            pass
+        if type(value) is bool or type(value) is int or type(value) is float:
+            node = Node(text, (), value, self._new_facts([None]), numbers=frozenset([name]))
+        else:
+            node = Node(text, (), layout, self._new_facts(range(len(layout[1]))))
+        self._inputs.append(node)
+        return node
+
+    def capture(self, array: object) -> Node:
+        """Return the input for an array from outside the arguments, which each call reads anew."""
+        if id(array) not in self._captures:
+            layout = _core.layout_of(array, "a captured array")
+            self._captures[id(array)] = node = Node(self._new_name("captured", numbered=True), (), layout)
+            self._inputs.append(node)
+            self.captured.append(array)
+            if isinstance(array, np.ndarray) and array.nbytes <= _LARGEST_CHECKED_BYTES:
+                self._contents.append((array, array.tobytes()))
+        return self._captures[id(array)]
+
+    def add(self, node: Node) -> Node:
+        """Return the node, or an earlier one that does the same."""
+        node.place = _user_place()
+        for operand in node.operands:
+            node.type_facts |= operand.type_facts
+        return self._operations.setdefault((node.text, *node.operands), node)
+
+    def pin(self, facts: int) -> None:
+        """Note that Python has seen what these facts decide, so the trace holds only while they do."""
+        self._pinned |= facts
+
+    def pinned_facts(self) -> set[Fact]:
+        return {fact for bit, fact in enumerate(self._facts) if self._pinned >> bit & 1}
+
+    def write(self, text: str, operands: Sequence[Node]) -> tuple[str, list[str]]:
+        """Return the program that ends in this statement, and for each line the place that it came from."""
+        if any(array.tobytes() != contents for array, contents in self._contents):
+            raise TraceError(
+                "cannot trace a function that changes an array after using it: "
+                "a program reads all of its arrays at once, so make a new array instead"
+            )
+        needed = set(operands)
+        for node in reversed(self._operations.values()):
+            if node in needed:
+                needed.update(node.operands)
+        nodes = [node for node in self._operations.values() if node in needed]
+        nodes.append(Node(text, operands, 0))
+        names = {node: node.text for node in self._inputs}
+        lines, places = [], [node.place for node in nodes]
+        # A program's inputs are in order of first appearance, and must be the arguments in theirs.
+        if list({x: 0 for node in nodes for x in node.operands if x in names}) != self._inputs:
+            lines.append(f"{self._new_name('inputs')} = {', '.join(names.values())}")
+            places.insert(0, "")
+        for node in nodes[:-1]:
+            fields = [names[operand] for operand in node.operands]
+            names[node] = name = self._new_name("t", numbered=True)
+            if node.updates:
+                lines.append(f"{name} = {fields[0]}; {node.text.format(name, *fields[1:])}")
+            else:
+                lines.append(f"{name} = {node.text.format(*fields)}")
+        lines.append(text.format(*(names[operand] for operand in operands)))
+        return "\n".join(lines), places

@@ -1,0 +1,231 @@
+"""What stands for an array or a number while a function is traced. The operations are in _operations.py."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+import kerna._operations as operations
+from kerna._operands import bfloat16
+from kerna._trace import Node, Trace, TraceError, is_function
+
+_BRANCH_ADVICE = "use np.where for if, np.maximum and np.minimum for max and min, and & | ~ for and, or, not"
+_ARRAY_ADVICE = (
+    "pass like=x to np.asarray, np.array, np.ascontiguousarray and np.arange, write x.astype(np.float32) "
+    "for np.float32(x), and make an argument of an array that x indexes or of a sparse matrix that it meets"
+)
+
+
+class Tracer:
+    """A value that is known only when the program runs.
+
+    One that comes from sizes alone is known now as well. Python may look at it, which pins those sizes.
+    """
+
+    __slots__ = ("_latest", "_node", "_trace")
+
+    def __init__(self, trace: Trace, node: Node, base: "Tracer | None" = None):
+        self._trace, self._node = trace, node
+        # Shared by an array and its views, and empty until one of them is updated in place.
+        self._latest: list[Node] = base._latest if base is not None else []
+        if self._latest:
+            self._latest.append(node)
+
+    def _read(self, trace: Trace) -> Node:
+        if trace is not self._trace or not trace.is_open:
+            raise TraceError("a traced value has outlived its function; return it instead of storing it")
+        if self._latest and self._node not in self._latest:
+            raise TraceError(
+                "cannot trace an array that was changed through a view, or a view whose array was changed: "
+                "a program changes no memory, so write y = y + z, not y += z"
+            )
+        return self._node
+
+    def _update(self, node: Node) -> None:
+        self._node = node
+        self._latest[:] = [node]
+
+    @property
+    def _is_size(self) -> bool:
+        return self._node.is_weak and not self._node.numbers
+
+    def _known(self, what: str, advice: str) -> Any:
+        node = self._read(self._trace)
+        if self._is_size:
+            self._trace.pin(node.facts)
+            return node.example
+        if node.is_weak:
+            names = sorted(node.numbers)
+            raise TraceError(
+                f"cannot trace {what}: it needs the value of {' and '.join(map(repr, names))}, which is an "
+                f"input of the program; use kerna.jit(static={names!r}) to trace once for each value, "
+                f"or {advice}"
+            )
+        raise TraceError(f"cannot trace {what}: an array has no values until the program runs; {advice}")
+
+    def _layout(self) -> tuple[str, tuple[int, ...]]:
+        node = self._read(self._trace)
+        self._trace.pin(node.type_facts)
+        return node.example if isinstance(node.example, tuple) else (np.dtype(type(node.example)).name, ())
+
+    # Attributes
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        name = self._layout()[0]
+        return bfloat16() if name == "bfloat16" else np.dtype(name)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def ndim(self) -> int:
+        return len(self._layout()[1])
+
+    @property
+    def shape(self) -> tuple["Tracer", ...]:
+        return tuple(operations.extent(self, axis) for axis in range(self.ndim))
+
+    @property
+    def size(self) -> Any:
+        return math.prod(self.shape)
+
+    @property
+    def T(self) -> Any:
+        return self.transpose()
+
+    @property
+    def mT(self) -> Any:
+        return self.matrix_transpose()
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """Each function of the language is a method."""
+        if name.startswith("_") or not name.isidentifier() or not is_function(name):
+            raise AttributeError(f"cannot trace .{name}: Kerna's arrays have no such attribute or method")
+        if name in ("real", "imag"):
+            raise TraceError(f"cannot trace .{name}: Kerna has no complex numbers")
+        return lambda *args, **kwargs: operations.method(self, name, args, kwargs)
+
+    def __repr__(self) -> str:
+        example = self._node.example
+        if isinstance(example, tuple):
+            return f"<traced {example[0]}{list(example[1])}>"
+        return repr(example) if self._is_size else f"<traced {type(example).__name__}>"
+
+    # What needs a value
+
+    def __bool__(self) -> bool:
+        return bool(self._known("a branch on a value", _BRANCH_ADVICE))
+
+    def __index__(self) -> int:
+        return operator.index(self._known("a use as a Python int", "use NumPy's functions on it"))
+
+    def __int__(self) -> int:
+        return int(self._known("int()", "use .astype(int)"))
+
+    def __float__(self) -> float:
+        return float(self._known("a use as a Python float", "use NumPy's functions, not the math module's"))
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._known("round()", "use np.round"), digits)
+
+    def __hash__(self) -> int:
+        return hash(self._known("a use as a key", "index an array with it"))
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(
+            self._known("formatting", "format the result") if spec or self._is_size else repr(self), spec
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self._known("a conversion to a NumPy array", _ARRAY_ADVICE), dtype)
+
+    def item(self) -> Any:
+        return self._known(".item()", "keep it as an array")
+
+    def tolist(self) -> Any:
+        return self._known(".tolist()", "keep it as an array")
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("len() of unsized object")
+        return operator.index(operations.extent(self, 0))
+
+    def __iter__(self) -> Iterator["Tracer"]:
+        return (self[i] for i in range(len(self)))
+
+    def __copy__(self) -> "Tracer":
+        return Tracer(self._trace, self._read(self._trace))
+
+    def __deepcopy__(self, memo: object) -> "Tracer":
+        return self.__copy__()
+
+    # Operations
+
+    def __getitem__(self, index: object) -> "Tracer":
+        return operations.subscript(self, index)
+
+    def __setitem__(self, index: object, value: object) -> NoReturn:
+        raise TraceError(
+            "cannot trace x[i] = v: a program changes no memory; use np.where(mask, v, x) or np.concatenate"
+        )
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: object, **kwargs: object) -> Any:
+        return operations.ufunc(self, ufunc, method, args, kwargs)
+
+    def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
+        return operations.function(self, function, args, kwargs)
+
+    def __abs__(self) -> Any:
+        return operations.operate(self, "np.abs({})", abs, self)
+
+    def __divmod__(self, other: Any) -> Any:
+        return operator.floordiv(self, other), operator.mod(self, other)
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return operator.floordiv(other, self), operator.mod(other, self)
+
+
+def _add_operator(name: str, symbol: str, forms: str) -> None:
+    function = getattr(operator, f"__{name}__")
+    text = f"{{}} {symbol} {{}}"
+    methods = {
+        "unary": (name, lambda x: operations.operate(x, f"{symbol}{{}}", function, x)),
+        "binary": (name, lambda x, y: operations.operate(x, text, function, x, y)),
+        "reflected": (f"r{name}", lambda x, y: operations.operate(x, text, function, y, x)),
+        "update": (f"i{name}", lambda x, y: operations.update(x, symbol, y)),
+    }
+    for form in forms.split():
+        setattr(Tracer, f"__{methods[form][0]}__", methods[form][1])
+
+
+for _name, _symbol in {"neg": "-", "pos": "+", "invert": "~"}.items():
+    _add_operator(_name, _symbol, "unary")
+for _name, _symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+    _add_operator(_name, _symbol, "binary")
+for _name, _symbol in zip(
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "matmul",
+        "lshift",
+        "rshift",
+        "and",
+        "or",
+        "xor",
+    ],
+    ["+", "-", "*", "/", "//", "%", "**", "@", "<<", ">>", "&", "|", "^"],
+    strict=True,
+):
+    _add_operator(_name, _symbol, "binary reflected update")

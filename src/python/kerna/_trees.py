@@ -1,0 +1,49 @@
+"""Arguments and results: tuples, lists and dicts whose leaves are arrays, numbers or other objects."""
+
+import array
+import copy
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+NUMBERS = frozenset([bool, int, float])
+
+_ARRAY_MARKS = ("__array__", "__array_interface__", "__dlpack__", "tocsr")
+
+
+@functools.lru_cache(256)
+def _is_array_type(kind: type) -> bool:
+    if issubclass(kind, str | bytes):  # NumPy's own have __array__
+        return False
+    return issubclass(kind, array.array | memoryview) or any(hasattr(kind, mark) for mark in _ARRAY_MARKS)
+
+
+def is_array(value: Any) -> bool:
+    """Whether this is an array of any library, a NumPy scalar, or a list of numbers or of such lists."""
+    kind: type = type(value)
+    if kind is not list:
+        return _is_array_type(kind)
+    kinds = set(map(type, value))
+    if kinds == {list}:
+        return all(map(is_array, value))
+    return bool(kinds) and all(kind in NUMBERS or issubclass(kind, np.number | np.bool) for kind in kinds)
+
+
+def is_branch(value: object) -> bool:
+    return isinstance(value, tuple | dict) or type(value) is list
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Return a tree like this one, with what the function makes of each leaf."""
+    if not is_branch(tree) or is_array(tree):
+        return function(tree)
+    if isinstance(tree, dict):
+        mapped = copy.copy(tree)
+        mapped.update((key, map_leaves(function, item)) for key, item in tree.items())
+        return mapped
+    items = [map_leaves(function, item) for item in tree]
+    if hasattr(tree, "_make"):
+        return tree._make(items)
+    return tuple(items) if isinstance(tree, tuple) else items

@@ -1,0 +1,123 @@
+"""What kerna.jit cannot trace gets an error that says what and why."""
+
+import math
+import operator
+import traceback
+
+import numpy as np
+import pytest
+import scipy.special
+
+import kerna
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+TABLE = np.ones(5)
+
+
+def update_through_a_view(x, k):
+    y = x + 1
+    row = y[0]
+    row += 1
+    return y
+
+
+def update_beneath_a_view(x, k):
+    y = x + 1
+    view = y.reshape(-1)
+    y *= 2
+    return view
+
+
+def reuse_a_buffer(x, k):
+    buffer = np.zeros(3)
+    y = x + buffer
+    buffer[0] = 1
+    return y + buffer
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda x, k: x if x.sum() > 0 else -x, "branch on a value.*np.where"),
+        (lambda x, k: x if k > 0 else -x, r"value of 'k'.*static=\['k'\]"),
+        (lambda x, k: max(x, 0), "np.maximum"),
+        (lambda x, k: [x for _ in range(k + len(x))], "Python int.*'k'"),
+        (lambda x, k: math.exp(x.sum()), "math module"),
+        (lambda x, k: x.sum().item(), "item"),
+        (lambda x, k: f"{x.sum():.2f}", "formatting"),
+        (lambda x, k: operator.setitem(x, 0, 1), r"x\[i\] = v.*np.where"),
+        (lambda x, k: x[x > 0], "mask"),
+        (lambda x, k: np.asarray(x), "like=x"),
+        (lambda x, k: np.float32(x), "astype"),
+        (lambda x, k: np.arange(k), "'k'"),
+        (lambda x, k: TABLE[x.argmax(1)], "that x indexes"),
+        (lambda x, k: kerna.evaluate("x + 1"), "conversion"),
+        (lambda x, k: np.cumsum(x), "np.cumsum.*running sums"),
+        (lambda x, k: x.argsort(), "argsort.*sorting"),
+        (lambda x, k: np.einsum("ij->i", x), "einsum.*no such function"),
+        (lambda x, k: np.linalg.inv(x), "linalg.inv.*no such function"),
+        (lambda x, k: np.fft.fft(x), "fft.*no such function"),
+        (lambda x, k: np.emath.sqrt(x), "sqrt.*no such function"),
+        (lambda x, k: scipy.special.gamma(x), "gamma.*no such function"),
+        (lambda x, k: np.add.accumulate(x), "add.accumulate"),
+        (lambda x, k: np.exp(x, out=x), "np.exp into an existing array"),
+        (lambda x, k: operator.iadd(np.zeros(3), x[0]), r"y = y \+ x"),
+        (lambda x, k: x.sum(where=x > 0), "'where'"),
+        (lambda x, k: x.ravel(order="F"), "'order'"),
+        (lambda x, k: x * 1j, "complex"),
+        (lambda x, k: x.real, "complex"),
+        (lambda x, k: x.astype(np.complex64), "complex64"),
+        (lambda x, k: x + object(), "object"),
+        (lambda x, k: None, "returns no array"),
+        (lambda x, k: {x.ndim}, "returns a set"),
+        (update_through_a_view, "view"),
+        (update_beneath_a_view, "view"),
+        (reuse_a_buffer, "changes an array after using it"),
+    ],
+)
+def test_refusals(function, words):
+    with pytest.raises(kerna.TraceError, match=words):
+        kerna.jit(function)(X, 1)
+
+
+def test_an_unknown_attribute_is_named():
+    with pytest.raises(AttributeError, match="strides"):
+        kerna.jit(lambda x: x.strides)(X)
+
+
+def test_a_traced_value_does_not_outlive_its_function():
+    kept = []
+    kerna.jit(lambda x: kept.append(x) or x)(X)
+    assert repr(kept[0]) == "<traced float32[2, 3]>"
+    for use in (
+        lambda: kept[0] + 1,
+        lambda: kerna.jit(lambda x: x + kept[0])(X),
+        lambda: kerna.jit(abs)(kept[0]),
+    ):
+        with pytest.raises(kerna.TraceError, match="outlived"):
+            use()
+
+
+@pytest.mark.parametrize(
+    ("value", "words"), [(np.ma.masked_array(X), "masked"), (X * 1j, "complex"), (X.astype(object), "object")]
+)
+def test_arrays_that_are_refused(value, words):
+    with pytest.raises(TypeError, match=f"'data'.*{words}"):
+        kerna.jit(lambda data: data + 1)(value)
+    with pytest.raises(TypeError, match=f"captured.*{words}"):
+        kerna.jit(lambda x: x + value)(X)
+
+
+def test_an_error_points_to_the_functions_line():
+    @kerna.jit
+    def function(a, b):
+        c = np.exp(b)
+        return a + c
+
+    line = function.__wrapped__.__code__.co_firstlineno + 3
+    for _ in range(2):  # while tracing, and then with a trace
+        with pytest.raises(ValueError, match=r"\(2, 3\) and \(3, 2\)") as caught:
+            function(X, X.T)
+        assert f"line {line}" in "".join(traceback.format_exception(caught.value))
+        function(X, X)
+    assert "`t2 = a + t1`" in caught.value.__notes__[0]
