@@ -125,6 +125,13 @@ static void share_out(job job) {
         lead_team(&job, 0);
 }
 
+/* LLVM's OpenMP computes in floating point as it starts, which the host may have set to trap. */
+static void start_openmp(void) {
+    kn_float_mode mode = kn_float_mode_enter();
+    omp_get_max_threads();
+    kn_float_mode_leave(mode);
+}
+
 void kn_parallel_for(int threads, int64_t tasks, int64_t grain, kn_task_runner run, void *work) {
     if (tasks <= 0) return;
     int64_t least_grain = tasks / UINT32_MAX + 1; /* so that a span can number the blocks */
@@ -138,5 +145,6 @@ void kn_parallel_for(int threads, int64_t tasks, int64_t grain, kn_task_runner r
     job job = {.run = run, .work = work, .tasks = tasks, .grain = grain, .blocks = tasks / grain};
     job.threads = threads < KN_MAX_THREADS ? threads : KN_MAX_THREADS;
     job.share_count = job.blocks < job.threads ? (int)job.blocks : job.threads;
+    start_openmp();
     share_out(job);
 }
