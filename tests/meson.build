@@ -6,7 +6,11 @@ endif
 
 # Each folder adds [name, sources] to this.
 check_suites = []
-foreach folder : ['graph', 'codegen', 'runtime', 'plan', 'api', 'deploy', 'host', 'interchange', 'fuzz']
+subdir('graph')
+subdir('runtime')
+subdir('plan')
+suites_without_compiler = check_suites
+foreach folder : ['codegen', 'api', 'deploy', 'host', 'interchange', 'fuzz']
   if import('fs').is_file(folder / 'meson.build')
     subdir(folder)
   endif
@@ -20,7 +24,10 @@ check_env = environment({
   'CK_TIMEOUT_MULTIPLIER': slowdown.to_string(),
   # The leak checker misjudges the thread-local blocks of opened modules, and can crash on them.
   'ASAN_OPTIONS': 'allocator_may_return_null=1:intercept_tls_get_addr=0',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.current_source_dir() / 'leaks.supp'),
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+  # OpenMP and LLVM are not instrumented, and tests start threads in forked children.
+  'TSAN_OPTIONS': 'halt_on_error=1:allocator_may_return_null=1:ignore_noninstrumented_modules=1:die_after_fork=0',
 })
 
 check_main = static_library(
@@ -29,12 +36,15 @@ check_main = static_library(
   dependencies: check_dep,
   include_directories: internal_headers,
 )
-foreach suite : check_suites
+foreach suite : is_variable('codegen_module') ? check_suites : suites_without_compiler
+  name = suite[0]
+  threaded = name in ['api_calls', 'api_context', 'cache', 'pool', 'threads'] or name.split('_')[0] in ['deploy', 'host']
   test(
-    suite[0],
-    executable('test_' + suite[0], suite[1], link_whole: check_main, dependencies: [internal_dep, check_dep]),
+    name,
+    executable('test_' + name, suite[1], link_whole: check_main, dependencies: [internal_dep, check_dep]),
     depends: get_variable('codegen_module', []),
     env: check_env,
+    suite: threaded ? ['threaded'] : [],
     timeout: 300 * slowdown,
   )
 endforeach
