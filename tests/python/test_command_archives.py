@@ -58,6 +58,49 @@ def test_members_that_cannot_be_read(operand, message):
     assert message in refuse("run", "a", f"a={operand}")
 
 
+def test_a_message_shows_no_control_character_of_a_members_name():
+    np.savez("all.npz", **{"x\r": X, "y\x7f": Y})
+    assert "its members: x?, y?" in refuse("run", "a", "a=all.npz")
+
+
+def save_with_traps(members, changes):
+    """Each changed member has a wrong checksum, which shows only if its elements are unpacked."""
+    with zipfile.ZipFile("a.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, value in (members | changes).items():
+            with archive.open(f"{name}.npy", "w") as file:
+                file.write(value) if isinstance(value, bytes) else np.save(file, value)
+            archive.getinfo(f"{name}.npy").CRC ^= name in changes
+
+
+LONG = np.zeros(100_000, np.int8)
+
+
+@pytest.mark.parametrize("action", ["run", "dump"])
+def test_a_short_member_is_refused_without_unpacking_it(action):
+    np.save("a.npy", LONG)
+    save_with_traps({}, {"a": Path("a.npy").read_bytes()[:-1]})
+    assert "calls for 100000 bytes of data, and it has 99999" in refuse(action, "a", "a=a.npz")
+
+
+@pytest.mark.parametrize(
+    ("form", "changes", "message"),
+    [
+        ("csr", {"shape": LONG}, "rank 100000"),
+        ("csr", {"data": LONG}, "'indices' has length 1, not 100000"),
+        ("csr", {"indices": LONG}, "'indices' has length 100000, not 1"),
+        ("csc", {"indptr": LONG}, "'indptr' has length 100000, not 2"),
+        ("coo", {"row": LONG, "data": LONG}, "'col' has length 1, not 100000"),
+        ("coo", {"coords": LONG.reshape(2, -1)}, "'coords[0]' has length 50000, not 1"),
+        ("dia", {"data": LONG[:, None]}, "'offsets' has length 1, not 100000"),
+        ("bsr", {"data": LONG[:, None, None]}, "'indices' has length 1, not 100000"),
+    ],
+)
+def test_members_that_disagree_are_refused_without_unpacking_them(form, changes, message):
+    members = {"format": form, "shape": [1, 1], "data": [1.5], "indptr": [0, 1]}
+    save_with_traps(members | {name: [0] for name in ["indices", "row", "col", "offsets"]}, changes)
+    assert message in refuse("run", "a", "a=a.npz")
+
+
 def test_one_archive_takes_all_outputs_under_their_names():
     np.savez("all.npz", x=X, y=Y, rows=[2, 0, 3])
     program = "y = y[rows].T; x = x[rows]; y, x, sum(x)"

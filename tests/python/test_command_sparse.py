@@ -1,6 +1,7 @@
 """Sparse matrices on the command line: specs, SciPy's archives and Matrix Market files."""
 
 import re
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from command import assert_equal, compute, launch, needs_command, refuse, succeed
+from command import COMMAND, assert_equal, compute, launch, needs_command, refuse, succeed
 
 pytestmark = needs_command
 
@@ -183,12 +184,24 @@ def test_every_kind_of_matrix_market_file(kind, body, expected):
         ("1.5", "1,5", "line 3: '1,5' is not a number"),
         ("1.5", "1.5 0", "line 3: expected a row, a column and a value, but it has 4"),
         ("1.5", "1" * 2000, "line 3: it passes the limit of 1024 bytes"),
+        ("1.5", "\x1b[2J", "line 3: '?[2J' is not a number"),
         ("1.5", "1\0", "line 3: it has a NUL byte"),
     ],
 )
 def test_bad_matrix_market_files(old, new, message):
     Path("s.mtx").write_text(CLEAN.replace(old, new))
     assert message in refuse("run", "s", "s=s.mtx", "-o", "t.mtx")
+
+
+def test_one_column_of_a_symmetric_array_does_not_claim_memory_for_all():
+    size = 10_000
+    text = f"%%MatrixMarket matrix array real symmetric\n{size} {size}\n" + "1\n" * size
+    with subprocess.Popen([COMMAND, "run", "s", "s=-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        # The blank lines overfill the pipe, so the values have been read by the time that they are sent.
+        run.stdin.write(text.encode() + b"\n" * 2**21)
+        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{run.pid}/status").read_text())
+        assert b"truncated" in run.communicate()[1]
+    assert int(peak[1]) * 1024 < size * size * 8 / 4
 
 
 def test_matrix_market_through_pipes():

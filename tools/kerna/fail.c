@@ -1,14 +1,25 @@
 #include "fail.h"
 
+#include <ctype.h>
 #include <err.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A message may quote a file, and a terminal would obey its control characters. */
+static void report(const char *format, va_list arguments) {
+    char *message = NULL;
+    if (vasprintf(&message, format, arguments) < 0) message = NULL;
+    for (char *at = message; at && *at; at++)
+        if (iscntrl((unsigned char)*at) && *at != '\n') *at = '?';
+    warnx("%s", message ? message : "out of memory");
+    free(message);
+}
+
 void fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vwarnx(format, arguments);
+    report(format, arguments);
     va_end(arguments);
     exit(EXIT_FAILURE);
 }
@@ -16,7 +27,7 @@ void fail(const char *format, ...) {
 void fail_usage(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vwarnx(format, arguments);
+    report(format, arguments);
     va_end(arguments);
     fputs("Try 'kerna --help'.\n", stderr);
     exit(2);

@@ -38,8 +38,7 @@ static int split_line(lines *lines) {
         if (!in_word && lines->word_count++ < MOST_WORDS)
             lines->words[lines->word_count - 1] = lines->text + length;
         in_word = true;
-        /* A message may show a word, and a terminal would obey a control character. */
-        lines->text[length++] = (char)(iscntrl(byte) ? '?' : byte);
+        lines->text[length++] = (char)byte;
         lines->text[length] = '\0';
     }
     return byte;

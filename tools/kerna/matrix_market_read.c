@@ -154,6 +154,15 @@ static void read_coordinates(reader *r, kerna_context *context, array *array) {
             lines->path);
 }
 
+/* This touches the whole matrix, so it waits until the file has proved to hold all of its triangle. */
+static void mirror_lower_triangle(const reader *r, uint64_t *values) {
+    for (int64_t column = 0; column < r->rows; column++) {
+        if (r->symmetry == SKEW_SYMMETRIC) values[column * r->rows + column] = 0;
+        for (int64_t row = column + 1; row < r->rows; row++)
+            values[row * r->rows + column] = mirror_of(r, values[column * r->rows + row]);
+    }
+}
+
 /* Values go down each column: with symmetry from the diagonal on, or from below it if skew. */
 static void read_array(reader *r, kerna_context *context, array *array) {
     const char *problem = array_make_dense(array, true);
@@ -165,13 +174,12 @@ static void read_array(reader *r, kerna_context *context, array *array) {
     uint64_t *values = (uint64_t *)array->data;
     while (next_entry(r)) {
         expect_words(&r->lines, 1, "one value");
-        uint64_t bits = values[column * r->rows + row] = parse_value(r);
-        if (r->symmetry != GENERAL) values[row * r->rows + column] = mirror_of(r, bits);
+        values[column * r->rows + row] = parse_value(r);
         if (++row < r->rows) continue;
         column++;
         row = r->symmetry == GENERAL ? 0 : column + skipped;
     }
-    for (int64_t i = 0; skipped && i < r->rows; i++) values[i * r->rows + i] = 0;
+    if (r->symmetry != GENERAL) mirror_lower_triangle(r, values);
 }
 
 void matrix_market_read(FILE *file, const char *path, kerna_context *context, array *array) {

@@ -32,27 +32,31 @@ static void read_magic(FILE *file, const char *path) {
     fail("%s: not a .npy file: it does not start with \\x93NUMPY; write it with numpy.save", path);
 }
 
-static uint32_t read_header_length(FILE *file, const char *path) {
+static uint32_t read_header_length(FILE *file, const char *path, size_t *prefix_bytes) {
     uint8_t version[2], bytes[4] = {0};
     read_header_part(file, path, version, sizeof version);
     if (version[0] < 1 || version[0] > 3 || version[1] != 0)
         fail("%s: .npy version %d.%d; Kerna reads 1.0, 2.0 and 3.0", path, version[0], version[1]);
-    read_header_part(file, path, bytes, version[0] == 1 ? 2 : 4);
+    size_t width = version[0] == 1 ? 2 : 4;
+    read_header_part(file, path, bytes, width);
+    *prefix_bytes = MAGIC_BYTES + sizeof version + width;
     uint32_t length = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
     if (length > MAX_HEADER_BYTES)
         fail("%s: its header of %" PRIu32 " bytes passes the limit of %d", path, length, MAX_HEADER_BYTES);
     return length;
 }
 
-static void check_data_bytes(const char *path, const array *array, int64_t present) {
-    if (present < array_bytes(array))
-        fail("%s: truncated: its header calls for %" PRId64 " bytes of data, and it has %" PRId64, path,
+static void check_data_bytes(const char *path, const array *array, uint64_t present) {
+    if (present < (uint64_t)array_bytes(array))
+        fail("%s: truncated: its header calls for %" PRId64 " bytes of data, and it has %" PRIu64, path,
              array_bytes(array), present);
 }
 
-static char *read_header(FILE *file, const char *path) {
+/* `taken` gets the number of bytes that come before the elements. */
+static char *read_header(FILE *file, const char *path, size_t *taken) {
     read_magic(file, path);
-    size_t length = read_header_length(file, path);
+    size_t length = read_header_length(file, path, taken);
+    *taken += length;
     char *header = allocate(length + 1, 1);
     read_header_part(file, path, header, length);
     /* A wrong length, or a copy that converted line ends, would shift every element. */
@@ -61,17 +65,24 @@ static char *read_header(FILE *file, const char *path) {
     return header;
 }
 
-/* Or -1 for a pipe or a member of an archive, which shows its length only once read. */
+/* Or -1 for what is not a regular file. */
 static int64_t file_bytes(FILE *file) {
     struct stat status;
     return fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }
 
-void npy_read_layout(FILE *file, const char *path, array *array) {
-    char *header = read_header(file, path);
+void npy_read_sized_layout(FILE *file, const char *path, uint64_t size, array *array) {
+    size_t taken = 0;
+    char *header = read_header(file, path, &taken);
     npy_header_parse(header, path, array);
     free(header);
-    if (file_bytes(file) >= 0) check_data_bytes(path, array, file_bytes(file) - ftello(file));
+    check_data_bytes(path, array, size > taken ? size - taken : 0);
+}
+
+/* A pipe shows its length only once read. */
+void npy_read_layout(FILE *file, const char *path, array *array) {
+    int64_t size = file_bytes(file);
+    npy_read_sized_layout(file, path, size < 0 ? UINT64_MAX : (uint64_t)(size - ftello(file)), array);
 }
 
 static void map_elements(FILE *file, const char *path, array *array) {
@@ -89,11 +100,11 @@ void npy_load_elements(FILE *file, const char *path, kerna_context *context, arr
         return;
     }
     array_allocate(array, context, path);
-    check_data_bytes(path, array, (int64_t)read_up_to(file, path, array->data, array_bytes(array)));
+    check_data_bytes(path, array, read_up_to(file, path, array->data, array_bytes(array)));
 }
 
 void npy_read_text(FILE *file, const char *path, char *text, size_t size) {
-    free(read_header(file, path));
+    free(read_header(file, path, &(size_t){0}));
     size_t length = 0;
     for (size_t seen = 0; seen < sizeof(uint32_t) * (size - 1) && length < size - 1; seen++) {
         int byte = getc(file);

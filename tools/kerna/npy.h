@@ -7,6 +7,8 @@
 
 /* Reads up to the elements, and sets the array's layout. A failure names `path`. */
 void npy_read_layout(FILE *file, const char *path, array *array);
+/* The same, for a stream that is known to hold `size` bytes. */
+void npy_read_sized_layout(FILE *file, const char *path, uint64_t size, array *array);
 /* Goes on to give the array its elements. A large regular file is mapped, and anything else is read. */
 void npy_load_elements(FILE *file, const char *path, kerna_context *context, array *array);
 /* Reads a whole file that holds one ASCII string, as bytes or as Unicode, cut to fit. */

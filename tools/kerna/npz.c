@@ -49,6 +49,7 @@ char *npz_list(npz archive, size_t *count) {
 typedef struct member {
     char *path; /* for messages */
     zip_file_t *source;
+    uint64_t size; /* once unpacked */
     FILE *file;
 } member;
 
@@ -65,7 +66,10 @@ static void open_member(npz archive, const char *name, member *m) {
         fail("%s: it has no member '%s'; its members: %s", archive.path, name,
              npz_list(archive, &(size_t){0}));
     *m = (member){format_text("%s:%s", archive.path, name), zip_fopen_index(archive.zip, index, 0)};
-    if (!m->source) fail("cannot read %s: %s", m->path, zip_strerror(archive.zip));
+    zip_stat_t status;
+    if (!m->source || zip_stat_index(archive.zip, index, 0, &status) != 0)
+        fail("cannot read %s: %s", m->path, zip_strerror(archive.zip));
+    m->size = status.size;
     m->file = fopencookie(m, "r", (cookie_io_functions_t){.read = read_member});
     if (!m->file) fail("cannot read %s: %m", m->path);
 }
@@ -81,18 +85,22 @@ array npz_read_layout(npz archive, const char *name) {
     member m;
     array array = {0};
     open_member(archive, name, &m);
-    npy_read_layout(m.file, m.path, &array);
+    npy_read_sized_layout(m.file, m.path, m.size, &array);
     close_member(&m);
     return array;
 }
 
-array npz_read(npz archive, const char *name, kerna_context *context) {
+void npz_load_elements(npz archive, const char *name, kerna_context *context, array *array) {
     member m;
-    array array = {0};
     open_member(archive, name, &m);
-    npy_read_layout(m.file, m.path, &array);
-    npy_load_elements(m.file, m.path, context, &array);
+    npy_read_layout(m.file, m.path, &(struct array){0});
+    npy_load_elements(m.file, m.path, context, array);
     close_member(&m);
+}
+
+array npz_read(npz archive, const char *name, kerna_context *context) {
+    array array = npz_read_layout(archive, name);
+    npz_load_elements(archive, name, context, &array);
     return array;
 }
 

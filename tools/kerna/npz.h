@@ -16,9 +16,11 @@ bool npz_has(npz archive, const char *name);
 /* The names of the members that are .npy files, as "a, b", cut short if there are many. The caller frees it.
  */
 char *npz_list(npz archive, size_t *count);
-/* Reads a member's header alone. */
+/* Reads a member's header alone, and checks it against the size that the archive lists. */
 array npz_read_layout(npz archive, const char *name);
-/* Reads a member into new memory. */
+/* Goes on to read the elements for that layout into new memory. */
+void npz_load_elements(npz archive, const char *name, kerna_context *context, array *array);
+/* Does both. */
 array npz_read(npz archive, const char *name, kerna_context *context);
 /* Reads a member that holds one short ASCII string. */
 void npz_read_text(npz archive, const char *name, char *text, size_t size);

@@ -16,15 +16,20 @@ typedef struct reader {
     triplets list;
 } reader;
 
-static array read_member(const reader *r, const char *name, int rank) {
-    array member = npz_read(r->archive, name, r->context);
+/* A small archive can unpack to gigabytes, so all layouts are checked before any elements are loaded. */
+static array layout_of(const reader *r, const char *name, int rank) {
+    array member = npz_read_layout(r->archive, name);
     if (member.rank != rank) fail("%s: '%s' has %d axes, not %d", r->archive.path, name, member.rank, rank);
-    array_make_native(&member);
     return member;
 }
 
-static array read_integers(const reader *r, const char *name, int rank) {
-    array member = read_member(r, name, rank);
+static void load(const reader *r, const char *name, array *member) {
+    npz_load_elements(r->archive, name, r->context, member);
+    array_make_native(member);
+}
+
+static array layout_of_integers(const reader *r, const char *name, int rank) {
+    array member = layout_of(r, name, rank);
     if (!dtype_is_integer(member.dtype))
         fail("%s: '%s' holds %s, not integers", r->archive.path, name, kerna_dtype_name(member.dtype));
     return member;
@@ -34,10 +39,24 @@ static int64_t integer_at(const array *vector, int64_t at) {
     return element_integer(vector->dtype, vector->data + at * vector->strides[0]);
 }
 
-static void expect_length(const reader *r, const char *name, const array *member, int64_t length) {
-    if (member->shape[0] != length)
-        fail("%s: '%s' has length %" PRId64 ", not %" PRId64, r->archive.path, name, member->shape[0],
-             length);
+static void expect_length(const reader *r, const char *name, int64_t length, int64_t expected) {
+    if (length != expected)
+        fail("%s: '%s' has length %" PRId64 ", not %" PRId64, r->archive.path, name, length, expected);
+}
+
+static array layout_of_vector(const reader *r, const char *name, int64_t length) {
+    array vector = layout_of_integers(r, name, 1);
+    expect_length(r, name, vector.shape[0], length);
+    return vector;
+}
+
+/* For rows or columns of entries, or rows of blocks. */
+static void load_lines(reader *r, int64_t line_count, array *pointers, array *indices) {
+    *pointers = layout_of_vector(r, "indptr", line_count + 1);
+    *indices = layout_of_vector(r, "indices", r->values.shape[0]);
+    load(r, "indptr", pointers);
+    load(r, "indices", indices);
+    load(r, "data", &r->values);
 }
 
 /* Takes over a vector of integers, and returns its memory in the pattern's width. */
@@ -55,11 +74,10 @@ static void *as_indices(const reader *r, array *vector) {
 /* The library checks the pointers and the indices. */
 static void read_compressed(reader *r, kerna_format format) {
     array *matrix = r->matrix;
-    array pointers = read_integers(r, "indptr", 1), indices = read_integers(r, "indices", 1);
+    array pointers, indices;
+    load_lines(r, matrix->shape[format == KERNA_CSC], &pointers, &indices);
     bool is_narrow = pointers.dtype == KERNA_INT32 && indices.dtype == KERNA_INT32;
     matrix->pattern = (kerna_pattern){format, is_narrow ? KERNA_INT32 : KERNA_INT64, r->values.shape[0]};
-    expect_length(r, "indptr", &pointers, sparse_line_count(matrix) + 1);
-    expect_length(r, "indices", &indices, r->values.shape[0]);
     matrix->pattern.pointers = as_indices(r, &pointers);
     matrix->pattern.indices = as_indices(r, &indices);
     matrix->buffer = matrix->data = r->values.buffer;
@@ -92,15 +110,21 @@ static array row_of(const array *matrix, int row) {
 }
 
 static void read_coo(reader *r) {
-    array both = {0};
+    array both = {0}, rows, columns;
     if (npz_has(r->archive, "coords")) {
-        both = read_integers(r, "coords", 2);
-        expect_length(r, "coords", &both, 2);
+        both = layout_of_integers(r, "coords", 2);
+        expect_length(r, "coords", both.shape[0], 2);
+        expect_length(r, "coords[0]", both.shape[1], r->values.shape[0]);
+        load(r, "coords", &both);
+        rows = row_of(&both, 0);
+        columns = row_of(&both, 1);
+    } else {
+        rows = layout_of_vector(r, "row", r->values.shape[0]);
+        columns = layout_of_vector(r, "col", r->values.shape[0]);
+        load(r, "row", &rows);
+        load(r, "col", &columns);
     }
-    array rows = both.data ? row_of(&both, 0) : read_integers(r, "row", 1);
-    array columns = both.data ? row_of(&both, 1) : read_integers(r, "col", 1);
-    expect_length(r, "row", &rows, r->values.shape[0]);
-    expect_length(r, "col", &columns, r->values.shape[0]);
+    load(r, "data", &r->values);
     for (int64_t i = 0; i < rows.shape[0]; i++)
         add_entry(r, integer_at(&rows, i), integer_at(&columns, i),
                   r->values.data + i * r->values.strides[0]);
@@ -113,8 +137,9 @@ static void read_coo(reader *r) {
 static void read_dia(reader *r) {
     const array *values = &r->values;
     const int64_t *shape = r->matrix->shape;
-    array offsets = read_integers(r, "offsets", 1);
-    expect_length(r, "offsets", &offsets, values->shape[0]);
+    array offsets = layout_of_vector(r, "offsets", values->shape[0]);
+    load(r, "offsets", &offsets);
+    load(r, "data", &r->values);
     for (int64_t diagonal = 0; diagonal < values->shape[0]; diagonal++) {
         for (int64_t column = 0; column < values->shape[1] && column < shape[1]; column++) {
             const char *value = values->data + diagonal * values->strides[0] + column * values->strides[1];
@@ -146,9 +171,8 @@ static void read_bsr(reader *r) {
     if (!blocks[1] || !blocks[2] || shape[0] % blocks[1] || shape[1] % blocks[2])
         fail("%s: blocks of %" PRId64 " by %" PRId64 " do not divide its shape", r->archive.path, blocks[1],
              blocks[2]);
-    array pointers = read_integers(r, "indptr", 1), indices = read_integers(r, "indices", 1);
-    expect_length(r, "indptr", &pointers, shape[0] / blocks[1] + 1);
-    expect_length(r, "indices", &indices, blocks[0]);
+    array pointers, indices;
+    load_lines(r, shape[0] / blocks[1], &pointers, &indices);
     for (int64_t row = 0, block = 0; row < shape[0] / blocks[1]; row++) {
         int64_t start = integer_at(&pointers, row), end = integer_at(&pointers, row + 1);
         if (start != block || end < start || end > blocks[0])
@@ -181,10 +205,11 @@ static const format *read_format(npz archive) {
 }
 
 static void read_shape(const reader *r) {
-    array shape = read_integers(r, "shape", 1);
+    array shape = layout_of_integers(r, "shape", 1);
     if (shape.shape[0] != 2)
         fail("%s: a sparse array of rank %" PRId64 ", but only matrices may be sparse", r->archive.path,
              shape.shape[0]);
+    load(r, "shape", &shape);
     r->matrix->rank = 2;
     for (int axis = 0; axis < 2; axis++) {
         int64_t length = r->matrix->shape[axis] = integer_at(&shape, axis);
@@ -202,7 +227,7 @@ void scipy_npz_read(npz archive, kerna_context *context, array *array) {
     reader r = {archive, context, array};
     const format *format = read_format(r.archive);
     read_shape(&r);
-    r.values = read_member(&r, "data", format->rank);
+    r.values = layout_of(&r, "data", format->rank);
     array->dtype = r.values.dtype;
     format->read(&r);
     array_free(&r.values);
