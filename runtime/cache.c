@@ -3,38 +3,97 @@
 #include "runtime/fork.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct slot {
-    kn_loaded loaded;
+    kn_loaded loaded; /* first, so that it leads back to its slot */
+    kn_hash key;
+    size_t holders; /* counting those who make it or wait for it */
     /* The generation of the process in which a thread is making it, or 0. A parent's claim is void. */
     unsigned claim;
-    struct slot *previous;
+    struct slot *next; /* in its bucket */
+    TAILQ_ENTRY(slot) idle_link;
 } slot;
 
 struct kn_cache {
     kn_lock lock;
-    kn_arena arena;
-    kn_map slots; /* from a key to its slot's address */
-    slot *newest;
+    slot **buckets;
+    size_t bucket_count, slot_count;
+    TAILQ_HEAD(, slot) idle; /* the slots with no holder, the least recently used first */
+    size_t bytes, idle_bytes, idle_limit;
 };
 
-typedef struct lookup {
-    kn_cache *cache;
-    kn_hash key;
-    slot *found;
-} lookup;
+static size_t bytes_of(const slot *slot) {
+    size_t page = (size_t)getpagesize();
+    return (slot->loaded.size + page - 1) / page * page;
+}
 
-static void find_or_add(void *argument) {
-    lookup *lookup = argument;
-    kn_cache *cache = lookup->cache;
-    size_t *address = kn_map_at(&cache->arena, &cache->slots, &lookup->key, sizeof lookup->key);
-    if (!*address) {
-        slot *added = KN_NEW(&cache->arena, slot, 1);
-        added->previous = cache->newest;
-        cache->newest = added;
-        *address = (uintptr_t)added;
+/* The link that leads to the key's slot, or else the NULL that ends its bucket. */
+static slot **link_to(const kn_cache *cache, kn_hash key) {
+    slot **link = &cache->buckets[key.low & (cache->bucket_count - 1)];
+    while (*link && !kn_hash_equal((*link)->key, key)) link = &(*link)->next;
+    return link;
+}
+
+static bool grow(kn_cache *cache) {
+    slot **old = cache->buckets;
+    size_t old_count = cache->bucket_count, count = old_count ? 2 * old_count : 64;
+    slot **buckets = (slot **)calloc(count, sizeof *buckets);
+    if (!buckets) return false;
+    cache->buckets = buckets;
+    cache->bucket_count = count;
+    for (size_t i = 0; i < old_count; i++) {
+        for (slot *moved; (moved = old[i]);) {
+            old[i] = moved->next;
+            moved->next = NULL;
+            *link_to(cache, moved->key) = moved;
+        }
     }
-    lookup->found = (slot *)*address;
+    free((void *)old);
+    return true;
+}
+
+static slot *hold(kn_cache *cache, kn_hash key) {
+    if (cache->slot_count == cache->bucket_count && !grow(cache)) return NULL;
+    slot **link = link_to(cache, key), *found = *link;
+    if (!found) {
+        if (!(found = *link = calloc(1, sizeof *found))) return NULL;
+        found->key = key;
+        cache->slot_count++;
+    } else if (!found->holders) {
+        TAILQ_REMOVE(&cache->idle, found, idle_link);
+        cache->idle_bytes -= bytes_of(found);
+    }
+    found->holders++;
+    return found;
+}
+
+static void discard(kn_cache *cache, slot *slot) {
+    *link_to(cache, slot->key) = slot->next;
+    cache->slot_count--;
+    cache->bytes -= bytes_of(slot);
+    kn_image_unload(&slot->loaded);
+    free(slot);
+}
+
+static void trim(kn_cache *cache, size_t limit) {
+    for (slot *oldest = TAILQ_FIRST(&cache->idle), *next; cache->idle_bytes > limit; oldest = next) {
+        next = TAILQ_NEXT(oldest, idle_link);
+        TAILQ_REMOVE(&cache->idle, oldest, idle_link);
+        cache->idle_bytes -= bytes_of(oldest);
+        discard(cache, oldest);
+    }
+}
+
+static void let_go(kn_cache *cache, slot *slot) {
+    if (--slot->holders) return;
+    if (!slot->loaded.entry) {
+        discard(cache, slot);
+        return;
+    }
+    TAILQ_INSERT_TAIL(&cache->idle, slot, idle_link);
+    cache->idle_bytes += bytes_of(slot);
+    trim(cache, cache->idle_limit);
 }
 
 static kerna_status make_and_load(kn_image_maker make, void *work, kn_loaded *loaded) {
@@ -58,32 +117,55 @@ static kerna_status fill(kn_cache *cache, slot *slot, kn_image_maker make, void 
 
     kn_lock_acquire(&cache->lock);
     if (status == KERNA_OK) slot->loaded = loaded;
+    cache->bytes += bytes_of(slot);
     slot->claim = 0;
     kn_lock_wake_all(&cache->lock);
     return status;
 }
 
-kn_cache *kn_cache_new(void) {
+kn_cache *kn_cache_new(size_t idle_limit) {
     kn_cache *cache = calloc(1, sizeof *cache);
-    if (cache) kn_lock_init(&cache->lock);
+    if (!cache) return NULL;
+    kn_lock_init(&cache->lock);
+    TAILQ_INIT(&cache->idle);
+    cache->idle_limit = idle_limit;
     return cache;
 }
 
 void kn_cache_free(kn_cache *cache) {
     if (!cache) return;
-    for (slot *slot = cache->newest; slot; slot = slot->previous) kn_image_unload(&slot->loaded);
-    kn_arena_free(&cache->arena);
+    /* In a forked child, this includes what the parent's other threads held. */
+    for (size_t i = 0; i < cache->bucket_count; i++) {
+        for (slot *slot = cache->buckets[i], *next; slot; slot = next) {
+            next = slot->next;
+            discard(cache, slot);
+        }
+    }
+    free((void *)cache->buckets);
     kn_lock_destroy(&cache->lock);
     free(cache);
 }
 
-kerna_status kn_cache_get(kn_cache *cache, kn_hash key, kn_image_maker make, void *work,
-                          kn_kernel_entry *entry) {
-    lookup lookup = {.cache = cache, .key = key};
+kerna_status kn_cache_take(kn_cache *cache, kn_hash key, kn_image_maker make, void *work,
+                           const kn_loaded **kernel) {
     kn_lock_acquire(&cache->lock);
-    kerna_status status = kn_try(find_or_add, &lookup);
-    if (status == KERNA_OK) status = fill(cache, lookup.found, make, work);
-    if (status == KERNA_OK) *entry = lookup.found->loaded.entry;
+    slot *slot = hold(cache, key);
+    kerna_status status = slot ? fill(cache, slot, make, work) : kn_fail_memory(sizeof *slot);
+    *kernel = slot && status == KERNA_OK ? &slot->loaded : NULL;
+    if (slot && status != KERNA_OK) let_go(cache, slot);
     kn_lock_release(&cache->lock);
     return status;
+}
+
+void kn_cache_give(kn_cache *cache, const kn_loaded *kernel) {
+    kn_lock_acquire(&cache->lock);
+    let_go(cache, (slot *)kernel);
+    kn_lock_release(&cache->lock);
+}
+
+size_t kn_cache_bytes(kn_cache *cache) {
+    kn_lock_acquire(&cache->lock);
+    size_t bytes = cache->bytes;
+    kn_lock_release(&cache->lock);
+    return bytes;
 }

@@ -9,12 +9,16 @@ typedef struct kn_cache kn_cache;
 /* On success the cache frees image->bytes. It returns its failure, and never raises one. */
 typedef kerna_status (*kn_image_maker)(void *work, kn_image *image);
 
-/* Returns NULL when memory runs out. */
-kn_cache *kn_cache_new(void);
-/* Unloads every kernel. Takes NULL. */
+/* `idle_limit` bounds the bytes of the kernels that nobody holds. Returns NULL when memory runs out. */
+kn_cache *kn_cache_new(size_t idle_limit);
+/* Every kernel has been given back. Takes NULL. */
 void kn_cache_free(kn_cache *cache);
 
-/* Finds a kernel, which lives as long as the cache. On a miss it calls `make` and loads the image, outside
- * any lock, while other callers of that key wait. A failure is not kept: the next caller tries again. */
-kerna_status kn_cache_get(kn_cache *cache, kn_hash key, kn_image_maker make, void *work,
-                          kn_kernel_entry *entry);
+/* Finds a kernel, which stays loaded until it is given back. On a miss it calls `make` and loads the image,
+ * outside any lock, while other callers of that key wait. A failure is not kept: the next caller tries again.
+ */
+kerna_status kn_cache_take(kn_cache *cache, kn_hash key, kn_image_maker make, void *work,
+                           const kn_loaded **kernel);
+void kn_cache_give(kn_cache *cache, const kn_loaded *kernel);
+/* Of every kernel, in whole pages. */
+size_t kn_cache_bytes(kn_cache *cache);

@@ -76,11 +76,6 @@ const char *kn_compiler_version(void) {
     return KN_LLVM_VERSION;
 }
 
-kerna_status kn_find_compiler(void) {
-    char path[PATH_MAX];
-    return atomic_load(&opened) ? KERNA_OK : find_module(path);
-}
-
 static kerna_status open_generator(const kn_generator **generator) {
     if ((*generator = atomic_load(&opened))) return KERNA_OK;
     char path[PATH_MAX];
@@ -95,6 +90,11 @@ static kerna_status open_generator(const kn_generator **generator) {
     }
     atomic_store(&opened, *generator);
     return KERNA_OK;
+}
+
+kerna_status kn_open_compiler(void) {
+    const kn_generator *generator;
+    return open_generator(&generator);
 }
 
 static kerna_status relay(const kn_generator *generator, kerna_status status) {

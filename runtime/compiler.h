@@ -6,10 +6,9 @@
 
 struct kn_code;
 
-/* The version of LLVM, or NULL in a build without it. */
+/* The version of LLVM, or NULL in a build without it. This does not open the module. */
 const char *kn_compiler_version(void);
-/* Fails if the module is not there. Neither of these opens it. */
-kerna_status kn_find_compiler(void);
+kerna_status kn_open_compiler(void);
 
 /* The caller frees image->bytes. */
 kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image);

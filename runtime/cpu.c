@@ -1,6 +1,7 @@
 #include "runtime/cpu.h"
 
 #include "runtime/cgroup.h"
+#include "support/error.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -24,6 +25,12 @@ bool kn_target_from_name(const char *name, kn_target *target) {
         return true;
     }
     return false;
+}
+
+kerna_status kn_parse_target(const char *name, kn_target *target) {
+    if (kn_target_from_name(name, target)) return KERNA_OK;
+    return kn_fail(KERNA_ERROR_VALUE,
+                   "unknown target '%s': the targets are x86-64-v2, x86-64-v3, x86-64-v4 and aarch64", name);
 }
 
 bool kn_cpu_runs(kn_target target) {

@@ -3,12 +3,14 @@
 
 #include "runtime/abi.h"
 
-#include <stdbool.h>
+#include <kerna/kerna.h>
 
 enum { KN_MAX_THREADS = 1024 };
 
 const char *kn_target_name(kn_target target);
 bool kn_target_from_name(const char *name, kn_target *target);
+/* The same, with a message for a name that is none. */
+kerna_status kn_parse_target(const char *name, kn_target *target);
 bool kn_cpu_runs(kn_target target);
 /* The highest level that this CPU runs. Below x86-64-v2 it is still that level, so ask kn_cpu_runs. */
 kn_target kn_best_target(void);

@@ -6,15 +6,19 @@ build_identity = custom_target(
 
 library_sources += build_identity
 library_sources += files(
+  'bundle.c',
   'cache.c',
   'cgroup.c',
   'cpu.c',
+  'disk.c',
   'fault.c',
+  'files.c',
   'fork.c',
   'functions.c',
   'image.c',
   'overlap.c',
   'pattern.c',
+  'perf.c',
   'pool.c',
   'stream.c',
   'threads.c',

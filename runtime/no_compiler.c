@@ -7,19 +7,19 @@ const char *kn_compiler_version(void) {
     return NULL;
 }
 
-kerna_status kn_find_compiler(void) {
+kerna_status kn_open_compiler(void) {
     return kn_fail(KERNA_ERROR_COMPILE, "this build of Kerna has no code generator");
 }
 
 kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image) {
     (void)code, (void)target;
     *image = (kn_image){0};
-    return kn_find_compiler();
+    return kn_open_compiler();
 }
 
 kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,
                              char **text) {
     (void)codes, (void)count, (void)target, (void)stage;
     *text = NULL;
-    return kn_find_compiler();
+    return kn_open_compiler();
 }

@@ -133,6 +133,7 @@ static kn_expr *finish_graph(kn_graph *graph, const request *call) {
         kn_raise(KERNA_ERROR_VALUE, "the program has no outputs: call kerna_build_output");
     graph->returns_tuple = graph->outputs.count > 1;
     kn_graph_finish(graph);
+    kn_graph_print(graph);
     return NULL;
 }
 

@@ -1,137 +1,12 @@
-/* Makes calls: finds one among the program's recent ones, or lowers and plans the program. */
+/* Makes calls: finds one among the program's recent ones, or has one planned. */
 #include "api/sparse.h"
 
 #include "runtime/float_mode.h"
 
 #include <stdio.h>
 
-typedef struct making {
-    kerna_call *call;
-    kn_call_request request;
-    kn_arena arena, fleeting;
-    kn_text *description;
-} making;
-
-static void lay_out_outputs(kerna_call *call, const kn_lowered *lowered, kerna_array *outputs) {
-    for (size_t i = 0; i < call->program->output_count; i++) {
-        const kn_tensor *result = lowered->results[i];
-        if (outputs[i].dtype != KERNA_DTYPE_NONE) continue;
-        int64_t *strides = KN_NEW(&call->arena, int64_t, result->rank);
-        kn_dense_strides(result, strides);
-        outputs[i] = (kerna_array){NULL, result->dtype, result->rank,
-                                   KN_COPY(&call->arena, result->shape, result->rank), strides};
-    }
-}
-
-static kn_sparse_lowering *start_sparse(making *m) {
-    const kn_sparse_lowering *given = m->request.sparse;
-    kn_arena *arena = &m->call->arena;
-    size_t inputs = m->call->program->input_count;
-    kn_sparse_lowering sparse = {
-        KN_COPY(arena, given->leaders, inputs),
-        given->facts ? KN_COPY(arena, given->facts, given->recipes.count) : NULL,
-        m->request.aliases,
-        m->description,
-        given->prelude,
-        .patterns = KN_NEW(arena, size_t, inputs),
-        .results = KN_NEW(arena, kn_sparse_result, m->call->program->output_count),
-    };
-    return KN_COPY(arena, &sparse, 1);
-}
-
-/* Completes the descriptions of sparse operands, and returns the operands that kernels see. */
-static kerna_array *count_entries(kerna_call *call, kerna_array *described) {
-    const kn_sparse_lowering *sparse = call->sparse;
-    size_t inputs = call->program->input_count, count = inputs + call->program->output_count;
-    kerna_array *operands = KN_COPY(&call->arena, described, count);
-    for (size_t i = 0; i < count; i++) {
-        const kerna_pattern *given = described[i].pattern;
-        kn_sparse_result own = i < inputs ? (kn_sparse_result){given ? given->format : 0, sparse->patterns[i]}
-                                          : sparse->results[i - inputs];
-        if (!own.format) continue;
-        const kn_pattern_facts *facts = &sparse->facts[own.pattern];
-        kerna_pattern pattern = {
-            own.format, given ? given->index_dtype : kn_dtype_of(KN_KIND_SIGNED, (int)facts->index_size),
-            facts->entries, .source = own.source};
-        described[i].pattern = KN_COPY(&call->arena, &pattern, 1);
-        described[i].strides = NULL;
-        int64_t size = kn_size(described[i].dtype);
-        operands[i] =
-            (kerna_array){NULL, described[i].dtype, 1, &facts->entries, KN_COPY(&call->arena, &size, 1)};
-    }
-    return operands;
-}
-
-static void plan_call(void *argument) {
-    making *m = argument;
-    kerna_call *call = m->call;
-    const kerna_program *program = call->program;
-    size_t inputs = program->input_count, outputs = program->output_count;
-    kerna_array *described = kn_operands_copy(&call->arena, &m->request.operands);
-    kn_sparse_lowering *sparse = m->request.sparse ? start_sparse(m) : NULL;
-    kn_lowered lowered = kn_lower(&(kn_lowering){program->graph, described, described + inputs,
-                                                 program->context->general, &m->arena, &call->arena, sparse});
-    lay_out_outputs(call, &lowered, described + inputs);
-    for (size_t i = 0; i < inputs + outputs; i++) {
-        if (!(described[i].flags & KERNA_ARRAY_WEAK)) described[i].data = NULL;
-    }
-    call->described = described;
-    call->sparse = sparse;
-    call->scalars = lowered.scalars;
-    call->scalar_values = lowered.scalar_values;
-    call->scalar_bytes = lowered.scalars ? kn_scalars_bytes(lowered.scalars) : 0;
-    if (sparse && !sparse->facts) return;
-
-    const kerna_array *operands = call->operands = sparse ? count_entries(call, described) : described;
-    kn_span *spans = KN_NEW(&call->arena, kn_span, inputs + outputs);
-    const char **names = KN_NEW(&m->arena, const char *, outputs);
-    for (size_t i = 0; i < inputs + outputs; i++) spans[i] = kn_span_of(&operands[i]);
-    for (size_t i = 0; i < outputs; i++) names[i] = kn_graph_output_name(program->graph, i);
-    call->spans = spans;
-    call->aliases = m->request.aliases ? KN_COPY(&call->arena, m->request.aliases, inputs + outputs) : NULL;
-    call->plan =
-        kn_make_plan(&(kn_plan_request){&lowered, operands, operands + inputs, names, inputs, outputs,
-                                        call->aliases, program->context->target, program->context->general,
-                                        &m->arena, &m->fleeting, &call->arena, m->description});
-}
-
-/* Literals are folded on the host, so planning too needs the standard floating-point mode. */
-static kerna_status try_planning(making *m) {
-    kn_float_mode mode = kn_float_mode_enter();
-    kerna_status status = kn_try(plan_call, m);
-    kn_float_mode_leave(mode);
-    kn_arena_free(&m->fleeting);
-    return status;
-}
-
-static kn_operands operands_of(const kerna_call *call) {
-    const kerna_program *program = call->program;
-    return (kn_operands){program->graph, call->described, call->described + program->input_count,
-                         program->input_count, program->output_count};
-}
-
-kerna_status kn_call_describe(const kerna_call *call, char **text) {
-    kerna_call again = {.program = call->program};
-    kn_text description = {0};
-    making m = {
-        &again, {operands_of(call), .aliases = call->aliases, call->sparse}, .description = &description};
-    kerna_status status = try_planning(&m);
-    if (status == KERNA_OK) {
-        *text = strdup(description.items);
-        status = *text ? KERNA_OK : kn_fail_memory(description.count);
-    }
-    kn_arena_free(&m.arena);
-    kn_arena_free(&again.arena);
-    return status;
-}
-
-void kn_call_release(kerna_call *call) {
-    if (atomic_fetch_sub_explicit(&call->references, 1, memory_order_acq_rel) != 1) return;
-    kn_arena_free(&call->arena);
-    free(call);
-}
-
 bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
+    if (call->bundle_count != kn_shelf_count(&call->program->context->bundles)) return false;
     if (!call->scalars) return true;
     size_t count = call->program->input_count, slot_bytes = (call->scalar_bytes + 7) / 8 * 8;
     kn_room room;
@@ -157,22 +32,13 @@ static void note_plan(const kerna_call *call) {
 }
 
 kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *request, kerna_call **found) {
-    *found = kn_recent_find(&program->recent, request->key, request->operands.inputs);
+    kn_hash key = {request->key.low + request->general, request->key.high};
+    *found = kn_recent_find(&program->recent, key, request->operands.inputs);
     if (*found) return KERNA_OK;
-    kerna_call *call = calloc(1, sizeof *call);
-    if (!call) return kn_fail_memory(sizeof *call);
-    call->references = 1;
-    call->program = program;
-    making m = {call, *request};
-    kerna_status status = try_planning(&m);
-    kn_arena_free(&m.arena);
-    if (status != KERNA_OK) {
-        kn_call_release(call);
-        return status;
-    }
-    if (call->operands) note_plan(call);
-    kn_recent_add(&program->recent, request->key, call);
-    *found = call;
+    kerna_status status = kn_choose_plan(program, request, found);
+    if (status != KERNA_OK) return status;
+    if ((*found)->operands) note_plan(*found);
+    kn_recent_add(&program->recent, key, *found);
     return KERNA_OK;
 }
 
@@ -195,8 +61,9 @@ kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_c
     return status;
 }
 
-static kerna_status prepare_dense(kerna_program *program, const kn_operands *operands, kerna_call **call) {
-    kn_call_request request = {*operands};
+kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operands, bool general,
+                              kerna_call **call) {
+    kn_call_request request = {*operands, .general = general};
     kerna_status status = kn_operands_key(operands, &request.key);
     if (status == KERNA_OK) status = kn_find_or_plan(program, &request, call);
     if (!*call || !operands->outputs) return status;
@@ -209,6 +76,22 @@ static kerna_status prepare_dense(kerna_program *program, const kn_operands *ope
         data[inputs + i] = operands->outputs[i].dtype == KERNA_DTYPE_NONE ? NULL : operands->outputs[i].data;
     status = kn_allow_for_overlap(request, (kn_data){(const void *const *)data, data + inputs}, call);
     kn_room_leave(&room);
+    return status;
+}
+
+/* Trades a call whose kernels cannot be had for the general plan's, if a bundle holds those. */
+static void fall_back(const kn_operands *operands, kerna_call **call) {
+    kerna_call *general = NULL;
+    bool serves =
+        kn_prepare_dense((*call)->program, operands, true, &general) == KERNA_OK && !kn_is_unserved(general);
+    if (general) kn_call_release(serves ? *call : general);
+    if (serves) *call = general;
+}
+
+static kerna_status prepare_dense(kerna_program *program, const kn_operands *operands, kerna_call **call) {
+    kerna_status status = kn_prepare_dense(program, operands, program->context->general, call);
+    if (status == KERNA_OK && *call && kn_wants_general(*call) && (status = kn_record(*call)) == KERNA_OK)
+        fall_back(operands, call);
     return status;
 }
 
@@ -243,12 +126,6 @@ kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, si
     atomic_fetch_add_explicit(&program->references, 1, memory_order_relaxed);
     *call = found;
     return KERNA_OK;
-}
-
-kerna_status kn_call_compile(kerna_call *call) {
-    kerna_status status = kn_context_compile(call->program->context, &call->plan);
-    if (status == KERNA_OK) atomic_store_explicit(&call->is_compiled, true, memory_order_release);
-    return status;
 }
 
 kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,

@@ -15,13 +15,19 @@ struct kerna_call {
     const kerna_array *described;     /* inputs and then outputs; only weak inputs have data */
     const kerna_array *operands;      /* the same as kernels see them: a sparse one is its stored values */
     const kn_sparse_lowering *sparse; /* NULL if no input is. A survey has no plan. */
+    const bool *is_given;             /* for each output: the caller laid it out */
     const kn_span *spans;
     const kn_alias *aliases; /* or NULL */
     const kn_scalars *scalars;
     const uint64_t *scalar_values;
     size_t scalar_bytes; /* 0 if scalar_values serves every run */
     kn_plan plan;
-    atomic_bool is_compiled;
+    kn_target target;
+    bool general;
+    const kn_function *functions; /* the target's */
+    size_t bundle_count;          /* that the context had when it chose this plan */
+    bool can_fall_back;           /* the bundles lack its kernels, but may hold the general plan's */
+    atomic_bool is_compiled, is_recorded, is_unserved;
 };
 
 /* One run's data. A pointer that is NULL overlaps nothing. */
@@ -36,22 +42,54 @@ typedef struct kn_call_request {
     kn_hash key;
     const kn_alias *aliases;
     const kn_sparse_lowering *sparse; /* its leaders, its facts, and in `recipes` how many those are */
+    bool general;
 } kn_call_request;
 
-/* The call comes with a reference. */
+/* planning.c. Each call comes with a reference. */
+
+kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request, kn_target target,
+                          kerna_call **call);
+/* A request that plans the call again, and borrows from it. Its key is not set. */
+kn_call_request kn_request_of(const kerna_call *call);
+/* Plans the call again, for the text. The caller frees it. */
+kerna_status kn_call_describe(const kerna_call *call, char **text);
+void kn_call_release(kerna_call *call);
+
+/* choice.c: plans for the best target whose kernels the bundles hold, and else for the context's. */
+kerna_status kn_choose_plan(kerna_program *program, const kn_call_request *request, kerna_call **call);
+
+/* kernels.c */
+
+/* Opens the code generator, or says why there is none. */
+kerna_status kn_need_compiler(const kerna_context *context);
+/* Generates one kernel's image, and counts it. The caller frees image->bytes. */
+kerna_status kn_generate(kerna_context *context, const kn_plan_kernel *kernel, kn_image *image);
+/* Whether kn_call_compile would fail for want of a compiler. It compiles nothing. */
+bool kn_is_unserved(kerna_call *call);
+
+static inline bool kn_wants_general(kerna_call *call) {
+    return call->can_fall_back && kn_is_unserved(call);
+}
+
+/* Records the call, and gets its kernels from memory, a bundle, the disk cache or the compiler. */
+kerna_status kn_call_compile(kerna_call *call);
+
+/* call.c */
+
 kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *request, kerna_call **call);
 /* Trades the request's call, which assumes no overlap, for one that suits the data. */
 kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_call **call);
 kerna_status kn_check_counts(const kerna_program *program, const kn_operands *operands);
+/* kerna_prepare with one plan, and no reference to the program. It may leave a call when it fails. */
+kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operands, bool general,
+                              kerna_call **call);
+bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs);
+
+/* run.c */
+
 /* Runs a compiled call on the data that it was prepared for. */
 kerna_status kn_run_prepared(const kerna_call *call, kn_data data);
 kerna_status kn_allocate_dense(const kerna_call *call, size_t index, kerna_array *array);
-
-void kn_call_release(kerna_call *call);
-bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs);
-kerna_status kn_call_compile(kerna_call *call);
-/* Plans the call again, for the text. The caller frees it. */
-kerna_status kn_call_describe(const kerna_call *call, char **text);
 
 typedef struct kn_glance {
     bool has_null;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "deploy/recorder.h"
+#include "deploy/shelf.h"
 #include "plan/plan.h"
 #include "runtime/cache.h"
+#include "runtime/disk.h"
 #include "runtime/pool.h"
 
 #include <stdatomic.h>
@@ -9,15 +12,19 @@
 struct kerna_context {
     atomic_size_t references;
     kn_target target;
-    bool general, log;
+    unsigned bundle_targets; /* a bit for each target that it would run from a bundle */
+    bool runs_target, general, log, jit, perf;
     atomic_int threads;
-    const kn_function *functions; /* NULL if this CPU cannot run the target */
+    kerna_executor executor;
     kn_cache *kernels;
+    kn_shelf bundles;
+    kn_disk disk;
+    kn_recorder *recorder; /* or NULL */
     kn_pool *pool;
-    _Atomic uint64_t compiles, plans, compile_ns;
+    _Atomic uint64_t compiles, disk_hits, bundle_hits, plans, compile_ns;
 };
 
 /* Each retain is undone by kerna_context_free. */
 void kn_context_retain(kerna_context *context);
-/* Gives each of the plan's kernels its entry, from the cache or by compiling it. */
-kerna_status kn_context_compile(kerna_context *context, const kn_plan *plan);
+/* options.c: sets up a zeroed context. `options` may be NULL. */
+kerna_status kn_configure(kerna_context *context, const kerna_options *options);

@@ -76,7 +76,7 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
                   [KN_HOME_TEMPORARY] = &memory},
         .scratch = spare + (-(uintptr_t)spare & (plan->scratch_alignment - 1)),
         .scratch_bytes = plan->scratch_bytes,
-        .functions = call->program->context->functions,
+        .functions = call->functions,
     };
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];

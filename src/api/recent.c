@@ -22,21 +22,22 @@ kerna_call *kn_recent_find(kn_recent *recent, kn_hash key, const kerna_array *in
     return found;
 }
 
-static void drop_oldest(kn_recent *recent) {
-    kerna_call *call = recent->entries[--recent->count].call;
-    recent->bytes -= call->arena.bytes;
-    kn_call_release(call);
-}
-
 void kn_recent_add(kn_recent *recent, kn_hash key, kerna_call *call) {
     atomic_fetch_add_explicit(&call->references, 1, memory_order_relaxed);
+    kerna_call *dropped[KN_RECENT_CALLS];
+    size_t count = 0;
     kn_lock_acquire(&recent->lock);
-    while (recent->count == KN_RECENT_CALLS || recent->bytes > MAX_BYTES) drop_oldest(recent);
+    while (recent->count == KN_RECENT_CALLS || recent->bytes > MAX_BYTES) {
+        dropped[count] = recent->entries[--recent->count].call;
+        recent->bytes -= dropped[count++]->arena.bytes;
+    }
     put_first(recent, recent->count++, (struct kn_recent_entry){key, call});
     recent->bytes += call->arena.bytes;
     kn_lock_release(&recent->lock);
+    /* Giving back their kernels takes another lock. */
+    while (count) kn_call_release(dropped[--count]);
 }
 
 void kn_recent_clear(kn_recent *recent) {
-    while (recent->count) drop_oldest(recent);
+    while (recent->count) kn_call_release(recent->entries[--recent->count].call);
 }

@@ -82,11 +82,15 @@ static kn_hash salted(kn_hash key, const void *bytes, size_t length) {
 static kn_call_request request_for_facts(const kn_sparse_run *run) {
     return (kn_call_request){run->operands,
                              salted(run->key, run->facts, run->sparse.recipes.count * sizeof *run->facts),
-                             .sparse = &run->sparse};
+                             .sparse = &run->sparse, run->general};
+}
+
+static void get_kernels(kerna_call *call) {
+    if (kn_wants_general(call)) kn_raise(KERNA_ERROR_COMPILE, "no bundle has the specialized kernels");
+    if (!call->is_compiled) kn_check(kn_call_compile(call));
 }
 
 static void run_kernels(kn_sparse_run *run, kerna_call *call, void *const *outputs) {
-    if (!call->is_compiled) kn_check(kn_call_compile(call));
     kerna_status status =
         kn_run_prepared(call, (kn_data){(const void *const *)run->data, outputs, run->tables});
     /* For a sparse matrix's column, a kernel says only that some index is bad. */
@@ -105,10 +109,11 @@ static const int64_t *run_prelude(kn_sparse_run *run, size_t pattern, int64_t co
     prelude.prelude = pattern;
     kn_call_request request = request_for_facts(run);
     request = (kn_call_request){request.operands, salted(request.key, &pattern, sizeof pattern),
-                                .sparse = &prelude};
+                                .sparse = &prelude, run->general};
     request.operands.outputs = NULL;
     settle_inputs(run);
     kn_check(kn_find_or_plan(run->program, &request, &run->call));
+    get_kernels(run->call);
     run_kernels(run, run->call, outputs);
     kn_call_release(run->call);
     run->call = NULL;
@@ -160,9 +165,10 @@ static void prepare(void *argument) {
     kn_sparse_run *run = argument;
     const kn_operands *operands = &run->operands;
     kn_check(kn_operands_key(operands, &run->key));
-    run->sparse.leaders = find_leaders(run);
+    if (!run->sparse.leaders) run->sparse.leaders = find_leaders(run);
     run->key = salted(run->key, run->sparse.leaders, operands->input_count * sizeof *run->sparse.leaders);
-    kn_check(kn_find_or_plan(run->program, &(kn_call_request){*operands, run->key, .sparse = &run->sparse},
+    kn_check(kn_find_or_plan(run->program,
+                             &(kn_call_request){*operands, run->key, .sparse = &run->sparse, run->general},
                              &run->survey));
 
     size_t count = run->sparse.recipes.count = run->survey->sparse->recipes.count;
@@ -191,6 +197,7 @@ static void execute(void *argument) {
                      input->pattern->pointers ? "data" : "pointers");
     }
     prepare(run);
+    get_kernels(run->call);
     run->is_new = KN_NEW(&run->shop.arena, bool, operands->output_count);
     void **outputs = run->data + operands->input_count;
     for (size_t i = 0; i < operands->output_count; i++) {
@@ -214,9 +221,28 @@ static kerna_status attempt(kn_sparse_run *run, void (*work)(void *)) {
     return status;
 }
 
+/* The general plan may need other patterns, so to fall back to it is to start again. */
+static kerna_status attempt_either_plan(kn_sparse_run *run, void (*work)(void *)) {
+    run->general = run->program->context->general;
+    kerna_status status = attempt(run, work);
+    if (!run->call || !kn_wants_general(run->call)) return status;
+    status = kn_record(run->call);
+    kn_call_release(run->call);
+    *run = (kn_sparse_run){run->program, run->operands, run->outputs, .general = true};
+    return status == KERNA_OK ? attempt(run, work) : status;
+}
+
+kerna_status kn_estimate_sparse(kerna_program *program, const kn_operands *operands, const size_t *leaders,
+                                bool general, kerna_call **call) {
+    kn_sparse_run run = {program, *operands, .general = general, .sparse.leaders = leaders};
+    kerna_status status = attempt(&run, prepare);
+    *call = run.call;
+    return status;
+}
+
 kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_call **call) {
     kn_sparse_run run = {program, *operands};
-    kerna_status status = attempt(&run, prepare);
+    kerna_status status = attempt_either_plan(&run, prepare);
     *call = run.call;
     return status;
 }
@@ -224,7 +250,7 @@ kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operan
 kerna_status kn_run_sparse(kerna_program *program, const kerna_array *inputs, kerna_array *outputs) {
     kn_sparse_run run = {
         program, {program->graph, inputs, outputs, program->input_count, program->output_count}, outputs};
-    kerna_status status = attempt(&run, execute);
+    kerna_status status = attempt_either_plan(&run, execute);
     if (run.call) kn_call_release(run.call);
     return status;
 }

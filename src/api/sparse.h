@@ -16,6 +16,7 @@ typedef struct kn_sparse_run {
     kerna_program *program;
     kn_operands operands; /* as the caller gave them */
     kerna_array *outputs; /* if they are to be computed */
+    bool general;
     kn_workshop shop;
     kn_hash key; /* of the survey */
     kn_sparse_lowering sparse;
@@ -37,6 +38,10 @@ static inline bool kn_has_sparse_input(const kn_operands *operands) {
 /* sparse.c. The counts of the operands are checked already. */
 
 kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_call **call);
+/* kn_prepare_sparse with one plan, and with `leaders` in place of those that the index arrays would show. It
+ * may leave a call when it fails. */
+kerna_status kn_estimate_sparse(kerna_program *program, const kn_operands *operands, const size_t *leaders,
+                                bool general, kerna_call **call);
 kerna_status kn_run_sparse(kerna_program *program, const kerna_array *inputs, kerna_array *outputs);
 /* kerna_call_run */
 kerna_status kn_run_sparse_call(const kerna_call *call, const void *const *inputs, void *const *outputs);

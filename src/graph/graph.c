@@ -117,6 +117,35 @@ void kn_graph_finish(kn_graph *graph) {
             name_output(graph, i, kn_arena_format(&graph->arena, "out%zu", i));
 }
 
+void kn_graph_keep_text(kn_graph *graph, const char *text) {
+    enum { MOST_BYTES = 200, LONGEST_CHARACTER = 4 };
+    char summary[MOST_BYTES + LONGEST_CHARACTER];
+    size_t length = 0;
+    const unsigned char *at = (const unsigned char *)text;
+    for (; *at && length < sizeof summary && (length < MOST_BYTES || (*at & 0xC0) == 0x80); at++) {
+        if (*at == '\n' && at[1] && length && length < MOST_BYTES && !strchr(" ,;([", summary[length - 1]))
+            summary[length++] = ';';
+        bool is_blank = *at <= ' ' || *at == 0x7F;
+        if (!is_blank || (length && summary[length - 1] != ' '))
+            summary[length++] = is_blank ? ' ' : (char)*at;
+    }
+    if (length && summary[length - 1] == ' ') length--;
+    graph->text = text;
+    graph->summary = kn_arena_format(&graph->arena, "%.*s%s", (int)length, summary, *at ? "..." : "");
+}
+
+const char *kn_graph_text(const kn_graph *graph) {
+    return graph->text;
+}
+
+const char *kn_graph_spelling(const kn_graph *graph, size_t input) {
+    return graph->spellings ? graph->spellings[input] : kn_graph_input_name(graph, input);
+}
+
+const char *kn_graph_summary(const kn_graph *graph) {
+    return graph->summary;
+}
+
 size_t kn_graph_input_count(const kn_graph *graph) {
     return graph->inputs.count;
 }

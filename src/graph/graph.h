@@ -18,3 +18,9 @@ const char *kn_graph_output_name(const kn_graph *graph, size_t index);
 ptrdiff_t kn_graph_input_index(const kn_graph *graph, const char *name);
 ptrdiff_t kn_graph_output_index(const kn_graph *graph, const char *name);
 bool kn_graph_returns_tuple(const kn_graph *graph);
+
+/* Text that parses to this graph, and an input's name in that text. */
+const char *kn_graph_text(const kn_graph *graph);
+const char *kn_graph_spelling(const kn_graph *graph, size_t input);
+/* The start of the text on one line, without control characters, to name the program to people. */
+const char *kn_graph_summary(const kn_graph *graph);

@@ -17,6 +17,7 @@ library_sources += files(
   'parse_operator.c',
   'parse_statement.c',
   'parser.c',
+  'print.c',
   'products.c',
   'promotion.c',
   'reductions.c',

@@ -60,6 +60,8 @@ struct kn_graph {
     kn_map input_numbers, output_numbers; /* from a name to its index plus 1 */
     size_t operations;
     bool returns_tuple;
+    const char *text, *summary;
+    const char **spellings; /* of the inputs in the text, or NULL if those are their names */
 };
 
 /* Raises with the place in front of the message. */
@@ -81,3 +83,7 @@ kn_expr *kn_graph_add_input(kn_graph *graph, const char *name, kn_place place);
 void kn_graph_add_output(kn_graph *graph, kn_expr *node, const char *name);
 /* Names the outputs that have no name. */
 void kn_graph_finish(kn_graph *graph);
+/* Takes the program's text, which is in the graph's arena. */
+void kn_graph_keep_text(kn_graph *graph, const char *text);
+/* Gives a builder's graph its text. */
+void kn_graph_print(kn_graph *graph);

@@ -1,6 +1,8 @@
 /* Statements: assignments, and the outputs that the last one lists. */
 #include "graph/parser.h"
 
+#include <unistr.h>
+
 static kn_place here(const kn_parser *parser) {
     return parser->lexer.token.place;
 }
@@ -183,6 +185,14 @@ typedef struct parsing {
     kn_parser parser;
 } parsing;
 
+/* A comment may hold any bytes, but the kept text goes into JSON. */
+static const char *clean_copy(kn_arena *arena, const char *text, size_t length) {
+    uint8_t *copy = memcpy(KN_NEW(arena, uint8_t, length + 1), text, length), *end = copy + length;
+    for (uint8_t *at = copy; (at = memchr(at, '\0', (size_t)(end - at)));) *at = '?';
+    for (uint8_t *at = copy; (at = (uint8_t *)u8_check(at, (size_t)(end - at)));) *at = '?';
+    return (const char *)copy;
+}
+
 static void run(void *argument) {
     parsing *job = argument;
     if (job->length > KN_MAX_TEXT_BYTES)
@@ -191,6 +201,7 @@ static void run(void *argument) {
     job->parser.graph = kn_graph_new();
     kn_lexer_start(&job->parser.lexer, job->length ? job->text : "", job->length, &job->parser.scratch);
     parse_program(&job->parser);
+    kn_graph_keep_text(job->parser.graph, clean_copy(&job->parser.graph->arena, job->text, job->length));
 }
 
 kerna_status kn_parse(const char *text, size_t length, kn_graph **graph) {

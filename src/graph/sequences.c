@@ -73,11 +73,21 @@ static kn_term lower_unpack(kn_lowerer *lowerer, const kn_term *args) {
     return args[0];
 }
 
+static kn_term lower_slice(kn_lowerer *lowerer, const kn_term *args) {
+    kn_term *items = new_items(lowerer, 3);
+    if (lowerer->node->arg_count == 1)
+        items[1] = args[0];
+    else
+        memcpy(items, args, 3 * sizeof *items);
+    return (kn_term){KN_TERM_SLICE, .count = 3, .items = items};
+}
+
 const kn_builtin kn_sequence_builtins[] = {
     {{"shape"}, {"x"}, 1, lower_shape},
     {{"ndim"}, {"x"}, 1, lower_ndim},
     {{"size"}, {"x", "axis"}, 1, lower_size},
     {{"len"}, {"x"}, 1, lower_len},
+    {{"slice"}, {"start", "stop", "step"}, 1, lower_slice},
     {{",="}, {"value", "count"}, 2, lower_unpack},
     {{0}},
 };

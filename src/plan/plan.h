@@ -12,7 +12,8 @@ typedef struct kn_plan_kernel {
     kn_hash key;
     kn_form form;
     const char *name;
-    _Atomic kn_kernel_entry entry; /* NULL until it is compiled */
+    _Atomic kn_kernel_entry entry;        /* NULL until it is loaded */
+    const struct kn_loaded *_Atomic held; /* from the context's cache; set after `entry` */
 } kn_plan_kernel;
 
 typedef enum kn_home {

@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Room for two shapes of the highest rank and a sentence. */
-static _Thread_local char message[2048];
+static _Thread_local char message[KN_MESSAGE_BYTES];
 
 const char *kerna_last_error(void) {
     return message;

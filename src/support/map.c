@@ -13,6 +13,10 @@ kn_hash kn_hash_bytes(const void *bytes, size_t length) {
     return (kn_hash){hash.low64, hash.high64 | 1};
 }
 
+uint64_t kn_checksum(const void *bytes, size_t length) {
+    return XXH3_64bits(bytes, length);
+}
+
 static struct kn_map_slot *find(const kn_map *map, kn_hash key) {
     for (size_t at = key.low;; at++) {
         struct kn_map_slot *slot = &map->slots[at & (map->capacity - 1)];

@@ -8,6 +8,8 @@ typedef struct kn_hash {
 } kn_hash;
 
 kn_hash kn_hash_bytes(const void *bytes, size_t length);
+/* XXH3 of 64 bits, which files hold. */
+uint64_t kn_checksum(const void *bytes, size_t length);
 
 static inline bool kn_hash_equal(kn_hash a, kn_hash b) {
     return a.low == b.low && a.high == b.high;

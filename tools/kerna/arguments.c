@@ -15,10 +15,15 @@ static const char help[] =
     "Kerna compiles NumPy expressions to machine code made for the operands at hand.\n"
     "\n"
     "Usage: kerna run|dump|bench [OPTION...] PROGRAM [NAME=OPERAND...]\n"
+    "       kerna precompile MANIFEST... -o BUNDLE [--target TARGET,...]\n"
+    "       kerna cache list|verify [BUNDLE]\n"
+    "       kerna cache clear\n"
     "\n"
-    "  run     compute the outputs, and save them or print a summary\n"
-    "  dump    show the plan, the LLVM IR or the assembly, without running\n"
-    "  bench   measure compile time, run time and GB/s\n"
+    "  run         compute the outputs, and save them or print a summary\n"
+    "  dump        show the plan, the LLVM IR or the assembly, without running\n"
+    "  bench       measure compile time, run time and GB/s\n"
+    "  precompile  compile the calls in manifests, or in older bundles, into a bundle that needs no LLVM\n"
+    "  cache       list or check the kernels in the disk cache or in a bundle, or empty the cache\n"
     "\n"
     "Each input of the program needs an operand:\n"
     "  a=data.npy                        a NumPy file\n"
@@ -35,13 +40,20 @@ static const char help[] =
     "  -f, --file FILE           read the program from a file, or with - from standard input\n"
     "  -o, --output [NAME=]FILE  run: save an output as .npy, .npz or .mtx; repeat it, or give one .npz for "
     "all\n"
+    "                            precompile: the bundle to write\n"
     "      --stage STAGE         dump: plan (the default), ir, opt or asm\n"
     "      --seconds S           bench: how long to keep running (default 1)\n"
     "      --seed N              run, bench: the seed for specs (default 0)\n"
     "      --target TARGET       x86-64-v2, x86-64-v3, x86-64-v4 or aarch64 (default: this CPU's best)\n"
+    "                            precompile takes several, with commas between\n"
     "      --threads N           default: the CPUs that this process may use\n"
     "  -h, --help                show this text\n"
     "      --version             show the release\n"
+    "\n"
+    "To ship without LLVM:\n"
+    "  1. KERNA_RECORD=app.jsonl ./app\n"
+    "  2. kerna precompile app.jsonl -o app.kerna --target x86-64-v3,x86-64-v4\n"
+    "  3. KERNA_BUNDLES=app.kerna KERNA_JIT=off ./app\n"
     "\n"
     "Examples:\n"
     "  kerna run 'a + b' a=a.npy b=b.npy -o c.npy\n"
@@ -94,14 +106,20 @@ static void set_seed(arguments *parsed, const char *value) {
 }
 
 static void set_target(arguments *parsed, const char *value) {
-    parsed->options.target = value;
+    if (parsed->action != ACTION_PRECOMPILE) {
+        parsed->options.target = value;
+        return;
+    }
+    char *earlier = parsed->targets;
+    parsed->targets = format_text("%s%s%s", earlier ? earlier : "", earlier ? "," : "", value);
+    free(earlier);
 }
 
 static void set_threads(arguments *parsed, const char *value) {
     parsed->options.threads = (int)parse_count("--threads", value, 1, INT_MAX);
 }
 
-enum { ANY_ACTION = ACTION_RUN | ACTION_DUMP | ACTION_BENCH };
+enum { TAKES_PROGRAM = ACTION_RUN | ACTION_DUMP | ACTION_BENCH };
 
 typedef struct option {
     const char *name;
@@ -110,15 +128,15 @@ typedef struct option {
 } option;
 
 static const option options[] = {
-    {"-f", ANY_ACTION, set_file},
-    {"--file", ANY_ACTION, set_file},
-    {"-o", ACTION_RUN, add_output},
-    {"--output", ACTION_RUN, add_output},
+    {"-f", TAKES_PROGRAM, set_file},
+    {"--file", TAKES_PROGRAM, set_file},
+    {"-o", ACTION_RUN | ACTION_PRECOMPILE, add_output},
+    {"--output", ACTION_RUN | ACTION_PRECOMPILE, add_output},
     {"--stage", ACTION_DUMP, set_stage},
     {"--seconds", ACTION_BENCH, set_seconds},
     {"--seed", ACTION_RUN | ACTION_BENCH, set_seed},
-    {"--target", ANY_ACTION, set_target},
-    {"--threads", ANY_ACTION, set_threads},
+    {"--target", TAKES_PROGRAM | ACTION_PRECOMPILE, set_target},
+    {"--threads", TAKES_PROGRAM | ACTION_PRECOMPILE, set_threads},
 };
 
 /* A program may start with a minus sign, as in '-x + 1', which getopt would take for options. So a word with
@@ -137,7 +155,9 @@ static action find_action(const char *name) {
     if (strcmp(name, "run") == 0) return ACTION_RUN;
     if (strcmp(name, "dump") == 0) return ACTION_DUMP;
     if (strcmp(name, "bench") == 0) return ACTION_BENCH;
-    fail_usage("unknown command '%s': start with run, dump or bench", name);
+    if (strcmp(name, "precompile") == 0) return ACTION_PRECOMPILE;
+    if (strcmp(name, "cache") == 0) return ACTION_CACHE;
+    fail_usage("unknown command '%s': start with run, dump, bench, precompile or cache", name);
 }
 
 static bool answer_question(int argc, char **argv) {
@@ -180,7 +200,6 @@ static void take_program(arguments *parsed) {
 }
 
 static void check_operand(const char *word, const char *program) {
-    if (word[0] == '-' && isalpha((unsigned char)word[1])) fail_usage("unknown option '%s'", word);
     if (strchr(word, '=')) return;
     if (!program) fail_usage("expected NAME=OPERAND, not '%s': -f already gives the program", word);
     fail_usage("expected NAME=OPERAND after the program '%s', not '%s'; quote what holds spaces", program,
@@ -189,18 +208,23 @@ static void check_operand(const char *word, const char *program) {
 
 bool arguments_parse(int argc, char **argv, arguments *parsed) {
     *parsed = (arguments){.options.size = sizeof parsed->options, .seconds = 1};
-    if (argc < 2) fail_usage("no command: start with run, dump or bench");
+    if (argc < 2) fail_usage("no command: start with run, dump, bench, precompile or cache");
     if (answer_question(argc, argv)) return false;
     parsed->action = find_action(argv[1]);
     parsed->operands = allocate(argc, sizeof *parsed->operands);
     parsed->outputs = allocate(argc, sizeof *parsed->outputs);
     sort_words(argv + 2, argv[1], parsed);
-    if (!parsed->program_file) take_program(parsed);
-    for (size_t i = 0; i < parsed->operand_count; i++) check_operand(parsed->operands[i], parsed->program);
+    if (parsed->action & TAKES_PROGRAM && !parsed->program_file) take_program(parsed);
+    for (size_t i = 0; i < parsed->operand_count; i++) {
+        const char *word = parsed->operands[i];
+        if (word[0] == '-' && isalpha((unsigned char)word[1])) fail_usage("unknown option '%s'", word);
+        if (parsed->action & TAKES_PROGRAM) check_operand(word, parsed->program);
+    }
     return true;
 }
 
 void arguments_free(arguments *parsed) {
     free(parsed->operands);
     free(parsed->outputs);
+    free(parsed->targets);
 }

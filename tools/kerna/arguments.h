@@ -3,13 +3,20 @@
 
 #include <kerna/kerna.h>
 
-typedef enum action { ACTION_RUN = 1, ACTION_DUMP = 2, ACTION_BENCH = 4 } action;
+typedef enum action {
+    ACTION_RUN = 1,
+    ACTION_DUMP = 2,
+    ACTION_BENCH = 4,
+    ACTION_PRECOMPILE = 8,
+    ACTION_CACHE = 16
+} action;
 
 typedef struct arguments {
     action action;
     const char *program, *program_file; /* one of them */
-    const char **operands, **outputs;   /* each NAME=OPERAND, and each value of -o */
+    const char **operands, **outputs;   /* the words that are no option, and each value of -o */
     size_t operand_count, output_count;
+    char *targets; /* for precompile: each --target, with commas between */
     kerna_options options;
     kerna_stage stage;
     uint64_t seed;

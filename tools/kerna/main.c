@@ -12,17 +12,23 @@ static void command_dump(session *session, const arguments *arguments) {
     kerna_text_free(text);
 }
 
+static void in_session(void (*command)(session *, const arguments *), const arguments *arguments) {
+    session session;
+    session_open(&session, arguments);
+    command(&session, arguments);
+    session_close(&session);
+}
+
 int main(int argc, char **argv) {
     arguments arguments;
     if (arguments_parse(argc, argv, &arguments)) {
-        session session;
-        session_open(&session, &arguments);
         switch (arguments.action) {
-        case ACTION_RUN: command_run(&session, &arguments); break;
-        case ACTION_DUMP: command_dump(&session, &arguments); break;
-        case ACTION_BENCH: command_bench(&session, &arguments); break;
+        case ACTION_RUN: in_session(command_run, &arguments); break;
+        case ACTION_DUMP: in_session(command_dump, &arguments); break;
+        case ACTION_BENCH: in_session(command_bench, &arguments); break;
+        case ACTION_PRECOMPILE: command_precompile(&arguments); break;
+        case ACTION_CACHE: command_cache(&arguments); break;
         }
-        session_close(&session);
     }
     arguments_free(&arguments);
     check_stdout();

@@ -3,65 +3,15 @@
 #include "fail.h"
 #include "matrix_market.h"
 #include "npy.h"
+#include "number.h"
 #include "scan.h"
 #include "scipy_npz.h"
 #include "spec.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-typedef union number {
-    bool truth;
-    int64_t integer;
-    uint64_t natural;
-    double real;
-} number;
-
-static bool took_all(const char *text, const char *end) {
-    return end > text && scan_end(&end);
-}
-
-static kerna_dtype parse_integer(const char *text, number *value) {
-    int base = strpbrk(text, "xX") ? 16 : 10;
-    char *end = NULL;
-    errno = 0;
-    value->integer = strtoll(text, &end, base);
-    if (!took_all(text, end)) return KERNA_DTYPE_NONE;
-    if (!errno) return KERNA_INT64;
-    errno = 0;
-    value->natural = strtoull(text, NULL, base);
-    if (errno || strchr(text, '-')) fail("the integer %s does not fit 64 bits; write it as a float", text);
-    return KERNA_UINT64;
-}
-
-static kerna_dtype parse_plain_number(const char *text, number *value) {
-    const char *end = text;
-    char word[8];
-    scan_word(&end, word, sizeof word);
-    value->truth = strcasecmp(word, "True") == 0;
-    if ((value->truth || strcasecmp(word, "False") == 0) && took_all(text, end)) return KERNA_BOOL;
-    kerna_dtype dtype = parse_integer(text, value);
-    if (dtype != KERNA_DTYPE_NONE) return dtype;
-    char *real_end = NULL;
-    value->real = strtod(text, &real_end);
-    return took_all(text, real_end) ? KERNA_FLOAT64 : KERNA_DTYPE_NONE;
-}
-
-/* Returns KERNA_DTYPE_NONE for what is not a number. Underscores may group digits, as in Python. */
-static kerna_dtype parse_number(const char *text, number *value) {
-    char *plain = allocate(strlen(text) + 1, 1);
-    for (size_t from = 0, to = 0; text[from]; from++) {
-        bool groups = text[from] == '_' && from > 0 && isxdigit((unsigned char)text[from - 1]) &&
-                      isxdigit((unsigned char)text[from + 1]);
-        if (!groups) plain[to++] = text[from];
-    }
-    kerna_dtype dtype = parse_plain_number(plain, value);
-    free(plain);
-    return dtype;
-}
 
 static void load_npy(FILE *file, const char *path, const operand *o, array *array) {
     npy_read_layout(file, path, array);
@@ -138,7 +88,7 @@ static void load_named_member(const operand *o, const char *colon, array *array)
 void operand_load(const operand *operand, array *array) {
     const char *text = operand->text, *colon = member_colon(text);
     number value = {0};
-    array->dtype = parse_number(text, &value);
+    array->dtype = number_parse(text, text, &value);
     if (array->dtype != KERNA_DTYPE_NONE) {
         array->flags = KERNA_ARRAY_WEAK;
         array_allocate(array, operand->context, text);
@@ -146,7 +96,7 @@ void operand_load(const operand *operand, array *array) {
     } else if (colon) {
         load_named_member(operand, colon, array);
     } else if (spec_is_meant(text)) {
-        spec_parse(text, array);
+        spec_parse(text, text, array);
         if (!operand->layout_only) spec_fill(array, operand->context, text, operand->seed);
     } else if (strcmp(text, "-") == 0) {
         load_stream(stdin, operand, array);

@@ -37,7 +37,9 @@ static void parse_file(session *session, const char *path) {
 
 void session_open(session *session, const arguments *arguments) {
     *session = (struct session){0};
-    check(kerna_context_new(&arguments->options, &session->context));
+    kerna_options options = arguments->options;
+    if (arguments->action == ACTION_BENCH) options.cache_dir = ""; /* it is to time the compile */
+    check(kerna_context_new(&options, &session->context));
     if (arguments->program_file)
         parse_file(session, arguments->program_file);
     else

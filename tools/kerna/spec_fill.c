@@ -1,3 +1,4 @@
+#include "fail.h"
 #include "sparse.h"
 #include "spec.h"
 
@@ -37,6 +38,7 @@ static uint64_t random_element(kerna_dtype dtype, uint64_t random) {
 static void fill_from(const array *array, int axis, char *data, size_t size, uint64_t *state) {
     if (axis == array->rank) {
         uint64_t element = random_element(array->dtype, next_random(state));
+        if (array->flags & KERNA_ARRAY_BYTE_SWAPPED) element = __builtin_bswap64(element) >> (64 - 8 * size);
         memcpy(data, &element, size);
         return;
     }
@@ -68,6 +70,8 @@ static void fill_pattern(const array *array, uint64_t *state) {
 
 void spec_fill(array *array, kerna_context *context, const char *text, uint64_t seed) {
     uint64_t state = next_random(&seed);
+    if (array_is_sparse(array) && array->pattern.count > (__int128)array->shape[0] * array->shape[1])
+        fail("%s: it has more entries than elements", text);
     (array_is_sparse(array) ? sparse_allocate : array_allocate)(array, context, text);
     struct array values = array_is_sparse(array) ? sparse_values(array) : *array;
     if (array_bytes(&values) > 0) fill_from(&values, 0, values.data, kerna_dtype_size(values.dtype), &state);

@@ -1,0 +1,34 @@
+#include "api/call.h"
+#include "runtime/compiler.h"
+
+typedef struct expansion {
+    const kn_plan *plan;
+    kn_arena arena;
+    kn_code *codes;
+} expansion;
+
+static void expand(void *argument) {
+    expansion *e = argument;
+    e->codes = KN_NEW(&e->arena, kn_code, e->plan->kernel_count);
+    for (size_t i = 0; i < e->plan->kernel_count; i++)
+        e->codes[i] = kn_form_expand(&e->arena, &e->plan->kernels[i]->form, e->plan->kernels[i]->name);
+}
+
+kerna_status kerna_dump(const kerna_call *call, kerna_stage stage, char **text) {
+    if (text) *text = NULL;
+    if (!call || !text) return kn_fail(KERNA_ERROR_VALUE, "the call, or the place for the text, is NULL");
+    if ((unsigned)stage > KERNA_STAGE_ASM)
+        return kn_fail(KERNA_ERROR_VALUE, "there is no stage %d", (int)stage);
+    if (stage == KERNA_STAGE_PLAN) return kn_call_describe(call, text);
+    expansion e = {&call->plan};
+    kerna_status status = kn_need_compiler(call->program->context);
+    if (status == KERNA_OK) status = kn_try(expand, &e);
+    if (status == KERNA_OK)
+        status = kn_compile_text(e.codes, call->plan.kernel_count, call->target, stage, text);
+    kn_arena_free(&e.arena);
+    return status;
+}
+
+void kerna_text_free(char *text) {
+    free(text);
+}

@@ -1,0 +1,148 @@
+/* Sets up a context from its options, the environment and the defaults, in that order. */
+#include "api/context.h"
+
+#include "runtime/cpu.h"
+#include "runtime/files.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DEFAULT_POOL_BYTES = 512 << 20, DEFAULT_CACHE_BYTES = 256 << 20, DEFAULT_CODE_BYTES = 16 << 20 };
+
+typedef struct setup {
+    kerna_context *context;
+    const kerna_options *given;
+    kn_arena arena;
+} setup;
+
+/* NULL for a variable that is unset or empty. A privileged program takes none, as some name code to run. */
+static const char *variable(const char *name) {
+    const char *text = secure_getenv(name);
+    return text && *text ? text : NULL;
+}
+
+static int64_t number_in(const char *name, int64_t least, int64_t most, int64_t otherwise) {
+    const char *text = variable(name);
+    if (!text) return otherwise;
+    char *end = NULL;
+    errno = 0;
+    long long value = strtoll(text, &end, 10);
+    bool has_digits = end != text;
+    while (isspace((unsigned char)*end)) end++;
+    if (!has_digits || *end || errno || value < least || value > most) {
+        kn_raise(KERNA_ERROR_VALUE, "%s is '%s', but must be a whole number from %lld to %lld", name, text,
+                 (long long)least, (long long)most);
+    }
+    return value;
+}
+
+static size_t size_option(int64_t given, const char *name, int64_t otherwise) {
+    return (size_t)(given ? KN_MAX(given, 0) : number_in(name, 0, INT64_MAX, otherwise));
+}
+
+static bool switch_option(int given, const char *name, bool otherwise) {
+    static const char *const words[] = {"0", "1", "off", "on", "false", "true", "no", "yes"};
+    const char *text = variable(name);
+    if (given || !text) return given ? given > 0 : otherwise;
+    for (size_t i = 0; i < KN_COUNT(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) return i % 2;
+    }
+    kn_raise(KERNA_ERROR_VALUE, "%s is '%s', but must be on, off, 1 or 0", name, text);
+}
+
+static const char *text_option(const char *given, const char *name) {
+    return given ? given : variable(name);
+}
+
+static void set_target(kerna_context *context, const char *name) {
+    context->target = kn_best_target();
+    if (name) kn_check(kn_parse_target(name, &context->target));
+    context->runs_target = kn_cpu_runs(context->target);
+    for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
+        if (kn_cpu_runs(target) && (!name || target == context->target))
+            context->bundle_targets |= 1U << target;
+    }
+}
+
+static void set_plan(kerna_context *context, const char *name) {
+    context->general = name && strcasecmp(name, "general") == 0;
+    if (name && !context->general && strcasecmp(name, "specialized") != 0)
+        kn_raise(KERNA_ERROR_VALUE, "unknown plan '%s': the plans are specialized and general", name);
+}
+
+/* Under sudo, HOME may be another user's, and a cache made there would lock that user out. */
+static const char *default_cache_folder(kn_arena *arena) {
+    const char *caches = variable("XDG_CACHE_HOME"), *home = variable("HOME");
+    if (caches && caches[0] == '/') return kn_arena_format(arena, "%s/kerna", caches);
+    struct stat facts;
+    bool has_home =
+        home && home[0] == '/' && stat(home, &facts) == 0 && (geteuid() != 0 || facts.st_uid == 0);
+    return has_home ? kn_arena_format(arena, "%s/.cache/kerna", home) : "";
+}
+
+static void set_disk(setup *s) {
+    const char *folder = s->given->cache_dir ? s->given->cache_dir : secure_getenv("KERNA_CACHE_DIR");
+    if (!folder) folder = default_cache_folder(&s->arena);
+    kn_disk *disk = &s->context->disk;
+    disk->limit = size_option(s->given->cache_bytes, "KERNA_CACHE_BYTES", DEFAULT_CACHE_BYTES);
+    disk->folder = *folder ? kn_absolute_path(folder) : NULL;
+}
+
+static void load_bundles(setup *s, const char *list) {
+    char *rest = kn_arena_format(&s->arena, "%s", list);
+    for (const char *path; (path = strsep(&rest, ":"));) {
+        if (*path) kn_check(kerna_load_bundle(s->context, path));
+    }
+}
+
+static void configure(void *argument) {
+    setup *s = argument;
+    kerna_context *context = s->context;
+    const kerna_options *given = s->given;
+    set_target(context, text_option(given->target, "KERNA_TARGET"));
+    set_plan(context, text_option(given->plan, "KERNA_PLAN"));
+    int threads = given->threads ? given->threads : (int)number_in("KERNA_THREADS", 1, KN_MAX_THREADS, 0);
+    kn_check(kerna_context_set_threads(context, threads ? threads : kn_default_threads()));
+    context->executor = given->executor;
+    context->log = switch_option(given->log, "KERNA_LOG", false);
+    context->jit = switch_option(given->jit, "KERNA_JIT", true);
+    context->perf = switch_option(given->perf, "KERNA_PERF", false);
+
+    size_t code_bytes = size_option(given->code_bytes, "KERNA_CODE_BYTES", DEFAULT_CODE_BYTES);
+    /* A perf map cannot say that an address has changed hands. */
+    context->kernels = kn_cache_new(context->perf ? SIZE_MAX : code_bytes);
+    context->pool = kn_pool_new(size_option(given->pool_bytes, "KERNA_POOL_BYTES", DEFAULT_POOL_BYTES));
+    if (!context->kernels || !context->pool) kn_check(kn_fail_memory(sizeof *context));
+
+    set_disk(s);
+    const char *bundles = text_option(given->bundles, "KERNA_BUNDLES");
+    const char *manifest = text_option(given->record, "KERNA_RECORD");
+    if (bundles) load_bundles(s, bundles);
+    if (manifest && *manifest) kn_check(kn_recorder_new(manifest, &context->recorder));
+}
+
+/* A caller built against another release has a shorter or longer struct. */
+static kerna_status copy_options(const kerna_options *given, kerna_options *options) {
+    if (given->size < sizeof given->size)
+        return kn_fail(KERNA_ERROR_VALUE, "the options' size must be set to sizeof(kerna_options)");
+    memcpy(options, given, KN_MIN(given->size, sizeof *options));
+    for (size_t i = sizeof *options; i < given->size; i++) {
+        if (((const char *)given)[i])
+            return kn_fail(KERNA_ERROR_VALUE, "the options set a member that release %s lacks",
+                           KERNA_VERSION);
+    }
+    return KERNA_OK;
+}
+
+kerna_status kn_configure(kerna_context *context, const kerna_options *options) {
+    kerna_options own = {0};
+    setup s = {context, &own};
+    kerna_status status = options ? copy_options(options, &own) : KERNA_OK;
+    if (status == KERNA_OK) status = kn_try(configure, &s);
+    kn_arena_free(&s.arena);
+    return status;
+}

@@ -1,0 +1,158 @@
+/* Lowers and plans a program for one set of operands. */
+#include "api/call.h"
+
+#include "runtime/float_mode.h"
+#include "runtime/functions.h"
+
+typedef struct making {
+    kerna_call *call;
+    kn_call_request request;
+    kn_arena arena, fleeting;
+    kn_text *description;
+} making;
+
+static void lay_out_outputs(kerna_call *call, const kn_lowered *lowered, kerna_array *outputs) {
+    bool *is_given = KN_NEW(&call->arena, bool, call->program->output_count);
+    call->is_given = is_given;
+    for (size_t i = 0; i < call->program->output_count; i++) {
+        const kn_tensor *result = lowered->results[i];
+        is_given[i] = outputs[i].dtype != KERNA_DTYPE_NONE;
+        if (is_given[i]) continue;
+        int64_t *strides = KN_NEW(&call->arena, int64_t, result->rank);
+        kn_dense_strides(result, strides);
+        outputs[i] = (kerna_array){NULL, result->dtype, result->rank,
+                                   KN_COPY(&call->arena, result->shape, result->rank), strides};
+    }
+}
+
+static kn_sparse_lowering *start_sparse(making *m) {
+    const kn_sparse_lowering *given = m->request.sparse;
+    kn_arena *arena = &m->call->arena;
+    size_t inputs = m->call->program->input_count;
+    kn_sparse_lowering sparse = {
+        KN_COPY(arena, given->leaders, inputs),
+        given->facts ? KN_COPY(arena, given->facts, given->recipes.count) : NULL,
+        m->request.aliases,
+        m->description,
+        given->prelude,
+        .patterns = KN_NEW(arena, size_t, inputs),
+        .results = KN_NEW(arena, kn_sparse_result, m->call->program->output_count),
+    };
+    return KN_COPY(arena, &sparse, 1);
+}
+
+/* Completes the descriptions of sparse operands, and returns the operands that kernels see. */
+static kerna_array *count_entries(kerna_call *call, kerna_array *described) {
+    const kn_sparse_lowering *sparse = call->sparse;
+    size_t inputs = call->program->input_count, count = inputs + call->program->output_count;
+    kerna_array *operands = KN_COPY(&call->arena, described, count);
+    for (size_t i = 0; i < count; i++) {
+        const kerna_pattern *given = described[i].pattern;
+        kn_sparse_result own = i < inputs ? (kn_sparse_result){given ? given->format : 0, sparse->patterns[i]}
+                                          : sparse->results[i - inputs];
+        if (!own.format) continue;
+        const kn_pattern_facts *facts = &sparse->facts[own.pattern];
+        kerna_pattern pattern = {
+            own.format, given ? given->index_dtype : kn_dtype_of(KN_KIND_SIGNED, (int)facts->index_size),
+            facts->entries, .source = own.source};
+        described[i].pattern = KN_COPY(&call->arena, &pattern, 1);
+        described[i].strides = NULL;
+        int64_t size = kn_size(described[i].dtype);
+        operands[i] =
+            (kerna_array){NULL, described[i].dtype, 1, &facts->entries, KN_COPY(&call->arena, &size, 1)};
+    }
+    return operands;
+}
+
+static void plan_call(void *argument) {
+    making *m = argument;
+    kerna_call *call = m->call;
+    const kerna_program *program = call->program;
+    size_t inputs = program->input_count, outputs = program->output_count;
+    kerna_array *described = kn_operands_copy(&call->arena, &m->request.operands);
+    kn_sparse_lowering *sparse = m->request.sparse ? start_sparse(m) : NULL;
+    kn_lowered lowered = kn_lower(&(kn_lowering){program->graph, described, described + inputs, call->general,
+                                                 &m->arena, &call->arena, sparse});
+    lay_out_outputs(call, &lowered, described + inputs);
+    for (size_t i = 0; i < inputs + outputs; i++) {
+        if (!(described[i].flags & KERNA_ARRAY_WEAK)) described[i].data = NULL;
+    }
+    call->described = described;
+    call->sparse = sparse;
+    call->scalars = lowered.scalars;
+    call->scalar_values = lowered.scalar_values;
+    call->scalar_bytes = lowered.scalars ? kn_scalars_bytes(lowered.scalars) : 0;
+    if (sparse && !sparse->facts) return;
+
+    const kerna_array *operands = call->operands = sparse ? count_entries(call, described) : described;
+    kn_span *spans = KN_NEW(&call->arena, kn_span, inputs + outputs);
+    const char **names = KN_NEW(&m->arena, const char *, outputs);
+    for (size_t i = 0; i < inputs + outputs; i++) spans[i] = kn_span_of(&operands[i]);
+    for (size_t i = 0; i < outputs; i++) names[i] = kn_graph_output_name(program->graph, i);
+    call->spans = spans;
+    call->aliases = m->request.aliases ? KN_COPY(&call->arena, m->request.aliases, inputs + outputs) : NULL;
+    call->plan = kn_make_plan(&(kn_plan_request){&lowered, operands, operands + inputs, names, inputs,
+                                                 outputs, call->aliases, call->target, call->general,
+                                                 &m->arena, &m->fleeting, &call->arena, m->description});
+}
+
+/* Literals are folded on the host, so planning too needs the standard floating-point mode. */
+static kerna_status try_planning(making *m) {
+    kn_float_mode mode = kn_float_mode_enter();
+    kerna_status status = kn_try(plan_call, m);
+    kn_float_mode_leave(mode);
+    kn_arena_free(&m->fleeting);
+    return status;
+}
+
+kn_call_request kn_request_of(const kerna_call *call) {
+    const kerna_program *program = call->program;
+    kn_operands operands = {program->graph, call->described, call->described + program->input_count,
+                            program->input_count, program->output_count};
+    if (call->sparse && call->sparse->prelude) operands.outputs = NULL;
+    return (kn_call_request){operands, .aliases = call->aliases, call->sparse, call->general};
+}
+
+kerna_status kn_call_describe(const kerna_call *call, char **text) {
+    kerna_call again = {.program = call->program, .target = call->target, .general = call->general};
+    kn_text description = {0};
+    making m = {&again, kn_request_of(call), .description = &description};
+    kerna_status status = try_planning(&m);
+    if (status == KERNA_OK) {
+        *text = strdup(description.items);
+        status = *text ? KERNA_OK : kn_fail_memory(description.count);
+    }
+    kn_arena_free(&m.arena);
+    kn_arena_free(&again.arena);
+    return status;
+}
+
+void kn_call_release(kerna_call *call) {
+    if (atomic_fetch_sub_explicit(&call->references, 1, memory_order_acq_rel) != 1) return;
+    for (size_t i = 0; i < call->plan.kernel_count; i++) {
+        const kn_loaded *held = call->plan.kernels[i]->held;
+        if (held) kn_cache_give(call->program->context->kernels, held);
+    }
+    kn_arena_free(&call->arena);
+    free(call);
+}
+
+kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request, kn_target target,
+                          kerna_call **planned) {
+    *planned = NULL;
+    kerna_call *call = calloc(1, sizeof *call);
+    if (!call) return kn_fail_memory(sizeof *call);
+    call->references = 1;
+    call->program = program;
+    call->target = target;
+    call->general = request->general;
+    call->functions = kn_functions(target);
+    making m = {call, *request};
+    kerna_status status = try_planning(&m);
+    kn_arena_free(&m.arena);
+    if (status == KERNA_OK)
+        *planned = call;
+    else
+        kn_call_release(call);
+    return status;
+}

@@ -1,0 +1,194 @@
+/* Gathers the kernels and the manifest lines of calls, and compiles them into a bundle. */
+#include "deploy/line.h"
+#include "deploy/variants.h"
+#include "runtime/cpu.h"
+#include "runtime/threads.h"
+
+#include <kerna/deploy.h>
+#include <stdio.h>
+
+typedef struct member {
+    kn_plan_kernel kernel;
+    kn_image image; /* zeroed until it is compiled */
+} member;
+
+typedef struct use {
+    member *member;
+    const char *program;
+} use;
+
+struct kerna_bundler {
+    kerna_context *context;
+    unsigned targets;
+    kn_arena arena, output;
+    kn_map members_by_key, known_uses;
+    KN_LIST(member *) members;
+    KN_LIST(use) uses;
+    KN_LIST(const char *) lines;
+};
+
+typedef struct start {
+    kerna_bundler *bundler;
+    const char *targets;
+} start;
+
+static void read_targets(void *argument) {
+    const start *s = argument;
+    char *rest = kn_arena_format(&s->bundler->arena, "%s", s->targets);
+    for (char *name; (name = strsep(&rest, ","));) {
+        name += strspn(name, " ");
+        for (size_t end = strlen(name); end && name[end - 1] == ' ';) name[--end] = '\0';
+        kn_target target;
+        kn_check(kn_parse_target(name, &target));
+        s->bundler->targets |= 1U << target;
+    }
+}
+
+kerna_status kerna_bundler_new(kerna_context *context, const char *targets, kerna_bundler **bundler) {
+    if (bundler) *bundler = NULL;
+    if (!context || !bundler)
+        return kn_fail(KERNA_ERROR_VALUE, "the context, or the place for the bundler, is NULL");
+    kerna_bundler *made = calloc(1, sizeof *made);
+    if (!made) return kn_fail_memory(sizeof *made);
+    kn_context_retain(made->context = context);
+    kerna_status status =
+        kn_try(read_targets, &(start){made, targets ? targets : kerna_context_target(context)});
+    if (status == KERNA_OK)
+        *bundler = made;
+    else
+        kerna_bundler_free(made);
+    return status;
+}
+
+void kerna_bundler_free(kerna_bundler *bundler) {
+    if (!bundler) return;
+    for (size_t i = 0; i < bundler->members.count; i++) free(bundler->members.items[i]->image.bytes);
+    kn_arena_free(&bundler->arena);
+    kn_arena_free(&bundler->output);
+    kerna_context_free(bundler->context);
+    free(bundler);
+}
+
+static member *member_for(kerna_bundler *b, const kn_plan_kernel *kernel) {
+    size_t *number = kn_map_at(&b->arena, &b->members_by_key, &kernel->key, sizeof kernel->key);
+    if (!*number) {
+        member *added = KN_NEW(&b->arena, member, 1);
+        added->kernel.key = kernel->key;
+        added->kernel.form = kn_form_copy(&b->arena, &kernel->form);
+        added->kernel.name = "kernel";
+        KN_PUSH(&b->arena, b->members, added);
+        *number = b->members.count;
+    }
+    return b->members.items[*number - 1];
+}
+
+typedef struct addition {
+    kerna_bundler *bundler;
+    const char *program; /* its summary, once the line is written */
+} addition;
+
+static void take_kernels(void *work, const kerna_call *call, bool is_own) {
+    addition *a = work;
+    kerna_bundler *b = a->bundler;
+    if (is_own && !a->program) {
+        KN_PUSH(&b->arena, b->lines, kn_manifest_line(&b->arena, call));
+        a->program = kn_arena_format(&b->arena, "%s", kn_graph_summary(call->program->graph));
+    }
+    for (size_t i = 0; i < call->plan.kernel_count; i++) {
+        const kn_plan_kernel *kernel = call->plan.kernels[i];
+        kn_hash key[] = {kernel->key, kn_hash_bytes(a->program, strlen(a->program))};
+        size_t *is_known = kn_map_at(&b->arena, &b->known_uses, key, sizeof key);
+        if (!*is_known) KN_PUSH(&b->arena, b->uses, (use){member_for(b, kernel), a->program});
+        *is_known = true;
+    }
+}
+
+kerna_status kerna_bundler_add(kerna_bundler *bundler, kerna_program *program, const kerna_array *inputs,
+                               size_t input_count, const kerna_array *outputs, size_t output_count,
+                               const char *hints) {
+    if (!bundler || !program) return kn_fail(KERNA_ERROR_VALUE, "the bundler or the program is NULL");
+    kn_operands operands = {program->graph, inputs, outputs, input_count,
+                            outputs ? output_count : program->output_count};
+    kerna_status status = kn_check_counts(program, &operands);
+    if (status != KERNA_OK) return status;
+    return kn_plan_variants(
+        &(kn_variants){program, operands, hints, bundler->targets, take_kernels, &(addition){bundler}});
+}
+
+typedef struct compilation {
+    kerna_bundler *bundler;
+    kerna_progress progress;
+    void *user;
+    atomic_size_t next, done;
+    atomic_flag is_reporting;
+    _Atomic kerna_status status; /* of the first failure, whose thread copies its message */
+    char message[KN_MESSAGE_BYTES];
+    const char *bytes;
+    size_t length;
+} compilation;
+
+/* Kernels take unequal times, so each thread takes the next until none is left. */
+static void compile_members(void *work, int thread, int64_t begin, int64_t end) {
+    (void)thread, (void)begin, (void)end;
+    compilation *c = work;
+    size_t total = c->bundler->members.count;
+    for (size_t i; c->status == KERNA_OK && (i = c->next++) < total;) {
+        member *m = c->bundler->members.items[i];
+        kerna_status ok = KERNA_OK;
+        kerna_status status = m->image.bytes ? ok : kn_generate(c->bundler->context, &m->kernel, &m->image);
+        if (status != KERNA_OK && atomic_compare_exchange_strong(&c->status, &ok, status))
+            (void)snprintf(c->message, sizeof c->message, "%s", kerna_last_error());
+        c->done++;
+        if (!c->progress || atomic_flag_test_and_set(&c->is_reporting)) continue;
+        size_t done = c->done;
+        if (done < total) c->progress(c->user, done, total);
+        atomic_flag_clear(&c->is_reporting);
+    }
+}
+
+static int by_text(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* In an order that does not depend on which process recorded a line first. */
+static const char *join_lines(kerna_bundler *b) {
+    const char **lines = b->lines.items;
+    if (b->lines.count) qsort((void *)lines, b->lines.count, sizeof *lines, by_text);
+    kn_text manifest = {0};
+    for (size_t i = 0; i < b->lines.count; i++) {
+        if (i == 0 || strcmp(lines[i - 1], lines[i]) != 0) kn_print(&b->output, &manifest, "%s\n", lines[i]);
+    }
+    return manifest.items ? manifest.items : "";
+}
+
+static void write_bundle(void *argument) {
+    compilation *c = argument;
+    kerna_bundler *b = c->bundler;
+    kn_bundle_row *rows = KN_NEW(&b->output, kn_bundle_row, b->uses.count);
+    for (size_t i = 0; i < b->uses.count; i++) {
+        const member *m = b->uses.items[i].member;
+        rows[i] = (kn_bundle_row){m->kernel.key, kn_target_name(m->kernel.form.target),
+                                  b->uses.items[i].program, m->image};
+    }
+    c->bytes = kn_bundle_write(&b->output, rows, b->uses.count, join_lines(b), &c->length);
+}
+
+kerna_status kerna_bundler_finish(kerna_bundler *bundler, kerna_progress progress, void *user,
+                                  const void **bytes, size_t *length) {
+    if (!bundler || !bytes || !length)
+        return kn_fail(KERNA_ERROR_VALUE, "the bundler, or the place for the bytes, is NULL");
+    *bytes = NULL;
+    *length = 0;
+    kn_arena_free(&bundler->output);
+    kerna_status status = kn_need_compiler(bundler->context);
+    if (status != KERNA_OK) return kn_fail(status, "cannot compile a bundle: %s", kerna_last_error());
+    compilation c = {bundler, progress, user};
+    int threads = bundler->context->threads;
+    kn_parallel_for(threads, threads, 1, compile_members, &c);
+    if (c.status != KERNA_OK) return kn_fail(c.status, "%s", c.message);
+    if (progress) progress(user, bundler->members.count, bundler->members.count);
+    if ((status = kn_try(write_bundle, &c)) != KERNA_OK) return status;
+    *bytes = c.bytes;
+    *length = c.length;
+    return KERNA_OK;
+}

@@ -1,0 +1,86 @@
+#include "deploy/hints.h"
+
+#include <inttypes.h>
+
+enum { FACT_WORDS = sizeof(kn_pattern_facts) / sizeof(int64_t) };
+
+typedef KN_LIST(int64_t) numbers;
+
+static void write_part(kn_arena *arena, kn_text *text, const char *name, const void *words, size_t count) {
+    kn_print(arena, text, "%s%s=", text->count ? " " : "", name);
+    for (size_t i = 0; i < count; i++)
+        kn_print(arena, text, "%s%" PRId64, i ? "," : "", ((const int64_t *)words)[i]);
+}
+
+const char *kn_hints_write(kn_arena *arena, const kerna_call *call) {
+    const kn_sparse_lowering *sparse = call->sparse;
+    size_t inputs = call->program->input_count;
+    kn_text text = {0};
+    if (call->aliases)
+        write_part(arena, &text, "overlap", call->aliases, inputs + call->program->output_count);
+    if (sparse) write_part(arena, &text, "leaders", sparse->leaders, inputs);
+    if (sparse && !sparse->prelude)
+        write_part(arena, &text, "rows", sparse->facts, sparse->recipes.count * FACT_WORDS);
+    return text.items ? text.items : "";
+}
+
+static numbers read_part(kn_arena *arena, const char *text, const char *name) {
+    numbers found = {0};
+    const char *at = strstr(text, name);
+    if (!at) return found;
+    char *end = (char *)at + strlen(name) - 1;
+    do KN_PUSH(arena, found, strtoll(end + 1, &end, 10));
+    while (*end == ',');
+    return found;
+}
+
+static bool is_given(const kn_operands *operands, size_t output) {
+    return operands->outputs && operands->outputs[output].dtype;
+}
+
+static bool are_sound_aliases(numbers aliases, const kn_operands *operands) {
+    size_t inputs = operands->input_count;
+    if (!aliases.items || aliases.count != inputs + operands->output_count) return false;
+    for (size_t i = 0; i < aliases.count; i++) {
+        kn_alias alias = (kn_alias)aliases.items[i];
+        if (!alias || (i < inputs && alias == KN_ALIAS_TANGLED)) continue;
+        bool is_sound = i < inputs ? alias <= operands->output_count && aliases.items[inputs + alias - 1]
+                                   : alias == 1 && is_given(operands, i - inputs);
+        if (!is_sound) return false;
+    }
+    return true;
+}
+
+bool kn_could_share_pattern(const kerna_array *a, const kerna_array *b) {
+    if (!a->pattern || !b->pattern || a->pattern->index_dtype != b->pattern->index_dtype) return false;
+    int turned = a->pattern->format != b->pattern->format;
+    return a->shape[0] == b->shape[turned] && a->shape[1] == b->shape[!turned];
+}
+
+static bool are_sound_leaders(numbers leaders, const kn_operands *operands) {
+    if (!leaders.items || leaders.count != operands->input_count) return false;
+    for (size_t i = 0; i < leaders.count; i++) {
+        size_t leader = (size_t)leaders.items[i];
+        if (leader != i && (leader > i || (size_t)leaders.items[leader] != leader ||
+                            !kn_could_share_pattern(&operands->inputs[leader], &operands->inputs[i])))
+            return false;
+    }
+    return true;
+}
+
+static bool are_sound_facts(numbers words) {
+    if (!words.items || words.count % FACT_WORDS) return false;
+    for (size_t i = 0; i < words.count; i++) {
+        if (words.items[i] < 0 || words.items[i] >> 40) return false;
+    }
+    return true;
+}
+
+kn_hints kn_hints_read(kn_arena *arena, const char *text, const kn_operands *operands) {
+    numbers aliases = read_part(arena, text, "overlap="), leaders = read_part(arena, text, "leaders=");
+    numbers facts = read_part(arena, text, "rows=");
+    return (kn_hints){are_sound_aliases(aliases, operands) ? (kn_alias *)aliases.items : NULL,
+                      are_sound_leaders(leaders, operands) ? (size_t *)leaders.items : NULL,
+                      are_sound_facts(facts) ? (kn_pattern_facts *)facts.items : NULL,
+                      facts.count / FACT_WORDS};
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "support/arena.h"
+
+/* The line of a manifest that gives this call's kernels, without a line end. Raises. */
+const char *kn_manifest_line(kn_arena *arena, const kerna_call *call);

@@ -1,0 +1,1 @@
+executable('shipped', 'shipped.c', dependencies: [kerna_dep, m_dep])
