@@ -84,6 +84,10 @@ static inline bool kn_py_is_tensor(PyObject *object) {
     return Py_IS_TYPE(object, &kn_py_tensor_type);
 }
 
+/* arguments.c */
+
+PyObject *kn_py_sort_arguments(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
 /* layouts.c */
 
 PyObject *kn_py_infer(PyObject *self, PyObject *const *args, Py_ssize_t count);

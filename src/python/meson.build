@@ -23,6 +23,7 @@ endif
 # A flag, since include_directories() refuses a virtual environment inside the source tree.
 numpy_dep = declare_dependency(compile_args: ['-isystem' + numpy_probe.stdout().strip()])
 extension_sources = files(
+  'arguments.c',
   'arrays.c',
   'call.c',
   'context.c',

@@ -48,7 +48,11 @@ static bool import_python_parts(void) {
            import_from("numpy.exceptions", "AxisError", &kn_py.axis_error);
 }
 
-static PyMethodDef functions[] = {{"layout_of", kn_py_layout_of, METH_VARARGS}, {NULL}};
+static PyMethodDef functions[] = {
+    {"layout_of", kn_py_layout_of, METH_VARARGS},
+    {"sort_arguments", KN_METHOD(kn_py_sort_arguments), METH_FASTCALL},
+    {NULL},
+};
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,

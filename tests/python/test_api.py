@@ -115,6 +115,7 @@ def test_memory_maps_are_used_in_place(tmp_path):
 def test_calls_leave_reference_counts_alone():
     x, out, number = X.copy(), X.copy(), float("2.5")
     program = kerna.compile("a * k, a")
+    gc.collect()
     before = [sys.getrefcount(item) for item in (x, out, number, program, x.dtype)]
     for _ in range(20):
         program(x, k=number)
@@ -230,10 +231,10 @@ def test_many_threads_share_a_program():
         assert list(pool.map(lambda n: program(np.ones(n), 3), lengths)) == [3 * n for n in lengths]
 
 
-@pytest.mark.parametrize("name", ["python.md", "sparse.md", "data-loading.md"])
+@pytest.mark.parametrize("name", ["python.md", "jit.md", "sparse.md", "data-loading.md"])
 def test_the_examples_in_the_docs(name):
     page = (Path(__file__).parents[2] / "docs" / name).read_text()
-    text = "\n".join([*re.findall(r"```pycon\n(.*?)```", page, re.DOTALL), kerna.__doc__])
+    text = "\n".join([*re.findall(r"```pycon\n(.*?)```", page, re.DOTALL), kerna.__doc__, kerna.jit.__doc__])
     examples = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert failed == 0

@@ -98,6 +98,15 @@ def test_arguments_and_results_are_trees():
     assert type(kerna.jit(lambda x: (x,))(X)) is tuple
 
 
+def test_isinstance_sees_what_was_passed():
+    @kerna.jit
+    def kinds(v):
+        return isinstance(v, np.ndarray), isinstance(v, int), isinstance(v, float), np.isscalar(v)
+
+    for value in (X, 1, 1.5):
+        assert kinds(value) == kinds.__wrapped__(value)
+
+
 def test_out():
     out = np.empty_like(X)
     assert center(X, out=out) is out
@@ -159,6 +168,13 @@ def test_one_trace_serves_all_sizes_and_numbers():
     assert len(traces) == 1
     function(X, 1.0), function(X[0], 1.0), function(X, 1), function(X, 2.0)
     assert len(traces) == 4
+
+
+def test_one_trace_serves_all_integer_settings():
+    function, traces = counting(lambda x, k: x[:k].sum(axis=k % 2) * 2**k)
+    for k in (1, 2, -1):
+        assert_same(function(X, k), X[:k].sum(axis=k % 2) * 2**k)
+    assert len(traces) == 1
 
 
 def test_only_the_sizes_that_python_sees_are_pinned():

@@ -6,6 +6,7 @@ import traceback
 
 import numpy as np
 import pytest
+import scipy.sparse
 import scipy.special
 
 import kerna
@@ -51,6 +52,7 @@ def reuse_a_buffer(x, k):
         (lambda x, k: np.float32(x), "astype"),
         (lambda x, k: np.arange(k), "'k'"),
         (lambda x, k: TABLE[x.argmax(1)], "that x indexes"),
+        (lambda x, k: scipy.sparse.csr_array(X) @ x[0], "sparse matrix that it meets"),
         (lambda x, k: kerna.evaluate("x + 1"), "conversion"),
         (lambda x, k: np.cumsum(x), "np.cumsum.*running sums"),
         (lambda x, k: x.argsort(), "argsort.*sorting"),

@@ -40,6 +40,7 @@ GROUPS = {
     "numbers": """
         x * r; j * k; x * (k + r) ** 2; x / -k; x * abs(-r); j // (k % 3); x * np.sqrt(r); x + np.add(k, 1)
         x * (k > 1); np.where(k > 1, x, y); x * (np.float32(2) * r); y * [r, k, 1, 2]; k / 4; x ** k
+        x * (-k) ** 71
     """,
     "sizes": """
         x / x.shape[-1]; x / x.size; x / len(x); x * x.ndim; x / np.sqrt(x.shape[1]); x * x.itemsize

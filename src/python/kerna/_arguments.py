@@ -62,19 +62,23 @@ class Parameters:
     def sort(
         self, place: str | int, value: Any, key: list[Any], inputs: list[Any], statics: list[Any]
     ) -> None:
-        """Add an argument, or a part of one, to the lists. The key holds only the id of some statics."""
+        """Add an argument, or a part of one, to the lists. The key holds only the id of some statics.
+
+        _core.sort_arguments() calls this for what it does not know.
+        """
         kind = type(value)
         is_static = place in self.static
-        if not is_static and kind in NUMBERS:
-            key.append(kind)
+        if not is_static and (kind is np.ndarray or kind in NUMBERS):
+            key += (value.dtype, value.ndim) if kind is np.ndarray else (kind,)
             inputs.append(value)
         elif not is_static and is_array(value):
-            operand = as_input(value, self.name(place))
-            dtype, shape = _core.layout_of(
-                operand.data if isinstance(operand, Parts) else operand, self.name(place)
-            )
-            key += (dtype, 2 if isinstance(operand, Parts) else len(shape))
-            inputs.append(operand.matrix if isinstance(operand, Parts) else operand)
+            name = self.name(place)
+            operand = as_input(value, name)
+            if isinstance(operand, Parts):
+                operand = operand.matrix
+            dtype, shape = _core.layout_of(operand, name)
+            key += (dtype, len(shape))
+            inputs.append(operand)
         elif is_branch(value):
             is_dict = isinstance(value, dict)
             key += (kind, tuple(map(_exactly, value)) if is_dict else len(value))

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeAlias, final
 
 from numpy.typing import NDArray
@@ -15,6 +16,13 @@ _Layout: TypeAlias = tuple[str, tuple[int, ...]]
 version: str
 
 def layout_of(operand: object, name: str, /) -> _Layout: ...
+def sort_arguments(
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    static: set[str | int],
+    sort_other: Callable[[str | int, Any, list[Any], list[Any], list[Any]], None],
+    /,
+) -> tuple[tuple[Any, ...], list[Any], list[Any]]: ...
 
 @final
 class Tensor:

@@ -7,7 +7,7 @@ import re
 import sys
 import types
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -25,6 +25,7 @@ Key: TypeAlias = tuple[Any, ...]
 
 _MOST_TRACES = 256
 _OUTPUT = object()  # marks the place of the next output in a function's result
+_ALL_OUTPUTS = object()  # stands for a result that is a plain tuple of outputs
 _open_trace: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("kerna_trace", default=None)
 
 
@@ -76,7 +77,8 @@ def _record(function: Callable[..., Any], trace: Trace, args: Any, kwargs: Any) 
         if not outputs:
             raise TraceError("cannot trace a function that returns no array: a program has no other effect")
         text = ", ".join(outputs) + ("," if len(outputs) == 1 and result is not _OUTPUT else "")
-        return result, *trace.write(text, statement.operands)
+        is_flat = type(result) is tuple and all(item is _OUTPUT for item in result)
+        return _ALL_OUTPUTS if is_flat else result, *trace.write(text, statement.operands)
     finally:
         trace.is_open = False
         _open_trace.reset(token)
@@ -110,8 +112,7 @@ class JitFunction:
             raise
         if traced.result is _OUTPUT:
             return outputs
-        is_flat = type(traced.result) is tuple and traced.result.count(_OUTPUT) == len(traced.result)
-        return tuple(outputs) if is_flat else traced.rebuild(outputs)
+        return tuple(outputs) if traced.result is _ALL_OUTPUTS else traced.rebuild(outputs)
 
     def trace(self, /, *args: Any, **kwargs: Any) -> _core.Program:
         """Return the program that a call with these arguments runs.
@@ -172,20 +173,10 @@ class JitFunction:
         args, kwargs = self._parameters.map_inputs(lift, args, kwargs)
         return self.__wrapped__(*args, **kwargs)
 
-    def _find(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[_Traced, list[Any]]:
+    def _find(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Traced, list[Any]]:
         """Return the trace for a call, and the program's inputs. Every call pays for this."""
         parameters = self._parameters
-        parts: list[Any] = [*kwargs]
-        inputs: list[Any] = []
-        statics: list[Any] = []
-        places: Iterable[tuple[Any, Any]] = [*enumerate(args), *kwargs.items()] if kwargs else enumerate(args)
-        for place, value in places:
-            if type(value) is np.ndarray and place not in parameters.static:
-                parts += (value.dtype, value.ndim)
-                inputs.append(value)
-            else:
-                parameters.sort(place, value, parts, inputs, statics)
-        key = (len(kwargs), *parts)
+        key, inputs, statics = _core.sort_arguments(args, kwargs, parameters.static, parameters.sort)
         family = self._families.get(key)
         traced = family and family.traces.get(_read(family.facts, inputs) if family.facts else ())
         if traced:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -177,9 +178,9 @@ def subscript(x: tracer.Tracer, index: object) -> tracer.Tracer:
 # Functions
 
 
-def _filled_like(x: Any, /, fill_value: object, dtype: object = None, shape: object = None) -> Any:
-    value = _call(x, "asarray", [fill_value, x.dtype if dtype is None else dtype], {})
-    return value.broadcast_to(x.shape if shape is None else shape).copy()
+def _filled_like(a: Any, fill_value: object, dtype: object = None, shape: object = None) -> Any:
+    value = _call(a, "asarray", [fill_value, a.dtype if dtype is None else dtype], {})
+    return value.broadcast_to(a.shape if shape is None else shape).copy()
 
 
 def _result_type(*values: Any) -> Any:
@@ -197,11 +198,13 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "len": len,
     "shape": lambda a: a.shape,
     "ndim": lambda a: a.ndim,
-    "size": lambda a, axis=None: a.size if axis is None else a.shape[axis],
+    "size": lambda a, axis=None: (
+        a.size if axis is None else math.prod(a.shape[i] for i in np.atleast_1d(axis))
+    ),
     "result_type": _result_type,
     "divmod": divmod,
-    "zeros_like": lambda x, *args, **kwargs: _filled_like(x, 0, *args, **kwargs),
-    "ones_like": lambda x, *args, **kwargs: _filled_like(x, 1, *args, **kwargs),
+    "zeros_like": lambda a, *args, **kwargs: _filled_like(a, 0, *args, **kwargs),
+    "ones_like": lambda a, *args, **kwargs: _filled_like(a, 1, *args, **kwargs),
     "full_like": _filled_like,
 }
 

@@ -95,12 +95,17 @@ def is_function(name: str) -> bool:
 
 
 def infer(what: str, text: str, operands: Sequence[Node]) -> Layout:
+    examples = {f"a{i}": operand.example for i, operand in enumerate(operands)}
+    # A weak integer has 128 bits within a program, and only 64 as an input.
+    fields = [f"({x})" if type(x) is int and x.bit_length() > 63 else name for name, x in examples.items()]
     try:
-        program = _parse(text.format(*(f"a{i}" for i in range(len(operands)))))
+        program = _parse(text.format(*fields))
     except (SyntaxError, TypeError, NotImplementedError) as error:
         raise TraceError(f"cannot trace {what}: {_cause(error)}") from None
+    except OverflowError as error:
+        raise OverflowError(_cause(error)) from None
     try:
-        return program._infer(*(operand.example for operand in operands))
+        return program._infer(*(examples[name] for name in program.input_names))
     except NotImplementedError as error:
         raise TraceError(f"cannot trace {what}: {_cause(error)}") from None
     except (TypeError, ValueError, IndexError, OverflowError) as error:

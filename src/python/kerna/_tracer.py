@@ -72,6 +72,11 @@ class Tracer:
 
     # Attributes
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """What isinstance() goes by, so that the function takes the branch that it would with NumPy."""
+        return type(self._node.example) if self._node.is_weak else np.ndarray
+
     @property
     def dtype(self) -> np.dtype[Any]:
         name = self._layout()[0]

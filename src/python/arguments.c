@@ -1,0 +1,61 @@
+/* The part of a jitted call that Python would make slow: sorting the common kinds of argument. */
+#include "binding.h"
+
+typedef struct {
+    PyObject *static_places, *sort_other;
+    PyObject *key, *inputs, *statics; /* lists */
+} sorting;
+
+/* Takes over `second`, which may be NULL. */
+static bool add_to_key(sorting *lists, PyObject *first, PyObject *second) {
+    bool added = second && PyList_Append(lists->key, first) == 0 && PyList_Append(lists->key, second) == 0;
+    Py_XDECREF(second);
+    return added;
+}
+
+static bool sort_one(sorting *lists, PyObject *place, PyObject *value) {
+    int is_static = PySet_Contains(lists->static_places, place);
+    if (is_static < 0) return false;
+    PyObject *type = (PyObject *)Py_TYPE(value);
+    if (!is_static && kn_py_is_plain(value)) {
+        PyArrayObject *array = PyArray_CheckExact(value) ? (PyArrayObject *)value : NULL;
+        bool added =
+            array ? add_to_key(lists, (PyObject *)PyArray_DESCR(array), PyLong_FromLong(PyArray_NDIM(array)))
+                  : PyList_Append(lists->key, type) == 0;
+        return added && PyList_Append(lists->inputs, value) == 0;
+    }
+    if (value == Py_None || PyUnicode_CheckExact(value) || PyLong_CheckExact(value) || PyBool_Check(value))
+        return add_to_key(lists, type, Py_NewRef(value));
+    PyObject *none = PyObject_CallFunctionObjArgs(lists->sort_other, place, value, lists->key, lists->inputs,
+                                                  lists->statics, NULL);
+    Py_XDECREF(none);
+    return none != NULL;
+}
+
+/* The dict is the jitted call's own, so nothing changes it meanwhile. */
+static bool sort_all(sorting *lists, PyObject *args, PyObject *keywords) {
+    bool sorted = true;
+    for (Py_ssize_t i = 0; sorted && i < PyTuple_GET_SIZE(args); i++) {
+        PyObject *place = PyLong_FromSsize_t(i);
+        sorted = place && sort_one(lists, place, PyTuple_GET_ITEM(args, i));
+        Py_XDECREF(place);
+    }
+    PyObject *keyword = NULL, *value = NULL;
+    for (Py_ssize_t next = 0; sorted && PyDict_Next(keywords, &next, &keyword, &value);)
+        sorted = add_to_key(lists, Py_Ellipsis, Py_NewRef(keyword)) && sort_one(lists, keyword, value);
+    return sorted;
+}
+
+PyObject *kn_py_sort_arguments(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (count != 4 || !PyTuple_Check(args[0]) || !PyDict_Check(args[1]))
+        return PyErr_Format(PyExc_TypeError, "sort_arguments takes a tuple, a dict, a set and a function");
+    sorting lists = {args[2], args[3], PyList_New(0), PyList_New(0), PyList_New(0)};
+    bool sorted = lists.key && lists.inputs && lists.statics && sort_all(&lists, args[0], args[1]);
+    PyObject *key = sorted ? PyList_AsTuple(lists.key) : NULL;
+    PyObject *result = key ? PyTuple_Pack(3, key, lists.inputs, lists.statics) : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(lists.key);
+    Py_XDECREF(lists.inputs);
+    Py_XDECREF(lists.statics);
+    return result;
+}
