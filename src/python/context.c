@@ -76,7 +76,25 @@ static PyObject *context_trim_pool(PyObject *self, PyObject *Py_UNUSED(nothing))
     Py_RETURN_NONE;
 }
 
+static PyObject *context_load_bundle(PyObject *self, PyObject *argument) {
+    const char *path = NULL;
+    if (!PyArg_Parse(argument, "y", &path)) return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    kerna_status status = kerna_load_bundle(handle_of(self), path);
+    PyEval_RestoreThread(thread);
+    return status == KERNA_OK ? Py_NewRef(Py_None) : kn_py_raise(status);
+}
+
+static PyObject *context_load_bundle_bytes(PyObject *self, PyObject *argument) {
+    Py_buffer bytes;
+    if (PyObject_GetBuffer(argument, &bytes, PyBUF_SIMPLE) < 0) return NULL;
+    kerna_status status = kerna_load_bundle_bytes(handle_of(self), bytes.buf, (size_t)bytes.len);
+    PyBuffer_Release(&bytes);
+    return status == KERNA_OK ? Py_NewRef(Py_None) : kn_py_raise(status);
+}
+
 static PyMethodDef methods[] = {
+    {"load_bundle", context_load_bundle, METH_O},  {"load_bundle_bytes", context_load_bundle_bytes, METH_O},
     {"compile", context_compile, METH_O},          {"stats", context_stats, METH_NOARGS},
     {"target", context_target, METH_NOARGS},       {"get_threads", context_get_threads, METH_NOARGS},
     {"set_threads", context_set_threads, METH_O},  {"set_pool_limit", context_set_pool_limit, METH_O},

@@ -10,11 +10,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, overload
 
-from kerna import _core
+from kerna import _core, _precompile
 from kerna._arguments import Static
-from kerna._context import Context
+from kerna._context import Bundle, Context
 from kerna._core import Program
 from kerna._jit import JitFunction
+from kerna._precompile import Calls, Path, Targets
 from kerna._results import Results
 from kerna._scope import Scope, add_missing
 from kerna._trace import TraceError
@@ -29,6 +30,8 @@ __all__ = [
     "evaluate",
     "get_threads",
     "jit",
+    "load_bundle",
+    "precompile",
     "set_pool_limit",
     "set_threads",
     "stats",
@@ -94,6 +97,30 @@ def jit(function: Callable[..., Any] | None = None, /, *, static: Static = ()) -
     if function is None:
         return functools.partial(jit, static=static)
     return JitFunction(function, static, lambda source: _default()._recent_program(source))
+
+
+@overload
+def precompile(calls: Calls, /, output: Path, *, targets: Targets = None) -> None: ...
+@overload
+def precompile(calls: Calls, /, output: None = None, *, targets: Targets = None) -> bytes: ...
+def precompile(calls: Calls, /, output: Path | None = None, *, targets: Targets = None) -> Any:
+    """Compile calls into a bundle, and write it to the path `output`, or else return its bytes.
+
+    calls: the path of a manifest or of a bundle to rebuild, an entry of a manifest as a dict, or a list of
+        these. An entry is like {"program": "a + b", "inputs": {"a": "float32[1000,10]", "b": 2.0}}, and may
+        hold a Program in place of its text, and a NumPy array in place of a spec.
+    targets: one or several, which this CPU need not run. By default, those of a bundle that is rebuilt,
+        and else KERNA_TARGET or this CPU's best.
+    """
+    return _precompile.precompile(calls, output, targets, {})
+
+
+def load_bundle(bundle: Bundle, /) -> None:
+    """Add the kernels of a bundle, given as its path or its bytes, to the default context.
+
+    A bundle holds machine code, so load only one that you would run as a program.
+    """
+    _default().load_bundle(bundle)
 
 
 def stats() -> dict[str, int]:

@@ -4,14 +4,15 @@ import functools
 import operator
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, cast, overload
 
 from kerna import _core
 from kerna._arguments import Static
 from kerna._jit import JitFunction
+from kerna._precompile import Calls, Path, Targets, precompile
 from kerna._scope import Scope, add_missing
 
-Path: TypeAlias = str | os.PathLike[str]
+Bundle: TypeAlias = Path | bytes | bytearray | memoryview
 
 # A program's memory grows with its text, so evaluate() remembers many short ones and few long ones.
 _SHORT_TEXT_LENGTH = 16_384
@@ -57,7 +58,7 @@ class Context:
     cache_dir: the folder of the disk cache, or "" for none (KERNA_CACHE_DIR).
     cache_bytes: the most that the disk cache holds; with 0 it is only read (KERNA_CACHE_BYTES).
     code_bytes: the most machine code kept in memory for no call (KERNA_CODE_BYTES).
-    bundles: a bundle's path, or several, to load; [] for none (KERNA_BUNDLES).
+    bundles: a bundle to load, as its path or its bytes, or a list of them (KERNA_BUNDLES).
     record: a manifest to append new calls to, or "" for none (KERNA_RECORD).
     jit: whether to compile kernels that are missing. If not, LLVM is never loaded (KERNA_JIT).
     perf: whether kernels appear by name in Linux's perf (KERNA_PERF).
@@ -76,7 +77,7 @@ class Context:
         cache_dir: Path | None = None,
         cache_bytes: int | None = None,
         code_bytes: int | None = None,
-        bundles: Path | Iterable[Path] | None = None,
+        bundles: Bundle | Iterable[Bundle] | None = None,
         record: Path | None = None,
         jit: bool | None = None,
         perf: bool | None = None,
@@ -94,6 +95,9 @@ class Context:
             jit=_switch(jit, "jit"),
             perf=_switch(perf, "perf"),
         )
+        is_one = isinstance(bundles, str | os.PathLike | bytes | bytearray | memoryview)
+        for bundle in cast(Iterable[Bundle], [bundles] if is_one and bundles != "" else bundles or ()):
+            self.load_bundle(bundle)
         if pool_bytes is not None:
             self.set_pool_limit(pool_bytes)
         self._short_program = functools.lru_cache(_SHORT_PROGRAMS)(self._core.compile)
@@ -136,6 +140,23 @@ class Context:
         if function is None:
             return functools.partial(self.jit, static=static)
         return JitFunction(function, static, self._recent_program)
+
+    @overload
+    def precompile(self, calls: Calls, /, output: Path, *, targets: Targets = None) -> None: ...
+    @overload
+    def precompile(self, calls: Calls, /, output: None = None, *, targets: Targets = None) -> bytes: ...
+    def precompile(self, calls: Calls, /, output: Path | None = None, *, targets: Targets = None) -> Any:
+        """Make a bundle with this context's threads, by default for its target. See kerna.precompile()."""
+        settings = {"KERNA_TARGET": self.target, "KERNA_THREADS": str(self.get_threads())}
+        return precompile(calls, output, targets, settings)
+
+    def load_bundle(self, bundle: Bundle, /) -> None:
+        """Add a bundle's kernels to this context. See kerna.load_bundle()."""
+        if isinstance(bundle, str | os.PathLike):
+            os.stat(bundle)  # for the kind of OSError that callers expect
+            self._core.load_bundle(os.fsencode(bundle))
+        else:
+            self._core.load_bundle_bytes(bundle)
 
     def stats(self) -> dict[str, int]:
         """Return this context's counters. See kerna.stats()."""
