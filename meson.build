@@ -13,6 +13,12 @@ if cc.get_id() == 'clang'
   # Under a sanitizer, Clang cannot follow an `omp simd` hint, and looks for a signature before each function
   # that is called by pointer, where a kernel has no memory.
   add_project_arguments('-Wno-pass-failed', '-fno-sanitize=function', language: 'c')
+  # GCC defines these itself.
+  foreach sanitizer : ['address', 'thread']
+    if get_option('b_sanitize').contains(sanitizer)
+      add_project_arguments('-D__SANITIZE_@0@__'.format(sanitizer.to_upper()), language: 'c')
+    endif
+  endforeach
 endif
 
 public_headers = include_directories('src/include')
