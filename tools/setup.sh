@@ -1,7 +1,8 @@
-# Installs what is missing, and says so. tools/dev and .ci/run source this, with $root set.
+# shellcheck shell=bash
+# Installs what is missing, and says so. tools/dev and the CI jobs source this, with $root set.
 # Messages go to stderr, which leaves stdout to the program that they run.
 
-venv=$root/.venv
+venv=${root:?}/.venv
 export PATH=$venv/bin:$PATH
 
 say() {
@@ -49,9 +50,13 @@ need_python_packages() {
     cp "$root/$1" "$record"
 }
 
-need_build_tools() {
+need_build_packages() {
     need_system_packages build-essential ca-certificates check libdlpack-dev libjansson-dev libsleef-dev \
         libunistring-dev libxxhash-dev libzip-dev llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv
+}
+
+need_build_tools() {
+    need_build_packages
     need_python_packages tools/requirements.txt
 }
 
