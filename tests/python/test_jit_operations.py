@@ -1,6 +1,7 @@
 """Each function, method, operator and index of the language, traced and compared with NumPy."""
 
 import math
+import os
 import re
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import scipy.sparse as sp
 import scipy.special
 
 import kerna
-from reference import assert_same
+from random_programs import RandomProgram
+from reference import assert_same, numpy_evaluate
 
 _rng = np.random.default_rng(0)
 OPERANDS = {
@@ -95,6 +97,13 @@ GROUPS = {
 }
 
 
+# What a random program calls and NumPy does not hand over.
+AS_METHODS = {
+    name: lambda x, *args, name=name: getattr(x, name)(*args)
+    for name in ("astype", "erf", "sigmoid", "sum_to", "ascontiguousarray")
+}
+
+
 def as_function(expressions):
     scope = {"np": np, "math": math, "special": scipy.special}
     return eval(f"lambda {', '.join(OPERANDS)}: ({', '.join(expressions)},)", scope)
@@ -136,6 +145,23 @@ def test_every_other_documented_function_is_tried_here():
     other_words = {"bitwise_", "dtype", "ddof", "correction", "ord", "like"}
     for name in set(documented_functions()) - other_words:
         assert isinstance(getattr(np, name, None), np.ufunc) or f"{name}(" in tried
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KERNA_TEST_CASES", "25"))))
+def test_a_random_program_traces_to_itself(seed):
+    case = RandomProgram(np.random.default_rng(seed))
+    print(case)  # pytest shows it when the test fails
+    if not case.outputs:
+        pytest.skip("the program lists no outputs")
+
+    @kerna.jit
+    def function(**inputs):
+        return numpy_evaluate(case.source, **inputs, **AS_METHODS)
+
+    program = kerna.compile(case.source)
+    inputs = {name: case.inputs[name] for name in program.input_names}
+    for actual, expected in zip(function(**inputs), program(**inputs), strict=True):
+        assert_same(actual, expected)
 
 
 def test_functions_beyond_numpy_are_methods():
