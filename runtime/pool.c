@@ -21,8 +21,8 @@ enum {
 /* Lies just before each buffer. */
 typedef struct header {
     void *base;
-    kn_pool *pool; /* NULL if `base` is from malloc */
-    size_t mapped, capacity;
+    kn_pool *pool;           /* NULL if `base` is from malloc */
+    size_t mapped, capacity; /* `mapped` is all that was taken from the system or the host */
     TAILQ_ENTRY(header) link;
 } header;
 
@@ -31,10 +31,11 @@ _Static_assert(sizeof(header) <= ALIGNMENT, "a header fits in the line before it
 typedef TAILQ_HEAD(header_list, header) header_list;
 
 struct kn_pool {
+    kerna_allocator host; /* or zeroed */
     kn_lock lock;
     header_list idle; /* the most recently given comes first */
     size_t idle_bytes, limit;
-    atomic_size_t references; /* the owner, and each mapped buffer that is out */
+    atomic_size_t references; /* the owner, and each buffer that is out and not from malloc */
     atomic_size_t mappings;   /* made so far */
 };
 
@@ -46,13 +47,24 @@ static char *align_up(char *address, size_t alignment) {
     return address + (-(uintptr_t)address & (alignment - 1));
 }
 
+static header *place_header(char *base, header fields) {
+    header *made = (header *)align_up(base + sizeof(header), ALIGNMENT) - 1;
+    *made = fields;
+    made->base = base;
+    return made;
+}
+
 /* Aligned by hand, since aligned_alloc passes over malloc's per-thread cache. */
 static header *allocate_small(size_t bytes) {
     char *base = malloc(sizeof(header) + ALIGNMENT + bytes);
-    if (!base) return NULL;
-    header *made = (header *)align_up(base + sizeof(header), ALIGNMENT) - 1;
-    *made = (header){.base = base};
-    return made;
+    return base ? place_header(base, (header){0}) : NULL;
+}
+
+/* The size suits aligned_alloc, and has room to spare for a host that aligns less than it is asked to. */
+static header *allocate_from_host(kn_pool *pool, size_t bytes) {
+    size_t whole = round_up(sizeof(header) + ALIGNMENT + bytes, ALIGNMENT);
+    char *base = pool->host.allocate(pool->host.user, whole, ALIGNMENT);
+    return base ? place_header(base, (header){.pool = pool, .mapped = whole}) : NULL;
 }
 
 static char *map_pages(size_t bytes) {
@@ -114,14 +126,12 @@ static void drop_reference(kn_pool *pool) {
 }
 
 static header *take_large(kn_pool *pool, size_t bytes) {
-    if (bytes > PTRDIFF_MAX) return NULL;
     header *taken = reuse(pool, bytes);
     if (!taken) taken = map_large(pool, bytes);
     if (!taken) {
         kn_pool_empty(pool);
         taken = map_large(pool, bytes);
     }
-    if (taken) atomic_fetch_add(&pool->references, 1);
     return taken;
 }
 
@@ -134,7 +144,6 @@ static void give_large(kn_pool *pool, header *given) {
         TAILQ_INSERT_HEAD(&pool->idle, given, link);
     pool->idle_bytes += given->mapped;
     trim_and_unlock(pool, pool->limit);
-    drop_reference(pool);
 }
 
 kn_pool *kn_pool_new(size_t limit) {
@@ -146,6 +155,12 @@ kn_pool *kn_pool_new(size_t limit) {
     return pool;
 }
 
+kn_pool *kn_pool_over(kerna_allocator allocator) {
+    kn_pool *pool = kn_pool_new(0);
+    if (pool) pool->host = allocator;
+    return pool;
+}
+
 void kn_pool_release(kn_pool *pool) {
     if (!pool) return;
     kn_pool_limit(pool, 0);
@@ -153,17 +168,26 @@ void kn_pool_release(kn_pool *pool) {
 }
 
 void *kn_pool_take(kn_pool *pool, size_t bytes) {
-    header *taken = bytes < KN_POOL_MIN_BYTES ? allocate_small(bytes) : take_large(pool, bytes);
-    return taken ? taken + 1 : NULL;
+    if (bytes > PTRDIFF_MAX) return NULL;
+    header *taken = pool->host.allocate         ? allocate_from_host(pool, bytes)
+                    : bytes < KN_POOL_MIN_BYTES ? allocate_small(bytes)
+                                                : take_large(pool, bytes);
+    if (!taken) return NULL;
+    if (taken->pool) atomic_fetch_add(&pool->references, 1);
+    return taken + 1;
 }
 
 void kn_pool_give(void *buffer) {
     if (!buffer) return;
     header *given = (header *)buffer - 1;
-    if (given->pool)
-        give_large(given->pool, given);
-    else
+    kn_pool *pool = given->pool;
+    if (!pool)
         free(given->base);
+    else if (pool->host.free)
+        pool->host.free(pool->host.user, given->base, given->mapped);
+    else
+        give_large(pool, given);
+    if (pool) drop_reference(pool);
 }
 
 void kn_pool_limit(kn_pool *pool, size_t bytes) {

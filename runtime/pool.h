@@ -2,7 +2,7 @@
  * Safe from many threads at once and across fork. */
 #pragma once
 
-#include <stddef.h>
+#include <kerna/kerna.h>
 
 /* Smaller buffers come from malloc and are never kept. */
 enum { KN_POOL_MIN_BYTES = 128 * 1024 };
@@ -11,6 +11,8 @@ typedef struct kn_pool kn_pool;
 
 /* `limit` bounds the idle bytes. Returns NULL when memory runs out. */
 kn_pool *kn_pool_new(size_t limit);
+/* A pool that keeps nothing, and has every buffer from the host. */
+kn_pool *kn_pool_over(kerna_allocator allocator);
 /* Buffers that are still out stay valid, and go to the system when given back. Takes NULL. */
 void kn_pool_release(kn_pool *pool);
 

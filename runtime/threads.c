@@ -1,8 +1,8 @@
 #include "runtime/threads.h"
 
 #include "runtime/cpu.h"
-#include "runtime/float_mode.h"
 #include "runtime/fork.h"
+#include "support/float_mode.h"
 
 #include <omp.h>
 #include <semaphore.h>
@@ -62,6 +62,10 @@ static void work_on(const job *job, int thread) {
     kn_float_mode_leave(mode);
 }
 
+static void work_for_executor(void *job, int index) {
+    work_on(job, index);
+}
+
 /* The team is whole even for few shares: GNU OpenMP ends the threads that a smaller team leaves out. */
 static void lead_team(const job *job, int first_thread) {
 #pragma omp parallel num_threads(job->threads - first_thread)
@@ -73,7 +77,7 @@ static void lead_team(const job *job, int first_thread) {
 static struct {
     unsigned generation; /* of the process in which it started */
     sem_t start, done;
-    const job *job;
+    const job *job; /* NULL while it is idle */
 } deputy;
 
 static void await(sem_t *semaphore) {
@@ -90,7 +94,8 @@ static void *serve_as_deputy(void *unused) {
 }
 
 static bool appoint_deputy(void) {
-    if (deputy.generation == kn_process_generation()) return true;
+    /* It is busy when a task calls back into the host, and the host into Kerna. */
+    if (deputy.generation == kn_process_generation()) return !deputy.job;
     sem_init(&deputy.start, 0, 0);
     sem_init(&deputy.done, 0, 0);
     pthread_t thread;
@@ -112,27 +117,31 @@ static void work_with_deputy(const job *job) {
     deputy.job = NULL;
 }
 
-static void share_out(job job) {
+/* LLVM's OpenMP computes in floating point, so it too needs the standard mode. */
+static void work_with_openmp(const job *job) {
+    kn_float_mode mode = kn_float_mode_enter();
+    if (kn_process_forked() && gettid() == getpid() && !omp_in_parallel())
+        work_with_deputy(job);
+    else
+        lead_team(job, 0);
+    kn_float_mode_leave(mode);
+}
+
+static void share_out(kerna_executor executor, job job) {
     share shares[job.share_count];
     for (int i = 0; i < job.share_count; i++) {
         span blocks = {job.blocks * i / job.share_count, job.blocks * (i + 1) / job.share_count};
         atomic_init(&shares[i].left, pack(blocks));
     }
     job.shares = shares;
-    if (kn_process_forked() && gettid() == getpid() && !omp_in_parallel())
-        work_with_deputy(&job);
+    if (executor.run)
+        executor.run(executor.user, job.share_count, work_for_executor, &job);
     else
-        lead_team(&job, 0);
+        work_with_openmp(&job);
 }
 
-/* LLVM's OpenMP computes in floating point as it starts, which the host may have set to trap. */
-static void start_openmp(void) {
-    kn_float_mode mode = kn_float_mode_enter();
-    omp_get_max_threads();
-    kn_float_mode_leave(mode);
-}
-
-void kn_parallel_for(int threads, int64_t tasks, int64_t grain, kn_task_runner run, void *work) {
+void kn_parallel_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain, kn_task_runner run,
+                     void *work) {
     if (tasks <= 0) return;
     int64_t least_grain = tasks / UINT32_MAX + 1; /* so that a span can number the blocks */
     if (grain < least_grain) grain = least_grain;
@@ -145,6 +154,5 @@ void kn_parallel_for(int threads, int64_t tasks, int64_t grain, kn_task_runner r
     job job = {.run = run, .work = work, .tasks = tasks, .grain = grain, .blocks = tasks / grain};
     job.threads = threads < KN_MAX_THREADS ? threads : KN_MAX_THREADS;
     job.share_count = job.blocks < job.threads ? (int)job.blocks : job.threads;
-    start_openmp();
-    share_out(job);
+    share_out(executor, job);
 }

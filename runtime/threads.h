@@ -1,7 +1,7 @@
-/* Spreads a kernel's tasks over OpenMP's threads. */
+/* Spreads a kernel's tasks over the host's executor, or else OpenMP's threads. */
 #pragma once
 
-#include <stdint.h>
+#include <kerna/kerna.h>
 
 /* Runs tasks [begin, end). No two threads of one kn_parallel_for have the same `thread`. */
 typedef void (*kn_task_runner)(void *work, int thread, int64_t begin, int64_t end);
@@ -9,5 +9,7 @@ typedef void (*kn_task_runner)(void *work, int thread, int64_t begin, int64_t en
 /* Runs each of `tasks` tasks once, in the standard floating-point mode, with `thread` below `threads`.
  * A range holds at least `grain` tasks, unless there are fewer in all. Each thread starts on the same
  * contiguous share at each call, whose data its cache may still hold, and then helps with the others.
- * Safe from many threads at once, inside a parallel region and in a forked child. */
-void kn_parallel_for(int threads, int64_t tasks, int64_t grain, kn_task_runner run, void *work);
+ * Safe from many threads at once, inside a parallel region and in a forked child.
+ * A zeroed executor means OpenMP. */
+void kn_parallel_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain, kn_task_runner run,
+                     void *work);

@@ -1,7 +1,7 @@
 /* Makes calls: finds one among the program's recent ones, or has one planned. */
 #include "api/sparse.h"
 
-#include "runtime/float_mode.h"
+#include "support/float_mode.h"
 
 #include <stdio.h>
 

@@ -81,7 +81,8 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];
         if (threads > 1 && l.wave->grain < l.wave->task_count) {
-            kn_parallel_for(threads, l.wave->task_count, l.wave->grain, run_tasks, &l);
+            kn_parallel_for(call->program->context->executor, threads, l.wave->task_count, l.wave->grain,
+                            run_tasks, &l);
         } else {
             for (const kn_step *step = l.wave->steps; step < l.wave->steps + l.wave->step_count; step++)
                 run_step(&l, step, 0, 0, step->task_count);

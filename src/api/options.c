@@ -92,6 +92,20 @@ static void set_disk(setup *s) {
     disk->folder = *folder ? kn_absolute_path(folder) : NULL;
 }
 
+static void set_executor(kerna_context *context, kerna_executor executor) {
+    if (executor.user && !executor.run) kn_raise(KERNA_ERROR_VALUE, "the executor has no `run` function");
+    context->executor = executor;
+}
+
+static kn_pool *new_pool(const kerna_options *given) {
+    kerna_allocator host = given->allocator;
+    if (host.allocate && host.free) return kn_pool_over(host);
+    if (host.allocate || host.free || host.user)
+        kn_raise(KERNA_ERROR_VALUE, "the allocator has no `%s` function",
+                 host.allocate ? "free" : "allocate");
+    return kn_pool_new(size_option(given->pool_bytes, "KERNA_POOL_BYTES", DEFAULT_POOL_BYTES));
+}
+
 static void load_bundles(setup *s, const char *list) {
     char *rest = kn_arena_format(&s->arena, "%s", list);
     for (const char *path; (path = strsep(&rest, ":"));) {
@@ -107,15 +121,15 @@ static void configure(void *argument) {
     set_plan(context, text_option(given->plan, "KERNA_PLAN"));
     int threads = given->threads ? given->threads : (int)number_in("KERNA_THREADS", 1, KN_MAX_THREADS, 0);
     kn_check(kerna_context_set_threads(context, threads ? threads : kn_default_threads()));
-    context->executor = given->executor;
+    set_executor(context, given->executor);
     context->log = switch_option(given->log, "KERNA_LOG", false);
     context->jit = switch_option(given->jit, "KERNA_JIT", true);
     context->perf = switch_option(given->perf, "KERNA_PERF", false);
 
     size_t code_bytes = size_option(given->code_bytes, "KERNA_CODE_BYTES", DEFAULT_CODE_BYTES);
-    /* A perf map cannot say that an address has changed hands. */
+    /* With a perf map, a kernel that came and went would take new addresses each time. */
     context->kernels = kn_cache_new(context->perf ? SIZE_MAX : code_bytes);
-    context->pool = kn_pool_new(size_option(given->pool_bytes, "KERNA_POOL_BYTES", DEFAULT_POOL_BYTES));
+    context->pool = new_pool(given);
     if (!context->kernels || !context->pool) kn_check(kn_fail_memory(sizeof *context));
 
     set_disk(s);

@@ -1,7 +1,6 @@
 /* Lowers and plans a program for one set of operands. */
 #include "api/call.h"
 
-#include "runtime/float_mode.h"
 #include "runtime/functions.h"
 
 typedef struct making {
@@ -96,11 +95,8 @@ static void plan_call(void *argument) {
                                                  &m->arena, &m->fleeting, &call->arena, m->description});
 }
 
-/* Literals are folded on the host, so planning too needs the standard floating-point mode. */
 static kerna_status try_planning(making *m) {
-    kn_float_mode mode = kn_float_mode_enter();
     kerna_status status = kn_try(plan_call, m);
-    kn_float_mode_leave(mode);
     kn_arena_free(&m->fleeting);
     return status;
 }

@@ -1,6 +1,6 @@
 /* Runs a call on data: checks that the plan suits it, and finds the memory that the run needs. */
 #include "api/sparse.h"
-#include "runtime/float_mode.h"
+#include "support/float_mode.h"
 
 enum { ALIGNMENT = 64, STACK_BYTES = 8192 };
 

@@ -1,7 +1,5 @@
 #include "api/sparse.h"
 
-#include "runtime/float_mode.h"
-
 static kn_pattern pattern_of(const kerna_array *array) {
     const kerna_pattern *given = array->pattern;
     int row_axis = given->format == KERNA_CSC;
@@ -209,10 +207,9 @@ static void execute(void *argument) {
 
 static kerna_status attempt(kn_sparse_run *run, void (*work)(void *)) {
     kerna_context *context = run->program->context;
-    run->shop = (kn_workshop){context->pool, atomic_load_explicit(&context->threads, memory_order_relaxed)};
-    kn_float_mode mode = kn_float_mode_enter();
+    run->shop = (kn_workshop){context->pool, atomic_load_explicit(&context->threads, memory_order_relaxed),
+                              context->executor};
     kerna_status status = kn_try(work, run);
-    kn_float_mode_leave(mode);
     for (size_t i = 0; status != KERNA_OK && run->is_new && i < run->operands.output_count; i++) {
         if (run->is_new[i]) kerna_array_free(&run->outputs[i]);
     }

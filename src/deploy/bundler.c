@@ -184,7 +184,7 @@ kerna_status kerna_bundler_finish(kerna_bundler *bundler, kerna_progress progres
     if (status != KERNA_OK) return kn_fail(status, "cannot compile a bundle: %s", kerna_last_error());
     compilation c = {bundler, progress, user};
     int threads = bundler->context->threads;
-    kn_parallel_for(threads, threads, 1, compile_members, &c);
+    kn_parallel_for(bundler->context->executor, threads, threads, 1, compile_members, &c);
     if (c.status != KERNA_OK) return kn_fail(c.status, "%s", c.message);
     if (progress) progress(user, bundler->members.count, bundler->members.count);
     if ((status = kn_try(write_bundle, &c)) != KERNA_OK) return status;

@@ -6,11 +6,12 @@
 #include "runtime/threads.h"
 #include "sparse/lowering.h"
 
-/* workshop.c: memory and threads for one call. It starts zeroed but for the first two. */
+/* workshop.c: memory and threads for one call. It starts zeroed but for the first three. */
 
 typedef struct kn_workshop {
     kn_pool *pool;
     int threads;
+    kerna_executor executor;
     kn_arena arena;
     KN_LIST(void *) buffers;
 } kn_workshop;

@@ -13,7 +13,7 @@ void kn_workshop_spread(kn_workshop *shop, int64_t count, int64_t work, kn_task_
     enum { SHARE = 16384, MOST_SHARES = 1024 };
     int64_t shares = KN_MIN(work / SHARE, MOST_SHARES);
     if (shop->threads > 1 && shares > 1 && count > 1)
-        kn_parallel_for(shop->threads, count, KN_MAX(count / shares, 1), run, job);
+        kn_parallel_for(shop->executor, shop->threads, count, KN_MAX(count / shares, 1), run, job);
     else if (count > 0)
         run(job, 0, 0, count);
 }

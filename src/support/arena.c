@@ -1,5 +1,7 @@
 #include "support/arena.h"
 
+#include "support/float_mode.h"
+
 #include <inttypes.h>
 #include <setjmp.h>
 #include <stdio.h>
@@ -20,10 +22,12 @@ kerna_status kn_try(void (*work)(void *), void *argument) {
     jmp_buf here;
     jmp_buf *outer = escape;
     escape = &here;
+    kn_float_mode mode = kn_float_mode_enter();
     if (setjmp(here) == 0) {
         work(argument);
         raised = KERNA_OK;
     }
+    kn_float_mode_leave(mode);
     escape = outer;
     return raised;
 }

@@ -13,7 +13,8 @@ typedef struct kn_arena {
     size_t bytes; /* taken from the system */
 } kn_arena;
 
-/* Runs `work`, and returns KERNA_OK or the status that it raised. Calls may nest. */
+/* Runs `work` in the standard floating-point mode, and returns KERNA_OK or the status that it raised. Calls
+ * may nest. */
 kerna_status kn_try(void (*work)(void *), void *argument);
 /* Sets this thread's message and leaves the innermost kn_try. */
 _Noreturn void kn_raise(kerna_status status, const char *format, ...) KN_PRINTF(2);

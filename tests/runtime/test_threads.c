@@ -1,13 +1,14 @@
-#include "runtime/float_mode.h"
 #include "runtime/threads.h"
 #include "tests/runtime/concurrency.h"
+#include "tests/runtime/odd_mode.h"
 
-#include <fenv.h>
 #include <float.h>
 #include <omp.h>
 #include <stdatomic.h>
 
 enum { MAX_TASKS = 500, MAX_THREADS = 7 };
+
+static const kerna_executor openmp;
 
 typedef struct tally {
     int threads;
@@ -33,7 +34,7 @@ static bool random_jobs_run_each_task_once(uint64_t seed, int jobs) {
         tally tally = {.threads = (int)test_random_between(&seed, 1, MAX_THREADS)};
         tally.tasks = test_random_between(&seed, 0, job % 2 ? MAX_TASKS : 10);
         tally.grain = test_random_between(&seed, 0, job % 3 ? 3 : 100);
-        kn_parallel_for(tally.threads, tally.tasks, tally.grain, count_runs, &tally);
+        kn_parallel_for(openmp, tally.threads, tally.tasks, tally.grain, count_runs, &tally);
         if (tally.broken) return false;
         for (int64_t task = 0; task < tally.tasks; task++)
             if (tally.runs[task] != 1) return false;
@@ -68,7 +69,7 @@ static bool threads_start_on_their_shares(void *unused) {
     enum { THREADS = 3, SHARE = 100 };
     meeting meeting = {0};
     pthread_barrier_init(&meeting.barrier, NULL, THREADS);
-    kn_parallel_for(THREADS, THREADS * SHARE, 1, meet, &meeting);
+    kn_parallel_for(openmp, THREADS, THREADS * SHARE, 1, meet, &meeting);
     pthread_barrier_destroy(&meeting.barrier);
     for (int thread = 0; thread < THREADS; thread++)
         if (meeting.first_task[thread] != thread * SHARE || !meeting.standard_mode[thread]) return false;
@@ -120,6 +121,18 @@ START_TEST(forked_children_use_all_threads) {
     run_on_threads(1, fork_after_a_region, NULL);
 }
 
+static void run_jobs_within(void *passed, int thread, int64_t begin, int64_t end) {
+    (void)thread;
+    for (int64_t task = begin; task < end; task++)
+        *(atomic_int *)passed += random_jobs_run_each_task_once(task, 20);
+}
+
+START_TEST(a_task_may_start_jobs_of_its_own) {
+    atomic_int passed = 0;
+    kn_parallel_for(openmp, 3, 12, 1, run_jobs_within, &passed);
+    ck_assert_int_eq(passed, 12);
+}
+
 static void stall_on_task_zero(void *work, int thread, int64_t begin, int64_t end) {
     (void)thread;
     _Atomic int64_t *left = work;
@@ -129,7 +142,7 @@ static void stall_on_task_zero(void *work, int thread, int64_t begin, int64_t en
 
 START_TEST(others_finish_a_stalled_share) {
     _Atomic int64_t left = 1000;
-    kn_parallel_for(2, left, 1, stall_on_task_zero, (void *)&left);
+    kn_parallel_for(openmp, 2, left, 1, stall_on_task_zero, (void *)&left);
     ck_assert_int_eq(left, 0);
 }
 
@@ -141,7 +154,7 @@ static void subtract_range(void *work, int thread, int64_t begin, int64_t end) {
 START_TEST(task_counts_are_64_bit) {
     const int64_t counts[] = {UINT32_MAX - 1, UINT32_MAX, (int64_t)UINT32_MAX + 1, INT64_MAX};
     _Atomic int64_t left = counts[_i];
-    kn_parallel_for(3, counts[_i], 1, subtract_range, (void *)&left);
+    kn_parallel_for(openmp, 3, counts[_i], 1, subtract_range, (void *)&left);
     ck_assert_int_eq(left, 0);
 }
 
@@ -154,28 +167,21 @@ static void expect_caller(void *caller, int thread, int64_t begin, int64_t end) 
 START_TEST(small_work_stays_on_the_caller) {
     pthread_t caller = pthread_self();
     fesetround(FE_DOWNWARD);
-    kn_parallel_for(4, 19, 10, expect_caller, &caller);
-    kn_parallel_for(1, 19, 1, expect_caller, &caller);
+    kn_parallel_for(openmp, 4, 19, 10, expect_caller, &caller);
+    kn_parallel_for(openmp, 1, 19, 1, expect_caller, &caller);
     ck_assert(!in_standard_mode());
     fesetround(FE_TONEAREST);
 }
 
 /* New threads inherit the mode of the one that starts them. */
 static void *call_in_a_hostile_mode(void *unused) {
-#if defined(__x86_64__)
-    const kn_float_mode flush = 0x8040;
-#else
-    const kn_float_mode flush = 1 << 24;
-#endif
-    fesetround(FE_UPWARD);
-    feenableexcept(FE_INEXACT);
-    kn_float_mode_write(kn_float_mode_read() | flush);
-    kn_float_mode before = kn_float_mode_read();
-    bool standard_inside = threads_start_on_their_shares(NULL);
-    kn_float_mode after = kn_float_mode_read();
+    fenv_t before;
+    enter_odd_mode();
+    fegetenv(&before);
+    bool standard_inside = threads_start_on_their_shares(NULL), restored = mode_is(&before);
     fesetenv(FE_DFL_ENV);
     ck_assert(standard_inside);
-    ck_assert_uint_eq(after, before);
+    ck_assert(restored);
     return unused;
 }
 
@@ -189,6 +195,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, many_callers_at_once);
     tcase_add_test(tests, inside_a_parallel_region);
     tcase_add_test(tests, forked_children_use_all_threads);
+    tcase_add_test(tests, a_task_may_start_jobs_of_its_own);
     tcase_add_test(tests, others_finish_a_stalled_share);
     tcase_add_loop_test(tests, task_counts_are_64_bit, 0, 4);
     tcase_add_test(tests, small_work_stays_on_the_caller);

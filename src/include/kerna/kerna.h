@@ -120,7 +120,8 @@ typedef struct kerna_executor {
 } kerna_executor;
 
 /* A host's own memory for arrays, temporaries and scratch. `allocate` returns NULL when it has none.
- * Both are called from any thread, and `free` for as long as a buffer is out. */
+ * `bytes` is a multiple of `alignment`, and `free` is told the same number. Both must be set. They are called
+ * from any thread, and `free` for as long as a buffer is out. */
 typedef struct kerna_allocator {
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*free)(void *user, void *memory, size_t bytes);
