@@ -2,8 +2,10 @@
 
 #include "codegen/module.h"
 #include "codegen/paths.h"
+#include "runtime/fork.h"
 #include "runtime/identity.h"
 #include "support/error.h"
+#include "support/float_mode.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
@@ -76,42 +78,54 @@ const char *kn_compiler_version(void) {
     return KN_LLVM_VERSION;
 }
 
-static kerna_status open_generator(const kn_generator **generator) {
-    if ((*generator = atomic_load(&opened))) return KERNA_OK;
+static kerna_status open_generator(void) {
     char path[PATH_MAX];
     kerna_status status = find_module(path);
     if (status != KERNA_OK) return status;
     void *module = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    *generator = module ? dlsym(module, "kn_llvm_generator") : NULL;
-    if (!*generator) return kn_fail(KERNA_ERROR_COMPILE, "cannot load the code generator: %s", dlerror());
-    if (strcmp((*generator)->identity, kn_build_identity) != 0) {
-        *generator = NULL;
+    const kn_generator *generator = module ? dlsym(module, "kn_llvm_generator") : NULL;
+    if (!generator) return kn_fail(KERNA_ERROR_COMPILE, "cannot load the code generator: %s", dlerror());
+    if (strcmp(generator->identity, kn_build_identity) != 0)
         return kn_fail(KERNA_ERROR_COMPILE, "the code generator %s is from another build of Kerna", path);
-    }
-    atomic_store(&opened, *generator);
+    atomic_store(&opened, generator);
     return KERNA_OK;
 }
 
-kerna_status kn_open_compiler(void) {
-    const kn_generator *generator;
-    return open_generator(&generator);
+/* The loader and LLVM must neither meet the host's floating-point mode nor be cut off by a fork. */
+static kn_float_mode enter_foreign_code(void) {
+    kn_defer_forks();
+    return kn_float_mode_enter();
 }
 
-static kerna_status relay(const kn_generator *generator, kerna_status status) {
-    return status == KERNA_OK ? status : kn_fail(status, "%s", generator->last_error());
+static kerna_status leave_foreign_code(kn_float_mode mode, kerna_status status) {
+    kn_float_mode_leave(mode);
+    kn_allow_forks();
+    return status;
+}
+
+kerna_status kn_open_compiler(void) {
+    if (atomic_load(&opened)) return KERNA_OK;
+    kn_float_mode mode = enter_foreign_code();
+    return leave_foreign_code(mode, open_generator());
+}
+
+static kerna_status relay(kerna_status status) {
+    return status == KERNA_OK ? status : kn_fail(status, "%s", opened->last_error());
 }
 
 kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image) {
-    const kn_generator *generator;
     *image = (kn_image){0};
-    kerna_status status = open_generator(&generator);
-    return generator ? relay(generator, generator->compile(code, target, image)) : status;
+    kerna_status status = kn_open_compiler();
+    if (status != KERNA_OK) return status;
+    kn_float_mode mode = enter_foreign_code();
+    return leave_foreign_code(mode, relay(opened->compile(code, target, image)));
 }
 
 kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,
                              char **text) {
-    const kn_generator *generator;
     *text = NULL;
-    kerna_status status = open_generator(&generator);
-    return generator ? relay(generator, generator->compile_text(codes, count, target, stage, text)) : status;
+    kerna_status status = kn_open_compiler();
+    if (status != KERNA_OK) return status;
+    kn_float_mode mode = enter_foreign_code();
+    return leave_foreign_code(mode, relay(opened->compile_text(codes, count, target, stage, text)));
 }

@@ -1,5 +1,5 @@
 /* The way to the code generator, a module that holds LLVM and is opened at the first compile.
- * Any number of threads may compile at once. */
+ * Any number of threads may compile at once, and a fork waits for them. */
 #pragma once
 
 #include "runtime/image.h"

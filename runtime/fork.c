@@ -1,27 +1,37 @@
 #include "runtime/fork.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+/* Guards the next three. */
+static kn_lock registry = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 static LIST_HEAD(, kn_lock) locks;
-static pthread_mutex_t locks_mutex = PTHREAD_MUTEX_INITIALIZER;
+static int deferrals, waiting_forks;
+
 static unsigned generation = 1;
-static bool forked_before_loading;
+static bool forked_before_loading = true;
 
 static void before_fork(void) {
-    pthread_mutex_lock(&locks_mutex);
+    kn_lock_acquire(&registry);
+    waiting_forks++;
+    while (deferrals) kn_lock_wait(&registry);
+    waiting_forks--;
+    kn_lock_wake_all(&registry);
     for (kn_lock *lock = LIST_FIRST(&locks); lock; lock = LIST_NEXT(lock, link)) kn_lock_acquire(lock);
 }
 
 static void release_all(void) {
     for (kn_lock *lock = LIST_FIRST(&locks); lock; lock = LIST_NEXT(lock, link)) kn_lock_release(lock);
-    pthread_mutex_unlock(&locks_mutex);
+    kn_lock_release(&registry);
 }
 
 static void start_child(void) {
     generation++;
+    waiting_forks = 0;
     /* A condition still counts the parent's waiters. */
+    pthread_cond_init(&registry.changed, NULL);
     for (kn_lock *lock = LIST_FIRST(&locks); lock; lock = LIST_NEXT(lock, link))
         pthread_cond_init(&lock->changed, NULL);
     release_all();
@@ -34,14 +44,13 @@ __attribute__((constructor)) static void watch_forks(void) {
 /* The kernel's flags are the seventh field after the command's name, which may itself hold anything. */
 static void read_fork_flag(void) {
     enum { FLAGS_FIELD = 7, FORKED_WITHOUT_EXEC = 0x40 };
-    FILE *file = fopen("/proc/self/stat", "re");
-    if (!file) return;
-    char text[256];
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-    const char *at = strrchr(text, ')');
+    int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    char text[256] = "";
+    const char *at = read(file, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    close(file);
     for (int field = 0; at && field < FLAGS_FIELD; field++) at = strchr(at + 1, ' ');
-    forked_before_loading = at && (strtoul(at, NULL, 10) & FORKED_WITHOUT_EXEC);
+    if (at) forked_before_loading = strtoul(at, NULL, 10) & FORKED_WITHOUT_EXEC;
 }
 
 unsigned kn_process_generation(void) {
@@ -55,18 +64,32 @@ bool kn_process_forked(void) {
     return forked_before_loading;
 }
 
+/* A fork that is waiting goes first, or threads that take turns would hold it off forever. */
+void kn_defer_forks(void) {
+    kn_lock_acquire(&registry);
+    while (waiting_forks) kn_lock_wait(&registry);
+    deferrals++;
+    kn_lock_release(&registry);
+}
+
+void kn_allow_forks(void) {
+    kn_lock_acquire(&registry);
+    if (--deferrals == 0) kn_lock_wake_all(&registry);
+    kn_lock_release(&registry);
+}
+
 void kn_lock_init(kn_lock *lock) {
     pthread_mutex_init(&lock->mutex, NULL);
     pthread_cond_init(&lock->changed, NULL);
-    pthread_mutex_lock(&locks_mutex);
+    kn_lock_acquire(&registry);
     LIST_INSERT_HEAD(&locks, lock, link);
-    pthread_mutex_unlock(&locks_mutex);
+    kn_lock_release(&registry);
 }
 
 void kn_lock_destroy(kn_lock *lock) {
-    pthread_mutex_lock(&locks_mutex);
+    kn_lock_acquire(&registry);
     LIST_REMOVE(lock, link);
-    pthread_mutex_unlock(&locks_mutex);
+    kn_lock_release(&registry);
     pthread_cond_destroy(&lock->changed);
     pthread_mutex_destroy(&lock->mutex);
 }

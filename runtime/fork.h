@@ -7,8 +7,15 @@
 
 /* Differs between a process and every child that it forks. Never 0. */
 unsigned kn_process_generation(void);
-/* Whether this process forked without exec, even before the library was loaded. */
+/* Whether this process forked without exec, even before the library was loaded. True if it cannot tell. */
 bool kn_process_forked(void);
+
+/* A fork waits while any thread is between these two. They are for code whose locks and one-time set-up Kerna
+ * cannot mend in the child, such as the loader and LLVM. Many threads may be between them at once. They do
+ * not nest, and are not for a thread that holds a kn_lock or will call the host, which may be the one to
+ * fork. */
+void kn_defer_forks(void);
+void kn_allow_forks(void);
 
 /* A mutex and its condition. A fork waits until no other thread holds it, so the child finds it free and
  * its data whole. A thread that holds one must not acquire, set up or destroy another. */

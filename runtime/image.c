@@ -25,6 +25,9 @@ kerna_status kn_image_load(const kn_image *image, kn_loaded *loaded) {
 }
 
 void kn_image_unload(kn_loaded *loaded) {
-    if (loaded->pages) munmap(loaded->pages, loaded->size);
+    if (loaded->is_named)
+        madvise(loaded->pages, loaded->size, MADV_DONTNEED);
+    else if (loaded->pages)
+        munmap(loaded->pages, loaded->size);
     *loaded = (kn_loaded){0};
 }

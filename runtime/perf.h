@@ -3,5 +3,6 @@
 #include "runtime/image.h"
 #include "support/map.h"
 
-/* Adds a kernel to /tmp/perf-PID.map, where perf looks up code that has no file. Trouble is ignored. */
-void kn_perf_name(const kn_loaded *kernel, kn_hash key, const char *program);
+/* Adds a kernel to /tmp/perf-PID.map, where perf looks up code that has no file, unless it is there already.
+ * A child that forks later starts its own map with the same names. Trouble is ignored. */
+void kn_perf_name(kn_loaded *kernel, kn_hash key, const char *program);

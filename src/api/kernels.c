@@ -45,8 +45,9 @@ kerna_status kn_generate(kerna_context *context, const kn_plan_kernel *kernel, k
     uint64_t spent = nanoseconds() - start;
     atomic_fetch_add(&context->compiles, 1);
     atomic_fetch_add(&context->compile_ns, spent);
-    LOG(context, "compile: kernel %016" PRIx64 " for %s; %zu bytes in %.1f ms\n", kernel->key.low,
-        kn_target_name(kernel->form.target), image->size, (double)spent / 1e6);
+    LOG(context, "compile: kernel %016" PRIx64 " for %s; %zu bytes in %" PRIu64 ".%" PRIu64 " ms\n",
+        kernel->key.low, kn_target_name(kernel->form.target), image->size, spent / 1000000,
+        spent / 100000 % 10);
     return KERNA_OK;
 }
 
@@ -54,7 +55,6 @@ typedef struct search {
     const kerna_call *call;
     const kn_plan_kernel *kernel;
     bool may_compile;
-    bool is_new;     /* it was not in memory */
     bool is_missing; /* it is in no cache, and was not compiled */
 } search;
 
@@ -72,7 +72,6 @@ static kerna_status make_image(void *argument, kn_image *image) {
     kerna_context *context = s->call->program->context;
     kn_hash key = s->kernel->key;
     const char *target = kn_target_name(s->call->target);
-    s->is_new = true;
     kn_bundle_row row;
     if (kn_shelf_find(&context->bundles, key, &row)) return copy_from_bundle(context, row, image);
     const char *reason = kn_disk_read(&context->disk, key, image);
@@ -105,8 +104,8 @@ static kerna_status load_kernels(const kerna_call *call, bool may_compile, bool 
         kerna_status status = kn_cache_take(context->kernels, kernel->key, make_image, &s, &loaded);
         *is_missing = s.is_missing;
         if (status != KERNA_OK) return status;
-        if (s.is_new && context->perf)
-            kn_perf_name(loaded, kernel->key, kn_graph_summary(call->program->graph));
+        if (context->perf)
+            kn_perf_name((kn_loaded *)loaded, kernel->key, kn_graph_summary(call->program->graph));
         /* Threads that race here hold the same kernel, and one hold is enough. */
         kernel->entry = loaded->entry;
         if (!atomic_compare_exchange_strong(&kernel->held, &none, loaded))
