@@ -84,3 +84,17 @@ kn_hints kn_hints_read(kn_arena *arena, const char *text, const kn_operands *ope
                       are_sound_facts(facts) ? (kn_pattern_facts *)facts.items : NULL,
                       facts.count / FACT_WORDS};
 }
+
+kn_pattern_facts kn_with_hint(kn_pattern_facts facts, kn_pattern_facts hint, const kn_recipe *recipe) {
+    bool is_visited = facts.tasks[KN_SHARE_FINELY].count > 0;
+    if (!is_visited || !recipe->rows || !recipe->columns) return facts;
+    hint.segments = hint.longest_cut ? KN_MAX(hint.segments, 1) : recipe->rows;
+    hint.index_size = hint.index_size == sizeof(int64_t) ? hint.index_size : facts.index_size;
+    hint.is_canonical = facts.is_canonical;
+    for (int i = 0; i < (hint.longest_cut ? KN_SHARING_COUNT : KN_SHARE_CUT_ROWS); i++) {
+        struct kn_task_facts *tasks = &hint.tasks[i];
+        *tasks = (struct kn_task_facts){KN_MAX(tasks->count, 1), KN_MAX(tasks->segments, 1),
+                                        KN_MAX(tasks->entries, 1)};
+    }
+    return hint;
+}

@@ -17,5 +17,7 @@ typedef struct kn_hints {
 const char *kn_hints_write(kn_arena *arena, const kerna_call *call);
 kn_hints kn_hints_read(kn_arena *arena, const char *text, const kn_operands *operands);
 
+/* A pattern's facts with what a hint says of its rows, within what the planner counts on. */
+kn_pattern_facts kn_with_hint(kn_pattern_facts facts, kn_pattern_facts hint, const kn_recipe *recipe);
 /* Whether two inputs could have one pattern, for all that their descriptions show. */
 bool kn_could_share_pattern(const kerna_array *a, const kerna_array *b);

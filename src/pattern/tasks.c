@@ -6,6 +6,7 @@ enum {
     ROW_WORK = 4,     /* in entries */
     TASK_WORK = 8192, /* so that what a task's stages hand on stays in the cache */
     ENOUGH_TASKS = 512,
+    MOST_IMAGINED_TASKS = 1 << 14,
     MANY_THREADS = 64, /* that the tasks should load evenly */
     CUTS_IN_A_SHARE = 16
 };
@@ -60,6 +61,8 @@ static int64_t task_count(const kn_pattern *runs, int64_t weight) {
     int64_t work = work_before(runs, runs->rows);
     double wanted = (double)work * (double)KN_MAX(weight, 1) / TASK_WORK;
     int64_t count = (int64_t)KN_MAX(KN_MIN(wanted, (double)KN_MAX(work / TASK_WORK, ENOUGH_TASKS)), 1);
+    /* With no arrays nothing runs, and a vast count would only cost time and memory. */
+    if (!runs->pointers) count = KN_MIN(count, MOST_IMAGINED_TASKS);
     return count < MANY_THREADS ? power_of_two_below(count) : count / MANY_THREADS * MANY_THREADS;
 }
 

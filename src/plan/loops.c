@@ -49,7 +49,8 @@ static void reuse_shuffles(kn_nest *n) {
 static void reuse_row_values(kn_nest *n) {
     const kn_stage *stage = n->stage;
     int axis = stage->schedule.vector_axis;
-    if (!kn_is_ragged(stage) || stage->axes[axis].role || n->block_axis != KN_NONE) return;
+    if (n->p->request->general || !kn_is_ragged(stage) || stage->axes[axis].role || n->block_axis != KN_NONE)
+        return;
     KN_EACH(access, stage->accesses) {
         if (!access->stores && !access->index_count && !access->strides[1] &&
             llabs(access->strides[axis]) > kn_size(access->dtype)) {

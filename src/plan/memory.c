@@ -4,7 +4,7 @@
 
 static int64_t checked_sum(int64_t a, int64_t b) {
     if (b > INT64_MAX / (INT64_C(4) * KN_MAX_BUFFERS * KN_MAX_BUFFERS) - a)
-        kn_raise(KERNA_ERROR_MEMORY, "the temporary arrays of this call would not fit in memory");
+        kn_raise(KERNA_ERROR_LIMIT, "the temporary arrays of this call pass the limit of 8 TiB");
     return a + kn_round_up(b, KN_LINE_BYTES);
 }
 
