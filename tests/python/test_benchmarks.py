@@ -25,6 +25,10 @@ def test_first_call():
     assert "| median |" in run("first_call.py", "softmax", "pooled_lookup")
 
 
+def test_startup():
+    assert "| median |" in run("startup.py", "add_tiny", "--processes", "1")
+
+
 def test_scale():
     assert "| a sum of inputs |" in run("scale.py", "--size", "100")
 

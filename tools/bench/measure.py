@@ -1,6 +1,7 @@
 """What the benchmarks share: timing, fresh processes and tables."""
 
 import multiprocessing
+import os
 import statistics
 import timeit
 from collections.abc import Callable, Iterable
@@ -24,6 +25,7 @@ def seconds_per_call(function: Callable[[], object], budget: float) -> float:
 
 def new_process() -> Executor:
     """Keeps one library's threads, heap and caches from affecting another's figures."""
+    os.environ["KERNA_CACHE_DIR"] = ""  # a first call is to compile
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 

@@ -1,0 +1,243 @@
+"""Bundles: making, loading and rebuilding them."""
+
+import json
+import os
+import pty
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import kerna
+from command import COMMAND, launch, needs_command, refuse, succeed
+from contexts import FOREIGN_TARGET, TARGETS
+
+pytestmark = needs_command
+
+FIXTURES = Path(__file__).parents[1] / "deploy/fixtures"
+SOFTMAX = "e = exp(x - max(x, axis=-1, keepdims=True)); e / sum(e, axis=-1, keepdims=True)"
+ADD = '{"program": "a + 1", "inputs": {"a": "int32[50]"}}'
+
+PYTHON_APPLICATION = f"""
+import hashlib, numpy as np, scipy.sparse as sp, kerna
+rng = np.random.default_rng(0)
+x, rows = rng.random((300, 100), np.float32), rng.integers(0, 300, 50)
+s = sp.csr_array(x * (x < 0.1))
+results = [
+    kerna.evaluate({SOFTMAX!r}, x),
+    kerna.evaluate("sum(s * t, axis=0)", s, s * 2),
+    kerna.evaluate("sum(x[rows], axis=0)", x, rows),
+    kerna.evaluate("sin(x)", x, out=x),
+]
+print("bits", hashlib.sha256(b"".join(y.tobytes() for y in results)).hexdigest())
+for name, count in kerna.stats().items():
+    print(name, count)
+print("llvm", "mapped" if "libLLVM" in open("/proc/self/maps").read() else "absent")
+"""
+
+
+def application(language):
+    if language == "python":
+        return [sys.executable, "-c", PYTHON_APPLICATION]
+    shipped = Path(COMMAND).parents[2] / "tests/deploy/shipped"
+    if not shipped.exists():
+        pytest.skip("the command is not in a build tree with tests")
+    return [shipped]
+
+
+def report(command, **variables):
+    result = subprocess.run(command, env={**os.environ, **variables}, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return dict(line.split() for line in result.stdout.splitlines())
+
+
+def bundle_of(manifest, *options, name="m.kerna"):
+    succeed("precompile", "-", "-o", name, *options, input=manifest.encode())
+    return Path(name).read_bytes()
+
+
+def shipped(source, *bundles, **options):
+    context = kerna.Context(bundles=bundles or "m.kerna", jit=False, **options)
+    return context, context.compile(source)
+
+
+def plan_of(program, *inputs):
+    """Its kind and its target."""
+    return re.search(r"(specialized|general) plan for ([\w-]+)", program.dump(*inputs)).groups()
+
+
+@pytest.mark.parametrize("language", ["c", "python"])
+def test_record_precompile_and_ship(language):
+    command = application(language)
+    with_jit = report(command, KERNA_RECORD="app.jsonl", KERNA_CACHE_DIR="cache")
+    assert (with_jit["llvm"], with_jit["bundle_hits"]) == ("mapped", "0")
+    warm = report(command, KERNA_CACHE_DIR="cache")
+    assert (warm["bits"], warm["compiles"], warm["llvm"]) == (with_jit["bits"], "0", "absent")
+
+    succeed("precompile", "app.jsonl", "-o", "app.kerna")
+    Path("moved").mkdir()
+    os.utime(shutil.move("app.kerna", "moved/other name"), (0, 0))
+    for jit in ["off", "on"]:
+        seen = report(command, KERNA_BUNDLES=":moved/other name:", KERNA_JIT=jit)
+        assert (seen["bits"], seen["compiles"], seen["llvm"]) == (with_jit["bits"], "0", "absent")
+        assert seen["bundle_hits"] == with_jit["compiles"]
+    for rows in ["1", "17", "4096"] if language == "c" else []:
+        assert report([*command, rows], KERNA_BUNDLES="moved/other name", KERNA_JIT="off")["compiles"] == "0"
+
+
+def test_another_batch_is_specialized_and_another_layout_is_general(rng):
+    bundle_of(json.dumps({"program": SOFTMAX, "inputs": {"x": "float32[256,100]"}}))
+    _, softmax = shipped(SOFTMAX)
+    x = rng.random((1000, 100), np.float32)
+    for batch, kind in [
+        (x[:100], "specialized"),
+        (x, "specialized"),
+        (x.T, "general"),
+        (x[::-3, ::7], "general"),
+    ]:
+        assert plan_of(softmax, batch) == (kind, TARGETS[-1])
+        np.testing.assert_allclose(softmax(batch), np.exp(batch) / np.exp(batch).sum(-1, keepdims=True), 1e-5)
+    with_jit = kerna.Context(bundles="m.kerna").compile(SOFTMAX)
+    assert plan_of(with_jit, x.T)[0] == "specialized"
+
+
+def test_unrecorded_overlap_takes_the_general_plan():
+    bundle_of(ADD)
+    a = np.arange(50, dtype="i4")
+    assert shipped("a + 1")[1](a[::-1], out=a).tolist() == list(range(50, 0, -1))
+
+
+def test_a_miss_shows_the_line_that_mends_it():
+    bundle_of(ADD)
+    context, program = shipped("max(s[i] * 2, axis=1)")
+    inputs = sp.csr_array(np.eye(9)), np.array([1, 2])
+    with pytest.raises(RuntimeError, match=r"the JIT is off.*add this line") as miss:
+        program(*inputs)
+    context.load_bundle(bundle_of(str(miss.value).splitlines()[-1], name="more.kerna"))
+    assert program(*inputs).tolist() == [2, 2]
+    with pytest.raises(RuntimeError, match="the JIT is off"):
+        program.dump(*inputs, stage="ir")
+
+
+def test_a_line_too_long_to_show_can_be_recorded():
+    source = "a + 2  # " + "long " * 1000
+    with pytest.raises(RuntimeError, match="set KERNA_RECORD"):
+        kerna.Context(jit=False, record="r.jsonl").evaluate(source, np.ones(3))
+    succeed("precompile", "r.jsonl", "-o", "m.kerna")
+    assert shipped(source)[1](np.ones(3)).tolist() == [3, 3, 3]
+
+
+def test_the_best_target_that_the_cpu_runs_is_picked():
+    a = np.ones(50, "i4")
+    for count in range(1, len(TARGETS) + 1):
+        bundle_of(ADD, "--target", FOREIGN_TARGET, "--target", ", ".join(TARGETS[:count]))
+        assert plan_of(shipped("a + 1")[1], a) == ("specialized", TARGETS[count - 1])
+        assert shipped("a + 1")[1](a).tolist() == [2] * 50
+    assert plan_of(shipped("a + 1", target=TARGETS[0])[1], a) == ("specialized", TARGETS[0])
+
+
+def rebuild_as_told(program, *inputs):
+    with pytest.raises(RuntimeError) as miss:
+        program(*inputs)
+    succeed(*shlex.split(re.search(r"rebuild it: kerna (.*)", str(miss.value))[1]))
+
+
+def test_a_bundle_for_another_cpu_is_never_run():
+    name, a = "it's $HOME; foreign.kerna", np.ones(50, "i4")
+    bundle_of(ADD, "--target", FOREIGN_TARGET, name=name)
+    context = kerna.Context(bundles=name)
+    assert context.evaluate("a + 1", a).tolist() == [2] * 50
+    assert (context.stats()["compiles"], context.stats()["bundle_hits"]) == (1, 0)
+    with pytest.raises(RuntimeError, match="cannot run the target"):
+        shipped("a + 1", name, target=FOREIGN_TARGET)[1](a)
+    rebuild_as_told(shipped("a + 1", name)[1], a)
+    assert shipped("a + 1", "new.kerna")[1](a).tolist() == [2] * 50
+
+
+def test_the_same_input_gives_the_same_bytes():
+    manifest, targets = (FIXTURES / "version1.jsonl").read_text(), f"{TARGETS[0]},{FOREIGN_TARGET}"
+    first = bundle_of(manifest, "--target", targets, "--threads", "1")
+    variables = {"KERNA_JIT": "off", "KERNA_BUNDLES": "absent", "KERNA_PLAN": "general", "KERNA_RECORD": "r"}
+    succeed("precompile", "m.kerna", "-o", "m.kerna", "--threads", "5", env={**os.environ, **variables})
+    assert Path("m.kerna").read_bytes() == first
+    assert os.listdir() == ["m.kerna"]
+
+
+def test_progress_shows_on_a_terminal():
+    own, theirs = pty.openpty()
+    subprocess.run(
+        [COMMAND, "precompile", "-", "-o", "m.kerna"], input=ADD.encode(), stderr=theirs, check=True
+    )
+    assert re.search(rb"\rcompiled (\d+) of \1 kernels\r\n$", os.read(own, 4096))
+    os.close(own)
+    os.close(theirs)
+
+
+def test_each_kind_of_damage_is_an_error():
+    whole = bundle_of(ADD)
+    context = kerna.Context()
+    flipped = [whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :] for at in range(len(whole))]
+    for damaged in [*flipped, *(whole[:length] for length in range(len(whole))), whole + b"\n"]:
+        with pytest.raises(ValueError, match="bundle in memory is damaged"):
+            context.load_bundle(damaged)
+
+    for damaged in [
+        flipped[len(whole) // 2],
+        flipped[20],
+        whole[:-1],
+        whole * 2,
+        whole.replace(b"\r\n", b"\n"),
+    ]:
+        Path("m.kerna").write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"m\.kerna is damaged"):
+            kerna.Context(bundles="m.kerna")
+        for arguments in [("cache", "verify"), ("cache", "list"), ("precompile", "-o", "new.kerna")]:
+            assert "m.kerna is damaged" in refuse(*arguments, "m.kerna")
+    with pytest.raises(OSError, match="absent"):
+        context.load_bundle("absent")
+    assert "is no bundle" in refuse("cache", "verify", "/dev/zero")
+
+
+def test_list_shows_each_program_even_if_they_share_kernels():
+    bundle_of(f"{ADD}\n{ADD.replace('+ 1', '+ 2')}", "--target", f"{TARGETS[0]},{FOREIGN_TARGET}")
+    _, *rows, total = succeed("cache", "list", "m.kerna").splitlines()
+    rows = [row.split(maxsplit=3) for row in rows]
+    assert {(target, program) for target, _, _, program in rows} == {
+        (target, program) for target in [TARGETS[0], FOREIGN_TARGET] for program in ["a + 1", "a + 2"]
+    }
+    kernels, size = (sum(int(row[column]) for row in rows) // 2 for column in [1, 2])
+    assert total == f"m.kerna: {kernels} kernels, {size} bytes"
+    assert "intact" in succeed("cache", "verify", "m.kerna")
+
+
+def check_the_calls_of_version_1(context):
+    x = np.arange(2400, dtype="u1").reshape(30, 80)[:, :40]
+    a, b = np.asfortranarray(x, "f4"), np.ones((30, 1), ">i2")
+    s, i = sp.csr_array(np.float32(x % 10 == 1)), np.arange(5)
+    assert (context.evaluate("a * k + b", a, 0.5, b, out=a) == x * 0.5 + 1).all()
+    assert (context.evaluate("s * 2", s) != s * 2).nnz == 0
+    assert (context.evaluate("rows = x[i]", x, i, out=np.empty((5, 40), "u1")) == x[:5]).all()
+
+
+def test_version_1_still_opens():
+    old = shutil.copy(FIXTURES / "version1.kerna", "old.kerna")
+    listing = succeed("cache", "list", old)
+    assert all(f"  {text}  (from another build" in listing for text in ["a * k + b", "s * 2", "rows = x[i]"])
+    assert b"kerna precompile old.kerna" in launch("cache", "verify", old).stderr
+
+    with_jit = kerna.Context(bundles=old)
+    check_the_calls_of_version_1(with_jit)
+    assert with_jit.stats()["bundle_hits"] == 0
+    rebuild_as_told(shipped("s * 2", old)[1], sp.csr_array(np.eye(3, dtype="f4")))
+    rebuilt = kerna.Context(bundles="new.kerna", jit=False)
+    check_the_calls_of_version_1(rebuilt)
+
+    succeed("precompile", old, "-o", "again.kerna")
+    manifest = (FIXTURES / "version1.jsonl").read_text()
+    assert Path("again.kerna").read_bytes() == bundle_of(manifest, "--target", "x86-64-v2")
