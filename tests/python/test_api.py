@@ -2,14 +2,11 @@
 
 import array
 import copy
-import doctest
 import gc
 import pickle
-import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -229,13 +226,3 @@ def test_many_threads_share_a_program():
     lengths = range(1, 600_000, 5003)
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda n: program(np.ones(n), 3), lengths)) == [3 * n for n in lengths]
-
-
-@pytest.mark.parametrize("name", ["python.md", "jit.md", "sparse.md", "data-loading.md"])
-def test_the_examples_in_the_docs(name):
-    page = (Path(__file__).parents[2] / "docs" / name).read_text()
-    text = "\n".join([*re.findall(r"```pycon\n(.*?)```", page, re.DOTALL), kerna.__doc__, kerna.jit.__doc__])
-    examples = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
-    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
-    assert failed == 0
-    assert attempted >= page.count("\n>>> ") > 0

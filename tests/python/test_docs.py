@@ -1,0 +1,128 @@
+"""The examples in the README and the docs work, and their links lead somewhere."""
+
+import doctest
+import importlib.util
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import kerna
+from command import COMMAND, needs_command, succeed
+
+pytestmark = needs_command
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# What the fragments of C take for granted
+C_PRELUDE = """
+#include <kerna/kerna.h>
+#include <stdlib.h>
+kerna_context *context;
+kerna_program *program;
+kerna_array *inputs;
+void *a, *b, *result, *values, *pointers, *indices;
+int64_t rows, columns, count;
+"""
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return [(language, text) for language, text in found if language in languages]
+
+
+def pages_with(*languages):
+    pages = [page for page in PAGES if blocks(page, *languages)]
+    assert pages
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def run_session(text, namespace):
+    session = doctest.DocTestParser().get_doctest(text, namespace, "example", None, 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session, clear_globs=False)
+    assert (failed, attempted > 0) == (0, True)
+    namespace.update(session.globs)
+
+
+@pages_with("python", "pycon")
+def test_python(page):
+    namespace = {}
+    for language, text in blocks(page, "python", "pycon"):
+        if language == "pycon":
+            run_session(text, namespace)
+        elif page.name == "language.md":
+            assert kerna.compile(text).input_names
+        elif "import torch" not in text or importlib.util.find_spec("torch"):
+            exec(text, namespace)
+
+
+def test_docstrings():
+    run_session(f"{kerna.__doc__}\n{kerna.jit.__doc__}", {"np": np, "kerna": kerna})
+
+
+def shell(line):
+    path = f"{Path(COMMAND).parent}:{os.environ['PATH']}"
+    command = ["bash", "-ec", line.replace("tools/dev run ", "kerna ")]
+    return subprocess.run(
+        command, env={**os.environ, "PATH": path}, check=True, stdout=subprocess.PIPE, text=True
+    )
+
+
+def test_command_lines():
+    np.save("a.npy", np.ones((2, 3)))
+    np.save("b.npy", np.ones(3))
+    np.save("rows.npy", [1, 0])
+    np.savez("all.npz", x=np.ones((2, 3)), y=np.ones(2))
+    Path("app").write_text("#!/bin/sh\nexec kerna run 'a + b' a=a.npy b=b.npy\n")
+    Path("app").chmod(0o755)
+    shell("KERNA_RECORD=app.jsonl ./app && kerna precompile app.jsonl -o old.kerna")
+    text = "".join(text for page in PAGES for _, text in blocks(page, "sh"))
+    lines = re.findall(r"^(?:kerna \w.*|tools/dev run \w.*|KERNA_.* \./app)$", text, re.MULTILINE)
+    assert len(lines) > 10
+    for line in lines:
+        if "qemu" not in line and " perf " not in line:
+            shell(line)
+
+
+@pages_with("console")
+def test_what_commands_print(page):
+    for _, text in blocks(page, "console"):
+        line, _, printed = text.removeprefix("$ ").partition("\n")
+        assert shell(line).stdout.startswith(printed)
+
+
+@pages_with("json")
+def test_manifests(page):
+    manifest = "".join(text for _, text in blocks(page, "json"))
+    succeed("precompile", "-", "-o", "example.kerna", input=manifest.encode())
+
+
+@pages_with("c")
+def test_c(page):
+    for _, text in blocks(page, "c"):
+        if "int main" in text:  # which CI builds and runs
+            assert text in (ROOT / "examples/first.c").read_text()
+            continue
+        defines_functions = re.search(r"^static ", text, re.MULTILINE)
+        source = C_PRELUDE + (text if defines_functions else f"void example(void) {{\n{text}}}")
+        compiler = ["cc", "-fsyntax-only", "-Werror", "-I", ROOT / "src/include", "-x", "c", "-"]
+        subprocess.run(compiler, input=source, text=True, check=True)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*\]\([^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+    assert page.parent == ROOT or f"(docs/{page.name})" in PAGES[0].read_text()
