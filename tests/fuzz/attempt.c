@@ -3,6 +3,7 @@
 
 #include "harness.h"
 
+#include <jansson.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -98,12 +99,43 @@ void __wrap_free(void *memory) {
 
 WRAP(kerna_buffer_new);
 void *__wrap_kerna_buffer_new(kerna_context *context, size_t bytes) {
-    return bytes > MOST_ARRAY_BYTES ? NULL : hold(__real_kerna_buffer_new(context, bytes), kerna_buffer_free);
+    return hold(__real_kerna_buffer_new(context, bytes), kerna_buffer_free);
 }
 
 WRAP(kerna_buffer_free);
 void __wrap_kerna_buffer_free(void *buffer) {
     __real_kerna_buffer_free(let_go(buffer));
+}
+
+static void free_program(void *program) {
+    kerna_program_free(program);
+}
+
+WRAP(kerna_parse_bytes);
+kerna_status __wrap_kerna_parse_bytes(kerna_context *context, const char *text, size_t length,
+                                      kerna_program **program) {
+    kerna_status status = __real_kerna_parse_bytes(context, text, length, program);
+    hold(*program, free_program);
+    return status;
+}
+
+WRAP(kerna_program_free);
+void __wrap_kerna_program_free(kerna_program *program) {
+    __real_kerna_program_free(let_go(program));
+}
+
+static void free_json(void *value) {
+    json_decref(value);
+}
+
+WRAP(json_loads);
+json_t *__wrap_json_loads(const char *text, size_t flags, json_error_t *error) {
+    return hold(__real_json_loads(text, flags, error), free_json);
+}
+
+WRAP(json_delete);
+void __wrap_json_delete(json_t *value) {
+    __real_json_delete(let_go(value));
 }
 
 static void close_file(void *file) {

@@ -57,7 +57,7 @@ static void describe(const trial *t, const char *text, array *array) {
         operand_load(&(operand){"", text, t->context}, array);
         return;
     }
-    spec_parse(text, array);
+    spec_parse(text, text, array);
     if (array_is_sparse(array) && sparse_line_count(array) < MOST_FILLED &&
         array->pattern.count < MOST_FILLED)
         spec_fill(array, t->context, text, (uint64_t)(array - t->arrays) % 2);
@@ -96,11 +96,6 @@ static void check_kernels(void *argument) {
         kn_code code = kn_form_expand(&t->arena, &kernel->form, kernel->name);
         kn_check_code(&t->arena, &code);
     }
-}
-
-static bool succeeded(kerna_status status) {
-    if (status != KERNA_OK) require_fit_to_show(kerna_last_error());
-    return status == KERNA_OK;
 }
 
 static void plan(trial *t) {

@@ -18,9 +18,27 @@ void require_fit_to_show(const char *message) {
             report_finding("no control character in a message", message);
 }
 
+bool succeeded(kerna_status status) {
+    if (status != KERNA_OK) require_fit_to_show(kerna_last_error());
+    return status == KERNA_OK;
+}
+
+static void *allocate_if_small(void *user, size_t bytes, size_t alignment) {
+    enum { MOST_BYTES = 1 << 18 };
+    (void)user;
+    return bytes > MOST_BYTES ? NULL : aligned_alloc(alignment, bytes);
+}
+
+static void give_back(void *user, void *memory, size_t bytes) {
+    (void)user, (void)bytes;
+    free(memory);
+}
+
 kerna_options isolated_options(void) {
-    return (kerna_options){sizeof(kerna_options), .threads = 1, .log = -1, .pool_bytes = -1, .cache_dir = "",
-                           .bundles = "",         .record = "", .jit = -1, .perf = -1};
+    kerna_options options = {sizeof options, .threads = 1, .allocator = {allocate_if_small, give_back}};
+    options.cache_dir = options.bundles = options.record = "";
+    options.log = options.jit = options.perf = -1;
+    return options;
 }
 
 const char *file_with(const void *bytes, size_t length) {

@@ -1,13 +1,17 @@
 if not get_option('fuzz')
   subdir_done()
 endif
-assert(cc.get_id() == 'clang' and is_variable('command_sources') and is_variable('llvm_dep'),
-       'the fuzzers need Clang, the command and the code generator: use tests/fuzz/run')
+assert(
+  cc.get_id() == 'clang' and is_variable('command_sources') and is_variable('llvm_dep'),
+  'the fuzzers need Clang, the command and the code generator: use tests/fuzz/run',
+)
 
 # attempt.c stands between the command and these.
 wrapped = [
-  'calloc', 'exit', 'fclose', 'fopen64', 'fopencookie', 'free', 'kerna_buffer_free', 'kerna_buffer_new',
-  'reallocarray', 'vasprintf', 'warnx', 'zip_discard', 'zip_fclose', 'zip_fopen_index', 'zip_open',
+  'calloc', 'exit', 'fclose', 'fopen64', 'fopencookie', 'free', 'reallocarray', 'vasprintf', 'warnx',
+  'json_delete', 'json_loads',
+  'kerna_buffer_free', 'kerna_buffer_new', 'kerna_parse_bytes', 'kerna_program_free',
+  'zip_discard', 'zip_fclose', 'zip_fopen_index', 'zip_open',
 ]
 fuzz_link_args = ['-fsanitize=fuzzer', '-Wl,--wrap=' + ',--wrap='.join(wrapped)]
 fuzz_support = static_library(
@@ -18,14 +22,26 @@ fuzz_support = static_library(
   include_directories: internal_headers,
 )
 
-foreach name : ['matrix_market', 'npy', 'npz']
+# It is shared so that attempt.c does not see its own calls.
+red_zone_args = ['-Wl,--wrap=kn_arena_new,--wrap=kn_arena_copy']
+fuzzed_library = shared_library(
+  'kerna-fuzzed',
+  'red_zones.c',
+  dependencies: library_deps,
+  include_directories: internal_headers,
+  link_args: red_zone_args,
+  link_whole: internal_library,
+)
+
+foreach name : ['bundle', 'manifest', 'matrix_market', 'npy', 'npz']
   executable(
     'fuzz_' + name,
     'fuzz_' + name + '.c',
-    dependencies: command_deps,
+    name == 'bundle' ? [] : 'number_mutator.c',
+    dependencies: [command_outside_deps, xxhash_dep],
     include_directories: internal_headers,
     link_args: fuzz_link_args,
-    link_with: fuzz_support,
+    link_with: [fuzz_support, fuzzed_library],
   )
 endforeach
 
@@ -33,6 +49,6 @@ executable(
   'fuzz_program',
   files('../../codegen/check.c', 'fuzz_program.c', 'program_mutator.c', 'red_zones.c'),
   dependencies: [internal_dep, command_outside_deps, llvm_dep.partial_dependency(compile_args: true)],
-  link_args: fuzz_link_args + '-Wl,--wrap=kn_arena_new,--wrap=kn_arena_copy',
+  link_args: fuzz_link_args + red_zone_args,
   link_with: fuzz_support,
 )

@@ -26,8 +26,7 @@ static void plan_with(kerna_context *context, const array *array) {
     kerna_call *call = NULL;
     kerna_array view = array_view(array);
     REQUIRE(kerna_parse(context, "maximum(a, 0), max(a, axis=0)", &program) == KERNA_OK);
-    if (kerna_prepare(program, &view, 1, NULL, 0, &call) != KERNA_OK) require_fit_to_show(kerna_last_error());
-    kerna_call_free(call);
+    if (succeeded(kerna_prepare(program, &view, 1, NULL, 0, &call))) kerna_call_free(call);
     kerna_program_free(program);
 }
 

@@ -1,11 +1,9 @@
 /* Random bytes seldom leave a program valid, so most changes here follow a grammar instead. */
 #include "graph/builtin.h"
+#include "harness.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-
-size_t LLVMFuzzerMutate(uint8_t *bytes, size_t length, size_t capacity);
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t capacity, unsigned seed);
 
 /* "$X" stands for one of the choices of rule X, which "`" separates. "$$" is the text that is being replaced,
  * and "$C" a call of any function on it. */

@@ -1,7 +1,14 @@
-"""Usage: seeds.py TARGET FOLDER. Writes valid inputs for a fuzzer to start from."""
+"""Usage: seeds.py TARGET FOLDER. Writes valid inputs for a fuzzer to start from.
+
+KERNA_COMMAND is the command of the fuzzers' own build, since another build's bundles are set aside unread.
+"""
 
 import io
+import json
+import os
+import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -38,19 +45,50 @@ def written(write, *arguments, **options):
     return file.getvalue()
 
 
+def calls(n):
+    operands = {"i": f"int32[{n}]", "k": 2, "s": f"csr:float32[{n},{n}]@0.4", "t": f"csc:int8[{n},{n}]@0.3"}
+    operands |= {"a": f"float32[{n},{n}]", "b": f"float32[{n},{n}]:order=F"}
+    for text in PROGRAMS:
+        words = "".join(letter if letter.isalnum() else " " for letter in text).split()
+        yield text, {name: spec for name, spec in operands.items() if name in words}
+
+
 def program():
     for n in [1, 4, 1000]:
-        operands = {
-            "i": f"int32[{n}]",
-            "k": 2,
-            "s": f"csr:float32[{n},{n}]@0.4",
-            "t": f"csc:int8[{n},{n}]@0.3",
-        }
-        operands |= {"a": f"float32[{n},{n}]", "b": f"float32[{n},{n}]:order=F"}
-        for text in PROGRAMS:
-            words = "".join(letter if letter.isalnum() else " " for letter in text).split()
-            comments = "".join(f"#{name}={spec}\n" for name, spec in operands.items() if name in words)
-            yield (comments + text).encode()
+        for text, operands in calls(n):
+            yield ("".join(f"#{name}={spec}\n" for name, spec in operands.items()) + text).encode()
+
+
+def kerna(*arguments, stdin=b"", **variables):
+    variables = os.environ | {"KERNA_CACHE_DIR": ""} | variables
+    command = [os.environ["KERNA_COMMAND"], *arguments]
+    return subprocess.run(command, input=stdin, env=variables, stdout=subprocess.PIPE, check=True).stdout
+
+
+def manifest():
+    lines = [{"program": text, "inputs": operands} for text, operands in calls(4)]
+    inputs = {"a": "int16[3,4]:strides=[-8,2]:bytes=swapped", "k": "0x10"}
+    lines.append({"program": "y = a * k; y, -a", "inputs": inputs, "outputs": {"y": "a"}})
+    lines.append(
+        {"program": "a + k", "inputs": inputs, "outputs": ["float64[3,4]"], "hints": "overlap=-1,0,1"}
+    )
+    yield from (json.dumps(line).encode() + b"\r\n" for line in lines)
+    # A recorded sparse call has hints about its rows. The second matrix has a row long enough to be cut.
+    for spec in ["csr:float32[9,9]@0.5", "csr:float64[1,100000]@0.5"]:
+        for text in ["sum(s, axis=1)", "max(s, axis=0)", "s[:1] * 2", "sum(s[:, 1:] + s[:, :-1])"]:
+            with tempfile.NamedTemporaryFile() as record:
+                kerna("run", text, f"s={spec}", KERNA_RECORD=record.name)
+                yield record.read()
+
+
+def bundle():
+    """These hold the call that the target binds."""
+    line = json.dumps({"program": "-a", "inputs": {"a": "int8[]"}}).encode()
+    yield kerna("precompile", "-", "-o", "-", stdin=line)
+    yield kerna("precompile", "-", "-o", "-", "--target", "x86-64-v2,aarch64", stdin=line)
+    with tempfile.TemporaryDirectory() as cache:
+        kerna("run", "-a", "a=int8[]", KERNA_CACHE_DIR=cache)
+        yield from (path.read_bytes() for path in Path(cache).rglob("*") if path.is_file())
 
 
 def npy():
