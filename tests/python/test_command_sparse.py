@@ -283,6 +283,10 @@ def test_dump_gives_the_verdict_without_making_the_matrix():
     assert "result out1: dense  # " in plan
 
 
+def test_dump_shares_out_the_rows_of_a_matrix_of_any_size():
+    assert "sum of" in succeed("dump", "sum(s, axis=1)", f"s=csr:float32[{2**29},{2**29}]@0.5")
+
+
 def test_bench_counts_shared_indices_once():
     result = launch("bench", "s * 2", "s=csr:float32[9,1000]@0.1", "--seconds", "0")
     assert int(re.search(rb"for (\d+) bytes", result.stdout)[1]) == 900 * 12 + 10 * 4
