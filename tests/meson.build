@@ -23,7 +23,8 @@ check_env = environment({
   'CK_DEFAULT_TIMEOUT': '120',
   'CK_TIMEOUT_MULTIPLIER': slowdown.to_string(),
   # The leak checker misjudges the thread-local blocks of opened modules, and can crash on them.
-  'ASAN_OPTIONS': 'allocator_may_return_null=1:intercept_tls_get_addr=0',
+  # A small quarantine spares LLVM the page faults of memory that is never reused.
+  'ASAN_OPTIONS': 'allocator_may_return_null=1:intercept_tls_get_addr=0:quarantine_size_mb=16',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.current_source_dir() / 'leaks.supp'),
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   # OpenMP and LLVM are not instrumented, and tests start threads in forked children.
