@@ -1,6 +1,7 @@
 #include "runtime/cpu.h"
 
 #include "runtime/cgroup.h"
+#include "runtime/threads.h"
 #include "support/error.h"
 
 #include <omp.h>
@@ -66,7 +67,7 @@ static long requested_threads(void) {
 
 /* OpenMP knows the process's affinity even after OMP_PROC_BIND has pinned the calling thread. */
 static long available_cpus(void) {
-    long affinity = omp_get_num_procs();
+    long affinity = kn_start_openmp() ? omp_get_num_procs() : 1;
     long quota = kn_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
     return quota < affinity ? quota : affinity;
 }

@@ -117,10 +117,29 @@ static void work_with_deputy(const job *job) {
     deputy.job = NULL;
 }
 
+/* The generation of the process in which OpenMP is sound, or 0 before it starts. */
+static atomic_uint openmp_generation;
+
+static void inherit_openmp(void) {
+    openmp_generation++;
+}
+
+/* LLVM's OpenMP registers its fork handlers late in its start, so a fork that runs this one has run those
+ * too. To defer forks instead could deadlock with them. */
+bool kn_start_openmp(void) {
+    unsigned none = 0, own = kn_process_generation();
+    if (!openmp_generation && atomic_compare_exchange_strong(&openmp_generation, &none, own)) {
+        if (omp_get_max_threads() > 0) pthread_atfork(NULL, NULL, inherit_openmp);
+    }
+    return openmp_generation == own;
+}
+
 /* LLVM's OpenMP computes in floating point, so it too needs the standard mode. */
 static void work_with_openmp(const job *job) {
     kn_float_mode mode = kn_float_mode_enter();
-    if (kn_process_forked() && gettid() == getpid() && !omp_in_parallel())
+    if (!kn_start_openmp())
+        work_on(job, 0);
+    else if (kn_process_forked() && gettid() == getpid() && !omp_in_parallel())
         work_with_deputy(job);
     else
         lead_team(job, 0);

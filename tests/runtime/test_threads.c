@@ -1,3 +1,4 @@
+#include "runtime/cpu.h"
 #include "runtime/threads.h"
 #include "tests/runtime/concurrency.h"
 #include "tests/runtime/odd_mode.h"
@@ -121,6 +122,24 @@ START_TEST(forked_children_use_all_threads) {
     run_on_threads(1, fork_after_a_region, NULL);
 }
 
+static bool runs_a_few_jobs(void *unused) {
+    (void)unused;
+    return kn_default_threads() > 0 && random_jobs_run_each_task_once(30, 6);
+}
+
+static void *be_first_in_openmp(void *unused) {
+    ck_assert(runs_a_few_jobs(NULL));
+    return unused;
+}
+
+/* Each turn is a new process, and forks a little later. */
+START_TEST(a_child_that_forked_as_openmp_started_still_works) {
+    pthread_t thread = start_thread(be_first_in_openmp, NULL);
+    usleep(20 << _i);
+    ck_assert(holds_in_child(runs_a_few_jobs, NULL));
+    pthread_join(thread, NULL);
+}
+
 static void run_jobs_within(void *passed, int thread, int64_t begin, int64_t end) {
     (void)thread;
     for (int64_t task = begin; task < end; task++)
@@ -195,6 +214,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, many_callers_at_once);
     tcase_add_test(tests, inside_a_parallel_region);
     tcase_add_test(tests, forked_children_use_all_threads);
+    tcase_add_loop_test(tests, a_child_that_forked_as_openmp_started_still_works, 0, 10);
     tcase_add_test(tests, a_task_may_start_jobs_of_its_own);
     tcase_add_test(tests, others_finish_a_stalled_share);
     tcase_add_loop_test(tests, task_counts_are_64_bit, 0, 4);
