@@ -71,6 +71,7 @@ static void make_folders(const char *folder) {
 }
 
 static const char absent[] = "does not exist";
+const char kn_disk_lacks_memory[] = "cannot be read for lack of memory";
 
 /* Returns what is wrong, or NULL. The caller frees `*bytes` either way. */
 static const char *open_kernel(int folder, const char *name, char **bytes, kn_bundle *bundle) {
@@ -78,9 +79,10 @@ static const char *open_kernel(int folder, const char *name, char **bytes, kn_bu
     int file = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0) return errno == ENOENT ? absent : "cannot be read";
     size_t length = 0;
-    const char *fault = !is_trusted(file, S_IFREG)             ? "is not a file that only its owner can write"
-                        : kn_bundle_read(file, bytes, &length) ? "cannot be read"
-                                                               : kn_bundle_open(*bytes, length, bundle);
+    const char *fault = is_trusted(file, S_IFREG) ? NULL : "is not a file that only its owner can write";
+    int error = fault ? 0 : kn_bundle_read(file, bytes, &length);
+    if (error) fault = error == ENOMEM ? kn_disk_lacks_memory : "cannot be read";
+    if (!fault) fault = kn_bundle_open(*bytes, length, bundle);
     close(file);
     return fault;
 }
@@ -96,6 +98,7 @@ const char *kn_disk_read(const kn_disk *disk, kn_hash key, kn_image *image) {
     close(folder);
     if (fault || !bytes || !kn_bundle_is_current(&bundle) || !kn_bundle_find(&bundle, key, &row)) {
         free(bytes);
+        if (fault == kn_disk_lacks_memory) return fault;
         return fault == absent ? "lacks it" : "has a file for it that is damaged or not private";
     }
     *image = (kn_image){memmove(bytes, row.image.bytes, row.image.size), row.image.size, row.image.entry};
@@ -246,7 +249,10 @@ kerna_status kn_disk_list(const kn_disk *disk, kn_disk_visitor visit, void *work
         char *bytes = NULL;
         kn_bundle bundle;
         const char *fault = open_kernel(c.folder, name, &bytes, &bundle);
-        if (fault != absent) visit(work, name, fault ? NULL : &bundle, fault);
+        if (fault == kn_disk_lacks_memory)
+            status = refuse(disk, "read", ENOMEM);
+        else if (fault != absent)
+            visit(work, name, fault ? NULL : &bundle, fault);
         free(bytes);
     }
     end_census(&c);

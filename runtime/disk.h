@@ -9,6 +9,9 @@ typedef struct kn_disk {
     size_t limit;
 } kn_disk;
 
+/* The reason for a miss that is no fault of the cache. */
+extern const char kn_disk_lacks_memory[];
+
 /* Returns NULL on a hit, and the caller frees image->bytes. Otherwise it returns the reason for the miss. */
 const char *kn_disk_read(const kn_disk *disk, kn_hash key, kn_image *image);
 /* Returns whether the kernel was stored. */

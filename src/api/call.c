@@ -80,19 +80,24 @@ kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operand
 }
 
 /* Trades a call whose kernels cannot be had for the general plan's, if a bundle holds those. */
-static void fall_back(const kn_operands *operands, kerna_call **call) {
+static kerna_status fall_back(const kn_operands *operands, kerna_call **call) {
     kerna_call *general = NULL;
-    bool serves =
-        kn_prepare_dense((*call)->program, operands, true, &general) == KERNA_OK && !kn_is_unserved(general);
-    if (general) kn_call_release(serves ? *call : general);
+    kerna_status status = kn_prepare_dense((*call)->program, operands, true, &general);
+    if (!general) return status == KERNA_ERROR_MEMORY ? status : KERNA_OK;
+    if (status == KERNA_OK) status = kn_check_served(general);
+    bool serves = status == KERNA_OK && !general->is_unserved;
+    kn_call_release(serves ? *call : general);
     if (serves) *call = general;
+    return status == KERNA_ERROR_MEMORY ? status : KERNA_OK;
 }
 
 static kerna_status prepare_dense(kerna_program *program, const kn_operands *operands, kerna_call **call) {
     kerna_status status = kn_prepare_dense(program, operands, program->context->general, call);
-    if (status == KERNA_OK && *call && kn_wants_general(*call) && (status = kn_record(*call)) == KERNA_OK)
-        fall_back(operands, call);
-    return status;
+    if (status != KERNA_OK || !*call || !(*call)->can_fall_back) return status;
+    status = kn_check_served(*call);
+    if (status != KERNA_OK || !(*call)->is_unserved) return status;
+    status = kn_record(*call);
+    return status == KERNA_OK ? fall_back(operands, call) : status;
 }
 
 kerna_status kn_check_counts(const kerna_program *program, const kn_operands *operands) {

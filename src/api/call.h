@@ -64,12 +64,9 @@ kerna_status kn_choose_plan(kerna_program *program, const kn_call_request *reque
 kerna_status kn_need_compiler(const kerna_context *context);
 /* Generates one kernel's image, and counts it. The caller frees image->bytes. */
 kerna_status kn_generate(kerna_context *context, const kn_plan_kernel *kernel, kn_image *image);
-/* Whether kn_call_compile would fail for want of a compiler. It compiles nothing. */
-bool kn_is_unserved(kerna_call *call);
-
-static inline bool kn_wants_general(kerna_call *call) {
-    return call->can_fall_back && kn_is_unserved(call);
-}
+/* Sets `is_unserved` if kn_call_compile would fail for want of a compiler. It compiles nothing, and fails
+ * only when memory runs out. */
+kerna_status kn_check_served(kerna_call *call);
 
 /* Records the call, and gets its kernels from memory, a bundle, the disk cache or the compiler. */
 kerna_status kn_call_compile(kerna_call *call);

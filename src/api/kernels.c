@@ -75,6 +75,7 @@ static kerna_status make_image(void *argument, kn_image *image) {
     kn_bundle_row row;
     if (kn_shelf_find(&context->bundles, key, &row)) return copy_from_bundle(context, row, image);
     const char *reason = kn_disk_read(&context->disk, key, image);
+    if (reason == kn_disk_lacks_memory) return kn_fail(KERNA_ERROR_MEMORY, "the disk cache %s", reason);
     if (!reason) {
         atomic_fetch_add(&context->disk_hits, 1);
         LOG(context, "disk: kernel %016" PRIx64 " for %s\n", key.low, target);
@@ -114,11 +115,12 @@ static kerna_status load_kernels(const kerna_call *call, bool may_compile, bool 
     return KERNA_OK;
 }
 
-bool kn_is_unserved(kerna_call *call) {
+kerna_status kn_check_served(kerna_call *call) {
+    if (call->is_compiled || call->is_unserved) return KERNA_OK;
     bool is_missing = false;
-    if (!call->is_compiled && !call->is_unserved) load_kernels(call, false, &is_missing);
+    kerna_status status = load_kernels(call, false, &is_missing);
     if (is_missing && kn_need_compiler(call->program->context) != KERNA_OK) call->is_unserved = true;
-    return call->is_unserved;
+    return status == KERNA_ERROR_MEMORY ? status : KERNA_OK;
 }
 
 typedef struct complaint {

@@ -90,6 +90,7 @@ static void set_disk(setup *s) {
     kn_disk *disk = &s->context->disk;
     disk->limit = size_option(s->given->cache_bytes, "KERNA_CACHE_BYTES", DEFAULT_CACHE_BYTES);
     disk->folder = *folder ? kn_absolute_path(folder) : NULL;
+    if (*folder && !disk->folder && errno == ENOMEM) kn_check(kn_fail_memory(strlen(folder)));
 }
 
 static void set_executor(kerna_context *context, kerna_executor executor) {

@@ -84,7 +84,9 @@ static kn_call_request request_for_facts(const kn_sparse_run *run) {
 }
 
 static void get_kernels(kerna_call *call) {
-    if (kn_wants_general(call)) kn_raise(KERNA_ERROR_COMPILE, "no bundle has the specialized kernels");
+    if (call->can_fall_back) kn_check(kn_check_served(call));
+    if (call->can_fall_back && call->is_unserved)
+        kn_raise(KERNA_ERROR_COMPILE, "no bundle has the specialized kernels");
     if (!call->is_compiled) kn_check(kn_call_compile(call));
 }
 
@@ -222,7 +224,9 @@ static kerna_status attempt(kn_sparse_run *run, void (*work)(void *)) {
 static kerna_status attempt_either_plan(kn_sparse_run *run, void (*work)(void *)) {
     run->general = run->program->context->general;
     kerna_status status = attempt(run, work);
-    if (!run->call || !kn_wants_general(run->call)) return status;
+    if (!run->call || !run->call->can_fall_back) return status;
+    if (status == KERNA_OK) status = kn_check_served(run->call);
+    if (!run->call->is_unserved) return status;
     status = kn_record(run->call);
     kn_call_release(run->call);
     *run = (kn_sparse_run){run->program, run->operands, run->outputs, .general = true};

@@ -98,6 +98,7 @@ static bool read_on(kn_recorder *recorder, recording *r, off_t size) {
         *kn_map_at(&recorder->arena, &recorder->lines, r->text, strcspn(r->text, "\r\n")) = true;
         if (r->text[length - 1] != '\n') return true;
     }
+    if (!feof(r->file)) kn_check(refuse(recorder->path));
     return false;
 }
 

@@ -14,3 +14,42 @@ library_path = custom_target(
   depends: kerna_library.get_shared_lib(),
 )
 check_suites += [['host_late_load', [files('test_late_load.c'), library_path]]]
+
+# Copies of the library and the code generator that allocate through faults.c. A partial link wraps only
+# Kerna's own calls, and not those of Check or of the test.
+allocating = [
+  '__getdelim', 'asprintf', 'calloc', 'dlopen', 'fdopendir', 'fopen64', 'free', 'getline', 'malloc', 'mmap64',
+  'mprotect', 'munmap', 'newlocale', 'realloc', 'strdup', 'strndup', 'u8_normalize',
+]
+wrap_allocating = '-Wl,--wrap=' + ',--wrap='.join(allocating)
+faults = static_library(
+  'faults',
+  'faults.c',
+  c_args: '-DWRAPPED_MODULE="@0@"'.format(meson.current_build_dir() / 'libwrapped-codegen.so'),
+  gnu_symbol_visibility: 'hidden',
+  include_directories: internal_headers,
+  pic: true,
+)
+wrapped_module = shared_module(
+  'wrapped-codegen',
+  objects: codegen_module.extract_all_objects(recursive: false),
+  dependencies: [llvm_dep, library_deps],
+  link_with: [codegen_support, faults],
+  link_args: wrap_allocating,
+  build_rpath: llvm_libdir,
+)
+wrapped_library = custom_target(
+  input: [internal_library, faults],
+  output: 'wrapped-library.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', wrap_allocating, '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
+  depends: wrapped_module,
+)
+check_suites += [['host_allocation', [host_support, files('test_allocation.c'), wrapped_library]]]
+
+benchmark(
+  'soak',
+  executable('soak', 'soak.c', 'work.c', dependencies: kerna_dep, include_directories: internal_headers),
+  env: {'OMP_WAIT_POLICY': 'passive'},
+  timeout: 3600,
+  verbose: true,
+)
