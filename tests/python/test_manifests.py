@@ -73,6 +73,8 @@ def with_members(**members):
         (with_members(outputs=["c"]), "the name of the input that it replaces"),
         (with_members(hints=[]), '"hints" must be a string'),
         ("\0", "NUL byte"),
+        (with_members(hints='\\"', outputs=[[]] * 20), "more lists and objects"),
+        pytest.param(with_members(outputs=[0] * 4_000_100), "limit of 4,000,000", id="many outputs"),
     ],
 )
 def test_a_bad_line_is_named_and_leaves_the_old_bundle(line, cause):

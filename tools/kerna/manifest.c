@@ -147,7 +147,22 @@ static void add_entry(entry *e, kerna_context *context, kerna_bundler *bundler) 
     kerna_program_free(e->program);
 }
 
+/* Jansson's tree can take 45 times its text, so what has more parts than any call is refused before that. */
+static void check_part_count(const char *text, const char *where) {
+    enum { MOST_GROUPS = 16, MOST_COMMAS = 4000000 + 16 };
+    size_t groups = 0, commas = 0;
+    bool is_quoted = false;
+    for (const char *at = text; *at; at += 1 + (is_quoted && at[0] == '\\' && at[1])) {
+        is_quoted ^= *at == '"';
+        groups += !is_quoted && (*at == '[' || *at == '{');
+        commas += !is_quoted && *at == ',';
+        if (groups > MOST_GROUPS) fail("%s: it has more lists and objects than one call has", where);
+        if (commas > MOST_COMMAS) fail("%s: it passes the limit of 4,000,000 inputs and outputs", where);
+    }
+}
+
 static json_t *parse_json(const char *text, const char *where) {
+    check_part_count(text, where);
     json_error_t error;
     json_t *value = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
     if (value) return value;
