@@ -27,6 +27,8 @@ kerna_program *program;
 kerna_array *inputs;
 void *a, *b, *result, *values, *pointers, *indices;
 int64_t rows, columns, count;
+char my_pool[1];
+void my_pool_submit(void *, void (*)(void *, int), void *, int), my_pool_wait(void *);
 """
 
 
@@ -84,7 +86,7 @@ def test_command_lines():
     lines = re.findall(r"^(?:kerna \w.*|tools/dev run \w.*|KERNA_.* \./app)$", text, re.MULTILINE)
     assert len(lines) > 10
     for line in lines:
-        if "qemu" not in line and " perf " not in line:
+        if "qemu" not in line:
             shell(line)
 
 
