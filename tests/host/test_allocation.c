@@ -21,18 +21,20 @@ static bool ran_out(kerna_status status, int line) {
 #define PERSIST(step)                                                                                        \
     while (ran_out(step, __LINE__)) continue
 
-/* Only the bundler allocates more often, as it goes on to plan hundreds of samples in one way. */
-static long next_turn(long turn) {
-    enum { ONE_BY_ONE = 128 };
-    return turn < ONE_BY_ONE ? turn + 1 : 2 * turn + 1;
+/* Only the bundler allocates thousands of times, as it goes on to plan hundreds of samples in one way. */
+static long next_turn(long turn, long total) {
+    enum { TOO_MANY = 1000, ONE_BY_ONE = 48 };
+    return total < TOO_MANY || turn < ONE_BY_ONE ? turn + 1 : 2 * turn + 1;
 }
 
 static void tell(void (*story)(void), bool keeps_refusing) {
     story(); /* which fills the disk cache, so that few tellings compile */
     int files = count_entries("/proc/self/fd");
-    long turn = 0;
+    faults->requests = 0;
+    story();
+    long turn = 0, total = faults->requests;
     do {
-        *faults = (ledger){.first_refused = turn = next_turn(turn), keeps_refusing};
+        *faults = (ledger){.first_refused = turn = next_turn(turn, total), keeps_refusing};
         story();
         ck_assert_msg(!faults->held_count && !faults->mapped_pages && count_entries("/proc/self/fd") == files,
                       "allocation %ld leaves %zu blocks and %td pages, or a file", turn, faults->held_count,
