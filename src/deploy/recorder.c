@@ -31,8 +31,11 @@ kerna_status kn_recorder_new(const char *path, kn_recorder **recorder) {
     made->path = kn_absolute_path(path);
     FILE *file = made->path ? fopen(made->path, "a+e") : NULL;
     if (!file) return refuse(path);
+    char first = 0;
+    bool is_bundle = pread(fileno(file), &first, 1, 0) == 1 && first == '\x89';
     fclose(file);
-    return KERNA_OK;
+    return is_bundle ? kn_fail(KERNA_ERROR_VALUE, "cannot record to %s: it is a bundle, not a manifest", path)
+                     : KERNA_OK;
 }
 
 void kn_recorder_free(kn_recorder *recorder) {

@@ -52,7 +52,7 @@ static kn_access indexed_access(builder *b, const kn_tensor *tensor, kn_location
     for (int i = 0; i < tensor->rank; i++) {
         access.offset += motions[i].start * location.strides[i];
         int64_t stride = motions[i].step * location.strides[i];
-        if (motions[i].term && stride) {
+        if (motions[i].term && (b->p->request->general ? motions[i].step : stride)) {
             add_index(b, &access, indices, motions[i].term - 1, stride);
             access.index_reach += llabs(location.strides[i]) * tensor->shape[i];
         } else if (stride) {
@@ -287,6 +287,6 @@ void kn_make_statements(kn_planner *p) {
             write_detour(&b, lowered->outputs[i], b.roots.outputs[i], b.roots.finals[i]);
     }
     KN_EACH(stage, p->stages) {
-        if ((*stage)->segments) settle_rows(*stage);
+        if ((*stage)->segments && !p->request->general) settle_rows(*stage);
     }
 }

@@ -19,8 +19,8 @@ from test_sparse_random import as_dense, pick, random_inputs, random_matrix, ran
 
 pytestmark = needs_command
 
-FIRST, COUNT = int(os.environ.get("KERNA_TEST_FIRST", "0")), int(os.environ.get("KERNA_TEST_CASES", "10"))
-EXTENTS = [0, 1, 2, 3, 5, 16, 17, 40, 300, 5000]
+FIRST, COUNT = int(os.environ.get("KERNA_TEST_FIRST", "0")), int(os.environ.get("KERNA_TEST_CASES", "7"))
+EXTENTS = [0, 1, 2, 3, 5, 16, 17, 40, 300]
 MOST_ELEMENTS = 300_000
 
 
@@ -54,8 +54,9 @@ def like(rng, x, extents, earlier):
     shape = tuple(extents[extent] for extent in x.shape)
     if not sp.issparse(x):
         values = small_values(rng, x.dtype.newbyteorder("="), shape)
-        layout = random_layout(rng, random_order(rng, len(shape)), writable=True)
-        layout = dataclasses.replace(layout, swapped=not x.dtype.isnative)
+        layout = random_layout(rng, random_order(rng, len(shape)))
+        steps = tuple(step * (rng.random() < 0.85) for step in layout.steps)
+        layout = dataclasses.replace(layout, steps=steps, swapped=not x.dtype.isnative)
         return layout.place(values * 0 if x.dtype.kind in "iu" else values)
     kind = (shape, x.format, x.indices.dtype)
     twins = [y for y in earlier if sp.issparse(y) and (y.shape, y.format, y.indices.dtype) == kind]

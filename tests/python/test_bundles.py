@@ -113,6 +113,13 @@ def test_unrecorded_overlap_takes_the_general_plan():
     assert shipped("a + 1")[1](a[::-1], out=a).tolist() == list(range(50, 0, -1))
 
 
+@pytest.mark.parametrize("source", ["s @ v", "s.T @ v", "s * v"])
+def test_a_stride_of_zero_beside_a_sparse_operand(source):
+    bundle_of(json.dumps({"program": source, "inputs": {"s": "csr:float32[30,30]@0.2", "v": "float32[30]"}}))
+    s, v = sp.csr_array(np.triu(np.ones((20, 20), "f4"))), np.broadcast_to(np.float32(2), 20)
+    assert abs(shipped(source)[1](s, v) - eval(source)).sum() == 0
+
+
 def test_a_miss_shows_the_line_that_mends_it():
     bundle_of(ADD)
     context, program = shipped("max(s[i] * 2, axis=1)")

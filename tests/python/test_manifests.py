@@ -193,6 +193,12 @@ def test_recording_follows_the_file_and_not_the_working_folder(tmp_path, monkeyp
     assert (tmp_path / "r.jsonl").read_text().count("\n") == 1
 
 
+def test_a_bundle_is_not_recorded_to():
+    precompile(ADD)
+    with pytest.raises(ValueError, match="it is a bundle"):
+        kerna.Context(record="m.kerna")
+
+
 def test_a_manifest_that_cannot_be_written_is_an_error():
     with pytest.raises(OSError, match=r"cannot record to the manifest absent/r\.jsonl: No such file"):
         kerna.Context(record="absent/r.jsonl")

@@ -53,7 +53,7 @@ static const char help[] =
     "To ship without LLVM:\n"
     "  1. KERNA_RECORD=app.jsonl ./app\n"
     "  2. kerna precompile app.jsonl -o app.kerna --target x86-64-v3,x86-64-v4\n"
-    "  3. KERNA_BUNDLES=app.kerna KERNA_JIT=off ./app\n"
+    "  3. KERNA_BUNDLES=app.kerna KERNA_JIT=off KERNA_CACHE_DIR= ./app\n"
     "\n"
     "Examples:\n"
     "  kerna run 'a + b' a=a.npy b=b.npy -o c.npy\n"
