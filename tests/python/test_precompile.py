@@ -67,6 +67,7 @@ def test_manifests_entries_and_old_bundles_give_the_same_bytes(bundle):
         json.dump(ENTRY, manifest)
     assert kerna.precompile("-a=b", "-") is None
     assert kerna.precompile("-") == bundle
+    assert kerna.precompile(bundle) == kerna.precompile([memoryview(bundle), ENTRY]) == bundle
     assert kerna.precompile(iter(["-a=b", ENTRY])) == bundle
     assert kerna.precompile({"program": kerna.compile("a + b"), "inputs": {"a": X, "b": 2.0}}) == bundle
 
@@ -100,7 +101,7 @@ def test_a_jitted_function_is_recorded_and_served(tmp_path):
 
 
 def test_tracing_records_only_the_program(tmp_path):
-    script = "import kerna; kerna.jit(lambda x: (x + 1) * 2)([1, 2])"
+    script = "import kerna; kerna.jit(lambda x: (x + 1) * 2)(1.5)"
     subprocess.run(
         [sys.executable, "-c", script], check=True, env=os.environ | {"KERNA_RECORD": tmp_path / "m"}
     )
@@ -115,7 +116,8 @@ def test_failures_of_precompile(tmp_path):
         ([], ValueError, "needs a manifest"),
         (tmp_path / "missing", FileNotFoundError, "missing"),
         (tmp_path, OSError, "cannot read"),
-        (b"bytes", TypeError, "paths and dicts, not bytes"),
+        (b"bytes", ValueError, "bytes-"),
+        ([1], TypeError, "bytes and dicts, not int"),
         ({"program": "a", "inputs": {"a": sp.csr_array(X)}}, TypeError, "csr_array"),
     ]:
         with pytest.raises(kind, match=words):

@@ -72,7 +72,7 @@ def evaluate(
     """
     program = _default()._recent_program(source)
     if len(inputs) + len(named_inputs) < len(program.input_names):
-        add_missing(program, len(inputs), named_inputs, local_dict, global_dict)
+        add_missing(program, inputs, named_inputs, local_dict, global_dict)
     return program(*inputs, out=out, **named_inputs)
 
 
@@ -83,8 +83,8 @@ def jit(*, static: Static = ()) -> Callable[[Callable[..., Any]], JitFunction]: 
 def jit(function: Callable[..., Any] | None = None, /, *, static: Static = ()) -> Any:
     """Make a function that is written with NumPy's calls and operators run as one program.
 
-    The function is traced at the first call with each combination of dtypes and ranks. Arrays and Python
-    numbers, also within tuples, lists and dicts, are the program's inputs. Other arguments are static:
+    The function is traced at the first call with each combination of dtypes and ranks. Arrays, ints and
+    floats, also within tuples, lists and dicts, are the program's inputs. Other arguments are static:
     the function sees their values, and is traced once for each. static= marks more, by name or position.
     The result takes out= as a program does. What cannot be traced raises TraceError.
 
@@ -106,7 +106,7 @@ def precompile(calls: Calls, /, output: None = None, *, targets: Targets = None)
 def precompile(calls: Calls, /, output: Path | None = None, *, targets: Targets = None) -> Any:
     """Compile calls into a bundle, and write it to the path `output`, or else return its bytes.
 
-    calls: the path of a manifest or of a bundle to rebuild, an entry of a manifest as a dict, or a list of
+    calls: a manifest's path, the path or bytes of a bundle to rebuild, an entry as a dict, or a list of
         these. An entry is like {"program": "a + b", "inputs": {"a": "float32[1000,10]", "b": 2.0}}, and may
         hold a Program in place of its text, and a NumPy array in place of a spec.
     targets: one or several, which this CPU need not run. By default, those of a bundle that is rebuilt,

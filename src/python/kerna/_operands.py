@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +15,28 @@ if TYPE_CHECKING:
     from kerna._core import Tensor
 
 
-def _refuse_masked(value: object, name: str) -> None:
+DICT_ADVICE = "pass a dict of inputs as **inputs, or to evaluate as local_dict="
+_MOST_AXES = 64  # NumPy's limit, which also ends the search of a list that holds itself
+
+
+def _holds(items: list[Any] | tuple[Any, ...], wanted: type, depth: int = 0) -> bool:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, wanted) for kind in kinds):
+        return True
+    if depth == _MOST_AXES or kinds.isdisjoint((list, tuple)):
+        return False
+    return any(_holds(item, wanted, depth + 1) for item in items if type(item) in (list, tuple))
+
+
+def refuse_masked(value: object, name: str) -> None:
     # None can exist unless the module is loaded, and it is slow to import.
     masked = sys.modules.get("numpy.ma")
     if masked and isinstance(value, masked.MaskedArray):
         raise TypeError(f"{name!r} is a masked array, whose mask Kerna would ignore; use .filled() or .data")
+    if masked and isinstance(value, list | tuple) and _holds(value, masked.MaskedArray):
+        raise TypeError(
+            f"{name!r} holds a masked array, whose mask Kerna would ignore; use .filled() or .data"
+        )
 
 
 def as_output(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
@@ -31,7 +49,7 @@ def as_output(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
         raise TypeError(
             f"out= needs a NumPy array or a PyTorch tensor for {name!r}, not {type(value).__name__}"
         )
-    _refuse_masked(value, name)
+    refuse_masked(value, name)
     return value
 
 
@@ -41,7 +59,7 @@ def as_input(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
         return borrow_torch(value, name, to_write=False)
     if is_sparse(value):
         return input_parts(value, name)
-    _refuse_masked(value, name)
+    refuse_masked(value, name)
     if not isinstance(value, np.ndarray) and hasattr(type(value), "__dlpack__"):
         tensor = borrow(value, name)
         if tensor is not None:
@@ -51,7 +69,8 @@ def as_input(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
     except ValueError as error:
         raise ValueError(f"{name!r} cannot be made an array: {error}") from error
     if array.dtype == object and array.ndim == 0:
-        raise TypeError(f"{name!r} must be an array or a number, not {type(value).__name__}")
+        advice = f"; {DICT_ADVICE}" if isinstance(value, Mapping) else ""
+        raise TypeError(f"{name!r} must be an array or a number, not {type(value).__name__}{advice}")
     return array
 
 

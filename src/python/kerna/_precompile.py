@@ -1,11 +1,13 @@
 """Makes bundles with the package's own kerna command, which alone reads manifests."""
 
+import contextlib
 import json
 import math
 import os
 import pathlib
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -14,7 +16,8 @@ import numpy as np
 from kerna._core import Program
 
 Path: TypeAlias = str | os.PathLike[str]
-Calls: TypeAlias = Path | Mapping[str, Any] | Iterable[Path | Mapping[str, Any]]
+Call: TypeAlias = Path | bytes | bytearray | memoryview | Mapping[str, Any]
+Calls: TypeAlias = Call | Iterable[Call]
 Targets: TypeAlias = str | Iterable[str] | None
 
 _COMMAND = pathlib.Path(__file__).parent / "bin" / "kerna"
@@ -55,15 +58,31 @@ def _failure(finished: subprocess.CompletedProcess[bytes]) -> Exception:
 
 
 def precompile(calls: Calls, output: Path | None, targets: Targets, variables: dict[str, str]) -> Any:
+    is_one = isinstance(calls, str | os.PathLike | bytes | bytearray | memoryview | Mapping)
+    with contextlib.ExitStack() as files:
+
+        def as_path(call: object) -> object:
+            if not isinstance(call, bytes | bytearray | memoryview):
+                return call
+            file = files.enter_context(tempfile.NamedTemporaryFile(prefix="bytes-", suffix=".kerna"))
+            file.write(call)
+            file.flush()
+            return file.name
+
+        items: Any = [calls] if is_one else calls
+        return _run([as_path(call) for call in items], output, targets, variables)
+
+
+def _run(calls: list[object], output: Path | None, targets: Targets, variables: dict[str, str]) -> Any:
     sources, lines = [], []
-    for call in [calls] if isinstance(calls, str | bytes | os.PathLike | Mapping) else calls:
+    for call in calls:
         if isinstance(call, Mapping):
             lines.append(json.dumps(_as_json(call)))
         elif isinstance(call, str | os.PathLike):
             os.stat(call)  # for the kind of OSError that callers expect
             sources.append(os.path.abspath(call))
         else:
-            raise TypeError(f"precompile takes paths and dicts, not {type(call).__name__}")
+            raise TypeError(f"precompile takes paths, bytes and dicts, not {type(call).__name__}")
     if not sources and not lines:
         raise ValueError("precompile needs a manifest, a bundle or an entry")
     command = [str(_COMMAND), "precompile", *sources, *(["-"] if lines else [])]

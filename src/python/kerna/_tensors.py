@@ -32,6 +32,11 @@ def borrow(value: Any, name: str) -> "Tensor | None":
     try:
         device = int(value.__dlpack_device__()[0])
         capsule = _capsule(value) if device in _HOST_DEVICES else None
+    except AttributeError as error:
+        raise TypeError(
+            f"{name!r} is a {type(value).__name__}, which has no memory to lend through DLPack; "
+            "within jax.jit, call Kerna through jax.pure_callback"
+        ) from error
     except (BufferError, TypeError) as error:
         if hasattr(value, "__array__"):  # such as Arrow's bools, which are bits
             return None
@@ -47,6 +52,10 @@ def borrow_torch(tensor: Any, name: str, *, to_write: bool) -> "Tensor":
         raise TypeError(f"{name!r} is on the device {tensor.device}, and Kerna runs on the CPU; use .cpu()")
     if tensor.requires_grad:
         raise TypeError(f"{name!r} requires a gradient, and Kerna computes none; use .detach()")
+    forward = sys.modules.get("torch.autograd.forward_ad")
+    in_dual_level = forward and getattr(forward, "_current_level", 0) >= 0  # spares most calls the unpacking
+    if forward and in_dual_level and forward.unpack_dual(tensor).tangent is not None:
+        raise TypeError(f"{name!r} has a forward-mode tangent, and Kerna computes none; use .detach()")
     torch = sys.modules["torch"]
     if tensor.layout is not torch.strided:
         raise TypeError(f"{name!r} has the layout {tensor.layout}; use .to_dense(), or a SciPy sparse array")
