@@ -17,7 +17,7 @@ static bool sort_one(sorting *lists, PyObject *place, PyObject *value) {
     int is_static = PySet_Contains(lists->static_places, place);
     if (is_static < 0) return false;
     PyObject *type = (PyObject *)Py_TYPE(value);
-    if (!is_static && kn_py_is_plain(value)) {
+    if (!is_static && kn_py_is_plain(value) && !PyBool_Check(value)) {
         PyArrayObject *array = PyArray_CheckExact(value) ? (PyArrayObject *)value : NULL;
         bool added =
             array ? add_to_key(lists, (PyObject *)PyArray_DESCR(array), PyLong_FromLong(PyArray_NDIM(array)))

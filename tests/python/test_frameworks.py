@@ -67,7 +67,7 @@ print("done")
 def test_jax_arrays():
     # In a process of its own, since JAX warns of every later fork.
     script = """
-import jax.numpy as jnp, numpy as np, kerna, pytest
+import jax, jax.numpy as jnp, numpy as np, kerna, pytest
 for dtype in (bool, jnp.int8, jnp.bfloat16, jnp.float32):
     x = jnp.arange(6).reshape(2, 3).astype(dtype)
     for result in (kerna.evaluate("x.T"), kerna.jit(lambda x: x.T)(x)):
@@ -75,6 +75,15 @@ for dtype in (bool, jnp.int8, jnp.bfloat16, jnp.float32):
         np.testing.assert_array_equal(result, np.asarray(x).T, strict=True)
 with pytest.raises(TypeError, match="out= needs"):
     kerna.evaluate("x + 1", out=x)
+with pytest.raises(TypeError, match="pure_callback"):
+    jax.jit(lambda a: kerna.evaluate("a + 1"))(x)
+called_back = jax.jit(lambda a: jax.pure_callback(lambda b: kerna.evaluate("b + 1"), a, a))
+np.testing.assert_array_equal(called_back(x), x + 1)
+@kerna.jit
+def step(p):
+    p -= 1  # JAX's arrays never change.
+    return p
+np.testing.assert_array_equal(step(x), x - 1)
 print("done")
 """
     run_script("jax", script)
@@ -124,6 +133,29 @@ def test_autograd_learns_of_a_write(torch):
     with torch.inference_mode():
         x = torch.ones(3)
         assert kerna.evaluate("x + 1", out=x).tolist() == [2, 2, 2]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # within PyTorch
+def test_a_dual_tensor_is_refused(torch):
+    forward, x = torch.autograd.forward_ad, torch.ones(2)
+    with forward.dual_level():
+        dual = forward.make_dual(x, x)
+        with pytest.raises(TypeError, match="tangent"):
+            kerna.evaluate("a + 1", dual)
+        assert kerna.evaluate("a + 1", dual.detach()).tolist() == [2, 2]
+
+
+def test_jit_sees_a_replaced_buffer(torch):
+    class Scale(torch.nn.Module):
+        def forward(self, x):
+            return x * self.w
+
+    model = Scale()
+    model.register_buffer("w", torch.ones(2))
+    function = kerna.jit(lambda m, x: m(x))
+    assert function(model, torch.ones(2)).tolist() == [1, 1]
+    model.w = torch.zeros(2)
+    assert function(model, torch.ones(2)).tolist() == [0, 0]
 
 
 def test_torch_refusals(torch):

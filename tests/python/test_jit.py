@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import kerna
 from reference import assert_same
@@ -103,8 +104,26 @@ def test_isinstance_sees_what_was_passed():
     def kinds(v):
         return isinstance(v, np.ndarray), isinstance(v, int), isinstance(v, float), np.isscalar(v)
 
-    for value in (X, 1, 1.5):
+    for value in (X, 1, 1.5, True, np.float64(1), np.array(1.0), sp.csr_array(X)):
         assert kinds(value) == kinds.__wrapped__(value)
+
+
+def test_other_type_tests():
+    @kerna.jit
+    def kinds(v):
+        return v is True, sp.issparse(v), hasattr(v, "shape"), hasattr(v, "dtype")
+
+    for value in (X, sp.csr_array(X), X, True, False, 1, 1.5):
+        assert kinds(value) == kinds.__wrapped__(value)
+    assert [kerna.jit(lambda v: hasattr(v, "__len__"))(value) for value in (X, 1)] == [True, False]
+    assert kerna.jit(lambda options: options["on"] is True)({"on": True})
+
+
+def test_a_list_is_an_array_beside_an_array():
+    assert_same(
+        kerna.jit(lambda x, p: x * p + (p + x) + p[0] * 2)(X, [1.0, 2, 3]), X * [1, 2, 3] + X + [3, 4, 5]
+    )
+    assert kerna.jit(lambda x, s: x.reshape((*s, 1)))(X, (3, 2)).shape == (3, 2, 1)
 
 
 def test_out():
@@ -225,11 +244,11 @@ def test_bad_static_arguments():
 
 
 def test_captured_arrays_are_read_at_each_call():
-    weights = np.ones(3, np.float32)
+    weights = np.ones((5000, 1, 3), np.float32)
     function, traces = counting(lambda x: x * weights + weights)
     function(X)
     weights[:] = 2
-    assert_same(function(X), X * 2 + 2)
+    assert_same(function(X), X * weights + 2)
     assert len(traces) == 1
 
 

@@ -82,6 +82,103 @@ def test_refusals(function, words):
         kerna.jit(function)(X, 1)
 
 
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda p: p,
+        lambda p: p[0],
+        lambda p: p[p.argmin()],
+        lambda p: p[0, 0, ...],
+        lambda p: p.T[1:].reshape(-1),
+        lambda p: np.transpose(a=p),
+        lambda p: p.astype(p.dtype, copy=False),
+        lambda p: np.asarray(TABLE, like=p),
+    ],
+)
+def test_an_update_of_the_callers_array(view):
+    def step(p):
+        part = view(p)
+        part -= 1
+        return p.sum()
+
+    with pytest.raises(kerna.TraceError, match="p = p - g, and return"):
+        kerna.jit(step)(X)
+
+
+def test_an_update_of_an_argument_without_axes():
+    step = kerna.jit(lambda p: operator.iadd(p, 1))
+    assert step(np.float64(1)) == 2
+    with pytest.raises(kerna.TraceError, match="caller's array"):
+        step(np.array(1.0))
+
+
+def test_a_view_that_is_made_by_keyword():
+    def function(x):
+        y = x + 1
+        z = np.transpose(a=y)
+        z += 1
+        return y
+
+    with pytest.raises(kerna.TraceError, match="through a view"):
+        kerna.jit(function)(X)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda p, q: p + q,
+        lambda p, q: operator.add(p, [1]),
+        lambda p, q: operator.add([1], p),
+        lambda p, q: p[:1] + q.copy(),
+        lambda p, q: p * 2,
+        lambda p, q: len(q) * p,
+        lambda p, q: [0] * p[0],
+        lambda p, q: p == q,
+        lambda p, q: operator.iadd(p, q),
+        lambda p, q: np.asarray(X, like=q).reshape(p),
+        lambda p, q: np.asarray(X, like=q).reshape(*p),
+        lambda p, q: range(p[0]),
+    ],
+)
+def test_a_list_that_is_used_as_a_list(function):
+    with pytest.raises(kerna.TraceError, match="pass a tuple"):
+        kerna.jit(function)([6, 1], [3, 4])
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        (np.matrix, "np.asarray"),
+        (scipy.sparse.csr_matrix, "csr_array"),
+        (scipy.sparse.coo_matrix, "csr_array"),
+    ],
+)
+def test_matrix_classes(kind, words):
+    square, matrix = kerna.jit(lambda a: a**2), kind(X)
+    square(X), square(scipy.sparse.csr_array(X))
+    with pytest.raises(kerna.TraceError, match=f"'a'.*{words}"):
+        square(matrix)
+    with pytest.raises(kerna.TraceError, match=f"captured.*{words}"):
+        kerna.jit(lambda x: x * matrix)(X)
+    with pytest.raises(kerna.TraceError):
+        kerna.jit(lambda x: matrix * x)(X.T)
+
+
+@pytest.mark.parametrize("function", [operator.add, operator.mul, operator.matmul, lambda _, s: s.tocsr()])
+def test_scipys_own_code_on_a_sparse_argument(function):
+    captured = scipy.sparse.eye_array(3, format="csr")
+    with pytest.raises(kerna.TraceError, match="sparse matrix that it meets"):
+        kerna.jit(lambda s: function(captured, s))(captured)
+
+
+def test_masked_arrays_in_a_list():
+    rows = [[np.ma.masked_array([1, 2, 3], [0, 1, 0])]]
+    for call in (lambda: kerna.evaluate("a", rows), lambda: kerna.jit(lambda x: x + rows)(X)):
+        with pytest.raises(TypeError, match="holds a masked array"):
+            call()
+
+
 def test_an_unknown_attribute_is_named():
     with pytest.raises(AttributeError, match="strides"):
         kerna.jit(lambda x: x.strides)(X)

@@ -194,16 +194,42 @@ def test_updates_in_place():
         assert_same(actual, expected)
 
 
-def test_an_update_leaves_the_callers_array_alone():
+def test_a_jitted_function_updates_its_jitted_callers_array():
     @kerna.jit
-    def step(x):
-        x += 1
-        return x
+    def step(y):
+        y += 1
 
-    x = np.zeros(3)
-    assert_same(step(x), np.ones(3))
-    assert_same(kerna.jit(lambda x: step(x) + x)(x), np.ones(3))
-    assert not x.any()
+    @kerna.jit
+    def function(x):
+        y = x * 2
+        step(y)
+        return y
+
+    assert_same(function(np.ones(3)), np.full(3, 3.0))
+
+
+def test_updates_of_arrays_without_axes():
+    def function(x, k):
+        total, scalar = np.zeros_like(x.sum()), x.sum()
+        alias, old = total, scalar
+        total += np.float64(0.5)
+        scalar += 1
+        k += 1
+        copy = np.asarray(x, np.float64, like=x)
+        copy += 1
+        return alias + 0, old, scalar, k, copy
+
+    arguments = np.float32([1, 2]), np.int8(1)
+    for actual, expected in zip(kerna.jit(function)(*arguments), function(*arguments), strict=True):
+        assert_same(actual, expected)
+
+
+def test_comparisons_with_none_are_elementwise():
+    assert_like_numpy(["x == None", "None != x", "i == 'a'", "k == None"])
+
+
+def test_numpys_questions_about_numbers():
+    assert_like_numpy(["np.ndim(k)", "np.size(r)", "len(np.shape(k))", "np.ones_like(r)"])
 
 
 def test_sparse_operands():
@@ -213,7 +239,7 @@ def test_sparse_operands():
         return t / t.shape[1], s @ v, s[:1].toarray()
 
     dense, v = np.array([[3.0, 0, 1], [0, 0, 2]]), np.arange(3.0)
-    for kind in (sp.csr_array, sp.csc_matrix, sp.coo_array):
+    for kind in (sp.csr_array, sp.csc_array, sp.coo_array):
         scaled, product, row = function(kind(dense), v)
         assert scaled.nnz == 3
         np.testing.assert_allclose(scaled.toarray(), np.log1p(dense) * v / 3)

@@ -9,11 +9,12 @@ import numpy as np
 from kerna import _core
 from kerna._operands import as_input
 from kerna._sparse import Parts
-from kerna._trees import NUMBERS, is_array, is_branch, map_leaves
+from kerna._trees import is_array, is_branch, map_leaves
 
 Static: TypeAlias = str | int | Iterable[str | int]
 
 _P = inspect.Parameter
+_INPUT_NUMBERS = (int, float)  # A bool is static, since `flag is True` cannot be traced.
 
 
 class Parameters:
@@ -55,7 +56,9 @@ class Parameters:
             if place in self.static:
                 return tree
             name = self.name(place)
-            return map_leaves(lambda x: function(name, x) if type(x) in NUMBERS or is_array(x) else x, tree)
+            return map_leaves(
+                lambda x: function(name, x) if type(x) in _INPUT_NUMBERS or is_array(x) else x, tree
+            )
 
         return [replace(*item) for item in enumerate(args)], {k: replace(k, v) for k, v in kwargs.items()}
 
@@ -68,7 +71,7 @@ class Parameters:
         """
         kind = type(value)
         is_static = place in self.static
-        if not is_static and (kind is np.ndarray or kind in NUMBERS):
+        if not is_static and (kind is np.ndarray or kind in _INPUT_NUMBERS):
             key += (value.dtype, value.ndim) if kind is np.ndarray else (kind,)
             inputs.append(value)
         elif not is_static and is_array(value):
@@ -77,7 +80,7 @@ class Parameters:
             if isinstance(operand, Parts):
                 operand = operand.matrix
             dtype, shape = _core.layout_of(operand, name)
-            key += (dtype, len(shape))
+            key += (kind, dtype, len(shape))
             inputs.append(operand)
         elif is_branch(value):
             is_dict = isinstance(value, dict)

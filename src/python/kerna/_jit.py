@@ -16,10 +16,10 @@ import kerna
 from kerna import _core
 from kerna._arguments import Parameters, Static
 from kerna._operations import Statement
-from kerna._trace import Fact, Trace, TraceError
-from kerna._tracer import Tracer
+from kerna._trace import Fact, Trace, TraceError, refuse_matrix
+from kerna._tracer import Tracer, stand_in
 from kerna._trees import NUMBERS, is_array, map_leaves
-from kerna._watches import Watch, find_watches
+from kerna._watches import Place, Watches, find_watches, settle
 
 Key: TypeAlias = tuple[Any, ...]
 
@@ -35,7 +35,8 @@ class _Traced:
     captured: list[object]
     result: Any
     places: list[str]
-    watches: list[Watch]
+    watches: Watches
+    changed: set[Place]  # by the function itself
 
     def explain(self, error: Exception) -> None:
         if found := re.match(r"line (\d+),", str(error)):
@@ -167,8 +168,9 @@ class JitFunction:
 
         def lift(name: str, value: Any) -> Any:
             if isinstance(value, Tracer):
-                return Tracer(trace, value._read(trace))
-            return value if type(value) in NUMBERS else Tracer(trace, trace.capture(value))
+                value._read(trace)
+                return value
+            return value if type(value) in NUMBERS else stand_in(trace, trace.capture(value), value)
 
         args, kwargs = self._parameters.map_inputs(lift, args, kwargs)
         return self.__wrapped__(*args, **kwargs)
@@ -180,7 +182,7 @@ class JitFunction:
         family = self._families.get(key)
         traced = family and family.traces.get(_read(family.facts, inputs) if family.facts else ())
         if traced:
-            for read, value in traced.watches:
+            for read, value in traced.watches.values():
                 if read() is not value:
                     break
             else:
@@ -192,14 +194,20 @@ class JitFunction:
         self, args: Sequence[Any], kwargs: dict[str, Any], key: Key, inputs: list[Any], statics: list[Any]
     ) -> _Traced:
         trace, rest = Trace(), iter(inputs)
-        args, kwargs = self._parameters.map_inputs(
-            lambda name, _: Tracer(trace, trace.add_argument(name, next(rest))), args, kwargs
-        )
-        watches = find_watches(self.__wrapped__, statics)
+
+        def lift(name: str, value: Any) -> Tracer:
+            refuse_matrix(value, repr(name))
+            return stand_in(trace, trace.add_argument(name, next(rest)), value)
+
+        args, kwargs = self._parameters.map_inputs(lift, args, kwargs)
+        roots = [*statics, *(x for x in (*args, *kwargs.values()) if type(x) is str)]
+        before = find_watches(self.__wrapped__, roots)
         result, source, places = _record(self.__wrapped__, trace, args, kwargs)
-        # What the function itself replaces, such as a count of its calls, would never be found unchanged.
-        watches = [(read, value) for read, value in watches if read() is value]
-        traced = _Traced(self._compile(source), trace.captured, result, places, watches)
+        watches = find_watches(self.__wrapped__, roots)
+        changed = settle(before, watches)
+        traced = _Traced(self._compile(source), trace.captured, result, places, watches, changed)
+        if changed:
+            self._ignore_bookkeeping(traced)
 
         family, facts = self._families.get(key), trace.pinned_facts()
         if not family or not facts.issubset(family.facts) or len(family.traces) >= _MOST_TRACES:
@@ -210,6 +218,14 @@ class JitFunction:
             self._families[key] = family
         family.traces[_read(family.facts, inputs)] = traced
         return traced
+
+    def _ignore_bookkeeping(self, new: _Traced) -> None:
+        """Stop watching what trace after trace changes, or each would undo the others."""
+        for family in list(self._families.values()):
+            for old in list(family.traces.values()):
+                if common := old.changed & new.changed:
+                    for traced in (old, new):  # Another thread may be reading the old dict.
+                        traced.watches = {k: watch for k, watch in traced.watches.items() if k not in common}
 
     def _anchor(self, value: object, key: Key) -> object:
         families = self._families

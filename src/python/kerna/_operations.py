@@ -13,6 +13,7 @@ import numpy as np
 
 import kerna._tracer as tracer
 from kerna._literals import literal
+from kerna._operands import refuse_masked
 from kerna._trace import Node, Trace, TraceError, infer, is_function
 from kerna._trees import NUMBERS, is_array, map_leaves
 
@@ -24,6 +25,11 @@ _VIEWS = {
     *("transpose", "permute_dims", "matrix_transpose", "swapaxes", "moveaxis", "reshape", "ravel"),
     *("expand_dims", "squeeze", "broadcast_to", "asarray", "ascontiguousarray"),
 }
+# Without axes, their results are still arrays, even if the operand is a scalar.
+_ARRAY_MAKERS = {"array", "asarray", "broadcast_to", "where"}
+_FIRST_KEYWORDS = ("a", "x", "arr", "array", "arrays", "tup", "object")
+# They mean something else on a list.
+_LIST_OPERATORS = {getattr(operator, name) for name in ("add", "mul", "eq", "ne", "lt", "le", "gt", "ge")}
 _SCIPY_UFUNCS = {"erf": "erf", "expit": "sigmoid", "exp2": "exp2", "expm1": "expm1", "log1p": "log1p"}
 _REDUCTIONS = {
     "add": "sum",
@@ -42,12 +48,14 @@ class Statement:
         self.trace = trace
         self.operands: list[Node] = []
         self.settings: list[Node] = []  # the weak operands that are axes, sizes and the like
+        self._has_list_setting = False
 
     def data(self, value: Any) -> str:
         """Return the text of an array or a number."""
         if not isinstance(value, list | tuple | range):
             return self._leaf(value, as_data=True)
         if all(x._is_size for x in _tracers_in(value)):
+            refuse_masked(value, "a captured list")
             return self._leaf(np.asarray(value), as_data=True)
         return f"np.stack([{', '.join(map(self.data, value))}])"
 
@@ -62,6 +70,7 @@ class Statement:
     def _leaf(self, value: Any, *, as_data: bool) -> str:
         if isinstance(value, tracer.Tracer):
             self.operands.append(value._read(self.trace))
+            self._has_list_setting |= value._from_list and not as_data
             if not as_data and self.operands[-1].is_weak:
                 self.settings.append(self.operands[-1])
         elif is_array(value) and not isinstance(value, np.generic):
@@ -75,7 +84,12 @@ class Statement:
         arrays = [operand for operand in self.operands if not operand.is_weak]
         if not arrays and not text.startswith(("np.asarray(", "np.arange(")):
             text = f"np.asarray({text})"  # The language would keep it weak, and NumPy does not.
-        layout = infer(what, text, self.operands)
+        try:
+            layout = infer(what, text, self.operands)
+        except TypeError as error:
+            if self._has_list_setting:
+                raise TraceError(f"{error}; {tracer.LIST_ADVICE}") from None
+            raise
         facts = _facts_of([*arrays, *self.settings])
         return self.trace.add(Node(text, self.operands, layout, facts, type_facts, updates=updates))
 
@@ -121,9 +135,38 @@ def _operand(statement: Statement, value: object) -> str:
     return f"({text})" if text.startswith("-") else text
 
 
+def _is_list(value: object) -> bool:
+    if isinstance(value, tracer.Tracer):
+        return value._from_list and value._has_axes
+    return isinstance(value, list | tuple)
+
+
+def _acts_on_a_list(function: Callable[..., Any], a: Any, b: Any) -> bool:
+    """Whether Python would join, repeat or compare the list `a`, where an array's operator is elementwise."""
+    if function not in _LIST_OPERATORS or not _is_list(a):
+        return False
+    if _is_list(b) or (isinstance(b, int) and _is_weak(b)):
+        return True
+    if isinstance(b, tracer.Tracer):
+        is_count = not b._has_axes and not b._is_mutable and "int" in b._layout()[0]
+    else:
+        is_count = isinstance(b, np.integer)
+    return is_count and function is operator.mul
+
+
 def operate(x: tracer.Tracer, form: str, function: Callable[..., Any], *values: Any) -> Any:
     """Apply an operator, of which `x` is one operand."""
-    sequences = (list, tuple) if _is_weak(x) else ()  # as in (1,) * n
+    a, b = values[0], values[-1]
+    is_pythons_own = _is_weak(x) and not isinstance(b if a is x else a, tracer.Tracer)  # as in (1,) * n
+    if not is_pythons_own and (_acts_on_a_list(function, a, b) or _acts_on_a_list(function, b, a)):
+        raise TraceError(
+            f"cannot trace {form.format('x', 'y')} on a list, where it is not elementwise: "
+            f"{tracer.LIST_ADVICE}, or an array for arithmetic"
+        )
+    is_unlike = b is None or isinstance(b, str)
+    if is_unlike and function in (operator.eq, operator.ne) and x._has_axes and not x._from_list:
+        return _filled_like(x, function is operator.ne, bool)
+    sequences = (list, tuple) if _is_weak(x) else ()
     if any(value is None or isinstance(value, (str, *sequences)) for value in values):
         return NotImplemented
     is_weak = all(map(_is_weak, values))
@@ -149,8 +192,18 @@ def operate(x: tracer.Tracer, form: str, function: Callable[..., Any], *values: 
 
 def update(x: tracer.Tracer, symbol: str, value: object) -> Any:
     """Apply an operator in place. For a scalar, Python goes on to the plain operator."""
-    if x.ndim == 0:
+    if _is_list(x) and symbol in ("+", "*"):
+        raise TraceError(f"cannot trace {symbol}= on a list: {tracer.LIST_ADVICE}")
+    if not x._is_mutable:
         return NotImplemented
+    if x._is_foreign:
+        raise TraceError(
+            f"cannot trace {symbol}= on an array from outside the function, or on a view of one: a program "
+            f"does not change the caller's array; write p = p {symbol} g, and return p"
+        )
+    if x.ndim == 0:  # The language would take it for a scalar, whose dtype may change.
+        x._update(update(x.reshape(1), symbol, value).reshape(())._node)
+        return x
     statement = Statement(x._trace)
     text = f"{statement.data(x)} {symbol}= {statement.data(value)}"
     x._update(statement.array(f"x {symbol}= y", text, updates=True))
@@ -169,16 +222,25 @@ def subscript(x: tracer.Tracer, index: object) -> tracer.Tracer:
     parts = index if isinstance(index, tuple) else (index,)
     text = f"{statement.data(x)}[{', '.join(map(write, parts)) or '()'}"
     node = statement.array("this index", text + (",]" if len(parts) == 1 and parts is index else "]"))
-    gathers = any(not operand.is_weak for operand in statement.operands[1:])
+    gathers = any(isinstance(i.example, tuple) and i.example[1] for i in statement.operands[1:])
     gathers |= any(isinstance(part, list | tuple | range) for part in parts)
     is_scalar = isinstance(node.example, tuple) and not node.example[1]
-    return tracer.Tracer(x._trace, node, None if gathers or is_scalar else x)
+    is_scalar &= not any(part is Ellipsis for part in parts)
+    result = tracer.Tracer(x._trace, node, None if gathers or is_scalar else x)
+    result._from_list = x._from_list
+    result._is_mutable = not is_scalar and not x._from_list
+    return result
 
 
 # Functions
 
 
+def _as_array(a: tracer.Tracer) -> Any:
+    return _call(a, "asarray", [a], {}) if _is_weak(a) else a
+
+
 def _filled_like(a: Any, fill_value: object, dtype: object = None, shape: object = None) -> Any:
+    a = _as_array(a)
     value = _call(a, "asarray", [fill_value, a.dtype if dtype is None else dtype], {})
     return value.broadcast_to(a.shape if shape is None else shape).copy()
 
@@ -187,7 +249,7 @@ def _result_type(*values: Any) -> Any:
     def stand_in(x: Any) -> Any:
         if not isinstance(x, tracer.Tracer):
             return x
-        dtype = x.dtype
+        dtype = _as_array(x).dtype
         return dtype.type().item() if _is_weak(x) else dtype
 
     return np.result_type(*map(stand_in, values))
@@ -196,10 +258,10 @@ def _result_type(*values: Any) -> Any:
 # What gives no array, or is made of other functions.
 _COMPOSED: dict[str, Callable[..., Any]] = {
     "len": len,
-    "shape": lambda a: a.shape,
-    "ndim": lambda a: a.ndim,
+    "shape": lambda a: _as_array(a).shape,
+    "ndim": lambda a: _as_array(a).ndim,
     "size": lambda a, axis=None: (
-        a.size if axis is None else math.prod(a.shape[i] for i in np.atleast_1d(axis))
+        _as_array(a).size if axis is None else math.prod(a.shape[i] for i in np.atleast_1d(axis))
     ),
     "result_type": _result_type,
     "divmod": divmod,
@@ -232,17 +294,33 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
         if not keyword.isidentifier() or keyword in ("order", "casting", "where", "initial"):
             raise TraceError(f"cannot trace {what}: Kerna's {name} takes no argument called {keyword!r}")
         if keyword != "out":
-            texts.append(f"{keyword}={write(value, keyword in ('a', 'x', 'arr', 'array', 'arrays', 'tup'))}")
+            texts.append(f"{keyword}={write(value, keyword in _FIRST_KEYWORDS)}")
     # A flag may be keepdims, and a squeeze without an axis drops whichever have extent 1.
     flags = [node for node in statement.settings if type(node.example) is bool or "keepdims" in kwargs]
     type_facts = _facts_of(statement.operands if name == "squeeze" else flags)
     node = statement.array(what, f"{what}({', '.join(texts)})", type_facts=type_facts)
-    is_view = name in _VIEWS or kwargs.get("copy") is False
-    base = args[0] if is_view and args and isinstance(args[0], tracer.Tracer) else None
-    return tracer.Tracer(x._trace, node, base)
+    first = args[0] if args else next((kwargs[k] for k in _FIRST_KEYWORDS if k in kwargs), None)
+    if isinstance(first, np.ndarray) and not isinstance(first, tracer.Tracer) and name in _VIEWS | {"array"}:
+        first = tracer.stand_in(x._trace, x._trace.capture(first), first)
+    source = first if isinstance(first, tracer.Tracer) else None
+    is_view = (
+        not kwargs.get("copy", name not in _VIEWS)
+        and source is not None
+        and _dtype_of(source._node) == _dtype_of(node)
+    )
+    result = tracer.Tracer(x._trace, node, source if is_view else None)
+    keeps_kind = name in _VIEWS or name in ("copy", "astype")
+    result._is_mutable |= name in _ARRAY_MAKERS or (keeps_kind and source is not None and source._is_mutable)
+    return result
+
+
+def _dtype_of(node: Node) -> str | None:
+    return node.example[0] if isinstance(node.example, tuple) else None
 
 
 def method(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    if name == "copy" and x._from_list:
+        return x.__copy__()
     if name in ("reshape", "transpose") and len(args) > 1:
         args = [tuple(args)]
     return _call(x, name, [x, *args], kwargs)

@@ -31,6 +31,20 @@ class TraceError(TypeError):
     __module__ = "kerna"
 
 
+def refuse_matrix(value: object, name: str) -> None:
+    """Refuse the classes whose operators are not those of arrays."""
+    if isinstance(value, np.matrix):
+        advice = "np.asarray(m)"
+    elif isinstance(value, getattr(sys.modules.get("scipy.sparse"), "spmatrix", ())):
+        advice = "scipy.sparse.csr_array(m)"
+    else:
+        return
+    raise TraceError(
+        f"cannot trace {name}, which is a {type(value).__name__}: its *, ** and reductions are not an "
+        f"array's; pass {advice}, and write @ for the matrix product"
+    )
+
+
 class Fact(NamedTuple):
     """What may differ between calls that share a trace: an input's extent, or with no axis its value."""
 
@@ -152,7 +166,7 @@ class Trace:
         stem = stem if stem.isidentifier() and _is_free_name(stem) else "arg"
         while not _is_free_name(text := self._new_name(stem)):  # "uint" with a number may be a dtype
             pass
-        if type(value) is bool or type(value) is int or type(value) is float:
+        if type(value) is int or type(value) is float:
             node = Node(text, (), value, self._new_facts([None]), numbers=frozenset([name]))
         else:
             node = Node(text, (), layout, self._new_facts(range(len(layout[1]))))
@@ -162,6 +176,7 @@ class Trace:
     def capture(self, array: object) -> Node:
         """Return the input for an array from outside the arguments, which each call reads anew."""
         if id(array) not in self._captures:
+            refuse_matrix(array, "a captured value")
             layout = _core.layout_of(array, "a captured array")
             self._captures[id(array)] = node = Node(self._new_name("captured", numbered=True), (), layout)
             self._inputs.append(node)

@@ -9,12 +9,17 @@ import numpy as np
 
 import kerna._operations as operations
 from kerna._operands import bfloat16
+from kerna._sparse import is_sparse
 from kerna._trace import Node, Trace, TraceError, is_function
 
 _BRANCH_ADVICE = "use np.where for if, np.maximum and np.minimum for max and min, and & | ~ for and, or, not"
 _ARRAY_ADVICE = (
     "pass like=x to np.asarray, np.array, np.ascontiguousarray and np.arange, write x.astype(np.float32) "
     "for np.float32(x), and make an argument of an array that x indexes or of a sparse matrix that it meets"
+)
+LIST_ADVICE = "a list of numbers is traced as an array, so pass a tuple to keep its items apart"
+_ARRAY_ATTRIBUTES = frozenset(
+    ["shape", "ndim", "size", "dtype", "itemsize", "T", "mT", "__len__", "__iter__", "__getitem__"]
 )
 
 
@@ -24,10 +29,19 @@ class Tracer:
     One that comes from sizes alone is known now as well. Python may look at it, which pins those sizes.
     """
 
-    __slots__ = ("_latest", "_node", "_trace")
+    __slots__ = ("_from_list", "_is_foreign", "_is_mutable", "_kind", "_latest", "_node", "_trace")
+
+    def __new__(cls, trace: Trace, node: Node, base: "Tracer | None" = None) -> "Tracer":
+        return object.__new__(_Number if node.is_weak else Tracer)
 
     def __init__(self, trace: Trace, node: Node, base: "Tracer | None" = None):
         self._trace, self._node = trace, node
+        self._kind: type = np.ndarray if isinstance(node.example, tuple) else type(node.example)
+        self._from_list = False  # whether it is a list argument, or a part of one
+        self._is_mutable = self._has_axes  # whether += changes it, as it does an array and not a scalar
+        if base is not None and not base._is_mutable:
+            base = None
+        self._is_foreign: bool = base is not None and base._is_foreign  # whether its memory is the caller's
         # Shared by an array and its views, and empty until one of them is updated in place.
         self._latest: list[Node] = base._latest if base is not None else []
         if self._latest:
@@ -48,6 +62,10 @@ class Tracer:
         self._latest[:] = [node]
 
     @property
+    def _has_axes(self) -> bool:
+        return isinstance(self._node.example, tuple) and bool(self._node.example[1])
+
+    @property
     def _is_size(self) -> bool:
         return self._node.is_weak and not self._node.numbers
 
@@ -63,6 +81,7 @@ class Tracer:
                 f"input of the program; use kerna.jit(static={names!r}) to trace once for each value, "
                 f"or {advice}"
             )
+        advice = LIST_ADVICE if self._from_list else advice
         raise TraceError(f"cannot trace {what}: an array has no values until the program runs; {advice}")
 
     def _layout(self) -> tuple[str, tuple[int, ...]]:
@@ -75,7 +94,7 @@ class Tracer:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """What isinstance() goes by, so that the function takes the branch that it would with NumPy."""
-        return type(self._node.example) if self._node.is_weak else np.ndarray
+        return self._kind
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -109,6 +128,13 @@ class Tracer:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         """Each function of the language is a method."""
         if name.startswith("_") or not name.isidentifier() or not is_function(name):
+            if is_sparse(self) and (name in ("format", "_shape") or name.startswith("to")):
+                raise TraceError(
+                    f"cannot trace .{name} of a sparse array: SciPy's own code needs its values; "
+                    "convert it outside, and make an argument of a sparse matrix that it meets"
+                )
+            if name == "view":  # np.matrix's operators ask for it.
+                raise TraceError("cannot trace .view: use .astype, or np.asarray(m) for a captured np.matrix")
             raise AttributeError(f"cannot trace .{name}: Kerna's arrays have no such attribute or method")
         if name in ("real", "imag"):
             raise TraceError(f"cannot trace .{name}: Kerna has no complex numbers")
@@ -158,7 +184,7 @@ class Tracer:
         return self._known(".tolist()", "keep it as an array")
 
     def __len__(self) -> int:
-        if self.ndim == 0:
+        if not self._layout()[1]:
             raise TypeError("len() of unsized object")
         return operator.index(operations.extent(self, 0))
 
@@ -166,7 +192,9 @@ class Tracer:
         return (self[i] for i in range(len(self)))
 
     def __copy__(self) -> "Tracer":
-        return Tracer(self._trace, self._read(self._trace))
+        twin = Tracer(self._trace, self._read(self._trace))
+        twin._kind, twin._from_list, twin._is_mutable = self._kind, self._from_list, self._is_mutable
+        return twin
 
     def __deepcopy__(self, memo: object) -> "Tracer":
         return self.__copy__()
@@ -195,6 +223,33 @@ class Tracer:
 
     def __rdivmod__(self, other: Any) -> Any:
         return operator.floordiv(other, self), operator.mod(other, self)
+
+
+class _Number(Tracer):
+    """A Python number, in which hasattr() must not find an array."""
+
+    __slots__ = ()
+    __iter__ = None  # type: ignore[assignment]
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in _ARRAY_ATTRIBUTES:
+            raise AttributeError(name)
+        return super().__getattribute__(name)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name in _ARRAY_ATTRIBUTES:
+            raise AttributeError(f"{self._kind.__name__!r} object has no attribute {name!r}")
+        return super().__getattr__(name)
+
+
+def stand_in(trace: Trace, node: Node, value: object) -> Tracer:
+    """Return the tracer for a value of the caller's."""
+    x, kind = Tracer(trace, node), type(value)
+    x._from_list = kind is list
+    x._is_foreign = x._is_mutable = kind is not list and hasattr(kind, "__iadd__")
+    if isinstance(value, np.generic) or is_sparse(value):
+        x._kind = kind
+    return x
 
 
 def _add_operator(name: str, symbol: str, forms: str) -> None:
