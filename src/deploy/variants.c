@@ -5,7 +5,10 @@
 
 /* The search for the general plan's forms ends when so many samples in a row bring no new kernel, or when it
  * has lowered so much program text. */
-enum { PATIENCE = 600, MOST_SAMPLES = 20000, MOST_TEXT_BYTES = 16 << 20, FEWEST_SAMPLES = 2 };
+#ifndef KN_PATIENCE /* which fuzzing lowers */
+#define KN_PATIENCE 600
+#endif
+enum { MOST_SAMPLES = 20000, MOST_TEXT_BYTES = 16 << 20, FEWEST_SAMPLES = 2 };
 
 typedef struct varier {
     kn_variants v;
@@ -119,7 +122,7 @@ static void vary(void *argument) {
     kn_sampler sampler = kn_sampler_for(&x->v.operands);
     size_t affordable = MOST_TEXT_BYTES / (strlen(kn_graph_text(x->v.program->graph)) + 1);
     size_t most = KN_MIN(KN_MAX(affordable, FEWEST_SAMPLES), MOST_SAMPLES);
-    for (size_t drawn = 0, fruitless = 0; drawn < most && fruitless < PATIENCE; drawn++) {
+    for (size_t drawn = 0, fruitless = 0; drawn < most && fruitless < KN_PATIENCE; drawn++) {
         size_t known = x->seen.count;
         fruitless += take_sample(x, &sampler);
         if (x->seen.count > known) fruitless = 0;

@@ -1,4 +1,4 @@
-# All but main.c and fail.c, which the fuzzers replace.
+# The fuzzers link these too.
 command_sources = files(
   'arguments.c',
   'array.c',
