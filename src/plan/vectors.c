@@ -124,7 +124,9 @@ void kn_choose_vector_axis(const kn_planner *p, kn_stage *stage) {
     stage->schedule = (kn_schedule){.vector_axis = stage->rank - 1, .unrolled_axis = KN_NONE, .copies = 1};
     stage->why_vector =
         p->request->general ? "the general plan takes the last axis" : "its strides are the shortest";
-    if (p->request->general || stage->rank < 2 || kn_point_count(stage) < KN_SHORT_AXIS_POINTS) return;
+    /* A panel of a broadcast operand may be far smaller than the stage that it serves. */
+    bool is_small = kn_point_count(stage) < KN_SHORT_AXIS_POINTS && !stage->fills_panel;
+    if (p->request->general || stage->rank < 2 || is_small) return;
     if (kn_is_irregular(stage)) {
         vectorize_gather(p, stage);
     } else if (stage->fills_panel) {

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kerna
+from contexts import MODES, context_for
 from operands import Layout
 from reference import assert_same, axis_order, is_dense, numpy_evaluate
 
@@ -102,3 +103,11 @@ def test_results_keep_the_common_axis_order(order):
 @pytest.mark.parametrize("source", ["a + b", "ascontiguousarray(a) * b[0, 0, 0]", "a[:, :, :5] @ b"])
 def test_conflicts_and_products_give_c_order(source):
     assert kerna.evaluate(source, in_order((2, 1, 0)), in_order((1, 2, 0))).flags.c_contiguous
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(17, 17), (17, 40), (33, 18)])
+def test_a_small_transposed_operand_that_is_broadcast(rng, mode, dtype, shape):
+    a, b = rng.integers(0, 99, (50, *shape)).astype(dtype), rng.integers(0, 99, shape[::-1]).astype(dtype)
+    np.testing.assert_array_equal(context_for(mode).evaluate("a + b.T", a, b), a + b.T, strict=True)
