@@ -28,7 +28,8 @@ check_env = environment({
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.current_source_dir() / 'leaks.supp'),
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   # OpenMP and LLVM are not instrumented, and tests start threads in forked children.
-  'TSAN_OPTIONS': 'halt_on_error=1:allocator_may_return_null=1:ignore_noninstrumented_modules=1:die_after_fork=0',
+  # LLVM's OpenMP sometimes leaves a finished thread of its own unjoined at exit.
+  'TSAN_OPTIONS': 'halt_on_error=1:allocator_may_return_null=1:ignore_noninstrumented_modules=1:die_after_fork=0:report_thread_leaks=0',
 })
 
 check_main = static_library(
