@@ -26,10 +26,16 @@ static int widened(builder *b, int term) {
     return b->stage->terms.items[term].dtype == KERNA_INT64 ? term : add_binary(b, KN_OP_CAST, term, 0);
 }
 
-/* The factor is a parameter of the kernel. */
+/* A number that is passed to the kernel. In the general plan, two that happen to be equal stay apart. */
+static int parameter(builder *b, int64_t value) {
+    kn_access number = {NULL, KERNA_INT64, .offset = value, .strides = (int64_t[KN_MAX_RANK]){0}};
+    if (b->p->request->general) number.use = ++b->loads;
+    return kn_add_load(b->p, b->stage, number);
+}
+
 static int scaled(builder *b, int term, int64_t factor) {
-    kn_access number = {NULL, KERNA_INT64, .offset = factor, .strides = (int64_t[KN_MAX_RANK]){0}};
-    return add_binary(b, KN_OP_MULTIPLY, widened(b, term), kn_add_load(b->p, b->stage, number));
+    term = widened(b, term);
+    return add_binary(b, KN_OP_MULTIPLY, term, parameter(b, factor));
 }
 
 /* An access has room for two indices, so the second takes up any more as a number of bytes. */
@@ -123,6 +129,10 @@ static int add_operation(builder *b, kn_op op, int first, int64_t second) {
 /* A range's value at an index is that index. */
 static int place_of(builder *b, motion at) {
     int term = widened(b, at.term - 1);
+    if (b->p->request->general) {
+        term = scaled(b, term, at.step);
+        return add_binary(b, KN_OP_ADD, term, parameter(b, at.start));
+    }
     if (at.step != 1) term = add_operation(b, KN_OP_MULTIPLY, term, at.step);
     return at.start ? add_operation(b, KN_OP_ADD, term, at.start) : term;
 }

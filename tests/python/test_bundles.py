@@ -120,6 +120,13 @@ def test_a_stride_of_zero_beside_a_sparse_operand(source):
     assert abs(shipped(source)[1](s, v) - eval(source)).sum() == 0
 
 
+def test_numbers_that_come_from_shapes_and_strides_are_in_no_general_kernel():
+    source = "arange(len(x))[::-1][i] + take(x[i], i)"
+    bundle_of(json.dumps({"program": source, "inputs": {"x": "int64[5,6,7]", "i": "int64[4]"}}))
+    x, i = np.broadcast_to(np.arange(3), (9, 16, 3)), np.array([8, 0, 1])
+    assert shipped(source)[1](x, i).tolist() == (8 - i + np.take(x[i], i)).tolist()
+
+
 def test_a_miss_shows_the_line_that_mends_it():
     bundle_of(ADD)
     context, program = shipped("max(s[i] * 2, axis=1)")
