@@ -191,8 +191,9 @@ static bool is_worth_storing(finder *f, const kn_tensor *map) {
     for (int i = 0; i < map->arg_count; i++) {
         const usage *arg = &f->usages[map->args[i]->id];
         own->cost += arg->cost;
-        /* The indices into a sparse matrix are few, and shared. */
-        bool is_sparse_index = map->kind != KN_TENSOR_MAP && i > 0 && (map->segments || arg->looks_up);
+        /* The indices that find a sparse matrix's entries are few, and shared. A program's own are not. */
+        bool is_sparse_index =
+            map->kind != KN_TENSOR_MAP && i > 0 && (map->segments || map->args[0]->segments);
         own->size += is_sparse_index ? 0 : arg->size;
         own->looks_up |= arg->looks_up;
     }

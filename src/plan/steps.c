@@ -134,6 +134,9 @@ static kn_step make_step(former *f, kn_kernel *kernel) {
         form.tiles[i].last_extent = parameter(f, kernel->tiles[i].last_extent);
     }
     for (int i = 0; i < form.stage_count; i++) form.stages[i] = stage_form(f, kernel->stages.items[i]);
+    /* The limits on terms keep a kernel far below this. */
+    if (f->buffers.count > KN_MAX_BUFFERS)
+        kn_raise(KERNA_ERROR_LIMIT, "one kernel passes the limit of %d arrays", KN_MAX_BUFFERS);
     kn_plan_kernel *code = share(f, &form);
     kernel->code = code;
     kn_arena_free(arena);
