@@ -30,6 +30,17 @@ static int axis_to_split(const kn_stage *stage, int64_t parts) {
     return best;
 }
 
+/* Long parts hold whole vectors. Where an operand is transposed along the axis, each part holds what a panel
+ * reads of it at once. */
+static int64_t least_part(const kn_stage *stage, int axis, int64_t extent) {
+    if (extent >= KN_PART_POINTS) return KN_MAX_LANES;
+    KN_EACH(access, stage->accesses) {
+        if (kn_crossing_axis(stage, access) == axis && stage->axes[axis].extent >= INT64_C(2) * KN_MAX_COPIES)
+            return KN_MAX_COPIES;
+    }
+    return 1;
+}
+
 typedef struct splitter {
     kn_planner *p;
     kn_stage *stage, *merge; /* the merge has the parts as its first axis, and then the kept axes */
@@ -86,9 +97,10 @@ static void split_result(const splitter *s, kn_result *result) {
 static kn_stage *split(kn_planner *p, kn_stage *stage) {
     int64_t parts = stage->segments ? 1 : wanted_parts(stage);
     if (parts < 2) return NULL;
-    kn_axis *axis = &stage->axes[axis_to_split(stage, parts)];
+    int chosen = axis_to_split(stage, parts);
+    kn_axis *axis = &stage->axes[chosen];
     int64_t extent = kn_ceiling_divide(axis->extent, parts);
-    kn_cut cut = kn_cut_axis(axis->extent, extent, extent >= KN_PART_POINTS ? KN_MAX_LANES : 1);
+    kn_cut cut = kn_cut_axis(axis->extent, extent, least_part(stage, chosen, extent));
     axis->parts = cut;
 
     kn_axis axes[KN_MAX_RANK] = {{cut.count, true, .shared = KN_NONE, .tile = KN_NONE}};

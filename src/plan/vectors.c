@@ -36,9 +36,29 @@ static void unroll(kn_stage *stage, int axis, int64_t copies, const char *why) {
     stage->why_vector = why;
 }
 
+/* Tiles are chosen later, and leave room for an unrolled axis. But the parts of a split reduction are fixed
+ * already, and they cut every stage of its kernel. This is the shortest part, or else the whole extent. */
+static int64_t shortest_part(const kn_stage *stage, int axis) {
+    const kn_axis *own = &stage->axes[axis];
+    const kn_stage *last = stage->kernel->stages.items[stage->kernel->stages.count - 1];
+    if (own->shared == KN_NONE) return own->extent;
+    kn_cut parts = last->axes[kn_shared_axis(last, own->shared)].parts;
+    return parts.count ? KN_MIN(parts.extent, parts.last_extent) : own->extent;
+}
+
 static bool can_unroll(const kn_stage *stage, int axis) {
-    const kn_axis *a = &stage->axes[axis];
-    return a->extent <= KN_MAX_COPIES && !a->parts.count && a->extent * kn_cost(stage) <= KN_UNROLLED_COST;
+    int64_t extent = stage->axes[axis].extent;
+    return extent <= KN_MAX_COPIES && shortest_part(stage, axis) == extent &&
+           extent * kn_cost(stage) <= KN_UNROLLED_COST;
+}
+
+/* Reads up to a line along the axis on which the operand is contiguous. */
+static void unroll_into_panel(kn_stage *stage) {
+    const kn_access *load = stage->accesses.items;
+    int axis = kn_crossing_axis(stage, load);
+    int64_t copies = KN_MIN(KN_MAX_COPIES, KN_LINE_BYTES / kn_size(load->dtype));
+    unroll(stage, axis, KN_MIN(copies, kn_power_of_two_below(shortest_part(stage, axis))),
+           "an operand is transposed, in registers, into a panel");
 }
 
 /* Whether lanes in memory order save more shuffles than they cost. */
@@ -130,10 +150,7 @@ void kn_choose_vector_axis(const kn_planner *p, kn_stage *stage) {
     if (kn_is_irregular(stage)) {
         vectorize_gather(p, stage);
     } else if (stage->fills_panel) {
-        const kn_access *load = stage->accesses.items;
-        unroll(stage, kn_crossing_axis(stage, load),
-               KN_MIN(KN_MAX_COPIES, KN_LINE_BYTES / kn_size(load->dtype)),
-               "an operand is transposed, in registers, into a panel");
+        unroll_into_panel(stage);
     } else if (stage->axes[stage->rank - 1].extent <= KN_MAX_COPIES) {
         vectorize_around_short_axis(p, stage);
     } else {

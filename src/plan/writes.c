@@ -7,6 +7,11 @@ static bool is_candidate(const kn_stage *stage, const kn_access *access) {
     return access->stores && kn_is_large(stage, access) && !access->buffer->is_read_by_its_kernel;
 }
 
+/* A block of one point would stand for a whole loop, so a run has at least two. */
+static int least_run_points(kn_loop loop) {
+    return KN_MAX(loop.size, 2);
+}
+
 /* How many streams the store needs for runs that start at this loop, or 0 if they would have gaps. */
 static int streams_for(const kn_nest *n, const kn_access *store, int at) {
     const kn_stage *stage = n->stage;
@@ -14,7 +19,9 @@ static int streams_for(const kn_nest *n, const kn_access *store, int at) {
     int64_t stride = store->strides[n->loops[at].axis], span = kn_size(store->dtype), bytes = span;
     for (int axis = 0; axis < stage->rank; axis++) {
         const kn_axis *a = &stage->axes[axis];
-        if (a->reduced || (axis != unrolled && kn_find_loop(n, axis) <= at)) continue;
+        /* A reduction's store stands still along the reduced axes. A plain store beside it does not. */
+        bool stands_still = a->reduced && store->strides[axis] == 0;
+        if (stands_still || (axis != unrolled && kn_find_loop(n, axis) <= at)) continue;
         if (axis == unrolled && llabs(store->strides[axis]) > stride) {
             streams = stage->schedule.copies;
             continue;
@@ -23,8 +30,8 @@ static int streams_for(const kn_nest *n, const kn_access *store, int at) {
         span += store->strides[axis] * (a->extent - 1);
         bytes *= a->extent;
     }
-    return stride == span && stride == bytes && stride * n->loops[at].size <= KN_STREAM_RUN_BYTES ? streams
-                                                                                                  : 0;
+    bool fits = stride * least_run_points(n->loops[at]) <= KN_STREAM_RUN_BYTES;
+    return stride == span && stride == bytes && fits ? streams : 0;
 }
 
 /* The outermost loop whose iterations each write little enough, or KN_NONE. */
@@ -66,7 +73,7 @@ int kn_write_in_runs(kn_nest *n) {
         total += store->stream_count = total + count <= KN_MAX_WRITE_STREAMS ? count : 0;
     }
     if (stride * kn_loop_axis(n, at)->most <= KN_WRITE_BYTES * 2) return at;
-    int size = (int)KN_MAX(kn_power_of_two_below(KN_WRITE_BYTES * 3 / 2 / stride), KN_MAX(loop.size, 2));
+    int size = (int)KN_MAX(kn_power_of_two_below(KN_WRITE_BYTES * 3 / 2 / stride), least_run_points(loop));
     kn_insert_loop(n, at, (kn_loop){KN_LOOP_BLOCKS, loop.axis, size});
     return at + 1;
 }

@@ -75,20 +75,30 @@ class Layout:
     gap: int = 0  # unused bytes after each element, as in a field of a packed record
     swapped: bool = False
 
-    def place(self, values):
-        """Return a copy of the values in this layout."""
-        dtype = values.dtype.newbyteorder() if self.swapped else values.dtype
-        strides, start, span = [0] * values.ndim, self.offset, dtype.itemsize + self.gap
+    def stored_dtype(self, dtype):
+        return dtype.newbyteorder() if self.swapped else dtype
+
+    def measure(self, shape, dtype):
+        """Return the strides, the first element's offset, and the bytes that hold it all."""
+        strides, start, span = [0] * len(shape), self.offset, dtype.itemsize + self.gap
         for axis in reversed(self.order):
-            extent, step = values.shape[axis], self.steps[axis]
+            extent, step = shape[axis], self.steps[axis]
             strides[axis] = span * step
             if extent > 1 and step != 0:
                 start += span * -step * (extent - 1) if step < 0 else 0
                 span *= extent * abs(step) + (self.padding if axis == self.order[-1] else 0)
-        memory = np.full(self.offset + span, 0xA5, np.uint8)
-        array = np.ndarray(values.shape, dtype, memory, start, strides)
+        return strides, start, self.offset + span
+
+    def fill(self, array, values):
         first = tuple(slice(None if step else 1) for step in self.steps)
         array[(*first, ...)] = values[first]
+
+    def place(self, values):
+        """Return a copy of the values in this layout."""
+        strides, start, size = self.measure(values.shape, values.dtype)
+        memory = np.full(size, 0xA5, np.uint8)
+        array = np.ndarray(values.shape, self.stored_dtype(values.dtype), memory, start, strides)
+        self.fill(array, values)
         return array
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from contexts import TARGETS, context_for
+from guarded import Guarded
 from reference import assert_same, numpy_evaluate
 
 BYTES = 26 << 20
@@ -78,3 +79,49 @@ def test_an_output_with_gaps_keeps_them(values):
     wide = np.full((6000, 1003), -1, np.float32)
     context_for(TARGETS[-1]).compile("a + 1")(a, out=wide[:, 1:-1])
     assert np.array_equal(wide, np.pad(a + 1, [(0, 0), (1, 1)], constant_values=-1))
+
+
+def check_between_guards(source, target, **inputs):
+    expected = as_tuple(numpy_evaluate(source, **inputs))
+    outputs = [Guarded(np.shape(x), x.dtype) for x in expected]
+    out = tuple(guarded.array for guarded in outputs)
+    guarded_inputs = {name: Guarded.copy_of(x).array for name, x in inputs.items()}
+    context_for(target).compile(source)(**guarded_inputs, out=out if len(out) > 1 else out[0])
+    for guarded, right in zip(outputs, expected, strict=True):
+        assert np.array_equal(guarded.array, right)
+        guarded.assert_only_elements_were_written()
+
+
+@pytest.mark.parametrize("reduction", ["sum", "max", "argmax"])
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((3, 2_000_000), 0),
+        ((32, 3, 50176), 1),
+        ((8, 700_001), 0),
+        ((1_500_000, 3), 1),
+        ((300_000, 16), 1),
+        ((200_000, 24), 1),
+        ((100_000, 3, 17), 1),
+        ((2, 800_000, 3), 0),
+    ],
+)
+def test_a_streamed_output_beside_a_reduction(shape, axis, reduction, values):
+    x = values["float32"][: np.prod(shape)].reshape(shape)
+    check_between_guards(f"x * 2, {reduction}(x, axis={axis})", TARGETS[-1], x=x)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize("n", [*range(200, 1100, 37), 1000])
+def test_a_transposed_operand_of_a_reduction_in_parts(n, dtype, values):
+    a, b = values["uint8"][: 2 * n * n].astype(dtype).reshape(2, n, n)
+    check_between_guards("sum(a * b.T)", TARGETS[n % len(TARGETS)], a=a, b=b)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 5, 12, 16, 17, 23, 31, 33, 40])
+@pytest.mark.parametrize(
+    "source", ["sum(a * b.T)", "argmax(a + b.T)", "c = (a + b.T) % 3; sum(c * c[:, ::-1])"]
+)
+def test_parts_that_cut_a_short_transposed_axis(source, rows, values):
+    a, b = values["int16"][: 2 * rows * 30_011].reshape(2, rows, -1)
+    check_between_guards(source, TARGETS[-1], a=a, b=b.reshape(-1, rows))
