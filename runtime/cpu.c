@@ -2,6 +2,7 @@
 
 #include "runtime/cgroup.h"
 #include "runtime/threads.h"
+#include "runtime/x86.h"
 #include "support/error.h"
 
 #include <omp.h>
@@ -36,14 +37,7 @@ kerna_status kn_parse_target(const char *name, kn_target *target) {
 
 bool kn_cpu_runs(kn_target target) {
 #if defined(__x86_64__)
-    /* The caller may be a constructor that runs before the compiler's own. */
-    __builtin_cpu_init();
-    switch (target) {
-    case KN_X86_64_V2: return __builtin_cpu_supports("x86-64-v2");
-    case KN_X86_64_V3: return __builtin_cpu_supports("x86-64-v3");
-    case KN_X86_64_V4: return __builtin_cpu_supports("x86-64-v4");
-    default: return false;
-    }
+    return kn_x86_runs(kn_x86_own_features(), target);
 #else
     return target == KN_AARCH64;
 #endif

@@ -22,5 +22,6 @@ library_sources += files(
   'pool.c',
   'stream.c',
   'threads.c',
+  'x86.c',
 )
 library_deps += [openmp_dep, dependency('sleef'), dependency('threads')]

@@ -1,5 +1,6 @@
 #include "runtime/cgroup.h"
 #include "runtime/cpu.h"
+#include "runtime/x86.h"
 #include "support/arena.h"
 #include "tests/support/suite.h"
 
@@ -9,6 +10,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#if defined(__x86_64__)
+#include <sys/platform/x86.h>
+#endif
 
 START_TEST(targets_have_names) {
     const char *names[] = {"x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"};
@@ -22,11 +26,32 @@ START_TEST(targets_have_names) {
     ck_assert(!kn_target_from_name("", &target));
 }
 
+#if defined(__x86_64__)
+static const struct {
+    kn_x86_features features;
+    int levels; /* that it runs, from x86-64-v2 on */
+} x86_cases[] = {
+    {{0x7ED8320B, 0x209C01A9, 0x35C233FF, 0x07}, 2}, /* AVX2 */
+    {{0xFFFA3203, 0xF1BF07A9, 0x00C003F3, 0xE7}, 3},
+    {{0xFFFA3203, 0xF1BF07A9, 0x00C003F3, 0x07}, 2}, /* the system does not save AVX-512's registers */
+    {{0xFFFA3203, 0xF1BF07A9, 0x00C003F3, 0x03}, 1}, /* nor AVX's */
+    {{0xFFFA3203, 0x1C0D23A9, 0x00000121, 0xE7}, 2}, /* AVX-512 without BW, DQ and VL */
+    {{0xFFFA2203, 0xF1BF07A9, 0x00C003F3, 0xE7}, 1}, /* no FMA */
+    {{0x00982201, 0, 1, 0}, 1},
+    {{0x00082201, 0, 1, 0}, 0}, /* no SSE4.2 */
+};
+
+START_TEST(feature_bits_give_the_level) {
+    for (kn_target target = 0; target < KN_TARGET_COUNT; target++)
+        ck_assert_int_eq(kn_x86_runs(x86_cases[_i].features, target), (int)target < x86_cases[_i].levels);
+}
+#endif
+
 START_TEST(the_best_target_is_the_highest_that_runs) {
 #if defined(__x86_64__)
-    kn_target expected = __builtin_cpu_supports("avx512vl") ? KN_X86_64_V4
-                         : __builtin_cpu_supports("avx2")   ? KN_X86_64_V3
-                                                            : KN_X86_64_V2;
+    kn_target expected = CPU_FEATURE_ACTIVE(AVX512VL) ? KN_X86_64_V4
+                         : CPU_FEATURE_ACTIVE(AVX2)   ? KN_X86_64_V3
+                                                      : KN_X86_64_V2;
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++)
         ck_assert_int_eq(kn_cpu_runs(target), target <= expected);
 #else
@@ -104,6 +129,9 @@ START_TEST(the_tightest_quota_counts) {
 Suite *test_suite(void) {
     TCase *tests = tcase_create("cpu");
     tcase_add_test(tests, targets_have_names);
+#if defined(__x86_64__)
+    tcase_add_loop_test(tests, feature_bits_give_the_level, 0, KN_COUNT(x86_cases));
+#endif
     tcase_add_test(tests, the_best_target_is_the_highest_that_runs);
     tcase_add_test(tests, the_environment_sets_the_thread_count);
     tcase_add_loop_test(tests, the_tightest_quota_counts, 0, KN_COUNT(quota_cases));
