@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 /* Check forks each test, and in a child Kerna keeps the first thread out of OpenMP. So a loop test's second
  * turn is on a new thread. */
@@ -193,6 +194,43 @@ START_TEST(the_default_thread_count_respects_affinity) {
     kerna_context_free(context);
 }
 
+static bool runs_from(const kerna_options *options, const void *bundle, size_t length) {
+    kerna_context *context = NULL;
+    bool runs = !kerna_context_new(options, &context) &&
+                (!bundle || !kerna_load_bundle_bytes(context, bundle, length)) &&
+                context_runs_chain(context, 0);
+    kerna_context_free(context);
+    return runs;
+}
+
+/* Returns false before Linux 6.3, which has no such rule. */
+static bool forbid_new_executable_pages(void) {
+    enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+    return prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0L, 0L, 0L) == 0;
+}
+
+static bool loads_from_every_source_when_hardened(void *folder) {
+    if (!forbid_new_executable_pages()) return true;
+    kerna_context *context = context_with(OPTIONS(.threads = 1));
+    kerna_program *program = NULL;
+    size_t length = 0;
+    void *bundle =
+        parse_chain(context, 0, &program) ? NULL : bundle_of(context, program, chain_inputs, &length);
+    int descriptors = count_entries("/proc/self/fd");
+    bool loads = bundle && runs_from(OPTIONS(.jit = -1), bundle, length) &&
+                 runs_from(OPTIONS(.cache_dir = folder), NULL, 0) &&
+                 runs_from(OPTIONS(.cache_dir = folder, .jit = -1), NULL, 0);
+    free(bundle);
+    return loads && count_entries("/proc/self/fd") == descriptors &&
+           count_lines("/proc/self/maps", "memfd:kerna") == 0;
+}
+
+START_TEST(kernels_load_where_no_page_may_become_executable) {
+    path folder = make_folder();
+    ck_assert(holds_in_child(loads_from_every_source_when_hardened, folder.text));
+    remove_folder(&folder);
+}
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("state");
     tcase_add_loop_test(tests, results_are_right_inside_the_hosts_region, 0, 2);
@@ -203,5 +241,6 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, results_do_not_depend_on_the_float_mode, 0, COUNT_OF(sensitive_programs));
     tcase_add_test(tests, signal_handlers_and_the_mask_are_kept);
     tcase_add_test(tests, the_default_thread_count_respects_affinity);
+    tcase_add_test(tests, kernels_load_where_no_page_may_become_executable);
     return test_suite_of("state", tests);
 }
