@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -74,14 +75,30 @@ static void set_plan(kerna_context *context, const char *name) {
         kn_raise(KERNA_ERROR_VALUE, "unknown plan '%s': the plans are specialized and general", name);
 }
 
-/* Under sudo, HOME may be another user's, and a cache made there would lock that user out. */
+/* The facts of a path, or else of the nearest folder above it that exists. */
+static struct stat nearest_existing(kn_arena *arena, const char *path) {
+    struct stat facts = {0};
+    char *rest = kn_arena_format(arena, "%s", path);
+    while (stat(rest, &facts) != 0 && strlen(rest) > 1) rest = dirname(rest);
+    return facts;
+}
+
+/* Under sudo, the variables may be another user's, whom a cache that root made would lock out. A folder
+ * that all may write, such as /tmp, counts as belonging to the owner of HOME. */
+static bool would_lock_out_user(kn_arena *arena, const char *folder, const char *home) {
+    if (geteuid() != 0) return false;
+    struct stat parent = nearest_existing(arena, folder);
+    bool is_shared = parent.st_mode & (S_IWGRP | S_IWOTH);
+    return parent.st_uid != 0 || (is_shared && home && nearest_existing(arena, home).st_uid != 0);
+}
+
 static const char *default_cache_folder(kn_arena *arena) {
-    const char *caches = variable("XDG_CACHE_HOME"), *home = variable("HOME");
-    if (caches && caches[0] == '/') return kn_arena_format(arena, "%s/kerna", caches);
-    struct stat facts;
-    bool has_home =
-        home && home[0] == '/' && stat(home, &facts) == 0 && (geteuid() != 0 || facts.st_uid == 0);
-    return has_home ? kn_arena_format(arena, "%s/.cache/kerna", home) : "";
+    const char *caches = variable("XDG_CACHE_HOME"), *home = variable("HOME"), *folder = NULL;
+    if (caches && caches[0] == '/')
+        folder = kn_arena_format(arena, "%s/kerna", caches);
+    else if (home && home[0] == '/' && access(home, F_OK) == 0)
+        folder = kn_arena_format(arena, "%s/.cache/kerna", home);
+    return folder && !would_lock_out_user(arena, folder, home) ? folder : "";
 }
 
 static void set_disk(setup *s) {

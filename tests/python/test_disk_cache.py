@@ -205,6 +205,39 @@ def test_a_cache_that_another_user_owns_is_ignored(run, cache):
     assert run() == (count, 0)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize(
+    ("home", "caches", "is_used"),
+    [
+        ("user", None, False),
+        ("user", "user/.cache", False),
+        ("root", "user", False),
+        ("root", "user/not/yet/made", False),
+        ("root", "link", False),
+        ("user", "shared", False),
+        ("user", "shared/not-yet-made", False),
+        ("root", None, True),
+        ("root", "shared", True),
+        ("user", "root/caches", True),
+    ],
+)
+def test_root_leaves_nothing_in_a_users_way(run, tmp_path, home, caches, is_used):
+    for name in ["root", "user", "shared"]:
+        (tmp_path / name).mkdir(mode=0o755)
+    os.chown(tmp_path / "user", 12345, 12345)
+    (tmp_path / "shared").chmod(0o1777)
+    (tmp_path / "link").symlink_to("user")
+    before = set(tmp_path.rglob("*"))
+    env = {
+        **os.environ,
+        "HOME": str(tmp_path / home),
+        "XDG_CACHE_HOME": str(tmp_path / caches) if caches else "",
+    }
+    del env["KERNA_CACHE_DIR"]
+    run(env=env)
+    assert (set(tmp_path.rglob("*")) != before) == is_used
+
+
 def test_the_size_is_capped_and_the_oldest_go_first(cache, monkeypatch):
     most = 16
     monkeypatch.setenv("KERNA_CACHE_BYTES", str(most * 4096))
