@@ -42,17 +42,35 @@ static const char *fault_in_pattern(const kerna_array *array) {
     return pattern->pointers && pattern->count && !pattern->indices ? "has pointers but no indices" : NULL;
 }
 
+static const char sets_reserved[] = "sets `reserved`, which must be NULL";
+
 static kerna_status check_readable(const kn_operands *operands, size_t index, const kerna_array *array) {
     if (array->rank > KERNA_MAX_RANK)
         return refuse(operands, index, KERNA_ERROR_LIMIT, "has a rank above the limit of 32");
     if (array->rank < 0 || (array->rank && !array->shape))
         return refuse(operands, index, KERNA_ERROR_VALUE, "has a negative rank, or no shape");
-    if (array->reserved)
-        return refuse(operands, index, KERNA_ERROR_VALUE, "sets `reserved`, which must be NULL");
+    if (array->reserved) return refuse(operands, index, KERNA_ERROR_VALUE, sets_reserved);
     if (array->flags & KERNA_ARRAY_WEAK && !array->data)
         return refuse(operands, index, KERNA_ERROR_VALUE, "is a weak scalar with no value");
     const char *fault = array->pattern ? fault_in_pattern(array) : NULL;
     return fault ? refuse(operands, index, KERNA_ERROR_VALUE, fault) : KERNA_OK;
+}
+
+/* Of an output that Kerna lays out, only these members are read. */
+static kerna_status check_undescribed(const kn_operands *operands, size_t index, const kerna_array *output) {
+    if (output->reserved) return refuse(operands, index, KERNA_ERROR_VALUE, sets_reserved);
+    if (output->flags & ~(uint32_t)KERNA_ARRAY_OWN_PATTERN)
+        return refuse(operands, index, KERNA_ERROR_VALUE,
+                      "has no dtype, so it can have no flag but KERNA_ARRAY_OWN_PATTERN");
+    return KERNA_OK;
+}
+
+static kerna_status check_members(const kn_operands *operands, size_t index) {
+    if (index < operands->input_count) return check_readable(operands, index, &operands->inputs[index]);
+    if (!operands->outputs) return KERNA_OK;
+    const kerna_array *output = &operands->outputs[index - operands->input_count];
+    return output->dtype == KERNA_DTYPE_NONE ? check_undescribed(operands, index, output)
+                                             : check_readable(operands, index, output);
 }
 
 kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key) {
@@ -61,7 +79,7 @@ kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key) {
     size_t count = 0;
     for (size_t i = 0; i < operands->input_count + operands->output_count; i++) {
         const kerna_array *array = operand(operands, i);
-        kerna_status status = check_readable(operands, i, array);
+        kerna_status status = check_members(operands, i);
         if (status != KERNA_OK) return status;
         if (count > KN_COUNT(words) - MOST_FOR_ONE) {
             *key = kn_hash_bytes(words, count * sizeof *words);

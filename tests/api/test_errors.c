@@ -1,6 +1,7 @@
 /* Bad programs and bad operands get a status and a message, and nothing is written. */
 #include "tests/api/fixture.h"
 
+#include <kerna/deploy.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -107,6 +108,39 @@ static void *fail_to_parse(void *context) {
     return strstr(kerna_last_error(), "theirs") ? context : NULL;
 }
 
+static void check_undescribed_output(kerna_array input, kerna_array output, const char *cause) {
+    kerna_program *program = parsed("twice = a * 2; twice");
+    kerna_array fine = {.flags = KERNA_ARRAY_OWN_PATTERN};
+    assert_ok(kerna_run(program, &input, 1, &fine, 1)); /* so that a plan is remembered */
+    kerna_array_free(&fine);
+
+    kerna_call *call = NULL;
+    kerna_bundler *bundler = NULL;
+    assert_fails(kerna_run(program, &input, 1, &output, 1), KERNA_ERROR_VALUE, cause);
+    ck_assert_ptr_null(output.owner);
+    assert_fails(kerna_prepare(program, &input, 1, &output, 1, &call), KERNA_ERROR_VALUE, cause);
+    assert_fails(kerna_bind(program, &input, 1, &output, 1, &call), KERNA_ERROR_VALUE, cause);
+    assert_ok(kerna_bundler_new(test_context(), NULL, &bundler));
+    assert_fails(kerna_bundler_add(bundler, program, &input, 1, &output, 1, NULL), KERNA_ERROR_VALUE, cause);
+    kerna_bundler_free(bundler);
+    if (!input.pattern) return;
+    assert_ok(kerna_bind(program, &input, 1, NULL, 1, &call));
+    assert_fails(kerna_call_run(call, (const void *[]){&input}, (void *[]){&output}, NULL, 0),
+                 KERNA_ERROR_VALUE, cause);
+    kerna_call_free(call);
+}
+
+START_TEST(an_output_to_allocate_has_its_flags_and_reserved_checked) {
+    kerna_pattern diagonal = {KERNA_CSR, KERNA_INT32, 2, (int32_t[]){0, 1, 2}, (int32_t[]){0, 1}};
+    kerna_array input = ARRAY(float_ramp(4, 0, 1), KERNA_FLOAT32, 2, 2);
+    input.pattern = _i ? &diagonal : NULL;
+    check_undescribed_output(input, (kerna_array){.reserved = &input}, "output 'twice' sets `reserved`");
+    for (uint32_t flag = 1; flag; flag *= 2) {
+        if (flag != KERNA_ARRAY_OWN_PATTERN)
+            check_undescribed_output(input, (kerna_array){.flags = flag}, "can have no flag");
+    }
+}
+
 START_TEST(each_thread_has_its_own_message) {
     assert_fails(try_evaluate("mine(a)", NULL, 0), KERNA_ERROR_SYNTAX, "mine");
     pthread_t thread;
@@ -125,6 +159,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, malformed_inputs_are_named);
     tcase_add_test(tests, unusable_outputs_are_refused);
     tcase_add_test(tests, outputs_that_overlap_each_other_are_refused);
+    tcase_add_loop_test(tests, an_output_to_allocate_has_its_flags_and_reserved_checked, 0, 2);
     tcase_add_test(tests, a_failed_run_keeps_no_outputs);
     tcase_add_test(tests, each_thread_has_its_own_message);
     return suite;
