@@ -52,7 +52,8 @@ need_python_packages() {
 
 need_build_packages() {
     need_system_packages build-essential ca-certificates check libdlpack-dev libjansson-dev libsleef-dev \
-        libunistring-dev libxxhash-dev libzip-dev llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv
+        libunistring-dev libxxhash-dev libzip-dev llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv \
+        zlib1g-dev
 }
 
 need_build_tools() {

@@ -50,12 +50,12 @@ bool attempt(void (*work)(void *), void *argument) {
         work(argument);
         has_succeeded = true;
     }
-    escape = NULL;
-    while (held_count > 0) {
+    while (held_count > 0) { /* Releasing one may let go of others, as closing a stream frees its state. */
         struct holding *last = &held[--held_count];
         if (!has_succeeded) last->release(last->resource);
         *last = (struct holding){0};
     }
+    escape = NULL;
     if (!has_succeeded) require_fit_to_show(message);
     return has_succeeded;
 }

@@ -1,4 +1,4 @@
-/* An input is a Matrix Market file, which is what the command takes any file for that is not NumPy's. */
+/* An input is a Matrix Market file, plain or in gzip: what the command takes any file for but NumPy's. */
 #include "operand_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {

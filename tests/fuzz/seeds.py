@@ -3,6 +3,7 @@
 KERNA_COMMAND is the command of the fuzzers' own build, since another build's bundles are set aside unread.
 """
 
+import gzip
 import io
 import json
 import os
@@ -118,6 +119,7 @@ def matrix_market():
             yield written(scipy.io.mmwrite, values)
             yield written(scipy.io.mmwrite, sp.coo_array(values), comment="a remark")
         yield written(scipy.io.mmwrite, sp.coo_array(matrix), field="pattern").replace(b"\n", b"\r\n")
+        yield gzip.compress(written(scipy.io.mmwrite, sp.coo_array(matrix)), mtime=0)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,17 @@ def with_members(**members):
         (with_members(outputs=["c"]), "the name of the input that it replaces"),
         (with_members(hints=[]), '"hints" must be a string'),
         ("\0", "NUL byte"),
+        (with_members(inputs={"a": np.nan, "b": 2}), 'a bare NaN; write "nan", with the quotes'),
+        (with_members(inputs={"a": np.inf, "b": 2}), 'a bare Infinity; write "inf"'),
+        (with_members(inputs={"a": -np.inf, "b": 2}), 'a bare -Infinity; write "-inf"'),
+        (SCALE.replace("3", "nan"), 'a bare nan; write "nan"'),
+        (SCALE.replace("3", "-nan"), 'a bare -nan; write "nan"'),
+        (SCALE.replace("3", "+Inf"), 'a bare +Inf; write "inf"'),
+        (SCALE.replace("3", "-inf"), 'a bare -inf; write "-inf"'),
+        (SCALE.replace("3", "True"), "a bare True; write true"),
+        (SCALE.replace("3", "None"), "a bare None; write null"),
+        (SCALE.replace("3", "3 true"), "expected near 'true'"),
+        (SCALE.replace("3", "nano"), "invalid token near 'nano'"),
         (with_members(hints='\\"', outputs=[[]] * 20), "more lists and objects"),
         pytest.param(with_members(outputs=[0] * 4_000_100), "limit of 4,000,000", id="many outputs"),
     ],
@@ -83,6 +94,16 @@ def test_a_bad_line_is_named_and_leaves_the_old_bundle(line, cause):
     message = refuse("precompile", "m.jsonl", "-o", "m.kerna")
     assert message.startswith("kerna: m.jsonl: line 3")
     assert cause in message
+
+
+@pytest.mark.parametrize("spelling", ["nan", "inf", "-inf"])
+def test_the_spelling_that_is_advised_works(spelling):
+    assert precompile(SCALE.replace("3", f'"{spelling}"'))
+
+
+def test_python_passes_on_the_advice():
+    with pytest.raises(ValueError, match='a bare NaN; write "nan"'):
+        kerna.precompile(SCALE.replace("3", "NaN").encode())
 
 
 def test_other_mistakes():

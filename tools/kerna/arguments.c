@@ -1,7 +1,7 @@
 #include "arguments.h"
 
 #include "fail.h"
-#include "scan.h"
+#include "formats.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -30,6 +30,7 @@ static const char help[] =
     "  a=data.npz, a=data.npz:counts     a member of a NumPy archive, by default the one of the input's "
     "name\n"
     "  s=graph.npz, s=graph.mtx          a sparse matrix from scipy.sparse.save_npz, or Matrix Market\n"
+    "  s=graph.mtx.gz                    Matrix Market, compressed with gzip\n"
     "  k=2.5                             a number, which takes the dtype of the array it meets\n"
     "  'a=float32[1000,500]'             a spec, filled with seeded random values\n"
     "  'a=float32[1000,500]:order=F'     the same, in Fortran order\n"
@@ -38,8 +39,8 @@ static const char help[] =
     "\n"
     "Options:\n"
     "  -f, --file FILE           read the program from a file, or with - from standard input\n"
-    "  -o, --output [NAME=]FILE  run: save an output as .npy, .npz or .mtx; repeat it, or give one .npz for "
-    "all\n"
+    "  -o, --output [NAME=]FILE  run: save an output as .npy, .npz, .mtx or .mtx.gz; repeat it, or give one\n"
+    "                            .npz for all\n"
     "                            precompile: the bundle to write\n"
     "      --stage STAGE         dump: plan (the default), ir, opt or asm\n"
     "      --seconds S           bench: how long to keep running (default 1)\n"

@@ -7,19 +7,19 @@
 #include <stdlib.h>
 
 /* A message may quote a file, and a terminal would obey its control characters. */
-static void report(const char *format, va_list arguments) {
+static void report(const char *label, const char *format, va_list arguments) {
     char *message = NULL;
     if (vasprintf(&message, format, arguments) < 0) message = NULL;
     for (char *at = message; at && *at; at++)
         if (iscntrl((unsigned char)*at) && *at != '\n') *at = '?';
-    warnx("%s", message ? message : "out of memory");
+    warnx("%s%s", label, message ? message : "out of memory");
     free(message);
 }
 
 void fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    report(format, arguments);
+    report("", format, arguments);
     va_end(arguments);
     exit(EXIT_FAILURE);
 }
@@ -27,10 +27,17 @@ void fail(const char *format, ...) {
 void fail_usage(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    report(format, arguments);
+    report("", format, arguments);
     va_end(arguments);
     fputs("Try 'kerna --help'.\n", stderr);
     exit(2);
+}
+
+void warn_user(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report("warning: ", format, arguments);
+    va_end(arguments);
 }
 
 void check(kerna_status status) {

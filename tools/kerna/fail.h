@@ -9,6 +9,8 @@
 _Noreturn void fail(const char *format, ...) PRINTF_LIKE(1);
 /* For a command line that makes no sense. Exits with status 2. */
 _Noreturn void fail_usage(const char *format, ...) PRINTF_LIKE(1);
+/* Prints a warning, and returns. */
+void warn_user(const char *format, ...) PRINTF_LIKE(1);
 /* Fails with the library's message, unless the status is KERNA_OK. */
 void check(kerna_status status);
 /* Fails if anything printed so far could not be written. */

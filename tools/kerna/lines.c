@@ -1,5 +1,7 @@
 #include "lines.h"
 
+#include "formats.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -27,6 +29,7 @@ static int split_line(lines *lines) {
     bool in_word = false, in_comment = false;
     lines->word_count = 0;
     while ((byte = next_byte(lines->file)) != '\n' && byte != EOF) {
+        if (!lines->is_recognized && (!byte || length >= MOST_LINE_BYTES)) refuse_format(lines->path);
         if (!byte) lines_fail(lines, "it has a NUL byte, so it is not ASCII or UTF-8 text");
         in_comment |= byte == lines->comment;
         if (in_comment || isspace(byte)) {

@@ -11,7 +11,8 @@ enum { MOST_WORDS = 6, MOST_LINE_BYTES = 1024 };
 typedef struct lines {
     FILE *file;
     const char *path;
-    char comment; /* if set, it and the rest of its line are left out */
+    bool is_recognized; /* until it is set, a line that is not text means a file of an unknown format */
+    char comment;       /* if set, it and the rest of its line are left out */
     int64_t number;
     int word_count; /* which may pass MOST_WORDS */
     char *words[MOST_WORDS];

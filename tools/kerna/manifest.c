@@ -1,15 +1,15 @@
 #include "manifest.h"
 
 #include "fail.h"
+#include "manifest_lines.h"
 #include "number.h"
 #include "session.h"
 #include "spec.h"
 
+#include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MOST_LINE_BYTES = 256 << 20 };
 
 /* An operand's description, and a number's value */
 typedef struct described {
@@ -147,69 +147,58 @@ static void add_entry(entry *e, kerna_context *context, kerna_bundler *bundler) 
     kerna_program_free(e->program);
 }
 
-/* Jansson's tree can take 45 times its text, so what has more parts than any call is refused before that. */
-static void check_part_count(const char *text, const char *where) {
-    enum { MOST_GROUPS = 16, MOST_COMMAS = 4000000 + 16 };
-    size_t groups = 0, commas = 0;
-    bool is_quoted = false;
-    for (const char *at = text; *at; at += 1 + (is_quoted && at[0] == '\\' && at[1])) {
-        is_quoted ^= *at == '"';
-        groups += !is_quoted && (*at == '[' || *at == '{');
-        commas += !is_quoted && *at == ',';
-        if (groups > MOST_GROUPS) fail("%s: it has more lists and objects than one call has", where);
-        if (commas > MOST_COMMAS) fail("%s: it passes the limit of 4,000,000 inputs and outputs", where);
+/* Words that Python, JavaScript and C print, and that JSON lacks. They match in any letter case. */
+static const struct {
+    const char *word, *spelling;
+} foreign_words[] = {
+    {"nan", "\"nan\", with the quotes"},
+    {"-nan", "\"nan\", with the quotes"},
+    {"inf", "\"inf\", with the quotes"},
+    {"infinity", "\"inf\", with the quotes"},
+    {"-inf", "\"-inf\", with the quotes"},
+    {"-infinity", "\"-inf\", with the quotes"},
+    {"true", "true"},
+    {"false", "false"},
+    {"none", "null"},
+};
+
+/* Fails with the right spelling if Jansson stopped at such a word. It stops after a sign, or else after the
+ * word. */
+static void refuse_foreign_word(const char *text, const json_error_t *error, const char *where) {
+    const char *start = text + error->position, *end = start;
+    while (start > text && isalpha((unsigned char)start[-1])) start--;
+    if (start > text && strchr("+-", start[-1])) start--;
+    while (isalpha((unsigned char)*end)) end++;
+    const char *word = start + (*start == '+');
+    for (size_t i = 0; i < sizeof foreign_words / sizeof *foreign_words; i++) {
+        const char *known = foreign_words[i].word, *spelling = foreign_words[i].spelling;
+        size_t length = strlen(known);
+        if (word + length == end && strncasecmp(word, known, length) == 0 &&
+            strncmp(word, spelling, length) != 0)
+            fail("%s, column %d: not JSON: it has a bare %.*s; write %s", where, error->column,
+                 (int)(end - start), start, spelling);
     }
 }
 
 static json_t *parse_json(const char *text, const char *where) {
-    check_part_count(text, where);
     json_error_t error;
     json_t *value = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
     if (value) return value;
     enum json_error_code code = json_error_code(&error);
+    if (code == json_error_invalid_syntax) refuse_foreign_word(text, &error, where);
     fail("%s, column %d: not JSON: %s%s", where, error.column, error.text,
          code == json_error_premature_end_of_input ? "; each call must be whole on one line"
          : code == json_error_numeric_overflow     ? "; put the number in quotes"
                                                    : "");
 }
 
-typedef struct line {
-    char *text;
-    size_t length, room;
-} line;
-
-static void add_byte(line *l, char byte) {
-    if (l->length == l->room) {
-        char *earlier = l->text;
-        l->text = allocate(l->room = 2 * l->room + 256, 1);
-        if (earlier) memcpy(l->text, earlier, l->length);
-        free(earlier);
-    }
-    l->text[l->length++] = byte;
-}
-
-/* A line ends in LF, CRLF or CR. Returns false at the end of the file. */
-static bool read_line(FILE *file, const char *where, line *l) {
-    int byte;
-    for (l->length = 0; (byte = getc_unlocked(file)) != EOF && byte != '\n' && byte != '\r';) {
-        if (byte == '\0') fail("%s: it has a NUL byte; a manifest is text in UTF-8, not UTF-16", where);
-        if (l->length == MOST_LINE_BYTES) fail("%s: the line passes the limit of 256 MiB", where);
-        add_byte(l, (char)byte);
-    }
-    if (ferror(file)) fail("%s: cannot read it: %m", where);
-    int next = byte == '\r' ? getc_unlocked(file) : '\n';
-    if (next != '\n') ungetc(next, file);
-    add_byte(l, '\0');
-    return byte != EOF || l->length > 1;
-}
-
 size_t manifest_read(FILE *file, const char *path, kerna_context *context, kerna_bundler *bundler) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    line l = {0};
+    manifest_line l = {0};
     size_t count = 0;
     for (size_t line_number = 1, goes_on = true; goes_on; line_number++) {
         char *where = format_text("%s: line %zu", path, line_number);
-        goes_on = read_line(file, where, &l);
+        goes_on = manifest_line_read(file, where, &l);
         /* Files that were joined have a mark on later lines too. */
         const char *text = l.text + (strncmp(l.text, byte_order_mark, 3) == 0 ? 3 : 0);
         if (text[strspn(text, " \t")]) {

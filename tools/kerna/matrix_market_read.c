@@ -1,9 +1,10 @@
+#include "formats.h"
 #include "lines.h"
 #include "matrix_market.h"
+#include "number.h"
 #include "scan.h"
 #include "triplets.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,9 +31,8 @@ static void read_banner(reader *r) {
     lines *lines = &r->lines;
     const char *start = lines_next(lines) ? lines->words[0] : "";
     scan_token(&start, "\uFEFF");
-    if (strcasecmp(start + strspn(start, "%"), "MatrixMarket") != 0)
-        fail("%s: not a Matrix Market file, which starts with %%%%MatrixMarket, nor a .npy or .npz file",
-             lines->path);
+    if (strcasecmp(start + strspn(start, "%"), "MatrixMarket") != 0) refuse_format(lines->path);
+    lines->is_recognized = true;
     if (lines->word_count != 5)
         lines_fail(lines, "expected a banner such as '%%%%MatrixMarket matrix coordinate real general'");
     choose(lines, 1, (const char *[]){"matrix", NULL}, "matrix");
@@ -56,14 +56,18 @@ static void expect_words(const lines *lines, int count, const char *expected) {
                    lines->word_count == 1 ? "" : "s");
 }
 
+static whole_number parse_whole(const lines *lines, int word, const char *what) {
+    whole_number number;
+    if (!number_parse_whole(lines->words[word], &number))
+        lines_fail(lines, "%s must be a whole number, not '%s'", what, lines->words[word]);
+    return number;
+}
+
 static int64_t parse_integer(const lines *lines, int word, const char *what, int64_t least, int64_t most) {
-    char *end = NULL;
-    errno = 0;
-    int64_t value = strtoll(lines->words[word], &end, 10);
-    if (*end) lines_fail(lines, "%s must be a whole number, not '%s'", what, lines->words[word]);
-    if (errno || value < least || value > most)
+    whole_number value = parse_whole(lines, word, what);
+    if (value < least || value > most)
         lines_fail(lines, "%s is %s, outside %" PRId64 " to %" PRId64, what, lines->words[word], least, most);
-    return value;
+    return (int64_t)value;
 }
 
 static void read_sizes(reader *r) {
@@ -95,11 +99,10 @@ static uint64_t parse_value(const reader *r) {
     if (r->field == PATTERN) return bits_of(1);
     if (r->field == INTEGER) return (uint64_t)parse_integer(lines, word, "the value", INT64_MIN, INT64_MAX);
     if (r->field == UNSIGNED_INTEGER) {
-        errno = 0;
-        uint64_t value = strtoull(text, &end, 10);
-        if (*end || errno || *text == '-')
+        whole_number value = parse_whole(lines, word, "the value");
+        if (value < 0 || value > UINT64_MAX)
             lines_fail(lines, "'%s' is not an unsigned integer of 64 bits", text);
-        return value;
+        return (uint64_t)value;
     }
     double value = strtod(text, &end);
     if (end > text && (*end == 'D' || *end == 'd')) { /* Fortran's exponent */

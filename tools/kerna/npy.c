@@ -1,6 +1,7 @@
 #include "npy.h"
 
 #include "fail.h"
+#include "formats.h"
 #include "npy_header.h"
 
 #include <ctype.h>
@@ -28,8 +29,7 @@ static void read_magic(FILE *file, const char *path) {
     char start[MAGIC_BYTES] = {0};
     size_t got = read_up_to(file, path, start, sizeof start);
     if (got == 0) fail("%s: the file is empty", path);
-    if (memcmp(start, magic, got) == 0) return;
-    fail("%s: not a .npy file: it does not start with \\x93NUMPY; write it with numpy.save", path);
+    if (memcmp(start, magic, got) != 0) refuse_format(path);
 }
 
 static uint32_t read_header_length(FILE *file, const char *path, size_t *prefix_bytes) {
@@ -103,8 +103,10 @@ void npy_load_elements(FILE *file, const char *path, kerna_context *context, arr
     check_data_bytes(path, array, read_up_to(file, path, array->data, array_bytes(array)));
 }
 
-void npy_read_text(FILE *file, const char *path, char *text, size_t size) {
-    free(read_header(file, path, &(size_t){0}));
+bool npy_read_text(FILE *file, const char *path, char *text, size_t size) {
+    char *header = read_header(file, path, &(size_t){0});
+    bool is_text = npy_header_is_text(header);
+    free(header);
     size_t length = 0;
     for (size_t seen = 0; seen < sizeof(uint32_t) * (size - 1) && length < size - 1; seen++) {
         int byte = getc(file);
@@ -112,6 +114,7 @@ void npy_read_text(FILE *file, const char *path, char *text, size_t size) {
         if (byte) text[length++] = (char)(isprint(byte) ? byte : '?');
     }
     text[length] = '\0';
+    return is_text;
 }
 
 /* Takes over the header's dictionary. */

@@ -11,8 +11,9 @@ void npy_read_layout(FILE *file, const char *path, array *array);
 void npy_read_sized_layout(FILE *file, const char *path, uint64_t size, array *array);
 /* Goes on to give the array its elements. A large regular file is mapped, and anything else is read. */
 void npy_load_elements(FILE *file, const char *path, kerna_context *context, array *array);
-/* Reads a whole file that holds one ASCII string, as bytes or as Unicode, cut to fit. */
-void npy_read_text(FILE *file, const char *path, char *text, size_t size);
+/* Reads a whole file that holds one ASCII string, as bytes or as Unicode, cut to fit. Returns false if
+ * its dtype is not a string's. */
+bool npy_read_text(FILE *file, const char *path, char *text, size_t size);
 
 /* What comes before the elements of an array or the bytes of a string. The caller frees it. */
 char *npy_start(const array *array, size_t *length);

@@ -121,6 +121,10 @@ void npy_header_parse(const char *text, const char *path, array *array) {
     check_shape(&parser, array_make_dense(array, parser.fortran_order));
 }
 
+bool npy_header_is_text(const char *text) {
+    return strstr(text, "|S") || strstr(text, "<U") || strstr(text, ">U");
+}
+
 char *npy_header_format(const array *array) {
     char shape[KERNA_MAX_RANK * sizeof "9223372036854775807, "] = "";
     int length = 0;

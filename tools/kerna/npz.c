@@ -27,6 +27,10 @@ static zip_int64_t locate(npz archive, const char *name) {
     return index;
 }
 
+bool npz_is_empty(npz archive) {
+    return zip_get_num_entries(archive.zip, 0) == 0;
+}
+
 bool npz_has(npz archive, const char *name) {
     return locate(archive, name) >= 0;
 }
@@ -104,11 +108,12 @@ array npz_read(npz archive, const char *name, kerna_context *context) {
     return array;
 }
 
-void npz_read_text(npz archive, const char *name, char *text, size_t size) {
+bool npz_read_text(npz archive, const char *name, char *text, size_t size) {
     member m;
     open_member(archive, name, &m);
-    npy_read_text(m.file, m.path, text, size);
+    bool is_text = npy_read_text(m.file, m.path, text, size);
     close_member(&m);
+    return is_text;
 }
 
 /* Returns its header, which the archive needs until it is closed. */

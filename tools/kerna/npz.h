@@ -12,6 +12,7 @@ typedef struct npz {
 
 npz npz_open(const char *path);
 void npz_close(npz archive);
+bool npz_is_empty(npz archive);
 bool npz_has(npz archive, const char *name);
 /* The names of the members that are .npy files, as "a, b", cut short if there are many. The caller frees it.
  */
@@ -22,8 +23,8 @@ array npz_read_layout(npz archive, const char *name);
 void npz_load_elements(npz archive, const char *name, kerna_context *context, array *array);
 /* Does both. */
 array npz_read(npz archive, const char *name, kerna_context *context);
-/* Reads a member that holds one short ASCII string. */
-void npz_read_text(npz archive, const char *name, char *text, size_t size);
+/* Reads a member that holds one short ASCII string. Returns false if its dtype is not a string's. */
+bool npz_read_text(npz archive, const char *name, char *text, size_t size);
 
 typedef struct npz_member {
     const char *name;

@@ -1,6 +1,8 @@
 #include "save.h"
 
 #include "fail.h"
+#include "formats.h"
+#include "gzip.h"
 #include "matrix_market.h"
 #include "npy.h"
 #include "output_files.h"
@@ -9,9 +11,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static bool is_matrix_market(const array *output, const char *path) {
-    return has_extension(path, ".mtx") || (array_is_sparse(output) && strcmp(path, "-") == 0);
+    return has_extension(path, ".mtx") || has_extension(path, ".mtx.gz") ||
+           (array_is_sparse(output) && strcmp(path, "-") == 0);
 }
 
 static void prepare_one(array *output, const char *name, const char *path) {
@@ -68,6 +72,19 @@ static bool write_archive(FILE *file, const saved *outputs, size_t count) {
     return written;
 }
 
+/* Nobody expects a format of a name such as /dev/stdout or /dev/fd/63. */
+static bool names_a_stream(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") == 0 ||
+           (!strchr(basename(path), '.') && lstat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+static void warn_of_extension(const saved *output) {
+    if (is_file_name(output->path) || names_a_stream(output->path)) return;
+    warn_user("%s is written in %s; the extensions that Kerna knows are " KNOWN_EXTENSIONS, output->path,
+              array_is_sparse(output->array) ? "SciPy's sparse NPZ format" : "NumPy's NPY format");
+}
+
 /* Writes the first output, or all that share its archive. Returns how many. */
 static size_t save_file(const saved *outputs, size_t count) {
     const char *path = outputs->path;
@@ -76,9 +93,11 @@ static size_t save_file(const saved *outputs, size_t count) {
     if (is_matrix_market(outputs->array, path)) write = matrix_market_write;
     size_t taken = is_archive ? sharing(outputs, count) : 1;
     FILE *file = output_files_open(path);
+    if (has_extension(path, ".mtx.gz")) file = gzip_writer(file, path);
     if (!(is_archive ? write_archive(file, outputs, taken) : write(file, outputs->array)) ||
         fclose(file) != 0)
         fail("cannot write %s: %m", path);
+    warn_of_extension(outputs);
     return taken;
 }
 

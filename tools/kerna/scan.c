@@ -8,12 +8,8 @@
 #include <string.h>
 
 bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
-bool is_file_name(const char *text) {
-    return has_extension(text, ".npy") || has_extension(text, ".npz") || has_extension(text, ".mtx");
+    size_t length = strlen(path), wanted = strlen(extension);
+    return length >= wanted && strcasecmp(path + length - wanted, extension) == 0;
 }
 
 static void skip_space(const char **at) {

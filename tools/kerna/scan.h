@@ -6,10 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In any letter case. The extension includes its dot. */
+/* In any letter case. The extension starts with a dot, and may have more. */
 bool has_extension(const char *path, const char *extension);
-/* Whether it has the extension of a format that the command reads. */
-bool is_file_name(const char *text);
 
 bool scan_token(const char **at, const char *token);
 bool scan_end(const char **at);

@@ -189,19 +189,30 @@ typedef struct format {
     const char *name;
     int rank; /* of the values */
     void (*read)(reader *r);
+    const char *index_members[3]; /* which place the values; the unused ones are NULL */
 } format;
 
-static const format *read_format(npz archive) {
-    static const format formats[] = {{"csr", 1, read_csr},
-                                     {"csc", 1, read_csc},
-                                     {"coo", 1, read_coo},
-                                     {"dia", 2, read_dia},
-                                     {"bsr", 3, read_bsr}};
-    char name[16];
-    npz_read_text(archive, "format", name, sizeof name);
+static const format formats[] = {
+    {"csr", 1, read_csr, {"indptr", "indices"}},    {"csc", 1, read_csc, {"indptr", "indices"}},
+    {"coo", 1, read_coo, {"row", "col", "coords"}}, {"dia", 2, read_dia, {"offsets"}},
+    {"bsr", 3, read_bsr, {"indptr", "indices"}},
+};
+
+enum { FORMAT_NAME_SIZE = 16 };
+
+static const format *find_format(const char *name) {
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
         if (strcasecmp(name, formats[i].name) == 0) return &formats[i];
-    fail("%s: unknown sparse format '%s'; Kerna reads csr, csc, coo, dia and bsr", archive.path, name);
+    return NULL;
+}
+
+static const format *read_format(npz archive) {
+    char name[FORMAT_NAME_SIZE];
+    npz_read_text(archive, "format", name, sizeof name);
+    const format *format = find_format(name);
+    if (!format)
+        fail("%s: unknown sparse format '%s'; Kerna reads csr, csc, coo, dia and bsr", archive.path, name);
+    return format;
 }
 
 static void read_shape(const reader *r) {
@@ -219,8 +230,22 @@ static void read_shape(const reader *r) {
     array_free(&shape);
 }
 
+static bool has_index_member(npz archive, const format *format) {
+    for (size_t i = 0; i < sizeof format->index_members / sizeof *format->index_members; i++)
+        if (format->index_members[i] && npz_has(archive, format->index_members[i])) return true;
+    return false;
+}
+
+/* Dense archives use these names too. A matrix that lacks a member is still taken for one, so that the
+ * failure names what it lacks, but only if its format's name is SciPy's. */
 bool scipy_npz_is_matrix(npz archive) {
-    return npz_has(archive, "format") && (npz_has(archive, "shape") || npz_has(archive, "data"));
+    bool has_shape = npz_has(archive, "shape"), has_data = npz_has(archive, "data");
+    if (!npz_has(archive, "format") || !(has_shape || has_data)) return false;
+    char name[FORMAT_NAME_SIZE];
+    bool is_text = npz_read_text(archive, "format", name, sizeof name);
+    const format *format = find_format(name);
+    if (format) return has_index_member(archive, format);
+    return is_text && has_shape && has_data && npz_has(archive, "indptr") && npz_has(archive, "indices");
 }
 
 void scipy_npz_read(npz archive, kerna_context *context, array *array) {

@@ -1,6 +1,7 @@
 #include "spec.h"
 
 #include "fail.h"
+#include "formats.h"
 #include "scan.h"
 #include "sparse.h"
 
