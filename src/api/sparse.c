@@ -125,11 +125,12 @@ static void ready_selection(kn_sparse_run *run, size_t index, const kn_recipe *r
     const kn_ready_pattern *parent = &run->patterns[recipe->first];
     kn_matrix from = {parent->given, parent->picked_values ? parent->picked_values : input->data,
                       kerna_dtype_size(input->dtype)};
-    const int64_t *picked =
-        run->outputs
+    const int64_t *listed =
+        run->outputs && kn_needs_prelude(recipe)
             ? run_prelude(run, index, recipe->kind == KN_RECIPE_ROWS ? recipe->rows : recipe->columns)
             : NULL;
-    kn_matrix made = kn_pick_lines(&run->shop, recipe, from, picked, kn_owner_of(run, index));
+    kn_matrix made = run->outputs ? kn_pick_lines(&run->shop, recipe, from, listed, kn_owner_of(run, index))
+                                  : kn_estimate_lines(recipe, from);
     run->patterns[index] = (kn_ready_pattern){.given = made.pattern, .picked_values = made.values};
     put_in_order(run, index, recipe);
     tables[KN_TABLE_VALUES] = values_in_order(run, index, made.values, input->dtype);

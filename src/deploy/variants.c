@@ -61,7 +61,8 @@ static void take_preludes(varier *x, kn_call_request request) {
     request = (kn_call_request){request.operands, .sparse = &sparse, request.general};
     request.operands.outputs = NULL;
     for (sparse.prelude = 1; sparse.prelude < sparse.recipes.count; sparse.prelude++) {
-        if (sparse.recipes.items[sparse.prelude].is_picked) goes_through(take_plans(x, &request, false));
+        if (kn_needs_prelude(&sparse.recipes.items[sparse.prelude]))
+            goes_through(take_plans(x, &request, false));
     }
 }
 

@@ -1,5 +1,5 @@
 /* x[index], take and take_along_axis. */
-#include "sparse/sparsity.h"
+#include "sparse/recipes.h"
 
 static int64_t slice_bound(kn_lowerer *lowerer, kn_term bound, int64_t extent, int64_t lowest,
                            int64_t absent) {
@@ -92,14 +92,10 @@ static void add_array(kn_lowerer *lowerer, subscript *s, int axis, const kn_tens
 static void add_range(kn_lowerer *lowerer, subscript *s, int axis, int64_t start, int64_t step,
                       int64_t extent, bool keeps_axis) {
     if (kn_is_sparse(lowerer, s->x) && (extent != s->x->shape[axis] || step != 1)) {
-        kn_term first = kn_convert(lowerer, kn_weak_integer(lowerer, start, KN_FROM_SHAPES), KERNA_INT64);
-        kn_term spacing = kn_convert(lowerer, kn_weak_integer(lowerer, step, KN_FROM_SHAPES), KERNA_INT64);
-        kn_term offsets =
-            kn_apply2(lowerer, KN_OP_MULTIPLY, kn_term_of(kn_tensor_range(lowerer, extent)), spacing);
         kn_window along = {0};
         for (int i = 0; i < s->x->rank; i++)
             kn_window_add(lowerer, &along, i == axis ? extent : 1, 0, i == axis);
-        const kn_tensor *index = kn_apply2(lowerer, KN_OP_ADD, first, offsets).tensor;
+        const kn_tensor *index = kn_slice_places(lowerer, (kn_slice){start, step}, extent);
         s->x = kn_take_along(lowerer, s->x, axis, kn_tensor_view(lowerer, index, &along));
         start = 0;
         step = 1;

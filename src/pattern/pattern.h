@@ -71,9 +71,11 @@ typedef struct kn_matrix {
     size_t value_size;
 } kn_matrix;
 
-/* `picked` is in range. If it is NULL, the result has no arrays, and an estimate of the entries. */
-kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix from, const int64_t *picked,
+/* `listed` is in range, or NULL if the recipe has a slice. */
+kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix from, const int64_t *listed,
                         kn_pattern_owner owner);
+/* The same with no arrays, and an estimate of the entries. */
+kn_matrix kn_estimate_lines(const kn_recipe *recipe, kn_matrix from);
 
 /* derive.c: from canonical patterns to a canonical one, with its tables of origins. With no arrays, it only
  * bounds the entries. */

@@ -12,8 +12,10 @@ typedef struct target {
 
 typedef struct selection {
     kn_matrix from, made;
-    const int64_t *rows; /* or NULL for all */
-    /* If columns are picked: those in order, and for each run of 2 ** shift columns its first among them. */
+    bool picks_rows;
+    kn_slice slice;
+    const int64_t *listed; /* if there is no slice */
+    /* If columns are listed: those in order, and for each run of 2 ** shift columns its first among them. */
     const target *targets;
     const int64_t *buckets;
     int shift;
@@ -52,10 +54,41 @@ static const target *first_target(const selection *s, int64_t column, const targ
     return first;
 }
 
-/* These put a row's entries from `at` on. This one returns where they end. */
+/* A copy of a constant size is one instruction, where any other is a call. */
+static inline void put_entry(const selection *s, int64_t at, int64_t column, int64_t entry) {
+    size_t size = s->from.value_size;
+    char *to = (char *)s->made.values + at * size;
+    const char *from = (const char *)s->from.values + entry * size;
+    kn_set_index((void *)s->made.pattern.indices, s->made.pattern.is_wide, at, column);
+    switch (size) {
+    case sizeof(float): memcpy(to, from, sizeof(float)); break;
+    case sizeof(double): memcpy(to, from, sizeof(double)); break;
+    default: memcpy(to, from, size);
+    }
+}
+
+/* These three put a row's entries from `at` on, and the first two return where they end. A slice that runs
+ * backwards reads the row backwards, so that rising columns still rise. */
+static int64_t slice_columns(selection *s, int64_t row, int64_t at) {
+    const kn_pattern from = s->from.pattern;
+    const kn_slice slice = s->slice;
+    int64_t start = kn_row_start(&from, row), stop = kn_row_start(&from, row + 1);
+    for (int64_t i = 0; i < stop - start; i++) {
+        int64_t entry = slice.step > 0 ? start + i : stop - 1 - i, column = kn_column_of(&from, entry);
+        if (column < 0 || column >= from.columns) {
+            s->has_bad_column = true;
+            continue;
+        }
+        int64_t distance = column - slice.start, place = slice.step == 1 ? distance : distance / slice.step;
+        if (place < 0 || place >= s->made.pattern.columns || place * slice.step != distance) continue;
+        if (!s->is_counting) put_entry(s, at, place, entry);
+        at++;
+    }
+    return at;
+}
+
 static int64_t pick_columns(selection *s, int64_t row, int64_t at) {
     const kn_pattern from = s->from.pattern;
-    size_t size = s->from.value_size;
     for (int64_t entry = kn_row_start(&from, row), stop = kn_row_start(&from, row + 1); entry < stop;
          entry++) {
         int64_t column = kn_column_of(&from, entry);
@@ -65,9 +98,7 @@ static int64_t pick_columns(selection *s, int64_t row, int64_t at) {
         }
         const target *end = NULL;
         for (const target *to = first_target(s, column, &end); to < end && to->column == column; to++, at++) {
-            if (s->is_counting) continue;
-            kn_set_index((void *)s->made.pattern.indices, s->made.pattern.is_wide, at, to->place);
-            memcpy((char *)s->made.values + at * size, (const char *)s->from.values + entry * size, size);
+            if (!s->is_counting) put_entry(s, at, to->place, entry);
         }
     }
     return at;
@@ -90,18 +121,22 @@ static void prefetch_row(const selection *s, int64_t row) {
     __builtin_prefetch((const char *)s->from.values + start * s->from.value_size);
 }
 
+static int64_t picked_row(const selection *s, int64_t row) {
+    return s->slice.step ? s->slice.start + row * s->slice.step : s->listed[row];
+}
+
 static void make_rows(void *job, int thread, int64_t begin, int64_t end) {
     enum { ROWS_AHEAD = 8 };
     selection *s = job;
     for (int64_t row = begin; row < end; row++) {
-        if (s->rows) {
-            if (s->made.pattern.entries) prefetch_row(s, s->rows[KN_MIN(row + ROWS_AHEAD, end - 1)]);
-            copy_row(s, s->rows[row], s->starts[row]);
-        } else if (s->is_counting) {
-            s->starts[row + 1] = pick_columns(s, row, 0);
-        } else {
-            pick_columns(s, row, s->starts[row]);
+        if (s->picks_rows) {
+            if (s->made.pattern.entries) prefetch_row(s, picked_row(s, KN_MIN(row + ROWS_AHEAD, end - 1)));
+            copy_row(s, picked_row(s, row), s->starts[row]);
+            continue;
         }
+        int64_t at = s->is_counting ? 0 : s->starts[row];
+        int64_t stop = s->slice.step ? slice_columns(s, row, at) : pick_columns(s, row, at);
+        if (s->is_counting) s->starts[row + 1] = stop;
     }
     (void)thread;
 }
@@ -111,9 +146,9 @@ static void count_entries(kn_workshop *shop, selection *s, kn_pattern_owner owne
     int64_t rows = s->made.pattern.rows;
     s->starts = kn_workshop_take(shop, rows + 1, sizeof *s->starts);
     s->starts[0] = 0;
-    for (int64_t row = 0; s->rows && row < rows; row++)
-        s->starts[row + 1] = kn_checked_row_length(from, s->rows[row], owner);
-    if (!s->rows) kn_workshop_spread(shop, rows, 4 * (from->entries + rows), make_rows, s);
+    for (int64_t row = 0; s->picks_rows && row < rows; row++)
+        s->starts[row + 1] = kn_checked_row_length(from, picked_row(s, row), owner);
+    if (!s->picks_rows) kn_workshop_spread(shop, rows, 4 * (from->entries + rows), make_rows, s);
     for (int64_t row = 0; row < rows; row++) {
         if (s->starts[row + 1] > INT64_MAX / 16 - s->starts[row]) kn_check(kn_fail_memory(SIZE_MAX));
         s->starts[row + 1] += s->starts[row];
@@ -121,37 +156,41 @@ static void count_entries(kn_workshop *shop, selection *s, kn_pattern_owner owne
     s->is_counting = false;
 }
 
-kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix from, const int64_t *picked,
+static kn_matrix without_arrays(const kn_recipe *recipe, kn_matrix from, int64_t entries) {
+    bool is_wide = from.pattern.is_wide || KN_MAX(entries, KN_MAX(recipe->rows, recipe->columns)) > INT32_MAX;
+    return (kn_matrix){{recipe->rows, recipe->columns, entries, .is_wide = is_wide}, NULL, from.value_size};
+}
+
+kn_matrix kn_estimate_lines(const kn_recipe *recipe, kn_matrix from) {
+    double rows = (double)recipe->rows, columns = (double)recipe->columns;
+    double share = recipe->kind == KN_RECIPE_ROWS ? rows / (double)KN_MAX(from.pattern.rows, 1)
+                                                  : columns / (double)KN_MAX(from.pattern.columns, 1);
+    return without_arrays(recipe, from,
+                          (int64_t)KN_MIN(share * (double)from.pattern.entries, rows * columns));
+}
+
+kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix from, const int64_t *listed,
                         kn_pattern_owner owner) {
-    bool picks_rows = recipe->kind == KN_RECIPE_ROWS;
     selection s = {from,
-                   {{recipe->rows, recipe->columns}, NULL, from.value_size},
-                   picks_rows ? picked : NULL,
+                   without_arrays(recipe, from, 0),
+                   recipe->kind == KN_RECIPE_ROWS,
+                   recipe->slice,
+                   listed,
                    .is_counting = true};
+    if (!s.picks_rows) kn_check_pointers(&s.from.pattern, owner);
+    if (!s.picks_rows && !s.slice.step) list_targets(shop, &s, listed, recipe->columns);
+    count_entries(shop, &s, owner);
+    s.made = without_arrays(recipe, from, s.starts[recipe->rows]);
     kn_pattern *made = &s.made.pattern;
-    if (!picked) {
-        double share = picks_rows ? (double)made->rows / (double)KN_MAX(from.pattern.rows, 1)
-                                  : (double)made->columns / (double)KN_MAX(from.pattern.columns, 1);
-        made->entries =
-            (int64_t)KN_MIN(share * (double)from.pattern.entries, (double)made->rows * (double)made->columns);
-    } else {
-        if (!picks_rows) kn_check_pointers(&s.from.pattern, owner);
-        if (!picks_rows) list_targets(shop, &s, picked, made->columns);
-        count_entries(shop, &s, owner);
-        made->entries = s.starts[made->rows];
-    }
-    made->is_wide =
-        from.pattern.is_wide || KN_MAX(made->entries, KN_MAX(made->rows, made->columns)) > INT32_MAX;
-    if (!picked) return s.made;
     void *pointers = kn_workshop_take(shop, made->rows + 1, kn_index_size(made));
     kn_copy_indices(pointers, made->is_wide, s.starts, true, made->rows + 1);
     made->pointers = pointers;
     made->indices = kn_workshop_take(shop, made->entries, kn_index_size(made));
     s.made.values = kn_workshop_take(shop, made->entries, from.value_size);
     kn_workshop_spread(shop, made->rows,
-                       2 * (picks_rows ? made->entries : from.pattern.entries) + 32 * made->rows, make_rows,
+                       2 * (s.picks_rows ? made->entries : from.pattern.entries) + 32 * made->rows, make_rows,
                        &s);
     for (int64_t row = 0; s.has_bad_column && row < made->rows; row++)
-        kn_check_row_columns(&from.pattern, picks_rows ? picked[row] : row, owner);
+        kn_check_row_columns(&from.pattern, s.picks_rows ? picked_row(&s, row) : row, owner);
     return s.made;
 }

@@ -17,10 +17,16 @@ typedef enum kn_recipe_kind {
     KN_RECIPE_INTERSECTION
 } kn_recipe_kind;
 
+/* Evenly spaced rows or columns. A step of 0 means that they are listed instead. */
+typedef struct kn_slice {
+    int64_t start, step;
+} kn_slice;
+
 typedef struct kn_recipe {
     kn_recipe_kind kind;
     size_t first, second;
     int64_t rows, columns;
+    kn_slice slice;       /* of picked rows or columns */
     bool needs_canonical; /* some result would be wrong with duplicates, or with columns out of order */
     bool needs_origins[2];
     bool is_visited;    /* by a kernel or a merge, and not only picked from */
@@ -31,6 +37,11 @@ typedef struct kn_recipe {
 
 static inline bool kn_is_derived(const kn_recipe *recipe) {
     return recipe->kind >= KN_RECIPE_TRANSPOSE;
+}
+
+/* Whether kernels must first list the rows or columns to pick. */
+static inline bool kn_needs_prelude(const kn_recipe *recipe) {
+    return recipe->is_picked && !recipe->slice.step;
 }
 
 /* The arrays that kernels get for each pattern. */

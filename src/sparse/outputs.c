@@ -58,9 +58,10 @@ const kn_tensor *kn_rewrite_output(kn_rewriter *r, size_t index, const kn_tensor
         int axes[] = {wanted.format == KERNA_CSC, wanted.format != KERNA_CSC};
         return stored_values(r, result, kn_at_entries(r, result, wanted.pattern, axes));
     }
-    const kn_support *support = kn_sparsity_in(r, result).support, *pieces[KN_MAX_SUPPORT_PATTERNS];
-    if (!support || kn_count_along(result, kn_all_axes(result)) == 0 || kn_cover(support, pieces, 0) > 1)
-        return kn_densify(r, result);
+    const kn_support *support = kn_sparsity_in(r, result).support;
+    if (!support || kn_count_along(result, kn_all_axes(result)) == 0) return kn_densify(r, result);
+    const kn_support **pieces = KN_NEW(r->arena, const kn_support *, support->pattern_count);
+    if (kn_cover(support, pieces, 0) > 1) return kn_densify(r, result);
     /* Filling an output that is also an input would need a copy of it. */
     return sparse->overlaps ? kn_densify(r, result) : fill_and_scatter(r, result, pieces[0]);
 }

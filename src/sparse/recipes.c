@@ -26,6 +26,21 @@ size_t kn_input_pattern(kn_lowerer *lowerer, size_t input) {
                           0);
 }
 
+/* Where the address of the slice that a vector lists is kept. It is 0 for any other vector. */
+static size_t *slice_note(kn_lowerer *lowerer, const kn_tensor *list) {
+    size_t id = (list->kind == KN_TENSOR_VIEW ? list->args[0] : list)->id;
+    return kn_map_at(lowerer->arena, &lowerer->support_numbers, &id, sizeof id);
+}
+
+const kn_tensor *kn_slice_places(kn_lowerer *lowerer, kn_slice slice, int64_t count) {
+    kn_term start = kn_convert(lowerer, kn_weak_integer(lowerer, slice.start, KN_FROM_SHAPES), KERNA_INT64);
+    kn_term step = kn_convert(lowerer, kn_weak_integer(lowerer, slice.step, KN_FROM_SHAPES), KERNA_INT64);
+    kn_term offsets = kn_apply2(lowerer, KN_OP_MULTIPLY, kn_term_of(kn_tensor_range(lowerer, count)), step);
+    const kn_tensor *places = kn_apply2(lowerer, KN_OP_ADD, start, offsets).tensor;
+    *slice_note(lowerer, places) = (uintptr_t)KN_COPY(lowerer->arena, &slice, 1);
+    return places;
+}
+
 const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, int axis,
                                  const kn_tensor *list) {
     kn_sparsity from = *kn_sparsity_of(lowerer, matrix);
@@ -34,6 +49,8 @@ const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, i
     list = kn_tensor_cast(lowerer, list, KERNA_INT64);
     kn_recipe recipe = {axis == from.row_axis ? KN_RECIPE_ROWS : KN_RECIPE_COLUMNS, from.support->pattern,
                         from.source, shape[from.row_axis], shape[!from.row_axis]};
+    const kn_slice *slice = (const kn_slice *)*slice_note(lowerer, list);
+    if (slice) recipe.slice = *slice;
     return kn_tensor_new(lowerer,
                          (kn_tensor){KN_TENSOR_SELECT, matrix->dtype, 2, 2, .shape = shape,
                                      .args = {matrix, list}, .index = add_recipe(lowerer, recipe, list->id)});

@@ -7,6 +7,8 @@ static inline kn_recipe *kn_recipe_at(const kn_lowerer *lowerer, size_t pattern)
     return &lowerer->request->sparse->recipes.items[pattern];
 }
 
+/* An int64 vector of `count` places. Picking by it needs no list of them, however many they are. */
+const kn_tensor *kn_slice_places(kn_lowerer *lowerer, kn_slice slice, int64_t count);
 /* The rows or columns of a sparse input, or of an earlier selection, that a vector lists. */
 const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, int axis,
                                  const kn_tensor *list);

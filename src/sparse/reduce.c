@@ -8,13 +8,14 @@ typedef struct piece {
     int axes[2]; /* KN_NO_AXIS for one of extent 1 */
     kn_placement at;
     const kn_tensor *is_fresh; /* or NULL if all are */
+    int64_t column_limit; /* if not 0, only so many columns get totals, and the last stands for the rest */
 } piece;
 
 typedef struct reducer {
     kn_rewriter *r;
     const kn_tensor *x;
     uint64_t pattern_axes;
-    piece pieces[KN_MAX_SUPPORT_PATTERNS];
+    piece *pieces;
     int piece_count;
 } reducer;
 
@@ -93,7 +94,8 @@ static const kn_tensor *into_columns(kn_rewriter *r, const piece *p, total t, co
         kn_segments_of(r, p->pattern, is_serial ? KN_SHARE_NOTHING : KN_SHARE_IN_PARTS);
     kn_recipe *recipe = kn_recipe_at(r->lowerer, p->pattern);
     int64_t each = t.reduction == KN_REDUCE_SUM && values->dtype == KERNA_FLOAT64 ? 2 : 1;
-    int64_t shape[KN_MAX_RANK + 1] = {each * segments->task_count, recipe->columns};
+    int64_t shape[KN_MAX_RANK + 1] = {each * segments->task_count,
+                                      p->column_limit ? p->column_limit : recipe->columns};
     kn_pick picks[KN_MAX_RANK + 1] = {{0, each, KN_FROM_TASK}, {0, 1, KN_FROM_COLUMN}};
     int rank = values->rank + 1;
     for (int axis = 1; axis < values->rank; axis++) {
@@ -106,6 +108,9 @@ static const kn_tensor *into_columns(kn_rewriter *r, const piece *p, total t, co
     int64_t bytes = each * kn_count_along(empty, kn_all_axes(empty) - 1) * kn_size(empty->dtype);
     recipe->part_bytes += KN_MIN(bytes, INT64_MAX - recipe->part_bytes);
     kn_resolve_picks(r, p->at.frame, picks, rank, columns);
+    if (p->column_limit)
+        columns[0] = kn_compute(r, KN_OP_MINIMUM, columns[0],
+                                kn_count_tensor(r, p->column_limit - 1, columns[0]->dtype), NULL);
     columns[0] = kn_tensor_broadcast(r->lowerer, columns[0], values->shape, values->rank);
     kn_tensor draft = {KN_TENSOR_SCATTER,
                        empty->dtype,
@@ -195,16 +200,21 @@ static const kn_tensor *reduce_all(const reducer *d, total t, const kn_tensor *r
     return kn_tensor_cast(r->lowerer, kn_compute(r, KN_OP_WHERE, is_full, stored, joined), t.dtype);
 }
 
-/* Where along an axis of the pattern the first absent entry is, or the axis's extent. */
-static const kn_tensor *first_gap(const reducer *d, int axis) {
+/* Where along an axis of the pattern the first absent entry is, or the axis's extent. If only the first gap
+ * of all matters, the columns that come after it may be left out. */
+static const kn_tensor *first_gap(const reducer *d, int axis, bool only_first) {
     kn_rewriter *r = d->r;
     const piece *p = d->pieces;
     const kn_frame *frame = p->at.frame;
     total t = {KN_REDUCE_SUM, KERNA_INT64, kn_axis_bit(axis)};
     if (frame->shape[0] == 0) return identity(r, t.reduction, t.dtype);
     const kn_tensor *index = kn_index_of(r, frame, p->at.picks[axis]);
-    if (axis == p->axes[0] && p->axes[1] != KN_NO_AXIS)
-        return reduce_piece(d, p, (total){KN_REDUCE_GAP, t.dtype, t.axes}, index);
+    if (axis == p->axes[0] && p->axes[1] != KN_NO_AXIS) {
+        piece limited = *p;
+        int64_t most_full_columns = frame->shape[0] / d->x->shape[axis];
+        if (only_first) limited.column_limit = KN_MIN(most_full_columns + 2, d->x->shape[p->axes[1]]);
+        return reduce_piece(d, &limited, (total){KN_REDUCE_GAP, t.dtype, t.axes}, index);
+    }
     /* Before the first gap, and only there, an entry's index is its place in its row. */
     const kn_tensor *place = kn_index_of(r, frame, (kn_pick){0, 1, 0});
     if (axis == p->axes[1] && p->axes[0] != KN_NO_AXIS) {
@@ -241,12 +251,13 @@ static const kn_tensor *find_position(const reducer *d, total t, const kn_tensor
     int outer = __builtin_ctzll(t.axes), inner = 63 - __builtin_clzll(t.axes);
     kn_reduction extreme = t.reduction == KN_REDUCE_ARGMIN ? KN_REDUCE_MIN : KN_REDUCE_MAX;
     const kn_tensor *best = reduce_all(d, (total){extreme, d->x->dtype, t.axes}, rest);
-    const kn_tensor *gap = first_gap(d, inner), *none = identity(r, KN_REDUCE_MIN, KERNA_INT64);
+    const kn_tensor *gap = first_gap(d, inner, outer != inner),
+                    *none = identity(r, KN_REDUCE_MIN, KERNA_INT64);
     const kn_tensor *has_gap =
         kn_compute(r, KN_OP_LESS, gap, kn_count_tensor(r, d->x->shape[inner], KERNA_INT64), NULL);
-    gap = kn_compute(r, KN_OP_WHERE, has_gap,
-                     flatten(d, gap, inner, outer, kn_in_place(r, d->x, KN_FRAME_ABSENT)), none);
-    if (outer != inner)
+    if (gap->rank) gap = flatten(d, gap, inner, outer, kn_in_place(r, gap, KN_FRAME_ABSENT));
+    gap = kn_compute(r, KN_OP_WHERE, has_gap, gap, none);
+    if (outer != inner && gap->rank)
         gap = kn_tensor_reduce(r->lowerer, KN_REDUCE_MIN, KERNA_INT64, gap, kn_axis_bit(outer));
     const kn_tensor *among_absent = position_if_best(r, rest, best, gap);
     if (p->at.frame->shape[0] == 0) return among_absent;
@@ -294,8 +305,9 @@ const kn_tensor *kn_reduce_entries(kn_rewriter *r, const kn_tensor *reduce) {
     const kn_tensor *x = reduce->args[0];
     kn_sparsity sparsity = kn_sparsity_in(r, x);
     if (!sparsity.support) return NULL;
-    const kn_support *leaves[KN_MAX_SUPPORT_PATTERNS];
+    const kn_support **leaves = KN_NEW(r->arena, const kn_support *, sparsity.support->pattern_count);
     reducer d = {r, x, .piece_count = kn_cover(sparsity.support, leaves, 0)};
+    d.pieces = KN_NEW(r->arena, piece, d.piece_count);
     total t = {reduce->reduction, reduce->dtype, reduce->reduced & long_axes(x)};
     if (!list_pieces(&d, leaves) || !(t.axes & d.pattern_axes)) return NULL;
     bool finds = t.reduction == KN_REDUCE_ARGMIN || t.reduction == KN_REDUCE_ARGMAX;

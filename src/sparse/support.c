@@ -19,6 +19,17 @@ static bool has_part(const kn_support *whole, kn_recipe_kind kind, const kn_supp
                                                      has_part(whole->sides[1], kind, part)));
 }
 
+/* The first part stays at the top. In a running total it is the largest, and so is merged only once. */
+static const kn_support *append(kn_lowerer *lowerer, kn_recipe_kind kind, const kn_support *whole,
+                                const kn_support *part) {
+    if (whole->kind == kind) {
+        part = append(lowerer, kind, whole->sides[1], part);
+        whole = whole->sides[0];
+    }
+    return intern(lowerer,
+                  (kn_support){kind, whole->pattern_count + part->pattern_count, .sides = {whole, part}});
+}
+
 const kn_support *kn_join_supports(kn_lowerer *lowerer, kn_recipe_kind kind, const kn_support *a,
                                    const kn_support *b) {
     if (!a || !b) return a ? a : b;
@@ -27,11 +38,13 @@ const kn_support *kn_join_supports(kn_lowerer *lowerer, kn_recipe_kind kind, con
     kn_recipe_kind other = kind == KN_RECIPE_UNION ? KN_RECIPE_INTERSECTION : KN_RECIPE_UNION;
     if (has_part(b, other, a)) return a;
     if (has_part(a, other, b)) return b;
+    if (b->kind == kind)
+        return kn_join_supports(lowerer, kind, kn_join_supports(lowerer, kind, a, b->sides[0]), b->sides[1]);
     if (a->pattern_count + b->pattern_count > KN_MAX_SUPPORT_PATTERNS)
         kn_reject(lowerer, KERNA_ERROR_LIMIT,
                   "one value passes the limit of %d sparse operands with different patterns",
                   KN_MAX_SUPPORT_PATTERNS);
-    return intern(lowerer, (kn_support){kind, a->pattern_count + b->pattern_count, .sides = {a, b}});
+    return append(lowerer, kind, a, b);
 }
 
 int kn_axis_in_view(const kn_tensor *view, int axis) {

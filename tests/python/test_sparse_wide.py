@@ -1,0 +1,48 @@
+"""Time and memory follow a sparse matrix's entries, and never its uncompressed extent."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from contexts import MODES, context_for
+
+WIDE = 2**45  # no pass over this many columns would end, and no array of them would fit
+COLUMNS = [0, 5, 6, WIDE - 7, WIDE - 1]
+
+
+@pytest.fixture(params=MODES[-2:])
+def evaluate(request):
+    return context_for(request.param).evaluate
+
+
+def wide_matrix(values, columns, pointers):
+    arrays = np.array(values, np.float64), np.array(columns, np.int64), np.array(pointers, np.int64)
+    return sp.csr_array(arrays, shape=(len(pointers) - 1, WIDE))
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [(1, None, 1), (None, -1, 1), (None, None, 2), (None, None, -1), (-2, 3, -5), (5, 7, 1), (9, 9, 1)],
+)
+def test_a_slice_of_columns(bounds, evaluate):
+    s = wide_matrix([1, 2, 3, 4, 5], COLUMNS, [0, 0, 5])
+    text, kept = ":".join("" if x is None else str(x) for x in bounds), range(WIDE)[slice(*bounds)]
+    expected = sorted((kept.index(column), i + 1) for i, column in enumerate(COLUMNS) if column in kept)
+    for result in evaluate(f"s[:, {text}], abs(s.T)[{text}].T", s):
+        assert result.shape == (2, len(kept))
+        assert result.indptr.tolist() == [0, 0, len(expected)]
+        assert list(zip(result.indices, result.data, strict=True)) == expected
+
+
+def test_slices_beside_other_indices(evaluate):
+    s = wide_matrix([1, 2, 3, 4, 5], COLUMNS, [0, 0, 5])
+    assert evaluate("s[1, 4:8]", s).tolist() == [0, 2, 3, 0]
+    assert evaluate("sum(s[i, 1:][:, ::-1], axis=1)", s, [1, 0, 1]).tolist() == [14, 0, 14]
+    assert evaluate("sum(s[:, 1:] * s[:, :-1])", s) == 6
+
+
+def test_positions(evaluate):
+    s = wide_matrix([1, 2, 3, 4, 5], COLUMNS, [0, 1, 5])
+    assert evaluate("argmax(s.T)", s) == 2 * WIDE - 1
+    assert evaluate("argmin(s.T)", s) == 1
+    assert evaluate("argmin(s.T)", wide_matrix([], [], [0, 0, 0])) == 0
