@@ -31,6 +31,7 @@ codegen_module = shared_module(
   files(
     'cast.c',
     'check.c',
+    'exit.c',
     'exponential.c',
     'flow.c',
     'integer.c',
@@ -52,8 +53,10 @@ codegen_module = shared_module(
   build_identity,
   dependencies: [llvm_dep, m_dep, dependency('threads')],
   include_directories: internal_headers,
+  implicit_include_directories: false, # or link.h would hide the system's
   link_with: codegen_support,
-  link_args: '-Wl,--exclude-libs,ALL',
+  # exit.c must start before LLVM does.
+  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,initfirst'],
   gnu_symbol_visibility: 'hidden',
   build_rpath: llvm_libdir,
   install_rpath: llvm_libdir,

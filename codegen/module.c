@@ -2,6 +2,7 @@
 #include "codegen/module.h"
 
 #include "codegen/emit.h"
+#include "codegen/exit.h"
 #include "codegen/link.h"
 #include "codegen/machine.h"
 #include "runtime/identity.h"
@@ -105,6 +106,7 @@ static void run_stages(void *argument) {
 }
 
 static kerna_status run(job *work) {
+    if (!kn_begin_using_llvm()) return kn_fail(KERNA_ERROR_COMPILE, "cannot compile: the process is exiting");
     kerna_status status = kn_try(run_stages, work);
     LLVMDisposeMessage(work->message);
     LLVMDisposeMessage(work->diagnostic);
@@ -112,6 +114,7 @@ static kerna_status run(job *work) {
     if (work->ir.builder) LLVMDisposeBuilder(work->ir.builder);
     if (work->ir.context) LLVMContextDispose(work->ir.context); /* and with it the module */
     kn_machine_return(work->ir.target, work->machine);
+    kn_end_using_llvm();
     kn_arena_free(&work->ir.arena);
     return status;
 }

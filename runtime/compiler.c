@@ -6,6 +6,7 @@
 #include "runtime/identity.h"
 #include "support/error.h"
 #include "support/float_mode.h"
+#include "support/stack.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
@@ -78,7 +79,8 @@ const char *kn_compiler_version(void) {
     return KN_LLVM_VERSION;
 }
 
-static kerna_status open_generator(void) {
+static kerna_status open_generator(void *unused) {
+    (void)unused;
     char path[PATH_MAX];
     kerna_status status = find_module(path);
     if (status != KERNA_OK) return status;
@@ -91,41 +93,49 @@ static kerna_status open_generator(void) {
     return KERNA_OK;
 }
 
-/* The loader and LLVM must neither meet the host's floating-point mode nor be cut off by a fork. */
-static kn_float_mode enter_foreign_code(void) {
+/* The loader and LLVM must not meet the host's floating-point mode, be cut off by a fork, or run out of
+ * stack. */
+static kerna_status run_foreign_code(kerna_status (*work)(void *), void *argument) {
     kn_defer_forks();
-    return kn_float_mode_enter();
-}
-
-static kerna_status leave_foreign_code(kn_float_mode mode, kerna_status status) {
+    kn_float_mode mode = kn_float_mode_enter();
+    kerna_status status = kn_on_large_stack(work, argument);
     kn_float_mode_leave(mode);
     kn_allow_forks();
     return status;
 }
 
 kerna_status kn_open_compiler(void) {
-    if (atomic_load(&opened)) return KERNA_OK;
-    kn_float_mode mode = enter_foreign_code();
-    return leave_foreign_code(mode, open_generator());
+    return atomic_load(&opened) ? KERNA_OK : run_foreign_code(open_generator, NULL);
 }
 
-static kerna_status relay(kerna_status status) {
+typedef struct order {
+    const struct kn_code *codes;
+    size_t count;
+    kn_target target;
+    kn_image *image; /* either this or `text` is wanted */
+    kerna_stage stage;
+    char **text;
+} order;
+
+static kerna_status generate(void *argument) {
+    const order *o = argument;
+    kerna_status status = o->image ? opened->compile(o->codes, o->target, o->image)
+                                   : opened->compile_text(o->codes, o->count, o->target, o->stage, o->text);
     return status == KERNA_OK ? status : kn_fail(status, "%s", opened->last_error());
+}
+
+static kerna_status open_and_generate(order wanted) {
+    kerna_status status = kn_open_compiler();
+    return status == KERNA_OK ? run_foreign_code(generate, &wanted) : status;
 }
 
 kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image) {
     *image = (kn_image){0};
-    kerna_status status = kn_open_compiler();
-    if (status != KERNA_OK) return status;
-    kn_float_mode mode = enter_foreign_code();
-    return leave_foreign_code(mode, relay(opened->compile(code, target, image)));
+    return open_and_generate((order){code, 1, target, image});
 }
 
 kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,
                              char **text) {
     *text = NULL;
-    kerna_status status = kn_open_compiler();
-    if (status != KERNA_OK) return status;
-    kn_float_mode mode = enter_foreign_code();
-    return leave_foreign_code(mode, relay(opened->compile_text(codes, count, target, stage, text)));
+    return open_and_generate((order){codes, count, target, .stage = stage, .text = text});
 }

@@ -1,5 +1,6 @@
 #include "api/call.h"
 #include "runtime/compiler.h"
+#include "support/stack.h"
 
 typedef struct expansion {
     const kn_plan *plan;
@@ -22,7 +23,7 @@ kerna_status kerna_dump(const kerna_call *call, kerna_stage stage, char **text) 
     if (stage == KERNA_STAGE_PLAN) return kn_call_describe(call, text);
     expansion e = {&call->plan};
     kerna_status status = kn_need_compiler(call->program->context);
-    if (status == KERNA_OK) status = kn_try(expand, &e);
+    if (status == KERNA_OK) status = kn_try_on_large_stack(expand, &e);
     if (status == KERNA_OK)
         status = kn_compile_text(e.codes, call->plan.kernel_count, call->target, stage, text);
     kn_arena_free(&e.arena);

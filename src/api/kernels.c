@@ -4,6 +4,7 @@
 #include "runtime/compiler.h"
 #include "runtime/cpu.h"
 #include "runtime/perf.h"
+#include "support/stack.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,7 +39,7 @@ kerna_status kn_need_compiler(const kerna_context *context) {
 kerna_status kn_generate(kerna_context *context, const kn_plan_kernel *kernel, kn_image *image) {
     expansion e = {kernel};
     uint64_t start = nanoseconds();
-    kerna_status status = kn_try(expand, &e);
+    kerna_status status = kn_try_on_large_stack(expand, &e);
     if (status == KERNA_OK) status = kn_compile(&e.code, kernel->form.target, image);
     kn_arena_free(&e.arena);
     if (status != KERNA_OK) return status;

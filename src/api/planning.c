@@ -2,6 +2,7 @@
 #include "api/call.h"
 
 #include "runtime/functions.h"
+#include "support/stack.h"
 
 typedef struct making {
     kerna_call *call;
@@ -96,7 +97,7 @@ static void plan_call(void *argument) {
 }
 
 static kerna_status try_planning(making *m) {
-    kerna_status status = kn_try(plan_call, m);
+    kerna_status status = kn_try_on_large_stack(plan_call, m);
     kn_arena_free(&m->fleeting);
     return status;
 }

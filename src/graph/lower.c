@@ -75,9 +75,8 @@ static kn_term lower_node(kn_lowerer *lowerer, const kn_term *terms) {
 
 /* A view's source takes the name too, as a reduction hides behind the view that drops its axes. */
 static void give_name(kn_lowerer *lowerer, const kn_tensor *tensor, const char *name) {
-    if (tensor->name) return;
-    lowerer->tensors.items[tensor->id]->name = name;
-    if (tensor->kind == KN_TENSOR_VIEW) give_name(lowerer, tensor->args[0], name);
+    for (; tensor && !tensor->name; tensor = tensor->kind == KN_TENSOR_VIEW ? tensor->args[0] : NULL)
+        lowerer->tensors.items[tensor->id]->name = name;
 }
 
 static const kn_tensor *fit_output(kn_lowerer *lowerer, kn_term result, const char *name,

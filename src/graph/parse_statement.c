@@ -1,5 +1,6 @@
 /* Statements: assignments, and the outputs that the last one lists. */
 #include "graph/parser.h"
+#include "support/stack.h"
 
 #include <unistr.h>
 
@@ -206,7 +207,7 @@ static void run(void *argument) {
 
 kerna_status kn_parse(const char *text, size_t length, kn_graph **graph) {
     parsing job = {text, length};
-    kerna_status status = kn_try(run, &job);
+    kerna_status status = kn_try_on_large_stack(run, &job);
     kn_arena_free(&job.parser.scratch);
     if (status != KERNA_OK) kn_graph_free(job.parser.graph);
     *graph = status == KERNA_OK ? job.parser.graph : NULL;

@@ -1,15 +1,6 @@
 #include "graph/node.h"
 #include "run.h"
 
-#include <pthread.h>
-
-/* A sanitizer's frames are several times as large. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-enum { STACK_BYTES = 4 << 20 };
-#else
-enum { STACK_BYTES = 512 << 10 };
-#endif
-
 static void repeat(kn_arena *arena, kn_text *text, const char *piece, size_t times) {
     size_t length = strlen(piece);
     text->items = kn_arena_reserve(arena, text->items, &text->capacity, text->count + times * length + 1, 1);
@@ -25,23 +16,11 @@ static const char *nest(kn_arena *arena, const char *before, const char *after, 
     return text.items;
 }
 
-static void *parse_only(void *program) {
+static kerna_status parse_only(const char *program) {
     kn_graph *graph;
     kerna_status status = kn_parse(program, strlen(program), &graph);
     kn_graph_free(graph);
-    return (void *)(uintptr_t)status;
-}
-
-static kerna_status parse_on_small_stack(const char *program) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    void *status = NULL;
-    ck_assert_int_eq(pthread_attr_init(&attributes), 0);
-    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, STACK_BYTES), 0);
-    ck_assert_int_eq(pthread_create(&thread, &attributes, parse_only, (void *)program), 0);
-    ck_assert_int_eq(pthread_join(thread, &status), 0);
-    pthread_attr_destroy(&attributes);
-    return (kerna_status)(uintptr_t)status;
+    return status;
 }
 
 static const char *const nestings[][2] = {
@@ -52,9 +31,8 @@ static const char *const nestings[][2] = {
 
 START_TEST(nesting_stops_at_its_limit) {
     kn_arena arena = {0};
-    ck_assert_int_eq(parse_on_small_stack(nest(&arena, nestings[_i][0], nestings[_i][1], 1000)), KERNA_OK);
-    ck_assert_int_eq(parse_on_small_stack(nest(&arena, nestings[_i][0], nestings[_i][1], 1001)),
-                     KERNA_ERROR_LIMIT);
+    ck_assert_int_eq(parse_only(nest(&arena, nestings[_i][0], nestings[_i][1], 1000)), KERNA_OK);
+    ck_assert_int_eq(parse_only(nest(&arena, nestings[_i][0], nestings[_i][1], 1001)), KERNA_ERROR_LIMIT);
     kn_arena_free(&arena);
 }
 
@@ -103,7 +81,7 @@ START_TEST(text_stops_at_its_limit) {
     char *text = KN_NEW(&arena, char, KN_MAX_TEXT_BYTES + 2);
     memset(text, ' ', KN_MAX_TEXT_BYTES);
     text[0] = '7';
-    ck_assert_ptr_null(parse_only(text));
+    ck_assert_int_eq(parse_only(text), KERNA_OK);
     text[KN_MAX_TEXT_BYTES] = ' ';
     test_check(&(test_case){text, {0}, "limit of 64 MiB", KERNA_ERROR_LIMIT});
     kn_arena_free(&arena);

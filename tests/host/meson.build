@@ -3,9 +3,17 @@ if not is_variable('codegen_module')
 endif
 
 host_support = api_support + files('host.c', 'work.c')
-foreach name : ['fork', 'perf', 'services', 'sharing', 'state']
+foreach name : ['fork', 'perf', 'services', 'sharing', 'stack', 'state']
   check_suites += [['host_' + name, host_support + files('test_' + name + '.c')]]
 endforeach
+
+llvm_path = configure_file(
+  output: 'llvm_path.h',
+  configuration: {
+    'LLVM_PATH': '"@0@"'.format(run_command(llvm_config, '--link-shared', '--libfiles', check: true).stdout().strip()),
+  },
+)
+check_suites += [['host_exit', [host_support, files('test_exit.c'), llvm_path]]]
 
 library_path = custom_target(
   output: 'library_path.h',

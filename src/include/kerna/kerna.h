@@ -17,6 +17,10 @@ extern "C" {
 #define KERNA_API __attribute__((visibility("default")))
 #define KERNA_MAX_RANK 32
 
+/* The most stack that any function here, or a piece given to an executor, needs, whatever the program. Work
+ * on threads takes up to 256 bytes more of the caller's for each of them. */
+#define KERNA_STACK_BYTES 65536
+
 /* The release, such as "0.1.0". */
 KERNA_API const char *kerna_version(void);
 

@@ -1,0 +1,142 @@
+#include "support/stack.h"
+
+#include "support/arena.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+/* As large as a main thread's. Only the pages that are touched take memory. */
+enum { STACK_BYTES = 8 << 20, GUARD_BYTES = 256 << 10, KEPT_STACKS = 8 };
+
+/* Each is the lowest address of a stack, which is that of its guard. There is no lock for a fork to leave
+ * held. */
+static char *_Atomic idle[KEPT_STACKS];
+
+static char *take_stack(void) {
+    for (int i = 0; i < KEPT_STACKS; i++) {
+        char *stack = atomic_exchange(&idle[i], NULL);
+        if (stack) return stack;
+    }
+    char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED) return NULL;
+    if (mprotect(stack, GUARD_BYTES, PROT_NONE) == 0) return stack;
+    munmap(stack, STACK_BYTES);
+    return NULL;
+}
+
+static void return_stack(char *stack) {
+    for (int i = 0; i < KEPT_STACKS && stack; i++) stack = atomic_exchange(&idle[i], stack);
+    if (stack) munmap(stack, STACK_BYTES);
+}
+
+/* Calls function(argument) with the stack pointer at `top`. The frame pointer leads back, so debuggers and
+ * profilers see one stack. swapcontext would do too, but for three system calls, which cost as much as
+ * parsing a short program. */
+__attribute__((visibility("hidden"))) void kn_call_on_stack(void *argument, void (*function)(void *),
+                                                            char *top);
+
+#if defined(__x86_64__)
+#define CALL_ON_STACK                                                                                        \
+    "push %rbp\n"                                                                                            \
+    ".cfi_def_cfa_offset 16\n"                                                                               \
+    ".cfi_offset %rbp, -16\n"                                                                                \
+    "mov %rsp, %rbp\n"                                                                                       \
+    ".cfi_def_cfa_register %rbp\n"                                                                           \
+    "mov %rdx, %rsp\n"                                                                                       \
+    "call *%rsi\n"                                                                                           \
+    "leave\n"                                                                                                \
+    ".cfi_def_cfa %rsp, 8\n"                                                                                 \
+    "ret\n"
+#elif defined(__aarch64__)
+#define CALL_ON_STACK                                                                                        \
+    "stp x29, x30, [sp, -16]!\n"                                                                             \
+    ".cfi_def_cfa_offset 16\n"                                                                               \
+    ".cfi_offset x29, -16\n"                                                                                 \
+    ".cfi_offset x30, -8\n"                                                                                  \
+    "mov x29, sp\n"                                                                                          \
+    ".cfi_def_cfa_register x29\n"                                                                            \
+    "mov sp, x2\n"                                                                                           \
+    "blr x1\n"                                                                                               \
+    "mov sp, x29\n"                                                                                          \
+    "ldp x29, x30, [sp], 16\n"                                                                               \
+    ".cfi_def_cfa sp, 0\n"                                                                                   \
+    ".cfi_restore x29\n"                                                                                     \
+    ".cfi_restore x30\n"                                                                                     \
+    "ret\n"
+#endif
+
+__asm__(".pushsection .text\n"
+        ".p2align 4\n"
+        ".globl kn_call_on_stack\n"
+        ".hidden kn_call_on_stack\n"
+        ".type kn_call_on_stack, %function\n"
+        "kn_call_on_stack:\n"
+        ".cfi_startproc\n" CALL_ON_STACK ".cfi_endproc\n"
+        ".size kn_call_on_stack, . - kn_call_on_stack\n"
+        ".popsection");
+
+/* A sanitizer must be told of the change, even if only the host is built with it. Without one, these are
+ * NULL. */
+#define SANITIZER(name) __asm__(name) __attribute__((weak, visibility("default")))
+void kn_asan_start_switch(void **frames, const void *stack, size_t bytes)
+    SANITIZER("__sanitizer_start_switch_fiber");
+void kn_asan_finish_switch(void *frames, const void **old_stack, size_t *old_bytes)
+    SANITIZER("__sanitizer_finish_switch_fiber");
+void *kn_tsan_current_fiber(void) SANITIZER("__tsan_get_current_fiber");
+void *kn_tsan_create_fiber(unsigned flags) SANITIZER("__tsan_create_fiber");
+void kn_tsan_switch_to_fiber(void *fiber, unsigned flags) SANITIZER("__tsan_switch_to_fiber");
+void kn_tsan_destroy_fiber(void *fiber) SANITIZER("__tsan_destroy_fiber");
+
+typedef struct visit {
+    kerna_status (*work)(void *);
+    void *argument;
+    kerna_status status;
+    const void *callers_stack;
+    size_t callers_bytes;
+} visit;
+
+static void work_as_fiber(visit *v) {
+    void *caller = kn_tsan_current_fiber(), *fiber = kn_tsan_create_fiber(0);
+    kn_tsan_switch_to_fiber(fiber, 0);
+    v->status = v->work(v->argument);
+    kn_tsan_switch_to_fiber(caller, 0);
+    kn_tsan_destroy_fiber(fiber);
+}
+
+/* The first function on the large stack */
+static void arrive(void *argument) {
+    visit *v = argument;
+    if (kn_asan_finish_switch) kn_asan_finish_switch(NULL, &v->callers_stack, &v->callers_bytes);
+    if (kn_tsan_create_fiber)
+        work_as_fiber(v);
+    else
+        v->status = v->work(v->argument);
+    if (kn_asan_start_switch) kn_asan_start_switch(NULL, v->callers_stack, v->callers_bytes);
+}
+
+kerna_status kn_on_large_stack(kerna_status (*work)(void *), void *argument) {
+    char *stack = take_stack();
+    if (!stack) return kn_fail_memory(STACK_BYTES);
+    visit v = {work, argument};
+    void *callers_frames = NULL;
+    if (kn_asan_start_switch) kn_asan_start_switch(&callers_frames, stack, STACK_BYTES);
+    kn_call_on_stack(&v, arrive, stack + STACK_BYTES);
+    if (kn_asan_finish_switch) kn_asan_finish_switch(callers_frames, NULL, NULL);
+    return_stack(stack);
+    return v.status;
+}
+
+typedef struct attempt {
+    void (*work)(void *);
+    void *argument;
+} attempt;
+
+static kerna_status try_work(void *argument) {
+    const attempt *a = argument;
+    return kn_try(a->work, a->argument);
+}
+
+kerna_status kn_try_on_large_stack(void (*work)(void *), void *argument) {
+    return kn_on_large_stack(try_work, &(attempt){work, argument});
+}
