@@ -1,12 +1,11 @@
 #include "runtime/cpu.h"
 
 #include "runtime/cgroup.h"
-#include "runtime/threads.h"
+#include "runtime/openmp.h"
 #include "runtime/x86.h"
 #include "support/error.h"
 
 #include <omp.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const target_names[KN_TARGET_COUNT] = {
@@ -49,16 +48,6 @@ kn_target kn_best_target(void) {
     return target;
 }
 
-/* The variable lists a count for each level of nesting, and the first is the outermost. */
-static long requested_threads(void) {
-    const char *text = getenv("OMP_NUM_THREADS");
-    if (!text) return 0;
-    char *end = NULL;
-    long count = strtol(text, &end, 10);
-    end += strspn(end, " \t");
-    return *end == '\0' || *end == ',' ? count : 0;
-}
-
 /* OpenMP knows the process's affinity even after OMP_PROC_BIND has pinned the calling thread. */
 static long available_cpus(void) {
     long affinity = kn_start_openmp() ? omp_get_num_procs() : 1;
@@ -67,7 +56,7 @@ static long available_cpus(void) {
 }
 
 int kn_default_threads(void) {
-    long count = requested_threads();
+    long count = kn_openmp_variable();
     if (count < 1) count = available_cpus();
     return count < KN_MAX_THREADS ? (int)count : KN_MAX_THREADS;
 }

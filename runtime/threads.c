@@ -1,13 +1,10 @@
 #include "runtime/threads.h"
 
 #include "runtime/cpu.h"
-#include "runtime/fork.h"
+#include "runtime/openmp.h"
 #include "support/float_mode.h"
 
-#include <omp.h>
-#include <semaphore.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 /* A thread takes this fraction of what a share has left: few ranges, and short ones at the end. */
 enum { BITE_DIVISOR = 4 };
@@ -50,7 +47,8 @@ static bool take(share *from, bool owner, span *taken) {
     return true;
 }
 
-static void work_on(const job *job, int thread) {
+static void work_on(void *argument, int thread) {
+    const job *job = argument;
     if (thread >= job->share_count) return;
     kn_float_mode mode = kn_float_mode_enter();
     for (int step = 0; step < job->share_count; step++) {
@@ -62,90 +60,6 @@ static void work_on(const job *job, int thread) {
     kn_float_mode_leave(mode);
 }
 
-static void work_for_executor(void *job, int index) {
-    work_on(job, index);
-}
-
-/* The team is whole even for few shares: GNU OpenMP ends the threads that a smaller team leaves out. */
-static void lead_team(const job *job, int first_thread) {
-#pragma omp parallel num_threads(job->threads - first_thread)
-    work_on(job, first_thread + omp_get_thread_num());
-}
-
-/* In a forked child, GNU OpenMP has the thread that forked wait forever for the parent's team. So that
- * thread, the only user of this, has a deputy lead a new team. */
-static struct {
-    unsigned generation; /* of the process in which it started */
-    sem_t start, done;
-    const job *job; /* NULL while it is idle */
-} deputy;
-
-static void await(sem_t *semaphore) {
-    while (sem_wait(semaphore) != 0) continue; /* a signal interrupted it */
-}
-
-static void *serve_as_deputy(void *unused) {
-    for (;;) {
-        await(&deputy.start);
-        lead_team(deputy.job, 1);
-        sem_post(&deputy.done);
-    }
-    return unused;
-}
-
-static bool appoint_deputy(void) {
-    /* It is busy when a task calls back into the host, and the host into Kerna. */
-    if (deputy.generation == kn_process_generation()) return !deputy.job;
-    sem_init(&deputy.start, 0, 0);
-    sem_init(&deputy.done, 0, 0);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, serve_as_deputy, NULL) != 0) return false;
-    pthread_detach(thread);
-    deputy.generation = kn_process_generation();
-    return true;
-}
-
-static void work_with_deputy(const job *job) {
-    if (!appoint_deputy()) {
-        work_on(job, 0);
-        return;
-    }
-    deputy.job = job;
-    sem_post(&deputy.start);
-    work_on(job, 0);
-    await(&deputy.done);
-    deputy.job = NULL;
-}
-
-/* The generation of the process in which OpenMP is sound, or 0 before it starts. */
-static atomic_uint openmp_generation;
-
-static void inherit_openmp(void) {
-    openmp_generation++;
-}
-
-/* LLVM's OpenMP registers its fork handlers late in its start, so a fork that runs this one has run those
- * too. To defer forks instead could deadlock with them. */
-bool kn_start_openmp(void) {
-    unsigned none = 0, own = kn_process_generation();
-    if (!openmp_generation && atomic_compare_exchange_strong(&openmp_generation, &none, own)) {
-        if (omp_get_max_threads() > 0) pthread_atfork(NULL, NULL, inherit_openmp);
-    }
-    return openmp_generation == own;
-}
-
-/* LLVM's OpenMP computes in floating point, so it too needs the standard mode. */
-static void work_with_openmp(const job *job) {
-    kn_float_mode mode = kn_float_mode_enter();
-    if (!kn_start_openmp())
-        work_on(job, 0);
-    else if (kn_process_forked() && gettid() == getpid() && !omp_in_parallel())
-        work_with_deputy(job);
-    else
-        lead_team(job, 0);
-    kn_float_mode_leave(mode);
-}
-
 static void share_out(kerna_executor executor, job job) {
     share shares[job.share_count];
     for (int i = 0; i < job.share_count; i++) {
@@ -154,9 +68,9 @@ static void share_out(kerna_executor executor, job job) {
     }
     job.shares = shares;
     if (executor.run)
-        executor.run(executor.user, job.share_count, work_for_executor, &job);
+        executor.run(executor.user, job.share_count, work_on, &job);
     else
-        work_with_openmp(&job);
+        kn_run_team(job.threads, job.share_count, work_on, &job);
 }
 
 void kn_parallel_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain, kn_task_runner run,

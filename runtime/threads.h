@@ -6,10 +6,6 @@
 /* Runs tasks [begin, end). No two threads of one kn_parallel_for have the same `thread`. */
 typedef void (*kn_task_runner)(void *work, int thread, int64_t begin, int64_t end);
 
-/* Comes before any use of OpenMP, in the standard floating-point mode. Returns false in a child that forked
- * while OpenMP was starting, where it may be half set up and must be left alone. */
-bool kn_start_openmp(void);
-
 /* Runs each of `tasks` tasks once, in the standard floating-point mode, with `thread` below `threads`.
  * A range holds at least `grain` tasks, unless there are fewer in all. Each thread starts on the same
  * contiguous share at each call, whose data its cache may still hold, and then helps with the others.

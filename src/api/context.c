@@ -1,6 +1,7 @@
 #include "api/context.h"
 
 #include "runtime/cpu.h"
+#include "runtime/openmp.h"
 
 #include <stdlib.h>
 
@@ -41,7 +42,9 @@ const char *kerna_context_target(const kerna_context *context) {
 }
 
 int kerna_context_threads(const kerna_context *context) {
-    return context ? context->threads : 0;
+    if (!context) return 0;
+    int threads = context->threads;
+    return threads > 1 && context->follows_openmp ? kn_within_openmp_limit(threads) : threads;
 }
 
 kerna_status kerna_context_set_threads(kerna_context *context, int threads) {
@@ -50,6 +53,7 @@ kerna_status kerna_context_set_threads(kerna_context *context, int threads) {
         return kn_fail(KERNA_ERROR_VALUE, "the thread count is %d, but must be from 1 to %d", threads,
                        KN_MAX_THREADS);
     context->threads = threads;
+    context->follows_openmp = false;
     return KERNA_OK;
 }
 

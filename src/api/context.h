@@ -14,7 +14,8 @@ struct kerna_context {
     kn_target target;
     unsigned bundle_targets; /* a bit for each target that it would run from a bundle */
     bool runs_target, general, log, jit, perf;
-    atomic_int threads;
+    atomic_int threads;         /* the most that a call uses */
+    atomic_bool follows_openmp; /* nobody chose that count, so the host's limit on OpenMP lowers it */
     kerna_executor executor;
     kn_cache *kernels;
     kn_shelf bundles;

@@ -140,6 +140,7 @@ static void configure(void *argument) {
     int threads = given->threads ? given->threads : (int)number_in("KERNA_THREADS", 1, KN_MAX_THREADS, 0);
     kn_check(kerna_context_set_threads(context, threads ? threads : kn_default_threads()));
     set_executor(context, given->executor);
+    context->follows_openmp = !threads && !context->executor.run;
     context->log = switch_option(given->log, "KERNA_LOG", false);
     context->jit = switch_option(given->jit, "KERNA_JIT", true);
     context->perf = switch_option(given->perf, "KERNA_PERF", false);

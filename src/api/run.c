@@ -8,9 +8,7 @@ enum { ALIGNMENT = 64, STACK_BYTES = 8192 };
 #define RARE __attribute__((noinline, cold))
 
 static int threads_for(const kerna_call *call) {
-    return call->plan.is_parallel
-               ? atomic_load_explicit(&call->program->context->threads, memory_order_relaxed)
-               : 1;
+    return call->plan.is_parallel ? kerna_context_threads(call->program->context) : 1;
 }
 
 static size_t slot_bytes(const kerna_call *call) {
@@ -23,8 +21,10 @@ static size_t memory_bytes(const kerna_call *call, int threads) {
            (size_t)threads * plan->scratch_bytes;
 }
 
+/* It ignores a limit on OpenMP, which may be lifted before the run. */
 size_t kerna_call_scratch_bytes(const kerna_call *call) {
-    size_t bytes = call && !call->sparse ? memory_bytes(call, threads_for(call)) : 0;
+    if (!call || call->sparse) return 0;
+    size_t bytes = memory_bytes(call, call->plan.is_parallel ? call->program->context->threads : 1);
     return bytes ? bytes + ALIGNMENT - 1 : 0;
 }
 

@@ -183,7 +183,7 @@ kerna_status kerna_bundler_finish(kerna_bundler *bundler, kerna_progress progres
     kerna_status status = kn_need_compiler(bundler->context);
     if (status != KERNA_OK) return kn_fail(status, "cannot compile a bundle: %s", kerna_last_error());
     compilation c = {bundler, progress, user};
-    int threads = bundler->context->threads;
+    int threads = kerna_context_threads(bundler->context);
     kn_parallel_for(bundler->context->executor, threads, threads, 1, compile_members, &c);
     if (c.status != KERNA_OK) return kn_fail(c.status, "%s", c.message);
     if (progress) progress(user, bundler->members.count, bundler->members.count);

@@ -83,7 +83,7 @@ static void *run_random_jobs(void *next_seed) {
     return NULL;
 }
 
-/* Check forks each test, so its own thread goes through the deputy, and a new one does not. */
+/* Check forks each test, so its own thread always goes through the crew, and a new one need not. */
 START_TEST(each_task_runs_once) {
     atomic_int seed = 1;
     run_random_jobs(&seed);

@@ -158,6 +158,8 @@ typedef struct kerna_options {
 KERNA_API kerna_status kerna_context_new(const kerna_options *options, kerna_context **context);
 KERNA_API void kerna_context_free(kerna_context *context);
 KERNA_API const char *kerna_context_target(const kerna_context *context);
+/* How many threads a large call from this thread would use. Until a count is given, omp_set_num_threads
+ * lowers it. */
 KERNA_API int kerna_context_threads(const kerna_context *context);
 KERNA_API kerna_status kerna_context_set_threads(kerna_context *context, int threads);
 

@@ -1,0 +1,8 @@
+/* Threads of Kerna's own, for the work that OpenMP cannot take; openmp.c says when. They start when first
+ * needed, serve every caller in the process, and never end. */
+#pragma once
+
+/* Calls work(argument, 0) here, and offers each other index below `count` to an idle member. An offer is
+ * withdrawn if no member has taken it by the time that call returns, so the pieces must share the work out
+ * among themselves. */
+void kn_crew_run(int count, void (*work)(void *argument, int index), void *argument);

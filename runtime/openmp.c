@@ -1,0 +1,125 @@
+/* GNU's OpenMP keeps one team for each thread that leads regions, which brings two troubles.
+ *
+ * - It ends or starts threads whenever a region's size differs from the last one's. So Kerna leads only
+ *   teams of the size that the host's regions have, and gives other work to the crew.
+ * - A forked child waits forever for the parent's team. So the team is dismissed before a fork, and where
+ *   that was not done, the thread that forked uses the crew. */
+#include "runtime/openmp.h"
+
+#include "runtime/crew.h"
+#include "runtime/fork.h"
+#include "support/float_mode.h"
+
+#include <dlfcn.h>
+#include <omp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The process may have loaded another OpenMP than Kerna was built with, so these are found when it runs. */
+static bool is_gnu;
+static int (*pause_resources)(omp_pause_resource_t); /* NULL before GCC 9 */
+static long variable_at_load;
+
+static _Thread_local bool has_run_team, has_dismissed_team;
+/* The generation of a child whose parent dismissed its team. */
+static unsigned clean_generation;
+
+/* The generation of the process in which OpenMP is sound, or 0 before it starts. */
+static atomic_uint openmp_generation;
+/* What omp_get_max_threads gives until the host sets it. */
+static atomic_long initial_threads;
+
+/* The variable lists a count for each level of nesting, and the first is the outermost. */
+long kn_openmp_variable(void) {
+    const char *text = getenv("OMP_NUM_THREADS");
+    if (!text) return 0;
+    char *end = NULL;
+    long count = strtol(text, &end, 10);
+    end += strspn(end, " \t");
+    return *end == '\0' || *end == ',' ? count : 0;
+}
+
+/* A process may hold several OpenMPs. This looks only in the one that Kerna's calls reach. */
+static void *find_in_openmp(const char *name) {
+    void *wanted = dlsym(RTLD_DEFAULT, name), *known = dlsym(RTLD_DEFAULT, "omp_get_max_threads");
+    (void)dlerror(); /* so that the host does not meet the failure */
+    Dl_info wanted_in, known_in;
+    bool is_found = dladdr(wanted, &wanted_in) && dladdr(known, &known_in);
+    return is_found && wanted_in.dli_fbase == known_in.dli_fbase ? wanted : NULL;
+}
+
+__attribute__((constructor)) static void identify_openmp(void) {
+    is_gnu = !find_in_openmp("kmp_get_blocktime");
+    pause_resources = (int (*)(omp_pause_resource_t))find_in_openmp("omp_pause_resource_all");
+    variable_at_load = kn_openmp_variable();
+}
+
+/* Whether this is the thread that forked, in a child whose parent may have left it a team. */
+static bool may_have_dead_team(void) {
+    return kn_process_forked() && clean_generation != kn_process_generation() && gettid() == getpid();
+}
+
+/* OpenMP refuses inside a region. The parent's next region starts a new team. */
+static void dismiss_team(void) {
+    has_dismissed_team = has_run_team && is_gnu && pause_resources && !may_have_dead_team() &&
+                         pause_resources(omp_pause_soft) == 0;
+}
+
+static void inherit_openmp(void) {
+    openmp_generation++;
+    if (has_dismissed_team) clean_generation = kn_process_generation();
+    has_dismissed_team = false;
+}
+
+/* LLVM's OpenMP registers its fork handlers late in its start, so a fork that runs these has run those too.
+ * To defer forks instead could deadlock with them. */
+bool kn_start_openmp(void) {
+    unsigned none = 0, own = kn_process_generation();
+    if (!openmp_generation && atomic_compare_exchange_strong(&openmp_generation, &none, own)) {
+        initial_threads = variable_at_load > 0 ? variable_at_load : omp_get_num_procs();
+        if (omp_get_max_threads() > 0) pthread_atfork(dismiss_team, NULL, inherit_openmp);
+    }
+    return openmp_generation == own;
+}
+
+/* The initial count is no limit, or it would override an OMP_NUM_THREADS that was set after OpenMP read it.
+ */
+int kn_within_openmp_limit(int threads) {
+    kn_float_mode mode = kn_float_mode_enter();
+    int limit = kn_start_openmp() ? omp_get_max_threads() : threads;
+    kn_float_mode_leave(mode);
+    return limit < threads && limit != initial_threads ? limit : threads;
+}
+
+static bool suits_openmp(int threads) {
+    /* Inside a region, OpenMP's rules for nesting decide. */
+    if (omp_in_parallel()) return true;
+    if (may_have_dead_team()) return false;
+    if (!is_gnu) return true;
+    /* A user who pins OpenMP's threads wants the work on them, whatever their number. */
+    return pause_resources &&
+           (threads == omp_get_max_threads() || omp_get_proc_bind() != omp_proc_bind_false);
+}
+
+/* The team is whole even for few pieces, so that its size stays the same. */
+static void lead_team(int threads, int count, void (*work)(void *, int), void *argument) {
+#pragma omp parallel num_threads(threads)
+    if (omp_get_thread_num() < count) work(argument, omp_get_thread_num());
+}
+
+/* LLVM's OpenMP computes in floating point, so it too needs the standard mode. */
+void kn_run_team(int threads, int count, void (*work)(void *, int), void *argument) {
+    kn_float_mode mode = kn_float_mode_enter();
+    if (!kn_start_openmp()) {
+        work(argument, 0);
+    } else {
+        has_run_team = true;
+        if (suits_openmp(threads))
+            lead_team(threads, count, work, argument);
+        else
+            kn_crew_run(count < omp_get_thread_limit() ? count : omp_get_thread_limit(), work, argument);
+    }
+    kn_float_mode_leave(mode);
+}
