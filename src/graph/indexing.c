@@ -141,7 +141,9 @@ static kn_term apply(kn_lowerer *lowerer, const subscript *s) {
             bool is_own = own >= 0 && own < array->rank;
             kn_window_add(lowerer, &spread, is_own ? array->shape[own] : 1, own, is_own);
         }
-        x = kn_take_along(lowerer, x, rank + i, kn_tensor_view(lowerer, array, &spread));
+        bool is_last = i == s->array_count - 1;
+        array = kn_tensor_view(lowerer, array, &spread);
+        x = (is_last ? kn_take_along : kn_take_partly)(lowerer, x, rank + i, array);
     }
     return kn_term_of(kn_tensor_squeeze(lowerer, x, kn_all_axes(x) - (kn_axis_bit(rank) - 1)));
 }

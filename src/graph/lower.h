@@ -52,6 +52,7 @@ struct kn_lowerer {
     KN_LIST(uint64_t) slots;
     KN_LIST(struct kn_sparsity) sparsities; /* one for each tensor that is analyzed */
     kn_map support_numbers;
+    kn_map takes, copied_elements;                       /* see gather.c */
     kn_map tensor_numbers, step_numbers, scalar_numbers; /* from a key to an index or id, plus 1 */
 };
 
@@ -154,6 +155,8 @@ const kn_tensor *kn_tensor_toarray(kn_lowerer *lowerer, const kn_tensor *x);
 const kn_tensor *kn_check_index(kn_lowerer *lowerer, const kn_tensor *index, int64_t extent);
 /* NumPy's take_along_axis, for an index that is in range and broadcasts with `x` along the other axes. */
 const kn_tensor *kn_take_along(kn_lowerer *lowerer, const kn_tensor *x, int axis, const kn_tensor *index);
+/* The same, for a result that only another take will read: all of a subscript's index arrays but the last. */
+const kn_tensor *kn_take_partly(kn_lowerer *lowerer, const kn_tensor *x, int axis, const kn_tensor *index);
 
 /* joins.c */
 

@@ -44,6 +44,7 @@ static void make_key(const kn_tensor *tensor, tensor_key *key) {
     default: break;
     }
     if (tensor->kind >= KN_TENSOR_GATHER) add_word(key, (intptr_t)tensor->segments);
+    if (tensor->kind == KN_TENSOR_GATHER) add_word(key, tensor->is_partial);
     add_words(key, tensor->shape, tensor->rank);
     add_words(key, tensor->order, tensor->rank);
 }

@@ -78,6 +78,9 @@ typedef struct kn_tensor {
     bool needs_segment; /* an element's value depends on which segment it is in */
     bool is_literal;    /* for a SCALAR: the text gives its value */
     bool accumulates;
+    /* For a GATHER: it is only a step towards another, which picks from it along one more axis. It may be far
+     * larger than any value of the program, so it is never stored. */
+    bool is_partial;
     const char *name; /* the program's name for it, or NULL */
     union {
         size_t index;

@@ -135,10 +135,12 @@ static kn_kernel *new_kernel(kn_planner *p, kn_stage *stage, const char *why_apa
     return kernel;
 }
 
-static kn_kernel *kernel_for(kn_planner *p, kn_stage *stage) {
+/* A phase starts at `phase_wave`, and its stages may also join a kernel of the wave just before. */
+static kn_kernel *kernel_for(kn_planner *p, kn_stage *stage, size_t phase_wave) {
     if (stage->runs_last) return new_kernel(p, stage, "its output overlaps an input that must be read first");
     kn_kernel *kernel = p->request->general ? NULL : main_source(stage);
     if (!kernel) return new_kernel(p, stage, NULL);
+    if (kernel->wave + 1 < phase_wave) return new_kernel(p, stage, "its result is not needed yet");
     uint64_t shared = kernel->segments || stage->segments ? 0 : match_axes(kernel, stage);
     const char *why_apart = objection(kernel, stage, shared, earliest_wave(stage, kernel));
     if (why_apart) return new_kernel(p, stage, why_apart);
@@ -193,9 +195,15 @@ static void sort_by_wave(kn_planner *p, size_t wave_count) {
 }
 
 void kn_group_kernels(kn_planner *p) {
-    size_t last_wave = 0;
+    size_t last_wave = 0, phase = 0, phase_wave = 0;
     KN_EACH(stage, p->stages) {
-        add_stage(p, kernel_for(p, *stage), *stage);
+        if ((*stage)->phase > phase) {
+            phase = (*stage)->phase;
+            phase_wave = last_wave + 1;
+        }
+        kn_kernel *kernel = kernel_for(p, *stage, phase_wave);
+        if (kernel->stages.count == 0) kernel->wave = phase_wave;
+        add_stage(p, kernel, *stage);
         if (!(*stage)->runs_last) last_wave = KN_MAX(last_wave, (*stage)->kernel->wave);
     }
     KN_EACH(kernel, p->kernels) {

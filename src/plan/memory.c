@@ -1,11 +1,11 @@
-/* Places what kernels hand on: tiles in a thread's scratch, and whole temporaries in the call's memory. */
+/* Places the tiles that a kernel's stages hand on, and its streams, in a thread's scratch. */
 #include "plan/stage.h"
 #include "runtime/stream.h"
 
-static int64_t checked_sum(int64_t a, int64_t b) {
-    if (b > INT64_MAX / (INT64_C(4) * KN_MAX_BUFFERS * KN_MAX_BUFFERS) - a)
+int64_t kn_add_bytes(int64_t offset, int64_t bytes) {
+    if (bytes > INT64_MAX / (INT64_C(4) * KN_MAX_BUFFERS * KN_MAX_BUFFERS) - offset)
         kn_raise(KERNA_ERROR_LIMIT, "the temporary arrays of this call pass the limit of 8 TiB");
-    return a + kn_round_up(b, KN_LINE_BYTES);
+    return offset + kn_round_up(bytes, KN_LINE_BYTES);
 }
 
 /* Maps an offset in a dense buffer to one in which an axis of `period` bytes has shrunk to `shrunk`. */
@@ -36,7 +36,7 @@ static void shrink_to_tile(kn_kernel *kernel, const kn_stage *writer, const kn_a
         shrink_axis(kernel, store->buffer, stride * axis->extent, shrunk);
     }
     store->buffer->offset = kernel->scratch_bytes;
-    kernel->scratch_bytes = checked_sum(kernel->scratch_bytes, store->buffer->bytes);
+    kernel->scratch_bytes = kn_add_bytes(kernel->scratch_bytes, store->buffer->bytes);
 }
 
 static int64_t *tile_strides(kn_planner *p, const kn_stage *stage, const kn_access *access) {
@@ -74,67 +74,4 @@ void kn_place_streams(kn_kernel *kernel) {
         }
     }
     if (next > first) kernel->scratch_bytes = next;
-}
-
-typedef struct region {
-    int64_t offset, bytes;
-    struct region *next;
-} region;
-
-enum { SIZE_CLASSES = 64 };
-
-typedef struct allocator {
-    kn_arena *arena;
-    region *free[SIZE_CLASSES]; /* by the size's highest bit */
-    region **ending;            /* by the last wave that uses them */
-    int64_t bytes;
-} allocator;
-
-static int size_class(int64_t bytes) {
-    return 63 - __builtin_clzll((uint64_t)bytes);
-}
-
-static void push(region **list, region *item) {
-    item->next = *list;
-    *list = item;
-}
-
-static region *take(allocator *a, int64_t bytes) {
-    for (int size = size_class(bytes); size < SIZE_CLASSES; size++) {
-        region *found = a->free[size];
-        if (found && found->bytes >= bytes) {
-            a->free[size] = found->next;
-            return found;
-        }
-    }
-    region fresh = {a->bytes, bytes};
-    a->bytes = checked_sum(a->bytes, bytes);
-    return KN_COPY(a->arena, &fresh, 1);
-}
-
-static void end_wave(allocator *a, size_t wave) {
-    while (a->ending[wave]) {
-        region *done = a->ending[wave];
-        a->ending[wave] = done->next;
-        push(&a->free[size_class(done->bytes)], done);
-    }
-}
-
-int64_t kn_place_temporaries(kn_planner *p) {
-    size_t wave_count = p->kernels.count ? p->kernels.items[p->kernels.count - 1]->wave + 1 : 0, wave = 0;
-    allocator a = {p->arena, .ending = KN_NEW(p->arena, region *, wave_count)};
-    KN_EACH(kernel, p->kernels) {
-        for (; wave < (*kernel)->wave; wave++) end_wave(&a, wave);
-        KN_EACH(stage, (*kernel)->stages) {
-            KN_EACH(access, (*stage)->accesses) {
-                if (!access->stores || access->buffer->home != KN_HOME_TEMPORARY || access->buffer->is_placed)
-                    continue;
-                access->buffer->is_placed = true;
-                region *place = take(&a, access->buffer->bytes);
-                access->buffer->offset = place->offset;
-                push(&a.ending[access->buffer->last_wave], place);
-            }
-        }
-    }
-    return a.bytes;
 }

@@ -35,8 +35,14 @@ static int forwarded_term(const kn_stage *reader, const kn_access *load) {
 }
 
 static void find_levels(kn_planner *p) {
+    size_t phase = 0, phase_level = 0, highest = 0;
     KN_EACH(item, p->stages) {
         kn_stage *stage = *item;
+        if (stage->phase > phase) {
+            phase = stage->phase;
+            phase_level = highest + 1;
+        }
+        stage->level = phase_level;
         stage->index = (size_t)(item - p->stages.items);
         KN_EACH(access, stage->accesses) {
             kn_stage *source = kn_source_of(access);
@@ -50,6 +56,7 @@ static void find_levels(kn_planner *p) {
         if (stage->background) stage->level = KN_MAX(stage->level, stage->background->level + 1);
         kn_buffer *target = stage->accesses.items[stage->results.items[0].access].buffer;
         if (target->has_parts) target->ready_level = KN_MAX(target->ready_level, stage->level + 1);
+        highest = KN_MAX(highest, stage->level);
         if (stage->runs_last) stage->level = p->stages.count;
     }
 }

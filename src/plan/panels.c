@@ -37,6 +37,7 @@ static kn_stage *panel_stage(kn_planner *p, kn_stage *stage, const kn_access *fi
     model.strides = KN_COPY(p->arena, first->strides, stage->rank);
     kn_stage *copy = kn_stage_new(p, stage->axes, stage->rank);
     copy->fills_panel = true;
+    copy->phase = stage->phase;
     KN_EACH(access, stage->accesses) {
         if (needs_panel(stage, access) && lie_alike(stage, access, &model)) redirect(p, copy, access);
     }

@@ -73,6 +73,7 @@ struct kn_stage {
     KN_LIST(kn_access) accesses;
     KN_LIST(kn_result) results;
     size_t level, index;
+    size_t phase;             /* see phases.c */
     const kn_stage *consumer; /* the first stage that reads it */
     bool runs_last;           /* a copy to an output, which waits until all inputs are read */
     bool fills_panel;
@@ -111,14 +112,18 @@ struct kn_kernel {
 typedef struct kn_planner {
     const kn_plan_request *request;
     kn_arena *arena;
-    bool detours; /* outputs that overlap inputs go through temporaries */
+    bool detours;   /* outputs that overlap inputs go through temporaries */
+    bool is_frugal; /* holding few temporaries at once matters more than sharing passes and waves */
     kn_stages stages;
     KN_LIST(kn_kernel *) kernels;
     KN_LIST(kn_buffer *) temporaries;
+    int64_t temporary_bytes; /* that they need, once they are placed */
 } kn_planner;
 
 /* Makes a stage for each value that must be stored, with the rest of the program fused into them. */
 void kn_make_statements(kn_planner *p);
+/* Cuts the stages, which are in the program's order, into phases that each make few temporaries. */
+void kn_find_phases(kn_planner *p);
 /* Merges stages that can share a pass over their operands. */
 void kn_merge_stages(kn_planner *p);
 void kn_order_axes(kn_planner *p);
@@ -128,6 +133,8 @@ void kn_split_reductions(kn_planner *p);
 void kn_add_panels(kn_planner *p);
 /* Groups stages in kernels, and sorts those by wave. */
 void kn_group_kernels(kn_planner *p);
+/* Gives each temporary an offset, and lets those that are never live together share memory. */
+void kn_place_temporaries(kn_planner *p);
 /* Whether every overlapped input is read before it is overwritten. Marks the stages that work in place. */
 bool kn_check_in_place(kn_planner *p);
 /* Why a stage cannot share a kernel's tasks, if either has segments; or NULL, and then it has those too. */
@@ -145,8 +152,6 @@ void kn_choose_lanes(const kn_planner *p, kn_stage *stage);
 void kn_choose_loops(kn_planner *p, kn_stage *stage);
 void kn_choose_prefetches(const kn_planner *p, kn_kernel *kernel);
 void kn_place_streams(kn_kernel *kernel);
-/* Returns the bytes that all temporaries need. */
-int64_t kn_place_temporaries(kn_planner *p);
 /* Separates what is compiled in from what is passed at launch. */
 kn_plan kn_make_steps(kn_planner *p);
 void kn_describe_plan(kn_planner *p, const kn_plan *plan);

@@ -1,14 +1,23 @@
 #include "plan/roots.h"
 
+/* The temporaries that must last until a tensor is computed. One that it reads twice counts twice. */
+typedef struct holding {
+    int count;
+    double bytes;
+} holding;
+
 typedef struct usage {
     size_t count;
     bool is_broadcast;
+    bool gains_axes;      /* it is broadcast to a higher rank, which even the general plan can tell */
+    bool indexes_partial; /* it is the index of a partial gather */
     bool is_folded;
     bool is_joined;
     bool is_loose;  /* a user cannot share its tasks, so storing it would take memory for every entry */
     bool looks_up;  /* it has a sparse operand's dense shape */
     int depth;      /* of the joins that are written as its parts */
     int cost, size; /* of computing it in place */
+    holding held;
 } usage;
 
 typedef struct finder {
@@ -68,6 +77,8 @@ static void count_uses(finder *f) {
             arg->is_joined |= joins;
             arg->is_broadcast |=
                 (!joins && count_of(tensor) > count_of(tensor->args[i])) || (is_view && own->is_broadcast);
+            arg->gains_axes |= is_view && tensor->rank > tensor->args[i]->rank;
+            arg->indexes_partial |= is_view ? own->indexes_partial : tensor->is_partial && i > 0;
             arg->is_folded |= tensor->kind == KN_TENSOR_FOLD;
             bool sums_entries = tensor->kind == KN_TENSOR_REDUCE && !tensor->segments;
             arg->is_loose |= tensor->args[i]->segments &&
@@ -181,7 +192,7 @@ static bool has_short_rows(const kn_tensor *tensor) {
            segments->entries < KN_SHORT_ROW * segments->count;
 }
 
-static bool is_worth_storing(finder *f, const kn_tensor *map) {
+static void measure_in_place(finder *f, const kn_tensor *map) {
     usage *own = &f->usages[map->id];
     own->cost = map->kind == KN_TENSOR_MAP    ? kn_ops[map->op].cost
                 : map->kind == KN_TENSOR_FIND ? KN_FIND_COST
@@ -196,13 +207,24 @@ static bool is_worth_storing(finder *f, const kn_tensor *map) {
             map->kind != KN_TENSOR_MAP && i > 0 && (map->segments || map->args[0]->segments);
         own->size += is_sparse_index ? 0 : arg->size;
         own->looks_up |= arg->looks_up;
+        own->held.count += is_sparse_index ? 0 : arg->held.count;
+        own->held.bytes += arg->held.bytes;
     }
+}
+
+static bool is_worth_storing(finder *f, const kn_tensor *map) {
+    measure_in_place(f, map);
+    if (map->is_partial) return false;
+    const usage *own = &f->usages[map->id];
     bool is_copy = map->kind == KN_TENSOR_MAP && map->op == KN_OP_CAST && map->dtype == map->args[0]->dtype;
-    if (own->size > KN_STATEMENT_TERMS || is_copy) return true;
+    if (own->size > (own->indexes_partial ? KN_INDEX_TERMS : KN_STATEMENT_TERMS) || is_copy) return true;
     if (own->is_loose || own->looks_up) return false;
-    if (f->p->request->general) return own->count > 1;
+    if (f->p->request->general)
+        return own->count > 1 || own->held.count > KN_HELD_TEMPORARIES ||
+               (own->gains_axes && own->cost > KN_BROADCAST_COST);
     if (has_short_rows(map) && (own->is_folded || (map->kind == KN_TENSOR_GATHER && map->arg_count == 1)))
         return true;
+    if (f->p->is_frugal && own->held.bytes >= 2 * (double)count_of(map) * kn_size(map->dtype)) return true;
     return (own->count > 1 && own->cost > KN_REPEATABLE_COST) ||
            (own->is_broadcast && own->cost > KN_BROADCAST_COST);
 }
@@ -267,10 +289,14 @@ static void place_tensor(finder *f, const kn_tensor *tensor) {
         own->cost = f->usages[tensor->args[0]->id].cost;
         own->size = f->usages[tensor->args[0]->id].size;
         own->looks_up = f->usages[tensor->args[0]->id].looks_up;
+        own->held = f->usages[tensor->args[0]->id].held;
     } else if (!kn_is_pointwise(tensor) || root->is_computed) {
         own->looks_up = false;
         own->cost = tensor->rank > 0;
         own->size = 1;
+        const kn_buffer *buffer = root->location.buffer;
+        bool is_temporary = buffer && buffer->home == KN_HOME_TEMPORARY;
+        own->held = is_temporary ? (holding){1, (double)buffer->bytes} : (holding){0};
     }
 }
 

@@ -10,6 +10,9 @@
 kn_stage *kn_stage_new(kn_planner *p, const kn_axis *axes, int rank);
 kn_buffer *kn_temporary_new(kn_planner *p, int64_t points, kerna_dtype dtype, const char *name);
 
+/* The end of `bytes` that start at `offset`, rounded up to a cache line. Raises past the limit. */
+int64_t kn_add_bytes(int64_t offset, int64_t bytes);
+
 /* These return the index of an equal item if the stage has one. An access's strides are copied. */
 int kn_add_access(kn_planner *p, kn_stage *stage, kn_access access);
 int kn_add_term(kn_planner *p, kn_stage *stage, kn_term term);

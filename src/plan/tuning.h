@@ -8,9 +8,16 @@ enum {
     KN_STATEMENT_TERMS = 48, /* these three keep compile time linear in the program */
     KN_STAGE_TERMS = 96,
     KN_KERNEL_TERMS = 160,
+    KN_INDEX_TERMS = 12,     /* for each index array of a subscript that has several */
     KN_JOIN_DEPTH = 256,     /* bounds a recursion */
     KN_MANY_READERS = 16,    /* more readers of a small operand do better to share one kernel than one pass */
     KN_SMALL_POINTS = 16384, /* stages this small need neither tiles nor threads */
+
+    /* Temporaries. A plan is tried again in the program's order if they pass both of these. */
+    KN_LAVISH_BYTES = 4 << 20,
+    KN_LAVISH_RATIO = 4,        /* to the largest one; line by line, a program seldom holds more */
+    KN_PHASE_BYTES = 256 << 10, /* a phase's, beside its largest one, so that small stages share waves */
+    KN_HELD_TEMPORARIES = 6,    /* that a statement may wait for in the general plan, which knows no sizes */
 
     /* Tasks. Waking the threads costs a few thousand cycles. */
     KN_BYTES_PER_CYCLE = 16,

@@ -180,6 +180,39 @@ START_TEST(work_on_a_table_is_done_on_the_fetched_rows) {
 }
 END_TEST
 
+/* A line of a program that makes a new `x` from `x` and `w`. */
+static const char *const layers[] = {
+    "x = tanh(x @ w)",
+    "e = exp(x - max(x, axis=1, keepdims=True)); x = e / sum(e, axis=1, keepdims=True) * w[0]",
+    "x = tanh(x + x[::-1] * w[0])",
+    "x = concatenate([x[1:] + x[:-1], tanh(x[:1] * w[0])])",
+    "e = exp(x * w[0]); x = e / (1 + e)",
+};
+
+static double cycles_of_layers(const char *layer, const char *ending, int64_t fetched) {
+    kn_arena arena = {0};
+    kn_text text = {0};
+    for (int i = 0; i < 8; i++) kn_print(&arena, &text, "%s\n", layer);
+    kn_print(&arena, &text, "%s", ending);
+    double cycles = PLAN(text.items, F32(100000, 64), F32(64, 64), ARRAY(KERNA_INT64, fetched))->cycles;
+    kn_arena_free(&arena);
+    return cycles;
+}
+
+START_TEST(indexing_a_value_at_most_doubles_its_work) {
+    const char *const endings[] = {"x[i]", "x[i][:, i[:3]]", "x[i] + x[i + 1], x", "x[i, i] + x[i + 1, i]"};
+    const int64_t counts[] = {10, 20000, 100000};
+    if (_i % 2) use_context("x86-64-v3", "general");
+    const char *layer = layers[_i / 2];
+    double whole = cycles_of_layers(layer, "x * 2", 1);
+    for (size_t i = 0; i < KN_COUNT(endings) * KN_COUNT(counts); i++) {
+        const char *ending = endings[i / KN_COUNT(counts)];
+        double indexed = cycles_of_layers(layer, ending, counts[i % KN_COUNT(counts)]);
+        ck_assert_msg(indexed < 2.5 * whole, "%s: %g cycles, against %g", ending, indexed, whole);
+    }
+}
+END_TEST
+
 START_TEST(parts_of_a_join_go_straight_into_the_result) {
     ck_assert_uint_eq(PLAN("concatenate([exp(a), a * b])", F32(900, 800), F32(800))->temporary_bytes, 0);
     ck_assert_uint_eq(PLAN("stack([exp(a), a * b], axis=1)", F32(900, 800), F32(800))->temporary_bytes, 0);
@@ -224,6 +257,17 @@ START_TEST(only_a_shifted_overlap_needs_a_temporary) {
     ck_assert_uint_eq(plan_into("x[::-1] * 2", &input, &output)->temporary_bytes, 400000);
     output.data = memory + 1;
     ck_assert_uint_eq(plan_into("x * 2", &input, &output)->temporary_bytes, 400000);
+}
+END_TEST
+
+START_TEST(unused_work_does_not_defeat_output_in_place) {
+    static float memory[100000];
+    kerna_array inputs[] = {F32(100, 1000), ARRAY(KERNA_INT64, 10)};
+    inputs[0].data = memory;
+    const char *const programs[] = {"unused = x[i]; x * 2", "unused = concatenate([x, x]); x * 2",
+                                    "(x, x[i])[0] * 2", "x * x[i].shape[0]"};
+    for (size_t i = 0; i < KN_COUNT(programs); i++)
+        ck_assert_msg(plan_into(programs[i], inputs, inputs)->temporary_bytes == 0, "%s", programs[i]);
 }
 END_TEST
 
@@ -301,11 +345,13 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_transposed_operand_needs_only_a_panel);
     tcase_add_test(tests, gathered_rows_are_never_built);
     tcase_add_test(tests, work_on_a_table_is_done_on_the_fetched_rows);
+    tcase_add_loop_test(tests, indexing_a_value_at_most_doubles_its_work, 0, 2 * KN_COUNT(layers));
     tcase_add_test(tests, parts_of_a_join_go_straight_into_the_result);
     tcase_add_test(tests, siblings_share_a_pass);
     tcase_add_test(tests, costly_work_is_not_repeated);
     tcase_add_test(tests, temporaries_reuse_memory);
     tcase_add_test(tests, only_a_shifted_overlap_needs_a_temporary);
+    tcase_add_test(tests, unused_work_does_not_defeat_output_in_place);
     tcase_add_test(tests, outputs_of_one_form_share_a_kernel_and_a_wave);
     tcase_add_test(tests, a_huge_expression_is_split_into_few_kernels);
     tcase_add_loop_test(tests, a_thousand_lengths_need_few_kernels, 0, 4);
