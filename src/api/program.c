@@ -19,18 +19,24 @@ kerna_status kn_program_new(kerna_context *context, kn_graph *graph, kerna_progr
     return KERNA_OK;
 }
 
-kerna_status kerna_parse_bytes(kerna_context *context, const char *text, size_t length,
-                               kerna_program **program) {
+kerna_status kerna_parse_with_names(kerna_context *context, const char *text, size_t length,
+                                    const char *const *names, size_t name_count, kerna_program **program) {
     if (program) *program = NULL;
     if (!context || !text || !program)
         return kn_fail(KERNA_ERROR_VALUE, "the context, the text or the place for the program is NULL");
+    if (name_count && !names) return kn_fail(KERNA_ERROR_VALUE, "the list of names is NULL");
     kn_graph *graph = NULL;
-    kerna_status status = kn_parse(text, length, &graph);
+    kerna_status status = kn_parse_with_names(text, length, names, name_count, &graph);
     return status == KERNA_OK ? kn_program_new(context, graph, program) : status;
 }
 
+kerna_status kerna_parse_bytes(kerna_context *context, const char *text, size_t length,
+                               kerna_program **program) {
+    return kerna_parse_with_names(context, text, length, NULL, 0, program);
+}
+
 kerna_status kerna_parse(kerna_context *context, const char *text, kerna_program **program) {
-    return kerna_parse_bytes(context, text, text ? strlen(text) : 0, program);
+    return kerna_parse_bytes(context, text, text ? strnlen(text, KERNA_MAX_TEXT_BYTES + 1) : 0, program);
 }
 
 void kerna_program_free(kerna_program *program) {
@@ -56,6 +62,10 @@ const char *kerna_program_input_name(const kerna_program *program, size_t index)
 
 const char *kerna_program_output_name(const kerna_program *program, size_t index) {
     return program ? kn_graph_output_name(program->graph, index) : NULL;
+}
+
+const char *kerna_program_constant_name(const kerna_program *program, size_t index) {
+    return program ? kn_graph_constant_name(program->graph, index) : NULL;
 }
 
 ptrdiff_t kerna_program_input_index(const kerna_program *program, const char *name) {

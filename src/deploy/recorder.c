@@ -79,6 +79,11 @@ static void describe(void *argument) {
     const kerna_program *program = r->call->program;
     const char *text = kn_graph_text(program->graph);
     add_hash(r, kn_hash_bytes(text, strlen(text)));
+    /* One text has other inputs when they replace its constants. */
+    for (size_t i = 0; i < program->input_count; i++) {
+        const char *name = kn_graph_input_name(program->graph, i);
+        add_hash(r, kn_hash_bytes(name, strlen(name)));
+    }
     for (size_t i = 0; i < program->input_count + program->output_count; i++) {
         const kerna_array *array = &r->call->described[i];
         kerna_pattern pattern = array->pattern ? *array->pattern : (kerna_pattern){0};

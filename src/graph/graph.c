@@ -162,6 +162,10 @@ const char *kn_graph_output_name(const kn_graph *graph, size_t index) {
     return index < graph->outputs.count ? graph->outputs.items[index].label : NULL;
 }
 
+const char *kn_graph_constant_name(const kn_graph *graph, size_t index) {
+    return index < graph->constant_names.count ? graph->constant_names.items[index] : NULL;
+}
+
 /* The lexer normalizes names, so a name as the program spelled it may need the same. */
 static ptrdiff_t find_index(const kn_map *numbers, const char *name) {
     if (!name) return -1;

@@ -5,7 +5,7 @@
 #include "graph/number.h"
 #include "support/map.h"
 
-enum { KN_MAX_TEXT_BYTES = 64 << 20, KN_MAX_NESTING = 1000, KN_MAX_OPERATIONS = 4000000 };
+enum { KN_MAX_NESTING = 1000, KN_MAX_OPERATIONS = 4000000 };
 
 /* Both count from 1, and columns count characters. What the builder makes is on line 0. */
 typedef struct kn_place {
@@ -57,6 +57,7 @@ struct kn_graph {
     KN_LIST(kn_expr *) nodes;
     KN_LIST(kn_expr *) inputs;
     KN_LIST(kn_labelled) outputs;
+    KN_LIST(const char *) constant_names; /* those that the text reads, and that an input could replace */
     kn_map input_numbers, output_numbers; /* from a name to its index plus 1 */
     size_t operations;
     bool returns_tuple;

@@ -27,10 +27,15 @@ static kn_labelled *top(kn_parser *parser) {
     return &parser->operands.items[parser->operands.count - 1];
 }
 
-static kn_expr *add_constant(kn_graph *graph, const char *name, bool prefixed, kn_place place) {
+/* Python's keywords, which no variable can be called. */
+static kn_expr *add_keyword(kn_graph *graph, const char *name, kn_place place) {
     if (equals(name, "True") || equals(name, "False"))
         return kn_graph_add_integer(graph, KN_WEAK_BOOL, name[0] == 'T', place);
-    if (equals(name, "None") || equals(name, "newaxis")) return kn_graph_add(graph, KN_EXPR_NONE, place);
+    return equals(name, "None") ? kn_graph_add(graph, KN_EXPR_NONE, place) : NULL;
+}
+
+static kn_expr *add_constant(kn_graph *graph, const char *name, bool prefixed, kn_place place) {
+    if (equals(name, "newaxis")) return kn_graph_add(graph, KN_EXPR_NONE, place);
     for (size_t i = 0; i < KN_COUNT(constants); i++)
         if (equals(name, constants[i].name) && (prefixed || !constants[i].needs_prefix))
             return kn_graph_add_real(graph, constants[i].value, place);
@@ -46,9 +51,28 @@ static kn_expr *find_variable(const kn_parser *parser, const char *name) {
     return number ? graph->inputs.items[number - 1] : NULL;
 }
 
+/* Returns NULL if the name is no constant's, or if the caller has a value for it. */
+static kn_expr *read_constant(kn_parser *parser, const char *name, kn_place place) {
+    kn_graph *graph = parser->graph;
+    kn_expr *constant = add_constant(graph, name, false, place);
+    if (!constant) return NULL;
+    size_t length = strlen(name);
+    if (kn_map_get(&parser->given_names, name, length)) {
+        *kn_map_at(&parser->scratch, &parser->replaced_constants, name, length) = true;
+        return NULL;
+    }
+    size_t *is_listed = kn_map_at(&parser->scratch, &parser->listed_constants, name, length);
+    if (!*is_listed) KN_PUSH(&graph->arena, graph->constant_names, KN_COPY(&graph->arena, name, length + 1));
+    *is_listed = true;
+    parser->latest_constant.id = constant->id;
+    parser->latest_constant.name = name;
+    return constant;
+}
+
 void kn_parser_push_variable(kn_parser *parser, const char *name, kn_place place) {
     kn_expr *node = find_variable(parser, name);
-    kn_expr *constant = node ? NULL : add_constant(parser->graph, name, false, place);
+    kn_expr *constant = node ? NULL : add_keyword(parser->graph, name, place);
+    if (!node && !constant) constant = read_constant(parser, name, place);
     if (constant)
         kn_parser_push(parser, constant, NULL);
     else
@@ -119,7 +143,8 @@ static bool at_module(kn_parser *parser, const char *name, const char *module) {
 }
 
 static LEAF void push_prefixed_constant(kn_parser *parser, const char *name, kn_place place) {
-    kn_expr *constant = add_constant(parser->graph, name, true, place);
+    kn_expr *constant = add_keyword(parser->graph, name, place);
+    if (!constant) constant = add_constant(parser->graph, name, true, place);
     if (!constant) {
         kn_check_refusal(name, place);
         kn_raise_at(place, KERNA_ERROR_SYNTAX, "'%s' is not a known constant or dtype, and it is not called",

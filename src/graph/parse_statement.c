@@ -126,6 +126,8 @@ static kn_labelled parse_statement(kn_parser *parser, bool *assigns) {
     parse_values(parser);
     kn_labelled value = kn_parser_pop(parser);
     const kn_builtin *update = kn_parser_update_operator(parser);
+    if (update && !value.label && value.node->id == parser->latest_constant.id)
+        value.label = parser->latest_constant.name;
     if (kn_lexer_at(&parser->lexer, "=") || (update && !value.label)) refuse_target(parser, value.node);
     *assigns = update != NULL;
     return update ? parse_update(parser, value, update) : value;
@@ -180,9 +182,25 @@ static void parse_program(kn_parser *parser) {
     }
 }
 
+/* Moves the inputs that replace constants to the end, so that the others keep their positions. */
+static void order_inputs(kn_parser *parser) {
+    kn_graph *graph = parser->graph;
+    size_t kept = 0, moved = graph->inputs.count - parser->replaced_constants.count;
+    kn_expr **as_read = KN_COPY(&parser->scratch, graph->inputs.items, graph->inputs.count);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        kn_expr *node = as_read[i];
+        size_t length = strlen(node->name);
+        node->input = kn_map_get(&parser->replaced_constants, node->name, length) ? moved++ : kept++;
+        graph->inputs.items[node->input] = node;
+        *kn_map_at(&graph->arena, &graph->input_numbers, node->name, length) = node->input + 1;
+    }
+}
+
 typedef struct parsing {
     const char *text;
     size_t length;
+    const char *const *names;
+    size_t name_count;
     kn_parser parser;
 } parsing;
 
@@ -196,20 +214,30 @@ static const char *clean_copy(kn_arena *arena, const char *text, size_t length) 
 
 static void run(void *argument) {
     parsing *job = argument;
-    if (job->length > KN_MAX_TEXT_BYTES)
-        kn_raise(KERNA_ERROR_LIMIT, "the program's text, of %zu bytes, passes the limit of 64 MiB",
-                 job->length);
+    if (job->length > KERNA_MAX_TEXT_BYTES)
+        kn_raise(KERNA_ERROR_LIMIT, "the program's text passes the limit of 64 MiB");
+    for (size_t i = 0; i < job->name_count; i++) {
+        const char *name = job->names[i];
+        if (!name) kn_raise(KERNA_ERROR_VALUE, "one of the names is NULL");
+        *kn_map_at(&job->parser.scratch, &job->parser.given_names, name, strlen(name)) = true;
+    }
     job->parser.graph = kn_graph_new();
     kn_lexer_start(&job->parser.lexer, job->length ? job->text : "", job->length, &job->parser.scratch);
     parse_program(&job->parser);
+    if (job->parser.replaced_constants.count) order_inputs(&job->parser);
     kn_graph_keep_text(job->parser.graph, clean_copy(&job->parser.graph->arena, job->text, job->length));
 }
 
-kerna_status kn_parse(const char *text, size_t length, kn_graph **graph) {
-    parsing job = {text, length};
+kerna_status kn_parse_with_names(const char *text, size_t length, const char *const *names, size_t name_count,
+                                 kn_graph **graph) {
+    parsing job = {text, length, names, name_count};
     kerna_status status = kn_try_on_large_stack(run, &job);
     kn_arena_free(&job.parser.scratch);
     if (status != KERNA_OK) kn_graph_free(job.parser.graph);
     *graph = status == KERNA_OK ? job.parser.graph : NULL;
     return status;
+}
+
+kerna_status kn_parse(const char *text, size_t length, kn_graph **graph) {
+    return kn_parse_with_names(text, length, NULL, 0, graph);
 }

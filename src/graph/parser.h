@@ -17,7 +17,14 @@ typedef struct kn_parser {
     kn_lexer lexer;
     kn_graph *graph;
     kn_arena scratch;
-    kn_map variables; /* from an assigned name to its node's id plus 1 */
+    kn_map variables;          /* from an assigned name to its node's id plus 1 */
+    kn_map given_names;        /* those that the caller has values for */
+    kn_map listed_constants;   /* the names in kn_graph.constant_names */
+    kn_map replaced_constants; /* the names of the inputs that take a constant's place */
+    struct {
+        uint32_t id;
+        const char *name;
+    } latest_constant; /* which `pi += 1` assigns to */
     /* Stacks that every level of nesting shares. */
     KN_LIST(kn_labelled) operands;
     KN_LIST(kn_pending_operator) operators;

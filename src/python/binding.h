@@ -54,6 +54,8 @@ typedef struct {
     PyObject *source;
     PyObject *input_names, *output_names; /* tuples */
     PyObject *output_positions;           /* a dict from a name to its first position */
+    PyObject *constant_names;             /* a tuple of those that a keyword may replace */
+    PyObject *variants; /* a dict from a mask of replaced constants to the program that has them as inputs */
     Py_ssize_t input_count, output_count;
     bool returns_tuple;
 } kn_py_program;
@@ -61,6 +63,8 @@ typedef struct {
 extern PyTypeObject kn_py_program_type;
 
 PyObject *kn_py_program_new(kn_py_context *context, PyObject *source);
+/* The program to call with these keywords: this one, unless they name its constants. A borrowed reference. */
+PyObject *kn_py_program_for(PyObject *program, PyObject *keywords);
 
 /* call.c */
 

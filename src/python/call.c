@@ -24,7 +24,8 @@ typedef struct {
     } stack;
 } call_frame;
 
-static bool open_frame(call_frame *frame, PyObject *program) {
+static bool open_frame(call_frame *frame, PyObject *program, PyObject *keywords) {
+    if (keywords && !(program = kn_py_program_for(program, keywords))) return false;
     frame->program = (kn_py_program *)program;
     frame->count = frame->program->input_count + frame->program->output_count;
     frame->out = NULL;
@@ -309,7 +310,7 @@ static PyObject *result_tuple(const call_frame *frame) {
 
 PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count, PyObject *keywords) {
     call_frame frame;
-    if (!open_frame(&frame, self)) return NULL;
+    if (!open_frame(&frame, self, keywords)) return NULL;
     PyObject *result = NULL;
     if (take_arguments(&frame, args, PyVectorcall_NARGS(flagged_count), keywords, NULL) && describe(&frame) &&
         (frame.has_sparse ? run_sparse(&frame) : prepare(&frame) && allocate_outputs(&frame) && run(&frame)))
@@ -344,7 +345,7 @@ static PyObject *dump_text(const kerna_call *call, kerna_stage stage) {
 
 PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     call_frame frame;
-    if (!open_frame(&frame, self)) return NULL;
+    if (!open_frame(&frame, self, keywords)) return NULL;
     PyObject *stage_name = NULL;
     PyObject *text = NULL;
     kerna_stage stage = KERNA_STAGE_PLAN;

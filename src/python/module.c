@@ -69,6 +69,7 @@ PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes this name. */
     if (module && (PyModule_AddType(module, &kn_py_context_type) < 0 ||
                    PyModule_AddType(module, &kn_py_program_type) < 0 ||
                    PyModule_AddType(module, &kn_py_tensor_type) < 0 ||
+                   PyModule_AddIntConstant(module, "MAX_TEXT_BYTES", KERNA_MAX_TEXT_BYTES) < 0 ||
                    PyModule_AddStringConstant(module, "version", kerna_version()) < 0))
         Py_CLEAR(module);
     return module;

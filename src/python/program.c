@@ -5,7 +5,9 @@
 
 typedef const char *name_getter(const kerna_program *program, size_t index);
 
-static PyObject *list_names(const kerna_program *program, name_getter *name_at, Py_ssize_t count) {
+static PyObject *list_names(const kerna_program *program, name_getter *name_at) {
+    Py_ssize_t count = 0;
+    while (name_at(program, (size_t)count)) count++;
     PyObject *names = PyTuple_New(count);
     for (Py_ssize_t i = 0; names && i < count; i++) {
         PyObject *name = PyUnicode_FromString(name_at(program, (size_t)i));
@@ -26,12 +28,13 @@ static PyObject *first_positions(PyObject *names) {
     return positions;
 }
 
-static bool parse(kn_py_program *self) {
+static bool parse(kn_py_program *self, const char *const *names, size_t name_count) {
     Py_ssize_t length = 0;
     const char *text = PyUnicode_AsUTF8AndSize(self->source, &length);
     if (!text) return false;
     PyThreadState *thread = PyEval_SaveThread();
-    kerna_status status = kerna_parse_bytes(self->context->handle, text, (size_t)length, &self->handle);
+    kerna_status status =
+        kerna_parse_with_names(self->context->handle, text, (size_t)length, names, name_count, &self->handle);
     PyEval_RestoreThread(thread);
     if (status != KERNA_OK) {
         kn_py_raise(status);
@@ -40,22 +43,58 @@ static bool parse(kn_py_program *self) {
     self->input_count = (Py_ssize_t)kerna_program_input_count(self->handle);
     self->output_count = (Py_ssize_t)kerna_program_output_count(self->handle);
     self->returns_tuple = kerna_program_returns_tuple(self->handle) || self->output_count != 1;
-    return (self->input_names = list_names(self->handle, kerna_program_input_name, self->input_count)) &&
-           (self->output_names = list_names(self->handle, kerna_program_output_name, self->output_count)) &&
-           (self->output_positions = first_positions(self->output_names));
+    return (self->input_names = list_names(self->handle, kerna_program_input_name)) &&
+           (self->output_names = list_names(self->handle, kerna_program_output_name)) &&
+           (self->constant_names = list_names(self->handle, kerna_program_constant_name)) &&
+           (self->variants = PyDict_New()) && (self->output_positions = first_positions(self->output_names));
 }
 
-PyObject *kn_py_program_new(kn_py_context *context, PyObject *source) {
-    if (!PyUnicode_Check(source))
-        return PyErr_Format(PyExc_TypeError, "a program is a str, not %s", Py_TYPE(source)->tp_name);
+static PyObject *program_new(kn_py_context *context, PyObject *source, const char *const *names,
+                             size_t name_count) {
     kn_py_program *self = (kn_py_program *)PyType_GenericAlloc(&kn_py_program_type, 0);
     if (!self) return NULL;
     self->vectorcall = kn_py_call;
     self->context = (kn_py_context *)Py_NewRef(context);
     /* An exact str cannot refer back to the program, so programs need no cycle collection. */
     self->source = PyUnicode_FromObject(source);
-    if (!self->source || !parse(self)) Py_CLEAR(self);
+    if (!self->source || !parse(self, names, name_count)) Py_CLEAR(self);
     return (PyObject *)self;
+}
+
+PyObject *kn_py_program_new(kn_py_context *context, PyObject *source) {
+    if (!PyUnicode_Check(source))
+        return PyErr_Format(PyExc_TypeError, "a program is a str, not %s", Py_TYPE(source)->tp_name);
+    /* The library would say so too, but only after Python has copied the text to UTF-8. */
+    if (PyUnicode_GET_LENGTH(source) > KERNA_MAX_TEXT_BYTES)
+        return PyErr_Format(PyExc_ValueError, "the program's text passes the limit of 64 MiB");
+    return program_new(context, source, NULL, 0);
+}
+
+PyObject *kn_py_program_for(PyObject *program, PyObject *keywords) {
+    enum { MOST_CONSTANTS = 64 }; /* the bits of a mask; the language has far fewer */
+    kn_py_program *self = (kn_py_program *)program;
+    const char *names[MOST_CONSTANTS];
+    size_t count = 0;
+    uint64_t mask = 0;
+    for (Py_ssize_t i = 0; i < Py_MIN(PyTuple_GET_SIZE(self->constant_names), MOST_CONSTANTS); i++) {
+        int is_given = PySequence_Contains(keywords, PyTuple_GET_ITEM(self->constant_names, i));
+        if (is_given < 0) return NULL;
+        if (!is_given) continue;
+        names[count++] = kerna_program_constant_name(self->handle, (size_t)i);
+        mask |= (uint64_t)1 << i;
+    }
+    if (!mask) return program;
+    PyObject *key = PyLong_FromUnsignedLongLong(mask);
+    if (!key) return NULL;
+    PyObject *variant = PyDict_GetItem(self->variants, key);
+    if (!variant) {
+        /* Parsing lets other threads run, and one of them may add the variant first. */
+        PyObject *made = program_new(self->context, self->source, names, count);
+        variant = made ? PyDict_SetDefault(self->variants, key, made) : NULL;
+        Py_XDECREF(made);
+    }
+    Py_DECREF(key);
+    return variant;
 }
 
 static void program_free(PyObject *object) {
@@ -66,6 +105,8 @@ static void program_free(PyObject *object) {
     Py_XDECREF(self->input_names);
     Py_XDECREF(self->output_names);
     Py_XDECREF(self->output_positions);
+    Py_XDECREF(self->constant_names);
+    Py_XDECREF(self->variants);
     Py_TYPE(object)->tp_free(object);
 }
 
@@ -112,6 +153,7 @@ static PyMemberDef members[] = {
      "The inputs' names, in order of first appearance."},
     {"output_names", T_OBJECT_EX, offsetof(kn_py_program, output_names), READONLY,
      "The outputs' names. One that has none is out0, out1, ... by its position."},
+    {"_constant_names", T_OBJECT_EX, offsetof(kn_py_program, constant_names), READONLY},
     {NULL},
 };
 

@@ -40,6 +40,24 @@ START_TEST(text_need_not_end_in_a_nul) {
     kerna_program_free(program);
 }
 
+START_TEST(a_given_name_makes_a_constant_an_input) {
+    const char text[] = "pi * x + np.pi + where(inf > y, nan, inf) + True",
+               *names[] = {"True", "z", "x", "pi"};
+    kerna_program *program = NULL;
+    assert_ok(kerna_parse_with_names(test_context(), text, strlen(text), names, COUNT_OF(names), &program));
+    ck_assert_uint_eq(kerna_program_input_count(program), 3);
+    ck_assert_str_eq(kerna_program_input_name(program, 0), "x");
+    ck_assert_int_eq(kerna_program_input_index(program, "y"), 1);
+    ck_assert_int_eq(kerna_program_input_index(program, "pi"), 2);
+    ck_assert_str_eq(kerna_program_constant_name(program, 0), "inf");
+    ck_assert_str_eq(kerna_program_constant_name(program, 1), "nan");
+    ck_assert_ptr_null(kerna_program_constant_name(program, 2));
+    kerna_program_free(program);
+    ck_assert_int_eq(kerna_parse_with_names(test_context(), text, 2, NULL, 1, &program), KERNA_ERROR_VALUE);
+    names[1] = NULL;
+    ck_assert_int_eq(kerna_parse_with_names(test_context(), text, 2, names, 2, &program), KERNA_ERROR_VALUE);
+}
+
 START_TEST(a_run_fills_given_outputs_and_allocates_the_rest) {
     double sums[2];
     kerna_array outputs[] = {ARRAY(sums, KERNA_FLOAT64, 2), {0}};
@@ -237,6 +255,7 @@ Suite *test_suite(void) {
     TCase *tests = add_case(suite, "calls");
     tcase_add_test(tests, names_and_positions);
     tcase_add_test(tests, text_need_not_end_in_a_nul);
+    tcase_add_test(tests, a_given_name_makes_a_constant_an_input);
     tcase_add_test(tests, a_run_fills_given_outputs_and_allocates_the_rest);
     tcase_add_test(tests, preparing_infers_outputs_without_data_or_compiling);
     tcase_add_test(tests, a_bound_call_takes_new_data_without_planning_or_compiling);

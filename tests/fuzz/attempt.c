@@ -111,10 +111,11 @@ static void free_program(void *program) {
     kerna_program_free(program);
 }
 
-WRAP(kerna_parse_bytes);
-kerna_status __wrap_kerna_parse_bytes(kerna_context *context, const char *text, size_t length,
-                                      kerna_program **program) {
-    kerna_status status = __real_kerna_parse_bytes(context, text, length, program);
+WRAP(kerna_parse_with_names);
+kerna_status __wrap_kerna_parse_with_names(kerna_context *context, const char *text, size_t length,
+                                           const char *const *names, size_t name_count,
+                                           kerna_program **program) {
+    kerna_status status = __real_kerna_parse_with_names(context, text, length, names, name_count, program);
     hold(*program, free_program);
     return status;
 }

@@ -10,7 +10,7 @@ assert(
 wrapped = [
   'calloc', 'exit', 'fclose', 'fopen64', 'fopencookie', 'free', 'reallocarray', 'vasprintf', 'warnx',
   'json_delete', 'json_loads',
-  'kerna_buffer_free', 'kerna_buffer_new', 'kerna_parse_bytes', 'kerna_program_free',
+  'kerna_buffer_free', 'kerna_buffer_new', 'kerna_parse_with_names', 'kerna_program_free',
   'zip_discard', 'zip_fclose', 'zip_fopen_index', 'zip_open',
 ]
 fuzz_link_args = ['-fsanitize=fuzzer', '-Wl,--wrap=' + ',--wrap='.join(wrapped)]

@@ -78,11 +78,11 @@ START_TEST(operations_stop_at_their_limit) {
 
 START_TEST(text_stops_at_its_limit) {
     kn_arena arena = {0};
-    char *text = KN_NEW(&arena, char, KN_MAX_TEXT_BYTES + 2);
-    memset(text, ' ', KN_MAX_TEXT_BYTES);
+    char *text = KN_NEW(&arena, char, KERNA_MAX_TEXT_BYTES + 2);
+    memset(text, ' ', KERNA_MAX_TEXT_BYTES);
     text[0] = '7';
     ck_assert_int_eq(parse_only(text), KERNA_OK);
-    text[KN_MAX_TEXT_BYTES] = ' ';
+    text[KERNA_MAX_TEXT_BYTES] = ' ';
     test_check(&(test_case){text, {0}, "limit of 64 MiB", KERNA_ERROR_LIMIT});
     kn_arena_free(&arena);
 }

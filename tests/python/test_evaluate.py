@@ -39,10 +39,6 @@ def test_a_dict_by_position_points_to_local_dict():
             kerna.evaluate(text, {"p": 1, "q": 2})
 
 
-def test_a_constant_is_not_looked_up():
-    assert kerna.evaluate("pi * 2", local_dict={"pi": 1}) == np.pi * 2
-
-
 def test_names_are_normalized():
     micro = "\N{MICRO SIGN}"
     assert kerna.evaluate(f"{micro} + a", **{micro: 1}) == 101

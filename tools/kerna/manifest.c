@@ -129,9 +129,20 @@ static void read_operands(const entry *e) {
     }
 }
 
-static void add_entry(entry *e, kerna_context *context, kerna_bundler *bundler) {
-    if (kerna_parse_bytes(context, json_string_value(e->text), json_string_length(e->text), &e->program))
+/* A name in "inputs" wins over a constant of the language. */
+static void parse_program(entry *e, kerna_context *context) {
+    const char **names = allocate(json_object_size(e->inputs), sizeof *names), *name;
+    size_t count = 0;
+    json_t *value;
+    json_object_foreach((json_t *)e->inputs, name, value) names[count++] = name;
+    if (kerna_parse_with_names(context, json_string_value(e->text), json_string_length(e->text), names, count,
+                               &e->program))
         fail("%s: in the program, %s", e->where, kerna_last_error());
+    free(names);
+}
+
+static void add_entry(entry *e, kerna_context *context, kerna_bundler *bundler) {
+    parse_program(e, context);
     e->input_count = kerna_program_input_count(e->program);
     e->output_count = kerna_program_output_count(e->program);
     size_t count = e->input_count + e->output_count;

@@ -7,7 +7,7 @@
 /* Jansson's tree can take 45 times its text, so a line may have no more parts than the largest call. */
 enum { MOST_GROUPS = 16, MOST_COMMAS = 4000000 + 16 };
 /* No value is longer than the longest program. Of a run of blanks, the start is kept, for true columns. */
-enum { MOST_LINE_BYTES = 256 << 20, MOST_VALUE_BYTES = 64 << 20, MOST_KEPT_BLANKS = 4096 };
+enum { MOST_LINE_BYTES = 256 << 20, MOST_VALUE_BYTES = KERNA_MAX_TEXT_BYTES, MOST_KEPT_BLANKS = 4096 };
 
 /* What the line has held so far. */
 typedef struct tally {

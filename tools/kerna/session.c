@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 char *list_names(const kerna_program *program, const char *(*name_at)(const kerna_program *, size_t)) {
     char *list = NULL;
@@ -20,19 +21,36 @@ char *name_before_equals(const char *word) {
     return format_text("%.*s", length, word);
 }
 
-/* Reads one byte past the library's limit at most, which is enough for it to refuse the text. */
-static void parse_file(session *session, const char *path) {
-    enum { MOST_READ = (64 << 20) + 1 };
+/* An operand's name wins over a constant of the language. */
+static kerna_status parse(session *session, const arguments *arguments, const char *text, size_t length) {
+    char **names = allocate(arguments->operand_count, sizeof *names);
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        names[i] = name_before_equals(arguments->operands[i]);
+    kerna_status status = kerna_parse_with_names(session->context, text, length, (const char *const *)names,
+                                                 arguments->operand_count, &session->program);
+    for (size_t i = 0; i < arguments->operand_count; i++) free(names[i]);
+    free(names);
+    return status;
+}
+
+/* Of a pipe, it reads one byte past the library's limit at most, which is enough for it to refuse the text.
+ */
+static void parse_file(session *session, const arguments *arguments) {
+    const char *path = arguments->program_file;
     bool is_stdin = strcmp(path, "-") == 0;
+    const char *where = is_stdin ? "standard input" : path;
     FILE *file = is_stdin ? stdin : fopen(path, "rb");
     if (!file) fail("cannot open %s: %m", path);
-    char *text = allocate(MOST_READ, 1);
-    size_t length = fread(text, 1, MOST_READ, file);
-    if (ferror(file)) fail("cannot read %s: %m", path);
+    struct stat facts;
+    if (!is_stdin && fstat(fileno(file), &facts) == 0 && facts.st_size > KERNA_MAX_TEXT_BYTES)
+        fail("%s: the program's text passes the limit of 64 MiB", where);
+    char *text = allocate(KERNA_MAX_TEXT_BYTES + 1, 1);
+    size_t length = fread(text, 1, KERNA_MAX_TEXT_BYTES + 1, file);
+    if (ferror(file)) fail("cannot read %s: %m", where);
     if (!is_stdin) fclose(file);
-    kerna_status status = kerna_parse_bytes(session->context, text, length, &session->program);
+    kerna_status status = parse(session, arguments, text, length);
     free(text);
-    if (status != KERNA_OK) fail("%s: %s", is_stdin ? "standard input" : path, kerna_last_error());
+    if (status != KERNA_OK) fail("%s: %s", where, kerna_last_error());
 }
 
 void session_open(session *session, const arguments *arguments) {
@@ -41,9 +59,9 @@ void session_open(session *session, const arguments *arguments) {
     if (arguments->action == ACTION_BENCH) options.cache_dir = ""; /* it is to time the compile */
     check(kerna_context_new(&options, &session->context));
     if (arguments->program_file)
-        parse_file(session, arguments->program_file);
+        parse_file(session, arguments);
     else
-        check(kerna_parse(session->context, arguments->program, &session->program));
+        check(parse(session, arguments, arguments->program, strlen(arguments->program)));
     session->input_count = kerna_program_input_count(session->program);
     session->output_count = kerna_program_output_count(session->program);
 }

@@ -16,6 +16,7 @@ extern "C" {
 
 #define KERNA_API __attribute__((visibility("default")))
 #define KERNA_MAX_RANK 32
+#define KERNA_MAX_TEXT_BYTES (64 << 20)
 
 /* The most stack that any function here, or a piece given to an executor, needs, whatever the program. Work
  * on threads takes up to 256 bytes more of the caller's for each of them. */
@@ -200,6 +201,12 @@ KERNA_API kerna_status kerna_parse(kerna_context *context, const char *text, ker
 /* The same, for text that need not end in a NUL. */
 KERNA_API kerna_status kerna_parse_bytes(kerna_context *context, const char *text, size_t length,
                                          kerna_program **program);
+/* The same, for a caller who has values for these names. A constant of the language that is among them, such
+ * as pi, nan or float32, is an input where the text reads it without `np.`. Such inputs follow the others.
+ * Any other name in the list has no effect. */
+KERNA_API kerna_status kerna_parse_with_names(kerna_context *context, const char *text, size_t length,
+                                              const char *const *names, size_t name_count,
+                                              kerna_program **program);
 KERNA_API void kerna_program_free(kerna_program *program);
 
 /* Inputs are in order of first appearance. An output that has no name is called out0, out1, ... by its
@@ -210,6 +217,9 @@ KERNA_API const char *kerna_program_input_name(const kerna_program *program, siz
 KERNA_API const char *kerna_program_output_name(const kerna_program *program, size_t index);
 KERNA_API ptrdiff_t kerna_program_input_index(const kerna_program *program, const char *name);
 KERNA_API ptrdiff_t kerna_program_output_index(const kerna_program *program, const char *name);
+/* The constants that the text reads and that kerna_parse_with_names could make inputs; NULL after the last.
+ */
+KERNA_API const char *kerna_program_constant_name(const kerna_program *program, size_t index);
 /* Whether the outputs are listed as a tuple: true for "a, b" and for "a,". */
 KERNA_API bool kerna_program_returns_tuple(const kerna_program *program);
 

@@ -67,11 +67,11 @@ def evaluate(
     """Compile and call a program, as in ``evaluate("a + b", a=x, b=y, out=z)``.
 
     An input that is not passed is looked up in the caller's local variables and then its global ones, or
-    in local_dict and global_dict in their place. Recent programs are remembered, so repeating a text does
-    not parse it again.
+    in local_dict and global_dict in their place. An array or a number there wins over a constant such as pi.
+    Recent programs are remembered, so repeating a text does not parse it again.
     """
     program = _default()._recent_program(source)
-    if len(inputs) + len(named_inputs) < len(program.input_names):
+    if len(inputs) + len(named_inputs) < len(program.input_names) or program._constant_names:
         add_missing(program, inputs, named_inputs, local_dict, global_dict)
     return program(*inputs, out=out, **named_inputs)
 

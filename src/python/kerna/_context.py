@@ -127,7 +127,7 @@ class Context:
     ) -> Any:
         """Compile and call a program in this context. See kerna.evaluate()."""
         program = self._recent_program(source)
-        if len(inputs) + len(named_inputs) < len(program.input_names):
+        if len(inputs) + len(named_inputs) < len(program.input_names) or program._constant_names:
             add_missing(program, inputs, named_inputs, local_dict, global_dict)
         return program(*inputs, out=out, **named_inputs)
 

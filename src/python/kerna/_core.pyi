@@ -14,6 +14,7 @@ _Out: TypeAlias = _Output | tuple[_Output, ...]
 _Layout: TypeAlias = tuple[str, tuple[int, ...]]
 
 version: str
+MAX_TEXT_BYTES: int
 
 def layout_of(operand: object, name: str, /) -> _Layout: ...
 def sort_arguments(
@@ -36,6 +37,8 @@ class Program:
     def input_names(self) -> tuple[str, ...]: ...
     @property
     def output_names(self) -> tuple[str, ...]: ...
+    @property
+    def _constant_names(self) -> tuple[str, ...]: ...
     def __call__(self, /, *inputs: object, out: _Out = None, **named_inputs: object) -> Any: ...
     def dump(
         self,

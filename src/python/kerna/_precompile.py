@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kerna._core import Program
+from kerna._core import MAX_TEXT_BYTES, Program
 
 Path: TypeAlias = str | os.PathLike[str]
 Call: TypeAlias = Path | bytes | bytearray | memoryview | Mapping[str, Any]
@@ -41,6 +41,8 @@ def _as_json(value: object) -> object:
     if isinstance(value, int | float):  # What JSON has no number for goes in quotes.
         fits = value.bit_length() < 64 if isinstance(value, int) else math.isfinite(value)
         return value if fits else repr(value)
+    if isinstance(value, str) and len(value) > MAX_TEXT_BYTES:  # before JSON copies it
+        raise ValueError("an entry's text passes the limit of 64 MiB")
     if value is None or isinstance(value, str):
         return value
     raise TypeError(

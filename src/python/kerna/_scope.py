@@ -1,15 +1,50 @@
 """Finds the inputs that a call of evaluate() leaves out, among its caller's variables."""
 
 import inspect
+import math
+import numbers
 import sys
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from kerna import _core
 from kerna._operands import DICT_ADVICE
+from kerna._trees import is_array
 
 Scope = Mapping[str, object] | None
+
+_CONSTANT_NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
+
+
+def _is_same_number(name: str, value: Any) -> bool:
+    try:
+        return name in _CONSTANT_NUMBERS and (
+            value != value if name == "nan" else float(value) == _CONSTANT_NUMBERS[name]
+        )
+    except (TypeError, OverflowError):
+        return False
+
+
+def _replaces_constant(name: str, value: Any) -> bool:
+    """Whether a variable that is named like a constant becomes an input.
+
+    It does not if it only repeats the constant, as after `from math import pi`, so the call keeps the kernels
+    that its bundles hold. Nor does it if it could be no operand, as a file called `inf`.
+    """
+    if isinstance(value, float | numbers.Number) and not isinstance(value, np.generic):
+        return not _is_same_number(name, value)
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        own = np.dtype(value).name
+        if own != {"int": "int64", "float": "float64", "bool_": "bool"}.get(name, name):
+            raise TypeError(
+                f"the variable {name!r} is the dtype {own}, and a dtype cannot be an input; "
+                f"write np.{own} in the program"
+            )
+        return False
+    return is_array(value) or (isinstance(value, Sequence) and not isinstance(value, str))
 
 
 def add_missing(
@@ -33,6 +68,10 @@ def add_missing(
                 f"input {name!r} is missing: it is not passed, and the caller has no such variable{advice}"
             )
         named[name] = variables[name] if name in variables else outer[name]
+    for name in program._constant_names:
+        value = variables[name] if name in variables else outer.get(name)
+        if value is not None and name not in taken and _replaces_constant(name, value):
+            named[name] = value
     # Before Python 3.13 a function holds on to this copy of its variables, and so to arrays that it deletes.
     # More references than the frame's and the two here mean that the caller has kept locals().
     is_copy = local_dict is None and frame.f_code.co_flags & inspect.CO_OPTIMIZED
