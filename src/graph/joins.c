@@ -110,14 +110,34 @@ static kn_term stack(kn_lowerer *lowerer, kn_term list, kn_term place, kerna_dty
     return concatenate(lowerer, parts, list.count, axis);
 }
 
-const kn_tensor *kn_as_array(kn_lowerer *lowerer, kn_term term) {
-    if (!kn_is_sequence(term)) return kn_as_tensor(lowerer, term);
+/* Lists may share their items, so a few lines such as `t = [t, t]` stand for a huge one. Each is made an
+ * array only once, and may hold no more values than one that is written out. */
+typedef struct list_array {
+    const kn_tensor *tensor;
+    int64_t values;
+} list_array;
+
+static const list_array *array_of_list(kn_lowerer *lowerer, kn_term list) {
+    uintptr_t key[] = {(uintptr_t)list.items, list.count};
+    const list_array *known = (const list_array *)kn_map_get(&lowerer->list_arrays, key, sizeof key);
+    if (known) return known;
     if (++lowerer->list_depth > KERNA_MAX_RANK)
         kn_reject(lowerer, KERNA_ERROR_LIMIT, "a nested list passes the limit of %d axes", KERNA_MAX_RANK);
-    const kn_tensor *array = term.count ? stack(lowerer, term, (kn_term){0}, KERNA_DTYPE_NONE).tensor
-                                        : kn_tensor_range(lowerer, 0);
+    list_array *made = KN_NEW(lowerer->arena, list_array, 1);
+    for (const kn_term *item = list.items; item < list.items + list.count; item++)
+        made->values += kn_is_sequence(*item) && item->count ? array_of_list(lowerer, *item)->values : 1;
+    if (made->values > KN_MAX_OPERATIONS)
+        kn_reject(lowerer, KERNA_ERROR_LIMIT,
+                  "a nested list passes the limit of 4,000,000 values; pass an array as an input");
+    made->tensor = stack(lowerer, list, (kn_term){0}, KERNA_DTYPE_NONE).tensor;
     lowerer->list_depth--;
-    return array;
+    *kn_map_at(lowerer->arena, &lowerer->list_arrays, key, sizeof key) = (uintptr_t)made;
+    return made;
+}
+
+const kn_tensor *kn_as_array(kn_lowerer *lowerer, kn_term term) {
+    if (!kn_is_sequence(term)) return kn_as_tensor(lowerer, term);
+    return term.count ? array_of_list(lowerer, term)->tensor : kn_tensor_range(lowerer, 0);
 }
 
 static kn_term lower_stack(kn_lowerer *lowerer, const kn_term *args) {

@@ -46,6 +46,7 @@ struct kn_lowerer {
     kn_arena *arena;
     const kn_expr *node; /* being lowered */
     int list_depth;      /* of the lists that are being made arrays */
+    kn_map list_arrays;  /* from the items of such a list to what joins.c has made of them */
     KN_LIST(kn_tensor *) tensors;
     KN_LIST(const kn_tensor *) first_users; /* one for each tensor, or NULL */
     KN_LIST(struct kn_scalar_step) steps;

@@ -9,12 +9,13 @@ import numpy as np
 from kerna import _core
 from kerna._operands import as_input
 from kerna._sparse import Parts
-from kerna._trees import is_array, is_branch, map_leaves
+from kerna._trees import is_array, is_branch, map_leaves, refuse_huge, starts_deep
 
 Static: TypeAlias = str | int | Iterable[str | int]
 
 _P = inspect.Parameter
 _INPUT_NUMBERS = (int, float)  # A bool is static, since `flag is True` cannot be traced.
+_PLAIN_BRANCHES = frozenset([list, tuple, dict])
 
 
 class Parameters:
@@ -56,6 +57,7 @@ class Parameters:
             if place in self.static:
                 return tree
             name = self.name(place)
+            refuse_huge(tree, repr(name))
             return map_leaves(
                 lambda x: function(name, x) if type(x) in _INPUT_NUMBERS or is_array(x) else x, tree
             )
@@ -71,6 +73,8 @@ class Parameters:
         """
         kind = type(value)
         is_static = place in self.static
+        if kind in _PLAIN_BRANCHES and starts_deep(value):
+            refuse_huge(value, repr(self.name(place)))
         if not is_static and (kind is np.ndarray or kind in _INPUT_NUMBERS):
             key += (value.dtype, value.ndim) if kind is np.ndarray else (kind,)
             inputs.append(value)

@@ -18,7 +18,7 @@ from kerna._arguments import Parameters, Static
 from kerna._operations import Statement
 from kerna._trace import Fact, Trace, TraceError, refuse_matrix
 from kerna._tracer import Tracer, stand_in
-from kerna._trees import NUMBERS, is_array, map_leaves
+from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
 from kerna._watches import Place, Watches, find_watches, settle
 
 Key: TypeAlias = tuple[Any, ...]
@@ -74,7 +74,9 @@ def _record(function: Callable[..., Any], trace: Trace, args: Any, kwargs: Any) 
             outputs.append(statement.data(leaf))
             return _OUTPUT
 
-        result = map_leaves(take, function(*args, **kwargs))
+        returned = function(*args, **kwargs)
+        refuse_huge(returned, "the result")
+        result = map_leaves(take, returned)
         if not outputs:
             raise TraceError("cannot trace a function that returns no array: a program has no other effect")
         text = ", ".join(outputs) + ("," if len(outputs) == 1 and result is not _OUTPUT else "")

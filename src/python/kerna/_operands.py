@@ -1,6 +1,7 @@
 """The slow paths of a call: operands that are not plain NumPy arrays or Python numbers."""
 
 import importlib
+import itertools
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,22 +11,25 @@ from numpy.typing import NDArray
 
 from kerna._sparse import Parts, input_parts, is_sparse, output_parts
 from kerna._tensors import borrow, borrow_torch, is_torch
+from kerna._trees import MOST_AXES, refuse_huge, starts_deep
 
 if TYPE_CHECKING:
     from kerna._core import Tensor
 
 
 DICT_ADVICE = "pass a dict of inputs as **inputs, or to evaluate as local_dict="
-_MOST_AXES = 64  # NumPy's limit, which also ends the search of a list that holds itself
 
 
-def _holds(items: list[Any] | tuple[Any, ...], wanted: type, depth: int = 0) -> bool:
-    kinds = set(map(type, items))
-    if any(issubclass(kind, wanted) for kind in kinds):
-        return True
-    if depth == _MOST_AXES or kinds.isdisjoint((list, tuple)):
-        return False
-    return any(_holds(item, wanted, depth + 1) for item in items if type(item) in (list, tuple))
+def _holds(items: list[Any] | tuple[Any, ...], wanted: type) -> bool:
+    level = [items]
+    for _ in range(MOST_AXES):
+        kinds = set(map(type, itertools.chain.from_iterable(level)))
+        if any(issubclass(kind, wanted) for kind in kinds):
+            return True
+        if kinds.isdisjoint((list, tuple)):
+            break
+        level = list({id(x): x for row in level for x in row if type(x) in (list, tuple)}.values())
+    return False
 
 
 def refuse_masked(value: object, name: str) -> None:
@@ -59,6 +63,8 @@ def as_input(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
         return borrow_torch(value, name, to_write=False)
     if is_sparse(value):
         return input_parts(value, name)
+    if starts_deep(value):
+        refuse_huge(value, repr(name))
     refuse_masked(value, name)
     if not isinstance(value, np.ndarray) and hasattr(type(value), "__dlpack__"):
         tensor = borrow(value, name)

@@ -15,7 +15,7 @@ import kerna._tracer as tracer
 from kerna._literals import literal
 from kerna._operands import refuse_masked
 from kerna._trace import Node, Trace, TraceError, infer, is_function
-from kerna._trees import NUMBERS, is_array, map_leaves
+from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
 
 # Besides the ufuncs, these take only data. Other functions take axes, sizes and the like after the first.
 _DATA_FUNCTIONS = {"where", "clip", "dot", "nan_to_num"}
@@ -61,6 +61,7 @@ class Statement:
 
     def setting(self, value: Any) -> str:
         """Return the text of an index, a shape, an axis, a dtype or the like."""
+        refuse_huge(value, "an operand")
         if isinstance(value, list | range):
             return f"[{', '.join(map(self.setting, value))}]"
         if isinstance(value, tuple):
@@ -99,6 +100,7 @@ def _facts_of(nodes: Sequence[Node]) -> int:
 
 
 def _tracers_in(tree: object) -> list[tracer.Tracer]:
+    refuse_huge(tree, "an operand")
     leaves: list[object] = []
     map_leaves(leaves.append, tree)
     return [leaf for leaf in leaves if isinstance(leaf, tracer.Tracer)]

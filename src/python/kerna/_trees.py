@@ -12,6 +12,12 @@ NUMBERS = frozenset([bool, int, float])
 
 _ARRAY_MARKS = ("__array__", "__array_interface__", "__dlpack__", "tocsr")
 
+MOST_AXES = 64  # NumPy's limit, which also ends the search of a list that holds itself
+_MOST_REPEATS = 2**20
+_SHALLOW_DEPTH = (
+    4  # Sharing cannot multiply so few levels by much, and the lists in everyday calls have fewer.
+)
+
 
 @functools.lru_cache(256)
 def _is_array_type(kind: type) -> bool:
@@ -33,6 +39,36 @@ def is_array(value: Any) -> bool:
 
 def is_branch(value: object) -> bool:
     return isinstance(value, tuple | dict) or type(value) is list
+
+
+def _items(branch: Any) -> Any:
+    return branch.values() if isinstance(branch, dict) else branch
+
+
+def refuse_huge(tree: object, what: str) -> None:
+    """Refuse a tree that shares its branches so often, as after many `t = [t, t]`, that no walk ends."""
+    counts: dict[int, int] = {}  # by id: how many branches of branches one stands for, with itself
+
+    def count(branch: object, depth: int) -> int:
+        if id(branch) in counts or depth == MOST_AXES:
+            return counts.get(id(branch), 0)
+        inner = list(filter(is_branch, _items(branch)))
+        if inner:
+            counts[id(branch)] = 1
+            counts[id(branch)] += sum(count(item, depth + 1) for item in inner)
+        return counts.get(id(branch), 0)
+
+    if is_branch(tree) and count(tree, 0) - len(counts) > _MOST_REPEATS:
+        raise ValueError(f"{what} repeats its nested lists past the limit of 2**20 times; use an array")
+
+
+def starts_deep(tree: Any) -> bool:
+    """Whether the first leaf lies deep. It is a quick way to tell which operands need refuse_huge()."""
+    for _ in range(_SHALLOW_DEPTH):
+        if not is_branch(tree) or not tree:
+            return False
+        tree = next(iter(_items(tree)))
+    return True
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
