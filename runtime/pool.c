@@ -196,9 +196,13 @@ void kn_pool_limit(kn_pool *pool, size_t bytes) {
     trim_and_unlock(pool, bytes);
 }
 
-void kn_pool_empty(kn_pool *pool) {
+void kn_pool_trim(kn_pool *pool, size_t keep) {
     kn_lock_acquire(&pool->lock);
-    trim_and_unlock(pool, 0);
+    trim_and_unlock(pool, keep);
+}
+
+void kn_pool_empty(kn_pool *pool) {
+    kn_pool_trim(pool, 0);
 }
 
 size_t kn_pool_idle_bytes(kn_pool *pool) {

@@ -24,4 +24,6 @@ void kn_pool_give(void *buffer);
 void kn_pool_limit(kn_pool *pool, size_t bytes);
 /* Returns every idle buffer to the system. */
 void kn_pool_empty(kn_pool *pool);
+/* Unmaps the oldest idle buffers, until at most `keep` bytes are idle. */
+void kn_pool_trim(kn_pool *pool, size_t keep);
 size_t kn_pool_idle_bytes(kn_pool *pool);

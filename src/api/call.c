@@ -91,7 +91,8 @@ static kerna_status fall_back(const kn_operands *operands, kerna_call **call) {
     return status == KERNA_ERROR_MEMORY ? status : KERNA_OK;
 }
 
-static kerna_status prepare_dense(kerna_program *program, const kn_operands *operands, kerna_call **call) {
+kerna_status kn_prepare_dense_either_plan(kerna_program *program, const kn_operands *operands,
+                                          kerna_call **call) {
     kerna_status status = kn_prepare_dense(program, operands, program->context->general, call);
     if (status != KERNA_OK || !*call || !(*call)->can_fall_back) return status;
     status = kn_check_served(*call);
@@ -122,8 +123,8 @@ kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, si
     kerna_call *found = NULL;
     kerna_status status = kn_check_counts(program, &operands);
     if (status == KERNA_OK)
-        status =
-            (kn_has_sparse_input(&operands) ? kn_prepare_sparse : prepare_dense)(program, &operands, &found);
+        status = kn_has_sparse_input(&operands) ? kn_prepare_sparse(program, &operands, NULL, &found)
+                                                : kn_prepare_dense_either_plan(program, &operands, &found);
     if (status != KERNA_OK) {
         if (found) kn_call_release(found);
         return status;
@@ -133,11 +134,18 @@ kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, si
     return KERNA_OK;
 }
 
+static kerna_status compile_all(kerna_call *call) {
+    kerna_status status = call->section_count ? KERNA_OK : kn_call_compile(call);
+    for (size_t i = 0; i < call->section_count && status == KERNA_OK; i++)
+        status = kn_call_compile(call->section_calls[i]);
+    return status;
+}
+
 kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,
                         const kerna_array *outputs, size_t output_count, kerna_call **call) {
     kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, call);
     if (!call || !*call) return status;
-    status = kn_call_compile(*call);
+    status = compile_all(*call);
     if (status != KERNA_OK) {
         kerna_call_free(*call);
         *call = NULL;

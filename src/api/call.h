@@ -27,6 +27,12 @@ struct kerna_call {
     const kn_function *functions; /* the target's */
     size_t bundle_count;          /* that the context had when it chose this plan */
     bool can_fall_back;           /* the bundles lack its kernels, but may hold the general plan's */
+    /* The survey of a program that is cut has sections. A call that is prepared from it has no plan of its
+     * own, but a reference to the survey and to a call for each section. */
+    struct kn_sections *sections;
+    size_t section_bytes; /* of their programs */
+    kerna_call *survey, **section_calls;
+    size_t section_count;
     atomic_bool is_compiled, is_recorded, is_unserved;
 };
 
@@ -80,6 +86,9 @@ kerna_status kn_check_counts(const kerna_program *program, const kn_operands *op
 /* kerna_prepare with one plan, and no reference to the program. It may leave a call when it fails. */
 kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operands, bool general,
                               kerna_call **call);
+/* The same, with the general plan if only that can be served. */
+kerna_status kn_prepare_dense_either_plan(kerna_program *program, const kn_operands *operands,
+                                          kerna_call **call);
 bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs);
 
 /* run.c */

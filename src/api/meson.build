@@ -13,6 +13,8 @@ library_sources += files(
   'program.c',
   'recent.c',
   'run.c',
+  'section_calls.c',
+  'sections.c',
   'sparse.c',
   'sparse_outputs.c',
 )

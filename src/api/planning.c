@@ -1,6 +1,7 @@
 /* Lowers and plans a program for one set of operands. */
 #include "api/call.h"
 
+#include "api/sections.h"
 #include "runtime/functions.h"
 #include "support/stack.h"
 
@@ -71,8 +72,11 @@ static void plan_call(void *argument) {
     size_t inputs = program->input_count, outputs = program->output_count;
     kerna_array *described = kn_operands_copy(&call->arena, &m->request.operands);
     kn_sparse_lowering *sparse = m->request.sparse ? start_sparse(m) : NULL;
-    kn_lowered lowered = kn_lower(&(kn_lowering){program->graph, described, described + inputs, call->general,
-                                                 &m->arena, &call->arena, sparse});
+    kn_lowering lowering = {program->graph, described, described + inputs, call->general, &m->arena,
+                            &call->arena,   sparse};
+    kn_lowered lowered = {0};
+    bool may_cut = sparse && !sparse->facts && !program->is_section;
+    if (!may_cut || !kn_cut_program(call, &lowering, &lowered)) lowered = kn_lower(&lowering);
     lay_out_outputs(call, &lowered, described + inputs);
     for (size_t i = 0; i < inputs + outputs; i++) {
         if (!(described[i].flags & KERNA_ARRAY_WEAK)) described[i].data = NULL;
@@ -130,6 +134,11 @@ void kn_call_release(kerna_call *call) {
         const kn_loaded *held = call->plan.kernels[i]->held;
         if (held) kn_cache_give(call->program->context->kernels, held);
     }
+    for (size_t i = 0; i < call->section_count; i++) {
+        if (call->section_calls[i]) kn_call_release(call->section_calls[i]);
+    }
+    if (call->survey) kn_call_release(call->survey);
+    if (call->sections) kn_sections_free(call->sections);
     kn_arena_free(&call->arena);
     free(call);
 }

@@ -8,6 +8,8 @@ struct kerna_program {
     kerna_context *context;
     kn_graph *graph;
     size_t input_count, output_count;
+    bool is_section;      /* see sections.h */
+    size_t stored_inputs; /* in a section: its last inputs, which other sections make and results outlive */
     kn_recent recent;
 };
 

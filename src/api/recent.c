@@ -2,6 +2,10 @@
 
 enum { MAX_BYTES = 64 << 20 }; /* beyond the latest call's */
 
+static size_t bytes_of(const kerna_call *call) {
+    return call->arena.bytes + call->section_bytes;
+}
+
 static void put_first(kn_recent *recent, size_t from, struct kn_recent_entry entry) {
     if (from) memmove(recent->entries + 1, recent->entries, from * sizeof entry);
     recent->entries[0] = entry;
@@ -27,12 +31,12 @@ void kn_recent_add(kn_recent *recent, kn_hash key, kerna_call *call) {
     kerna_call *dropped[KN_RECENT_CALLS];
     size_t count = 0;
     kn_lock_acquire(&recent->lock);
-    while (recent->count == KN_RECENT_CALLS || recent->bytes > MAX_BYTES) {
+    while (recent->count == KN_RECENT_CALLS || recent->bytes > MAX_BYTES / (recent->siblings + 1)) {
         dropped[count] = recent->entries[--recent->count].call;
-        recent->bytes -= dropped[count++]->arena.bytes;
+        recent->bytes -= bytes_of(dropped[count++]);
     }
     put_first(recent, recent->count++, (struct kn_recent_entry){key, call});
-    recent->bytes += call->arena.bytes;
+    recent->bytes += bytes_of(call);
     kn_lock_release(&recent->lock);
     /* Giving back their kernels takes another lock. */
     while (count) kn_call_release(dropped[--count]);

@@ -10,6 +10,7 @@ enum { KN_RECENT_CALLS = 64 };
 typedef struct kn_recent {
     kn_lock lock;
     size_t count, bytes;
+    size_t siblings; /* the other sections of the same program, with which it shares the bound on memory */
     struct kn_recent_entry {
         kn_hash key;
         kerna_call *call;

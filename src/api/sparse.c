@@ -1,5 +1,7 @@
 #include "api/sparse.h"
 
+#include "api/sections.h"
+
 static kn_pattern pattern_of(const kerna_array *array) {
     const kerna_pattern *given = array->pattern;
     int row_axis = given->format == KERNA_CSC;
@@ -162,8 +164,7 @@ static void ready_pattern(kn_sparse_run *run, size_t index) {
     run->facts[index].is_canonical = recipe->needs_canonical || kn_is_derived(recipe);
 }
 
-static void prepare(void *argument) {
-    kn_sparse_run *run = argument;
+static void find_survey(kn_sparse_run *run) {
     const kn_operands *operands = &run->operands;
     kn_check(kn_operands_key(operands, &run->key));
     if (!run->sparse.leaders) run->sparse.leaders = find_leaders(run);
@@ -171,7 +172,10 @@ static void prepare(void *argument) {
     kn_check(kn_find_or_plan(run->program,
                              &(kn_call_request){*operands, run->key, .sparse = &run->sparse, run->general},
                              &run->survey));
+}
 
+static void plan_for_patterns(kn_sparse_run *run) {
+    const kn_operands *operands = &run->operands;
     size_t count = run->sparse.recipes.count = run->survey->sparse->recipes.count;
     run->sparse.facts = run->facts = KN_NEW(&run->shop.arena, kn_pattern_facts, count);
     run->patterns = KN_NEW(&run->shop.arena, kn_ready_pattern, count);
@@ -188,6 +192,20 @@ static void prepare(void *argument) {
         request, (kn_data){(const void *const *)run->data, run->data + operands->input_count}, &run->call));
 }
 
+static void prepare(void *argument) {
+    kn_sparse_run *run = argument;
+    find_survey(run);
+    if (!run->survey->sections) {
+        plan_for_patterns(run);
+        for (size_t i = 0; run->kept && i < run->operands.output_count; i++) kn_keep_pattern(run, i);
+    } else if (run->estimates && run->general) {
+        run->call = run->survey;
+        run->survey = NULL;
+    } else {
+        kn_check(kn_prepare_sections(run->survey, &run->operands, run->estimates, &run->call));
+    }
+}
+
 static void execute(void *argument) {
     kn_sparse_run *run = argument;
     const kn_operands *operands = &run->operands;
@@ -197,7 +215,12 @@ static void execute(void *argument) {
             kn_raise(KERNA_ERROR_VALUE, "input '%s' has no %s", kn_operand_name(operands, i),
                      input->pattern->pointers ? "data" : "pointers");
     }
-    prepare(run);
+    find_survey(run);
+    if (run->survey->sections) {
+        kn_check(kn_run_sections(run->survey, operands->inputs, run->outputs));
+        return;
+    }
+    plan_for_patterns(run);
     get_kernels(run->call);
     run->is_new = KN_NEW(&run->shop.arena, bool, operands->output_count);
     void **outputs = run->data + operands->input_count;
@@ -230,20 +253,22 @@ static kerna_status attempt_either_plan(kn_sparse_run *run, void (*work)(void *)
     if (!run->call->is_unserved) return status;
     status = kn_record(run->call);
     kn_call_release(run->call);
-    *run = (kn_sparse_run){run->program, run->operands, run->outputs, .general = true};
+    *run = (kn_sparse_run){run->program, run->operands, run->outputs, .general = true, .kept = run->kept};
     return status == KERNA_OK ? attempt(run, work) : status;
 }
 
 kerna_status kn_estimate_sparse(kerna_program *program, const kn_operands *operands, const size_t *leaders,
                                 bool general, kerna_call **call) {
-    kn_sparse_run run = {program, *operands, .general = general, .sparse.leaders = leaders};
+    kn_sparse_run run = {program, *operands, .general = general, .estimates = true,
+                         .sparse.leaders = leaders};
     kerna_status status = attempt(&run, prepare);
     *call = run.call;
     return status;
 }
 
-kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_call **call) {
-    kn_sparse_run run = {program, *operands};
+kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_array *kept,
+                               kerna_call **call) {
+    kn_sparse_run run = {program, *operands, .kept = kept};
     kerna_status status = attempt_either_plan(&run, prepare);
     *call = run.call;
     return status;

@@ -17,6 +17,8 @@ typedef struct kn_sparse_run {
     kn_operands operands; /* as the caller gave them */
     kerna_array *outputs; /* if they are to be computed */
     bool general;
+    bool estimates;    /* see kn_estimate_sparse */
+    kerna_array *kept; /* see kn_prepare_sparse */
     kn_workshop shop;
     kn_hash key; /* of the survey */
     kn_sparse_lowering sparse;
@@ -37,9 +39,11 @@ static inline bool kn_has_sparse_input(const kn_operands *operands) {
 
 /* sparse.c. The counts of the operands are checked already. */
 
-kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_call **call);
-/* kn_prepare_sparse with one plan, and with `leaders` in place of those that the index arrays would show. It
- * may leave a call when it fails. */
+/* If `kept` is not NULL, it gets each sparse result whose index arrays are known, with no values. */
+kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_array *kept,
+                               kerna_call **call);
+/* kn_prepare_sparse with one plan, and with `leaders` in place of those that the index arrays would show. For
+ * the general plan of a program that is cut, it gives only the survey. It may leave a call when it fails. */
 kerna_status kn_estimate_sparse(kerna_program *program, const kn_operands *operands, const size_t *leaders,
                                 bool general, kerna_call **call);
 kerna_status kn_run_sparse(kerna_program *program, const kerna_array *inputs, kerna_array *outputs);
@@ -52,5 +56,6 @@ kn_pattern_owner kn_owner_of(const kn_sparse_run *run, size_t pattern);
 /* Checks a given output against its result, and returns where the kernels are to put the values. */
 void *kn_accept_output(kn_sparse_run *run, size_t index);
 void *kn_allocate_output(kn_sparse_run *run, size_t index);
+void kn_keep_pattern(kn_sparse_run *run, size_t index);
 /* Once the kernels have run, writes what they have not. */
 void kn_finish_output(kn_sparse_run *run, size_t index);

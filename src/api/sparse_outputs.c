@@ -105,31 +105,51 @@ static size_t aligned_bytes(int64_t count, size_t size) {
     return ((size_t)count * size + _Alignof(header) - 1) / _Alignof(header) * _Alignof(header);
 }
 
-void *kn_allocate_output(kn_sparse_run *run, size_t index) {
-    kerna_array *output = &run->outputs[index];
+/* Whether a result has index arrays that belong to the caller. */
+static bool has_lasting_pattern(const kn_sparse_run *run, size_t pattern) {
+    const kn_recipe *recipe = &run->survey->sparse->recipes.items[pattern];
+    return recipe->kind == KN_RECIPE_INPUT && !run->patterns[pattern].canonical.sorted &&
+           recipe->first < run->program->input_count - run->program->stored_inputs;
+}
+
+static void allocate_sparse(kn_sparse_run *run, size_t index, kerna_array *output) {
     const kerna_array *layout = kerna_call_output(run->call, index);
-    if (!layout->pattern) {
-        kn_check(kn_allocate_dense(run->call, index, output));
-        run->is_new[index] = true;
-        return output->data;
-    }
-    const kn_ready_pattern *ready = &run->patterns[result_of(run, index).pattern];
-    const kn_pattern *pattern = &ready->pattern;
-    bool shares = pattern->pointers == ready->given.pointers && !ready->picked_values &&
-                  !(output->flags & KERNA_ARRAY_OWN_PATTERN);
+    const kn_pattern *pattern = &run->patterns[result_of(run, index).pattern].pattern;
+    bool shares =
+        has_lasting_pattern(run, result_of(run, index).pattern) && !(output->flags & KERNA_ARRAY_OWN_PATTERN);
     size_t values = aligned_bytes(pattern->entries, kerna_dtype_size(layout->dtype));
     size_t indices = aligned_bytes(pattern->entries, kn_index_size(pattern));
     size_t bytes = sizeof(header) + values +
                    (shares ? 0 : indices + aligned_bytes(pattern->rows + 1, kn_index_size(pattern)));
-    header *owner = kn_pool_take(run->shop.pool, bytes);
+    header *owner = kn_pool_take(run->shop.pool, kn_with_headroom(bytes));
     if (!owner) kn_raise(kn_fail_memory(bytes), "%s", kerna_last_error());
     char *data = (char *)(owner + 1);
     *owner = (header){*layout->pattern, {layout->shape[0], layout->shape[1]}};
     owner->pattern.indices = shares ? (void *)pattern->indices : data + values;
     owner->pattern.pointers = shares ? (void *)pattern->pointers : data + values + indices;
     *output = (kerna_array){data, layout->dtype, 2, owner->shape, .owner = owner, .pattern = &owner->pattern};
+}
+
+void *kn_allocate_output(kn_sparse_run *run, size_t index) {
+    kerna_array *output = &run->outputs[index];
+    if (kerna_call_output(run->call, index)->pattern)
+        allocate_sparse(run, index, output);
+    else
+        kn_check(kn_allocate_dense(run->call, index, output));
     run->is_new[index] = true;
-    return data;
+    return output->data;
+}
+
+void kn_keep_pattern(kn_sparse_run *run, size_t index) {
+    kerna_array *kept = &run->kept[index];
+    kn_sparse_result result = result_of(run, index);
+    kerna_array_free(kept); /* of an attempt at another plan */
+    if (!result.format || !run->patterns[result.pattern].pattern.pointers) return;
+    const kn_pattern *pattern = &run->patterns[result.pattern].pattern;
+    allocate_sparse(run, index, kept);
+    kept->data = NULL;
+    if (kept->pattern->pointers != pattern->pointers)
+        kn_copy_pattern(&run->shop, pattern, kn_owner_of(run, result.pattern), kept->pattern);
 }
 
 void kn_finish_output(kn_sparse_run *run, size_t index) {

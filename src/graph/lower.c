@@ -57,7 +57,7 @@ static kn_term lower_call(kn_lowerer *lowerer, const kn_term *terms) {
     return result;
 }
 
-static kn_term lower_node(kn_lowerer *lowerer, const kn_term *terms) {
+kn_term kn_lower_node(kn_lowerer *lowerer, const kn_term *terms) {
     const kn_expr *node = lowerer->node;
     switch (node->kind) {
     case KN_EXPR_NONE: return (kn_term){KN_TERM_NONE};
@@ -99,7 +99,7 @@ static const kn_tensor *fit_output(kn_lowerer *lowerer, kn_term result, const ch
     return byteswap(lowerer, bitcast(lowerer, tensor, unsigned_dtype(output->dtype)));
 }
 
-static const kn_tensor *lower_output(kn_lowerer *lowerer, size_t index, const kn_term *terms) {
+const kn_tensor *kn_lower_output(kn_lowerer *lowerer, size_t index, const kn_term *terms) {
     const kn_lowering *request = lowerer->request;
     kn_labelled output = request->graph->outputs.items[index];
     kn_term result = terms[output.node->id];
@@ -117,13 +117,13 @@ kn_lowered kn_lower(const kn_lowering *request) {
     kn_term *terms = KN_NEW(request->arena, kn_term, graph->nodes.count);
     for (size_t i = 0; i < graph->nodes.count; i++) {
         lowerer.node = graph->nodes.items[i];
-        terms[i] = lower_node(&lowerer, terms);
+        terms[i] = kn_lower_node(&lowerer, terms);
         kn_analyze_sparsity(&lowerer);
         if (terms[i].kind == KN_TERM_TENSOR && lowerer.node->name)
             give_name(&lowerer, terms[i].tensor, lowerer.node->name);
     }
     const kn_tensor **outputs = KN_NEW(request->arena, const kn_tensor *, graph->outputs.count);
-    for (size_t i = 0; i < graph->outputs.count; i++) outputs[i] = lower_output(&lowerer, i, terms);
+    for (size_t i = 0; i < graph->outputs.count; i++) outputs[i] = kn_lower_output(&lowerer, i, terms);
     const kn_tensor *const *stored = request->sparse ? kn_rewrite_sparse(&lowerer, outputs) : outputs;
     kn_lowered lowered = {(const kn_tensor *const *)lowerer.tensors.items, lowerer.tensors.count, stored,
                           request->sparse && request->sparse->prelude ? stored : outputs};

@@ -85,6 +85,12 @@ static inline uint64_t kn_axis_bit(unsigned axis) {
     return (uint64_t)1 << axis;
 }
 
+/* lower.c. `terms` has the values of the earlier nodes. */
+
+/* Of `lowerer->node`. */
+kn_term kn_lower_node(kn_lowerer *lowerer, const kn_term *terms);
+const kn_tensor *kn_lower_output(kn_lowerer *lowerer, size_t index, const kn_term *terms);
+
 /* scalars.c: weak numbers, and the steps that compute them again for other inputs */
 
 kn_term kn_weak_new(kn_lowerer *lowerer, kn_type type, kn_number value, kn_origin origin);

@@ -86,5 +86,5 @@ void kn_graph_add_output(kn_graph *graph, kn_expr *node, const char *name);
 void kn_graph_finish(kn_graph *graph);
 /* Takes the program's text, which is in the graph's arena. */
 void kn_graph_keep_text(kn_graph *graph, const char *text);
-/* Gives a builder's graph its text. */
+/* Gives a graph that was not parsed its text. */
 void kn_graph_print(kn_graph *graph);

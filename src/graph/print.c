@@ -1,5 +1,5 @@
-/* Writes a builder's graph as text that parses to the same operations in the same order, and so to the same
- * kernels. */
+/* Writes a builder's graph, or a section's, as text that parses to the same operations in the same order, and
+ * so to the same kernels. */
 #include "graph/builtin.h"
 
 #include <inttypes.h>
@@ -56,10 +56,14 @@ static bool is_literal(const kn_expr *node) {
 }
 
 static void print_value(printer *p, const kn_expr *node) {
-    if (!is_literal(node))
+    if (!node)
+        PRINT(p, "None");
+    else if (!is_literal(node))
         PRINT(p, "_%u", node->id);
     else if (node->kind == KN_EXPR_NUMBER)
         print_number(p, node);
+    else if (node->kind == KN_EXPR_STRING)
+        PRINT(p, strchr(node->text, '"') ? "'%s'" : "\"%s\"", node->text); /* strings have no escapes */
     else if (node->kind == KN_EXPR_DTYPE)
         PRINT(p, "%s", kerna_dtype_name(node->type));
     else
@@ -98,6 +102,10 @@ static void print_statement(printer *p, const kn_expr *node) {
         PRINT(p, "%s", p->graph->spellings[node->input]);
     } else if (node->kind == KN_EXPR_CALL) {
         print_call(p, node);
+    } else if (node->kind == KN_EXPR_LIST) {
+        PRINT(p, "[");
+        print_items(p, node->args, node->arg_count);
+        PRINT(p, "]");
     } else {
         PRINT(p, "%s(", node->kind == KN_EXPR_SLICE ? "slice" : "");
         print_items(p, node->args, node->arg_count);

@@ -111,7 +111,7 @@ static void run_pass(kn_workshop *shop, derivation *d) {
 
 static int64_t most_entries(const kn_recipe *recipe, const kn_pattern *first, const kn_pattern *second) {
     switch (recipe->kind) {
-    case KN_RECIPE_UNION: return first->entries + second->entries;
+    case KN_RECIPE_UNION: return KN_MIN(first->entries + second->entries, recipe->rows * recipe->columns);
     case KN_RECIPE_INTERSECTION: return KN_MIN(first->entries, second->entries);
     case KN_RECIPE_BROADCAST:
         return first->entries * (first->rows == recipe->rows ? 1 : recipe->rows) *

@@ -16,6 +16,9 @@ typedef struct kn_workshop {
     KN_LIST(void *) buffers;
 } kn_workshop;
 
+/* Rounds a large size up, by at most an eighth. Counts of entries vary from one call or section to the next,
+ * and the pool can reuse a buffer only if it is large enough. */
+size_t kn_with_headroom(size_t bytes);
 /* Uninitialized, and it lasts until the workshop is closed. */
 void *kn_workshop_take(kn_workshop *shop, int64_t count, size_t size);
 /* Runs `count` items in ranges, on the threads if they hold enough `work` in all. `run` must not raise. */

@@ -1,10 +1,17 @@
 #include "pattern/pattern.h"
 
+size_t kn_with_headroom(size_t bytes) {
+    if (bytes < KN_POOL_MIN_BYTES || bytes > PTRDIFF_MAX) return bytes;
+    size_t step = ((size_t)1 << (63 - __builtin_clzll(bytes))) / 8;
+    return (bytes + step - 1) / step * step;
+}
+
 void *kn_workshop_take(kn_workshop *shop, int64_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes)) kn_check(kn_fail_memory(SIZE_MAX));
     KN_PUSH(&shop->arena, shop->buffers, NULL);
-    void *buffer = shop->buffers.items[shop->buffers.count - 1] = kn_pool_take(shop->pool, bytes);
+    void *buffer = shop->buffers.items[shop->buffers.count - 1] =
+        kn_pool_take(shop->pool, kn_with_headroom(bytes));
     if (!buffer) kn_check(kn_fail_memory(bytes));
     return buffer;
 }

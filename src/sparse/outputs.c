@@ -8,13 +8,37 @@ static bool is_given(const kn_lowering *request, size_t index) {
     return request->outputs && request->outputs[index].dtype;
 }
 
+static bool has_no_broadcast(const kn_rewriter *r, const kn_tensor *matrix, const kn_support *support) {
+    if (support->kind != KN_RECIPE_INPUT)
+        return has_no_broadcast(r, matrix, support->sides[0]) &&
+               has_no_broadcast(r, matrix, support->sides[1]);
+    const kn_recipe *recipe = kn_recipe_at(r->lowerer, support->pattern);
+    return support->axes[0] != KN_NO_AXIS && support->axes[1] != KN_NO_AXIS &&
+           recipe->rows == matrix->shape[support->axes[0]] &&
+           recipe->columns == matrix->shape[support->axes[1]];
+}
+
+/* One pattern that includes a dense result's support, merged from several if need be. Or NULL. */
+static const kn_support *covering_pattern(kn_rewriter *r, const kn_tensor *result) {
+    kn_sparsity sparsity = kn_sparsity_in(r, result);
+    if (!sparsity.support || kn_count_along(result, kn_all_axes(result)) == 0) return NULL;
+    const kn_support **pieces = KN_NEW(r->arena, const kn_support *, sparsity.support->pattern_count);
+    if (kn_cover(sparsity.support, pieces, 0) == 1) return pieces[0];
+    if (result->rank != 2 || !has_no_broadcast(r, result, sparsity.support)) return NULL;
+    int row_axis = sparsity.row_axis == 1;
+    return kn_pattern_support(r->lowerer, kn_result_pattern(r->lowerer, result, sparsity.support, row_axis),
+                              row_axis);
+}
+
 void kn_choose_patterns(kn_rewriter *r, const kn_tensor *const *results) {
     const kn_lowering *request = r->lowerer->request;
     for (size_t i = 0; i < kn_graph_output_count(request->graph); i++) {
         kn_sparsity sparsity = kn_sparsity_in(r, results[i]);
         if (!sparsity.is_absent || results[i]->rank != 2 ||
-            (is_given(request, i) && !request->outputs[i].pattern))
+            (is_given(request, i) && !request->outputs[i].pattern)) {
+            covering_pattern(r, results[i]); /* for its recipes */
             continue;
+        }
         int row_axis =
             is_given(request, i) ? request->outputs[i].pattern->format == KERNA_CSC : sparsity.row_axis == 1;
         size_t pattern = kn_result_pattern(r->lowerer, results[i], sparsity.support, row_axis);
@@ -58,12 +82,9 @@ const kn_tensor *kn_rewrite_output(kn_rewriter *r, size_t index, const kn_tensor
         int axes[] = {wanted.format == KERNA_CSC, wanted.format != KERNA_CSC};
         return stored_values(r, result, kn_at_entries(r, result, wanted.pattern, axes));
     }
-    const kn_support *support = kn_sparsity_in(r, result).support;
-    if (!support || kn_count_along(result, kn_all_axes(result)) == 0) return kn_densify(r, result);
-    const kn_support **pieces = KN_NEW(r->arena, const kn_support *, support->pattern_count);
-    if (kn_cover(support, pieces, 0) > 1) return kn_densify(r, result);
     /* Filling an output that is also an input would need a copy of it. */
-    return sparse->overlaps ? kn_densify(r, result) : fill_and_scatter(r, result, pieces[0]);
+    const kn_support *cover = sparse->overlaps ? NULL : covering_pattern(r, result);
+    return cover ? fill_and_scatter(r, result, cover) : kn_densify(r, result);
 }
 
 static const char *verdict_on(kn_rewriter *r, const kn_tensor *result, kn_sparse_result wanted) {

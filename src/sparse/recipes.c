@@ -56,6 +56,19 @@ const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, i
                                      .args = {matrix, list}, .index = add_recipe(lowerer, recipe, list->id)});
 }
 
+const kn_tensor *kn_stored_matrix(kn_lowerer *lowerer, const kn_tensor *matrix) {
+    kn_sparsity stored = *kn_sparsity_of(lowerer, matrix);
+    stored.row_axis = stored.row_axis == 1;
+    stored.is_linear = false;
+    kn_recipe recipe = {KN_RECIPE_INPUT, stored.source, 0, matrix->shape[stored.row_axis],
+                        matrix->shape[!stored.row_axis]};
+    size_t pattern = add_recipe(lowerer, recipe, lowerer->tensors.count);
+    stored.support = kn_pattern_support(lowerer, pattern, stored.row_axis);
+    KN_PUSH(lowerer->arena, lowerer->sparsities, stored);
+    return kn_tensor_new(
+        lowerer, (kn_tensor){KN_TENSOR_SELECT, matrix->dtype, 2, .shape = matrix->shape, .index = pattern});
+}
+
 static size_t derive(kn_lowerer *lowerer, kn_recipe_kind kind, size_t first, size_t second,
                      const kn_tensor *matrix, int row_axis) {
     kn_recipe_at(lowerer, first)->needs_canonical = kn_recipe_at(lowerer, second)->needs_canonical = true;

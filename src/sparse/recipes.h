@@ -12,6 +12,9 @@ const kn_tensor *kn_slice_places(kn_lowerer *lowerer, kn_slice slice, int64_t co
 /* The rows or columns of a sparse input, or of an earlier selection, that a vector lists. */
 const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, int axis,
                                  const kn_tensor *list);
+/* A matrix like one that has a support, but with one new pattern. It serves to find cuts, and is never
+ * rewritten. */
+const kn_tensor *kn_stored_matrix(kn_lowerer *lowerer, const kn_tensor *matrix);
 size_t kn_input_pattern(kn_lowerer *lowerer, size_t input);
 /* The pattern that holds a matrix's support, with its rows along `row_axis`. */
 size_t kn_result_pattern(kn_lowerer *lowerer, const kn_tensor *matrix, const kn_support *support,

@@ -94,7 +94,7 @@ int kn_cover(const kn_support *support, const kn_support **pieces, int count);
 
 /* outputs.c */
 
-/* Gives each sparse result its pattern. */
+/* Gives each sparse result its pattern, and lists those that dense results need. */
 void kn_choose_patterns(kn_rewriter *r, const kn_tensor *const *results);
 const kn_tensor *kn_rewrite_output(kn_rewriter *r, size_t index, const kn_tensor *result);
 void kn_write_verdicts(kn_rewriter *r, const kn_tensor *const *results);

@@ -4,7 +4,7 @@
 #include "graph/lower.h"
 #include "sparse/lowering.h"
 
-enum { KN_NO_AXIS = -1, KN_MAX_SUPPORT_PATTERNS = 128 };
+enum { KN_NO_AXIS = -1 };
 
 /* A set of a tensor's elements. Equal ones are one object. */
 typedef struct kn_support {

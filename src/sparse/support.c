@@ -40,10 +40,6 @@ const kn_support *kn_join_supports(kn_lowerer *lowerer, kn_recipe_kind kind, con
     if (has_part(a, other, b)) return b;
     if (b->kind == kind)
         return kn_join_supports(lowerer, kind, kn_join_supports(lowerer, kind, a, b->sides[0]), b->sides[1]);
-    if (a->pattern_count + b->pattern_count > KN_MAX_SUPPORT_PATTERNS)
-        kn_reject(lowerer, KERNA_ERROR_LIMIT,
-                  "one value passes the limit of %d sparse operands with different patterns",
-                  KN_MAX_SUPPORT_PATTERNS);
     return append(lowerer, kind, a, b);
 }
 
