@@ -5,6 +5,7 @@ meets only operations through which the bound can be followed.
 """
 
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,8 +103,8 @@ class RandomProgram:
         count = rng.integers(1, 8)
         while len(self.statements) < count:
             self.try_step(self.pick(steps))
-        text = " ".join(self.statements)
-        unread = [value for value in self.values[-count:] if text.count(value.text) == 1]
+        words = re.findall(r"\w+", " ".join(self.statements))
+        unread = [value for value in self.values[-count:] if words.count(value.text) == 1]
         self.outputs = unread[-3:] + [self.pick(self.values) for _ in range(self.pick([0, 0, 0, 1]))]
         self.source = "; ".join([*self.statements, "".join(f"{value.text}, " for value in self.outputs)])
 
