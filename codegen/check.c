@@ -150,6 +150,7 @@ static bool check_node(checker *check, const kn_node *node) {
     case KN_NODE_STORE:
     case KN_NODE_SCATTER:
     case KN_NODE_PREFETCH: check_access(check, node); return false;
+    case KN_NODE_POLL: return false;
     case KN_NODE_LOOP: check_loop(check, node); return false;
     case KN_NODE_RESULT:
         require_type(check, node_in_state(check, node->args[0], FINISHED_CARRY), node->dtype, node->lanes);

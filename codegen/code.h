@@ -33,6 +33,9 @@ typedef enum kn_node_kind {
     KN_NODE_STREAM,   /* kn_stream_write of the args: a stream, a pointer and an int64 count of bytes */
     KN_NODE_SCATTER,  /* lane i of args[1] to pointer args[0] + i * stride args[2] */
     KN_NODE_PREFETCH, /* the line at pointer args[0], for reading, into every cache level */
+    /* Counts `number` runs of a loop's body. After some thousands it calls kn_should_stop, and returns from
+     * the kernel if that says so. */
+    KN_NODE_POLL,
     /* Runs `body` for an int64 variable from args[0] while it is below args[1], in steps of args[2]. Inside
      * the body, this node is that variable. `number` is 1 if the body is known to run at least once. */
     KN_NODE_LOOP,

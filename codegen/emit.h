@@ -6,6 +6,10 @@
 
 /* kernel.c: adds a function to the module. */
 void kn_emit_kernel(kn_ir *ir, const kn_code *code);
+void kn_emit_return(kn_ir *ir);
+
+/* poll.c */
+void kn_emit_poll(kn_ir *ir, int64_t runs);
 
 /* check.c: raises unless the code keeps the rules of code.h. The other emitters rely on that. */
 void kn_check_code(kn_arena *arena, const kn_code *code);
@@ -32,4 +36,5 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b);
 kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns);
 void kn_emit_bad_indices(kn_ir *ir, bool is_signed, kn_value values, kn_value bounds);
+kn_value kn_emit_should_stop(kn_ir *ir);
 void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes);

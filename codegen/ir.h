@@ -19,6 +19,7 @@ typedef struct kn_ir {
     kn_value function;
     kn_value functions; /* the table of outside functions */
     kn_value fault;     /* points to the kn_fault to return */
+    kn_value countdown; /* points to the runs left until a poll calls out; NULL before the first poll */
 } kn_ir;
 
 static inline bool kn_has_fma(const kn_ir *ir) {

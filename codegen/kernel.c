@@ -171,6 +171,7 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_STREAM: kn_emit_stream(ir, args[0], args[1], args[2]); break;
     case KN_NODE_SCATTER: kn_emit_scatter(ir, args[0], args[1], args[2]); break;
     case KN_NODE_PREFETCH: kn_emit_prefetch(ir, args[0]); break;
+    case KN_NODE_POLL: kn_emit_poll(ir, node->number); break;
     case KN_NODE_LOOP: emit_loop(e, node, args[0], args[1], args[2]); break;
     case KN_NODE_CARRY: break; /* its loop emits it */
     case KN_NODE_RESULT: return args[0];
@@ -221,14 +222,19 @@ static void declare_function(kn_ir *ir, const char *name) {
     if (ir->target == KN_X86_64_V4) add_setting(ir, "prefer-vector-width", "512");
 }
 
+void kn_emit_return(kn_ir *ir) {
+    LLVMBuildRet(ir->builder, LLVMBuildLoad2(ir->builder, kn_type(ir, KERNA_INT32, 1), ir->fault, "status"));
+}
+
 void kn_emit_kernel(kn_ir *ir, const kn_code *code) {
     kn_check_code(&ir->arena, code);
     declare_function(ir, code->name);
     kn_enter(ir, LLVMAppendBasicBlockInContext(ir->context, ir->function, "entry"));
     LLVMTypeRef fault_type = kn_type(ir, KERNA_INT32, 1);
     ir->functions = LLVMGetParam(ir->function, FUNCTIONS);
+    ir->countdown = NULL;
     ir->fault = kn_local(ir, fault_type, "fault");
     LLVMBuildStore(ir->builder, kn_integer_of(fault_type, KN_FAULT_NONE), ir->fault);
     emit_block(&(emitter){ir, code->nodes, KN_NEW(&ir->arena, kn_value, code->node_count)}, code->first);
-    LLVMBuildRet(ir->builder, LLVMBuildLoad2(ir->builder, fault_type, ir->fault, "status"));
+    kn_emit_return(ir);
 }

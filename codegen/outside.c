@@ -5,6 +5,7 @@
 static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FIND] = "find_entries",
                                                      [KN_FUNCTION_BAD_INDEX] = "note_bad_indices",
                                                      [KN_FUNCTION_STREAM] = "stream_write",
+                                                     [KN_FUNCTION_SHOULD_STOP] = "should_stop",
                                                      [KN_FUNCTION_FMOD] = "fmod",
                                                      [KN_FUNCTION_HUGE_POWER] = "pow",
                                                      [KN_FUNCTION_LOGADDEXP_NEAR_ZERO] =
@@ -56,6 +57,11 @@ kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
 
 void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes) {
     call_procedure(ir, function_at(ir, KN_FUNCTION_STREAM, 8), (kn_value[]){stream, to, bytes}, 3);
+}
+
+kn_value kn_emit_should_stop(kn_ir *ir) {
+    LLVMTypeRef type = LLVMFunctionType(kn_type(ir, KERNA_BOOL, 1), NULL, 0, false);
+    return LLVMBuildCall2(ir->builder, type, function_at(ir, KN_FUNCTION_SHOULD_STOP, 8), NULL, 0, "stops");
 }
 
 kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns) {

@@ -1,17 +1,21 @@
 #include "runtime/functions.h"
 
 #include "runtime/fault.h"
+#include "runtime/interrupt.h"
 #include "runtime/pattern.h"
 #include "runtime/stream.h"
 
 #include <math.h>
 
-/* SLEEF's fmod gives NaN for huge quotients, so these use libm's. */
+/* SLEEF's fmod gives NaN for huge quotients, so these use libm's. That may take a thousand times the
+ * planner's estimate, so they poll. */
 static void fmod_floats(float *a, const float *b, int64_t count) {
+    if (kn_should_stop()) return;
     for (int64_t i = 0; i < count; i++) a[i] = fmodf(a[i], b[i]);
 }
 
 static void fmod_doubles(double *a, const double *b, int64_t count) {
+    if (kn_should_stop()) return;
     for (int64_t i = 0; i < count; i++) a[i] = fmod(a[i], b[i]);
 }
 
@@ -56,6 +60,7 @@ static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
         [KN_FUNCTION_SLOT(KN_FUNCTION_FIND, 8)] = (kn_function)kn_find_entries,                              \
         [KN_FUNCTION_SLOT(KN_FUNCTION_BAD_INDEX, 8)] = (kn_function)kn_note_bad_indices,                     \
         [KN_FUNCTION_SLOT(KN_FUNCTION_STREAM, 8)] = (kn_function)kn_stream_write,                            \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_SHOULD_STOP, 8)] = (kn_function)kn_should_stop,                        \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,                                  \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles,                                 \
         [KN_FUNCTION_SLOT(KN_FUNCTION_HUGE_POWER, 8)] = (kn_function)power_doubles,                          \

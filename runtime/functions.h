@@ -21,9 +21,10 @@
 #define KN_FUNCTION_ENUMERATOR(op, ...) KN_FUNCTION_##op,
 typedef enum kn_function_id {
     KN_VECTOR_FUNCTIONS(KN_FUNCTION_ENUMERATOR, )
-        KN_FUNCTION_STREAM, /* kn_stream_write, in the slot for 8 bytes */
-    KN_FUNCTION_FIND,       /* kn_find_entries, likewise */
-    KN_FUNCTION_BAD_INDEX,  /* kn_note_bad_indices, likewise */
+        KN_FUNCTION_STREAM,  /* kn_stream_write, in the slot for 8 bytes */
+    KN_FUNCTION_FIND,        /* kn_find_entries, likewise */
+    KN_FUNCTION_BAD_INDEX,   /* kn_note_bad_indices, likewise */
+    KN_FUNCTION_SHOULD_STOP, /* kn_should_stop, likewise */
     /* The rest are void (T *a, const T *b, int64_t count), and leave their results in `a`. */
     KN_FUNCTION_FMOD,
     KN_FUNCTION_HUGE_POWER,          /* float64 only */

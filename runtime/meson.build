@@ -17,6 +17,7 @@ library_sources += files(
   'fork.c',
   'functions.c',
   'image.c',
+  'interrupt.c',
   'openmp.c',
   'overlap.c',
   'pattern.c',

@@ -1,10 +1,13 @@
 #include "runtime/threads.h"
 
 #include "runtime/cpu.h"
+#include "runtime/interrupt.h"
 #include "runtime/openmp.h"
 #include "support/float_mode.h"
 
+#include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 /* A thread takes this fraction of what a share has left: few ranges, and short ones at the end. */
 enum { BITE_DIVISOR = 4 };
@@ -25,6 +28,8 @@ typedef struct job {
     int64_t tasks, grain, blocks;
     int threads, share_count;
     share *shares;
+    kn_watch *watch;    /* or NULL */
+    atomic_int working; /* the threads that may hold tasks, if there is a watch */
 } job;
 
 static uint64_t pack(span blocks) {
@@ -60,32 +65,68 @@ static void work_on(void *argument, int thread) {
     kn_float_mode_leave(mode);
 }
 
-static void share_out(kerna_executor executor, job job) {
-    share shares[job.share_count];
-    for (int i = 0; i < job.share_count; i++) {
-        span blocks = {job.blocks * i / job.share_count, job.blocks * (i + 1) / job.share_count};
+/* Only the caller asks the host whether to stop, so it must go on asking while others have tasks left. */
+static void watch_the_others(const job *job) {
+    enum { YIELDS = 1000, PAUSE_MICROSECONDS = 100 };
+    for (int64_t turn = 0; job->working && !kn_should_stop(); turn++) {
+        if (turn < YIELDS)
+            sched_yield();
+        else
+            usleep(PAUSE_MICROSECONDS);
+    }
+}
+
+static void work_under_watch(void *argument, int thread) {
+    job *job = argument;
+    kn_watch *outer = kn_watch_enter(job->watch);
+    job->working++;
+    work_on(job, thread);
+    job->working--;
+    if (thread == 0 && !job->watch->any_thread_asks) watch_the_others(job);
+    kn_watch_enter(outer);
+}
+
+static void share_out(kerna_executor executor, job *job) {
+    share shares[job->share_count];
+    for (int i = 0; i < job->share_count; i++) {
+        span blocks = {job->blocks * i / job->share_count, job->blocks * (i + 1) / job->share_count};
         atomic_init(&shares[i].left, pack(blocks));
     }
-    job.shares = shares;
+    job->shares = shares;
+    void (*piece)(void *, int) = job->watch ? work_under_watch : work_on;
     if (executor.run)
-        executor.run(executor.user, job.share_count, work_on, &job);
+        executor.run(executor.user, job->share_count, piece, job);
     else
-        kn_run_team(job.threads, job.share_count, work_on, &job);
+        kn_run_team(job->threads, job->share_count, piece, job);
+    job->shares = NULL;
+}
+
+static void run_job(kerna_executor executor, job *job) {
+    if (job->tasks <= 0) return;
+    int64_t least_grain = job->tasks / UINT32_MAX + 1; /* so that a span can number the blocks */
+    if (job->grain < least_grain) job->grain = least_grain;
+    if (job->threads <= 1 || job->tasks / 2 < job->grain) {
+        kn_float_mode mode = kn_float_mode_enter();
+        job->run(job->work, 0, 0, job->tasks);
+        kn_float_mode_leave(mode);
+        return;
+    }
+    job->blocks = job->tasks / job->grain;
+    if (job->threads > KN_MAX_THREADS) job->threads = KN_MAX_THREADS;
+    job->share_count = job->blocks < job->threads ? (int)job->blocks : job->threads;
+    share_out(executor, job);
 }
 
 void kn_parallel_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain, kn_task_runner run,
                      void *work) {
-    if (tasks <= 0) return;
-    int64_t least_grain = tasks / UINT32_MAX + 1; /* so that a span can number the blocks */
-    if (grain < least_grain) grain = least_grain;
-    if (threads <= 1 || tasks / 2 < grain) {
-        kn_float_mode mode = kn_float_mode_enter();
-        run(work, 0, 0, tasks);
-        kn_float_mode_leave(mode);
-        return;
-    }
-    job job = {.run = run, .work = work, .tasks = tasks, .grain = grain, .blocks = tasks / grain};
-    job.threads = threads < KN_MAX_THREADS ? threads : KN_MAX_THREADS;
-    job.share_count = job.blocks < job.threads ? (int)job.blocks : job.threads;
-    share_out(executor, job);
+    run_job(executor, &(job){run, work, tasks, grain, .threads = threads});
+}
+
+kerna_status kn_interruptible_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain,
+                                  kn_task_runner run, void *work) {
+    kn_watch watch = kn_watch_new(executor.run != NULL);
+    kn_watch *watched = watch.interrupt.is_requested ? &watch : NULL, *outer = kn_watch_enter(watched);
+    run_job(executor, &(job){run, work, tasks, grain, .threads = threads, .watch = watched});
+    kn_watch_enter(outer);
+    return kn_watch_status(&watch);
 }

@@ -13,3 +13,8 @@ typedef void (*kn_task_runner)(void *work, int thread, int64_t begin, int64_t en
  * A zeroed executor means OpenMP. */
 void kn_parallel_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain, kn_task_runner run,
                      void *work);
+
+/* The same for long work, in which `run` polls kn_should_stop and returns early if told to. The result is
+ * then KERNA_ERROR_INTERRUPTED. */
+kerna_status kn_interruptible_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain,
+                                  kn_task_runner run, void *work);

@@ -3,6 +3,7 @@
 #include "deploy/line.h"
 #include "runtime/compiler.h"
 #include "runtime/cpu.h"
+#include "runtime/interrupt.h"
 #include "runtime/perf.h"
 #include "support/stack.h"
 
@@ -103,7 +104,9 @@ static kerna_status load_kernels(const kerna_call *call, bool may_compile, bool 
         if (kernel->held) continue;
         search s = {call, kernel, may_compile};
         const kn_loaded *loaded = NULL, *none = NULL;
-        kerna_status status = kn_cache_take(context->kernels, kernel->key, make_image, &s, &loaded);
+        kerna_status status = may_compile ? kn_check_interrupt() : KERNA_OK;
+        if (status == KERNA_OK)
+            status = kn_cache_take(context->kernels, kernel->key, make_image, &s, &loaded);
         *is_missing = s.is_missing;
         if (status != KERNA_OK) return status;
         if (context->perf)

@@ -1,6 +1,7 @@
 /* Runs a plan's waves in order, each on the thread pool unless it is small. */
 #include "api/call.h"
 #include "runtime/fault.h"
+#include "runtime/interrupt.h"
 #include "runtime/threads.h"
 
 #include <inttypes.h>
@@ -64,6 +65,36 @@ static void run_tasks(void *work, int thread, int64_t begin, int64_t end) {
     }
 }
 
+/* Polls between ranges of tasks. A kernel whose single tasks are long polls within them. */
+static void run_tasks_polling(void *work, int thread, int64_t begin, int64_t end) {
+    launch *l = work;
+    while (begin < end && !kn_should_stop()) {
+        const kn_step *step = step_with(l->wave, begin);
+        int64_t stop = KN_MIN(KN_MIN(end, step->first_task + step->task_count), begin + step->tasks_per_poll);
+        run_step(l, step, thread, begin - step->first_task, stop - step->first_task);
+        begin = stop;
+    }
+}
+
+static inline kerna_status run_wave(launch *l, const kerna_call *call, int threads) {
+    const kn_wave *wave = l->wave;
+    const kerna_executor *executor = &call->program->context->executor;
+    if (call->plan.cycles > KN_POLL_CYCLES) {
+        if (wave->cycles > KN_POLL_CYCLES)
+            return kn_interruptible_for(*executor, threads, wave->task_count, wave->grain, run_tasks_polling,
+                                        l);
+        kerna_status status = kn_check_interrupt();
+        if (status != KERNA_OK) return status;
+    }
+    if (threads > 1 && wave->grain < wave->task_count) {
+        kn_parallel_for(*executor, threads, wave->task_count, wave->grain, run_tasks, l);
+    } else {
+        for (const kn_step *step = wave->steps; step < wave->steps + wave->step_count; step++)
+            run_step(l, step, 0, 0, step->task_count);
+    }
+    return KERNA_OK;
+}
+
 kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *scalars, char *memory,
                        int threads) {
     const kn_plan *plan = &call->plan;
@@ -80,13 +111,8 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
     };
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];
-        if (threads > 1 && l.wave->grain < l.wave->task_count) {
-            kn_parallel_for(call->program->context->executor, threads, l.wave->task_count, l.wave->grain,
-                            run_tasks, &l);
-        } else {
-            for (const kn_step *step = l.wave->steps; step < l.wave->steps + l.wave->step_count; step++)
-                run_step(&l, step, 0, 0, step->task_count);
-        }
+        kerna_status status = run_wave(&l, call, threads);
+        if (status != KERNA_OK) return status;
         int fault = atomic_load_explicit(&l.fault, memory_order_relaxed);
         if (fault) return report(fault, l.bad_index);
     }

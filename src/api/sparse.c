@@ -233,8 +233,7 @@ static void execute(void *argument) {
 
 static kerna_status attempt(kn_sparse_run *run, void (*work)(void *)) {
     kerna_context *context = run->program->context;
-    run->shop = (kn_workshop){context->pool, atomic_load_explicit(&context->threads, memory_order_relaxed),
-                              context->executor};
+    run->shop = (kn_workshop){context->pool, kerna_context_threads(context), context->executor};
     kerna_status status = kn_try(work, run);
     for (size_t i = 0; status != KERNA_OK && run->is_new && i < run->operands.output_count; i++) {
         if (run->is_new[i]) kerna_array_free(&run->outputs[i]);

@@ -2,6 +2,7 @@
 #include "deploy/line.h"
 #include "deploy/variants.h"
 #include "runtime/cpu.h"
+#include "runtime/interrupt.h"
 #include "runtime/threads.h"
 
 #include <kerna/deploy.h>
@@ -132,7 +133,7 @@ static void compile_members(void *work, int thread, int64_t begin, int64_t end) 
     (void)thread, (void)begin, (void)end;
     compilation *c = work;
     size_t total = c->bundler->members.count;
-    for (size_t i; c->status == KERNA_OK && (i = c->next++) < total;) {
+    for (size_t i; c->status == KERNA_OK && !kn_should_stop() && (i = c->next++) < total;) {
         member *m = c->bundler->members.items[i];
         kerna_status ok = KERNA_OK;
         kerna_status status = m->image.bytes ? ok : kn_generate(c->bundler->context, &m->kernel, &m->image);
@@ -184,7 +185,8 @@ kerna_status kerna_bundler_finish(kerna_bundler *bundler, kerna_progress progres
     if (status != KERNA_OK) return kn_fail(status, "cannot compile a bundle: %s", kerna_last_error());
     compilation c = {bundler, progress, user};
     int threads = kerna_context_threads(bundler->context);
-    kn_parallel_for(bundler->context->executor, threads, threads, 1, compile_members, &c);
+    status = kn_interruptible_for(bundler->context->executor, threads, threads, 1, compile_members, &c);
+    if (status != KERNA_OK) return status;
     if (c.status != KERNA_OK) return kn_fail(c.status, "%s", c.message);
     if (progress) progress(user, bundler->members.count, bundler->members.count);
     if ((status = kn_try(write_bundle, &c)) != KERNA_OK) return status;

@@ -3,6 +3,7 @@
 #include "api/sections.h"
 #include "api/sparse.h"
 #include "deploy/sampler.h"
+#include "runtime/interrupt.h"
 
 /* The search for the general plan's forms ends when so many samples in a row bring no new kernel, or when it
  * has lowered so much program text. */
@@ -38,7 +39,7 @@ static kerna_status prepare_base(varier *x, const kn_operands *operands, const s
 }
 
 static bool goes_through(kerna_status status) {
-    if (status == KERNA_ERROR_MEMORY) kn_check(status);
+    if (status == KERNA_ERROR_MEMORY || status == KERNA_ERROR_INTERRUPTED) kn_check(status);
     return status == KERNA_OK;
 }
 
@@ -180,6 +181,7 @@ static void vary(void *argument) {
     size_t most = KN_MIN(KN_MAX(affordable, FEWEST_SAMPLES), MOST_SAMPLES);
     size_t patience = x->whole == x ? KN_PATIENCE : PATIENCE_WITH_SECTIONS;
     for (size_t drawn = 0, fruitless = 0; drawn < most && fruitless < patience; drawn++) {
+        kn_check(kn_check_interrupt());
         size_t known = x->whole->seen.count;
         fruitless += take_sample(x, &sampler);
         if (x->whole->seen.count > known) {

@@ -64,6 +64,7 @@ static void write_stage(kn_writer *w, const kn_form *form, const kn_stage_form *
 
 kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
     kn_writer w = kn_writer_new(arena);
+    w.polls = form->polls;
     tile tile = {0};
     kn_open_streams(&w, form);
     if (form->tile_count) {

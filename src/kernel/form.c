@@ -64,7 +64,7 @@ static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count)
 
 kn_hash kn_form_hash(kn_arena *arena, const kn_form *form) {
     serializer s = {.arena = arena};
-    PUT(&s, form->target, form->tile_count, form->stage_count, form->task_table);
+    PUT(&s, form->target, form->tile_count, form->stage_count, form->task_table, form->polls);
     for (int i = 0; i < form->tile_count; i++) {
         const kn_tile_form *tile = &form->tiles[i];
         put_quantities(&s, (kn_quantity[]){tile->count, tile->extent, tile->last_extent}, 3);

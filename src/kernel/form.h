@@ -165,6 +165,7 @@ typedef struct kn_form {
     /* The buffer with each task's first row and first entry, or KN_NONE. With one, `tiles` is not used, and
      * the tiled axes are those of kn_sparse_tile. */
     int task_table;
+    bool polls; /* a task may be so long that its loops must look for an interrupt */
 } kn_form;
 
 static inline bool kn_has_access(const kn_term *term) {

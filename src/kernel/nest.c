@@ -1,5 +1,6 @@
 #include "kernel/nest.h"
 
+#include "kernel/polls.h"
 #include "kernel/streams.h"
 
 /* What the loops so far have left of an axis */
@@ -62,6 +63,7 @@ static void fill(const cursor *at, open_loop *loop, kn_ref ordinal) {
     kn_writer *w = at->body->w;
     kn_ref stride = kn_quantity_value(w, at->body->stage->slot_strides[at->loop]);
     loop->inside.place.slot = kn_plus(w, at->place.slot, kn_times(w, ordinal, stride));
+    if (w->polls) kn_write_poll(w, at->body->stage, at->loop);
     descend(&loop->inside);
     kn_close_loop(w);
     for (size_t i = 0; i < state_count(at); i++) {

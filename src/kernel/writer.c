@@ -87,7 +87,7 @@ static bool is_needed_itself(const kn_node *node) {
     /* A table that is the same everywhere makes no use of an index, which must be checked even so. */
     return (kind == KN_NODE_OPERATION && node->op == KN_OP_INDEX) || kind == KN_NODE_STORE ||
            kind == KN_NODE_STREAM || kind == KN_NODE_SCATTER || kind == KN_NODE_PREFETCH ||
-           kind == KN_NODE_LOOP || kind == KN_NODE_CARRY;
+           kind == KN_NODE_POLL || kind == KN_NODE_LOOP || kind == KN_NODE_CARRY;
 }
 
 static kn_ref first_used(const kn_node *nodes, const bool *used, kn_ref node) {

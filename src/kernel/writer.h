@@ -16,6 +16,7 @@ typedef struct kn_writer {
     KN_LIST(kn_block) blocks; /* those that are open */
     kn_map known;
     int load_depth, load_epoch;
+    bool polls; /* as in the form */
 } kn_writer;
 
 kn_writer kn_writer_new(kn_arena *arena);

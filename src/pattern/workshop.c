@@ -1,4 +1,5 @@
 #include "pattern/pattern.h"
+#include "runtime/interrupt.h"
 
 size_t kn_with_headroom(size_t bytes) {
     if (bytes < KN_POOL_MIN_BYTES || bytes > PTRDIFF_MAX) return bytes;
@@ -16,11 +17,27 @@ void *kn_workshop_take(kn_workshop *shop, int64_t count, size_t size) {
     return buffer;
 }
 
+typedef struct long_job {
+    kn_task_runner run;
+    void *job;
+    int64_t items_per_poll;
+} long_job;
+
+static void run_polling(void *argument, int thread, int64_t begin, int64_t end) {
+    const long_job *j = argument;
+    for (; begin < end && !kn_should_stop(); begin += j->items_per_poll)
+        j->run(j->job, thread, begin, KN_MIN(begin + j->items_per_poll, end));
+}
+
 void kn_workshop_spread(kn_workshop *shop, int64_t count, int64_t work, kn_task_runner run, void *job) {
     enum { SHARE = 16384, MOST_SHARES = 1024 };
-    int64_t shares = KN_MIN(work / SHARE, MOST_SHARES);
-    if (shop->threads > 1 && shares > 1 && count > 1)
-        kn_parallel_for(shop->executor, shop->threads, count, KN_MAX(count / shares, 1), run, job);
+    int64_t shares = KN_MIN(work / SHARE, MOST_SHARES), grain = KN_MAX(count / KN_MAX(shares, 1), 1);
+    if (shares > 1) kn_check(kn_check_interrupt());
+    if (work > KN_POLL_CYCLES)
+        kn_check(kn_interruptible_for(shop->executor, shop->threads, count, grain, run_polling,
+                                      &(long_job){run, job, grain}));
+    else if (shop->threads > 1 && shares > 1 && count > 1)
+        kn_parallel_for(shop->executor, shop->threads, count, grain, run, job);
     else if (count > 0)
         run(job, 0, 0, count);
 }

@@ -37,6 +37,7 @@ typedef struct kn_step {
     const kn_pointer *buffers;
     int buffer_count;
     int64_t first_task, task_count; /* among its wave's */
+    int64_t tasks_per_poll;         /* the most to run before looking for an interrupt */
 } kn_step;
 
 /* Steps that need nothing from each other, and so share a parallel region. */
@@ -45,6 +46,7 @@ typedef struct kn_wave {
     size_t step_count;
     int64_t task_count;
     int64_t grain; /* the fewest tasks worth handing to a thread */
+    double cycles;
 } kn_wave;
 
 typedef struct kn_plan {

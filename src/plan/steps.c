@@ -1,5 +1,6 @@
 /* Splits each scheduled kernel into a form, which many calls can share, and this call's arguments. */
 #include "plan/stage.h"
+#include "runtime/interrupt.h"
 #include "runtime/stream.h"
 
 typedef struct former {
@@ -125,6 +126,9 @@ static kn_step make_step(former *f, kn_kernel *kernel) {
     kn_form form = {f->p->request->target, kernel->tile_count, (int)kernel->stages.count,
                     KN_NEW(arena, kn_tile_form, kernel->tile_count),
                     KN_NEW(arena, kn_stage_form, kernel->stages.count)};
+    double tasks_per_poll =
+        KN_POLL_CYCLES * (double)kernel->task_count / KN_MAX(kernel->cycles, KN_POLL_CYCLES);
+    form.polls = f->general || tasks_per_poll < 1;
     form.task_table = kernel->segments ? 0 : KN_NONE;
     if (kernel->segments)
         KN_PUSH(f->p->arena, f->buffers, (kn_pointer){KN_HOME_TABLE, kernel->segments->tasks});
@@ -140,27 +144,29 @@ static kn_step make_step(former *f, kn_kernel *kernel) {
     kn_plan_kernel *code = share(f, &form);
     kernel->code = code;
     kn_arena_free(arena);
-    return (kn_step){code, KN_COPY(lasting, f->parameters.items, f->parameters.count),
-                     KN_COPY(lasting, f->buffers.items, f->buffers.count), (int)f->buffers.count,
-                     .task_count = kernel->task_count};
+    return (kn_step){code,
+                     KN_COPY(lasting, f->parameters.items, f->parameters.count),
+                     KN_COPY(lasting, f->buffers.items, f->buffers.count),
+                     (int)f->buffers.count,
+                     .task_count = kernel->task_count,
+                     .tasks_per_poll = KN_MAX((int64_t)tasks_per_poll, 1)};
 }
 
 static kn_wave make_wave(former *f, kn_kernel *const *kernels, size_t count, kn_plan *plan) {
     enum { LAUNCH_CYCLES = 64 };
     kn_step *steps = KN_NEW(f->p->request->lasting, kn_step, count);
     kn_wave wave = {steps, count};
-    double cycles = 0;
     for (size_t i = 0; i < count; i++) {
         steps[i] = make_step(f, kernels[i]);
         steps[i].first_task = wave.task_count;
         wave.task_count += steps[i].task_count;
-        cycles += kernels[i]->cycles + LAUNCH_CYCLES;
+        wave.cycles += kernels[i]->cycles + LAUNCH_CYCLES;
         plan->scratch_bytes = KN_MAX(plan->scratch_bytes, (size_t)kernels[i]->scratch_bytes);
     }
-    double shares = KN_MIN(cycles / KN_TASK_CYCLES, 2.0 * KN_MAX_TASKS);
+    double shares = KN_MIN(wave.cycles / KN_TASK_CYCLES, 2.0 * KN_MAX_TASKS);
     wave.grain = shares < 2 ? wave.task_count : KN_MAX(wave.task_count / (int64_t)shares, 1);
     plan->is_parallel |= wave.grain < wave.task_count;
-    plan->cycles += cycles;
+    plan->cycles += wave.cycles;
     return wave;
 }
 

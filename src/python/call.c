@@ -62,7 +62,8 @@ static PyObject *operand_name(const call_frame *frame, Py_ssize_t index) {
 }
 
 static bool succeeded(kerna_status status) {
-    if (status != KERNA_OK) kn_py_raise(status);
+    /* An interrupted call has the exception of the signal's handler. */
+    if (status != KERNA_OK && !PyErr_Occurred()) kn_py_raise(status);
     return status == KERNA_OK;
 }
 
@@ -180,6 +181,32 @@ static bool prepare(call_frame *frame) {
 
 /* Running */
 
+/* While the library works without the GIL */
+typedef struct {
+    PyThreadState *thread;
+    kerna_interrupt earlier;
+    bool has_raised;
+} absence;
+
+/* Runs Python's signal handlers, which only the main thread may do. One that returns lets the call go on. */
+static bool handler_has_raised(void *argument) {
+    absence *away = argument;
+    if (away->has_raised || gettid() != getpid()) return away->has_raised;
+    PyEval_RestoreThread(away->thread);
+    away->has_raised = PyErr_CheckSignals() < 0;
+    away->thread = PyEval_SaveThread();
+    return away->has_raised;
+}
+
+static void leave_python(absence *away) {
+    *away = (absence){PyEval_SaveThread(), kerna_set_interrupt((kerna_interrupt){handler_has_raised, away})};
+}
+
+static void return_to_python(const absence *away) {
+    kerna_set_interrupt(away->earlier);
+    PyEval_RestoreThread(away->thread);
+}
+
 /* PyTorch's bfloat16 passes through NumPy as int16, so that it needs no ml_dtypes. */
 static kerna_array numpy_layout(const call_frame *frame, const kerna_array *layout) {
     kerna_array plain = *layout;
@@ -207,10 +234,12 @@ static bool allocate_outputs(call_frame *frame) {
 }
 
 static bool run(call_frame *frame) {
-    PyThreadState *thread = kerna_call_is_brief(frame->call) ? NULL : PyEval_SaveThread();
+    absence away;
+    bool is_brief = kerna_call_is_brief(frame->call);
+    if (!is_brief) leave_python(&away);
     kerna_status status = kerna_call_run(frame->call, (const void *const *)frame->data,
                                          frame->data + frame->program->input_count, NULL, 0);
-    if (thread) PyEval_RestoreThread(thread);
+    if (!is_brief) return_to_python(&away);
     return succeeded(status);
 }
 
@@ -272,10 +301,11 @@ static bool run_sparse(call_frame *frame) {
             ready = kn_py_release_indices(frame->objects[i], operand_name(frame, i));
     }
     if (ready) {
-        PyThreadState *thread = PyEval_SaveThread();
+        absence away;
+        leave_python(&away);
         kerna_status status = kerna_run(program->handle, frame->arrays, (size_t)program->input_count,
                                         frame->arrays + program->input_count, (size_t)program->output_count);
-        PyEval_RestoreThread(thread);
+        return_to_python(&away);
         ready = succeeded(status) && adopt_results(frame);
     }
     PyMem_Free(shapes);

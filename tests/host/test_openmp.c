@@ -77,7 +77,7 @@ static void *limit_openmp(void *unused) {
     ck_assert_int_eq(kerna_context_threads(following), omp_get_max_threads());
     ck_assert_int_eq(kerna_context_threads(fixed), 3);
     int threads = count_entries("/proc/self/task");
-    ck_assert(context_does_work(following, &works[DENSE]));
+    ck_assert(context_does_all_work(following));
     ck_assert_int_lt(count_entries("/proc/self/task") - threads, omp_get_max_threads());
     omp_set_num_threads(MANY);
     ck_assert_int_eq(kerna_context_threads(following), whole);

@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # What the fragments of C take for granted
 C_PRELUDE = """
 #include <kerna/kerna.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 kerna_context *context;
 kerna_program *program;

@@ -39,11 +39,23 @@ typedef enum kerna_status {
     KERNA_ERROR_LIMIT,       /* past a documented limit */
     KERNA_ERROR_UNSUPPORTED, /* NumPy code that Kerna refuses by name */
     KERNA_ERROR_COMPILE, /* the code generator is off, missing or failed, or this CPU cannot run the target */
-    KERNA_ERROR_FILE     /* a bundle, a manifest or a folder that the system would not read or write */
+    KERNA_ERROR_FILE,    /* a bundle, a manifest or a folder that the system would not read or write */
+    KERNA_ERROR_INTERRUPTED /* the thread's kerna_interrupt asked to stop */
 } kerna_status;
 
 /* The message of this thread's latest failure. Valid until the thread's next one. */
 KERNA_API const char *kerna_last_error(void);
+
+/* A host's way to stop long work. `is_requested` is called about ten times a second while a long call runs or
+ * compiles: on the thread that made the call, and with an executor on each thread that runs a piece. When it
+ * returns true, the call soon fails with KERNA_ERROR_INTERRUPTED, and leaves its outputs partly written. */
+typedef struct kerna_interrupt {
+    bool (*is_requested)(void *user);
+    void *user;
+} kerna_interrupt;
+
+/* Sets it for the calls that this thread makes, and returns the earlier one. A zeroed one means none. */
+KERNA_API kerna_interrupt kerna_set_interrupt(kerna_interrupt interrupt);
 
 /* Arrays */
 

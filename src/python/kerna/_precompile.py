@@ -75,6 +75,18 @@ def precompile(calls: Calls, output: Path | None, targets: Targets, variables: d
         return _run([as_path(call) for call in items], output, targets, variables)
 
 
+def _finish(command: list[str], text: bytes, variables: dict[str, str]) -> subprocess.CompletedProcess[bytes]:
+    """Like subprocess.run, but an interrupt leaves the command time to remove its unfinished file."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=variables) as process:
+        try:
+            output, errors = process.communicate(text)
+        finally:
+            process.terminate()
+            process.wait()
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
 def _run(calls: list[object], output: Path | None, targets: Targets, variables: dict[str, str]) -> Any:
     sources, lines = [], []
     for call in calls:
@@ -91,9 +103,7 @@ def _run(calls: list[object], output: Path | None, targets: Targets, variables: 
     command += ["-o", "-" if output is None else os.path.abspath(output)]
     if targets is not None:
         command += ["--target", targets if isinstance(targets, str) else ",".join(targets)]
-    finished = subprocess.run(
-        command, input="\n".join(lines).encode(), capture_output=True, env=os.environ | variables
-    )
+    finished = _finish(command, "\n".join(lines).encode(), os.environ | variables)
     if finished.returncode != 0:
         raise _failure(finished)
     return finished.stdout if output is None else None

@@ -1,0 +1,31 @@
+#include "kernel/polls.h"
+
+/* Loops that run the stage's body no more often than this need no poll, which would slow them. */
+enum { FEW_RUNS = 256, MANY_RUNS = FEW_RUNS + 1 };
+
+static int64_t most_iterations(const kn_stage_form *stage, int at) {
+    const kn_loop *loops = stage->schedule.loops, *loop = &loops[at];
+    if (loop->kind == KN_LOOP_STREAMS) return loop->streams;
+    for (int outer = at - 1; outer >= 0; outer--) {
+        if (loops[outer].axis == loop->axis) return (loops[outer].size - 1) / loop->size + 1;
+    }
+    const kn_axis_form *axis = &stage->axes[loop->axis];
+    bool is_fixed = axis->tile == KN_NONE && !axis->extent.is_parameter;
+    return is_fixed ? (axis->extent.value - 1) / loop->size + 1 : MANY_RUNS;
+}
+
+/* How often the loops from `first` on run the body, up to MANY_RUNS. */
+static int64_t most_runs(const kn_stage_form *stage, int first) {
+    int64_t runs = 1;
+    for (int at = first; at < stage->schedule.loop_count; at++)
+        runs = KN_MIN(runs * most_iterations(stage, at), MANY_RUNS);
+    return runs;
+}
+
+void kn_write_poll(kn_writer *w, const kn_stage_form *stage, int loop) {
+    int64_t runs_inside = most_runs(stage, loop + 1);
+    bool is_polled_inside = runs_inside > FEW_RUNS;
+    /* Where the loops inside may be empty, their poll may never be reached. */
+    if (most_runs(stage, loop) > FEW_RUNS && (!is_polled_inside || stage->may_be_empty))
+        kn_effect(w, (kn_node){KN_NODE_POLL, .lanes = 1, .number = is_polled_inside ? 1 : runs_inside});
+}
