@@ -89,13 +89,13 @@ static kn_labelled parse_assignment(kn_parser *parser) {
     } while (at_targets(parser));
     parse_values(parser);
     kn_expr *value = kn_parser_pop(parser).node;
-    kn_labelled result = {0};
-    while (bases.count > 0) {
+    kn_labelled result;
+    do {
         size_t base = bases.items[--bases.count];
         const char *name = kn_parser_pop(parser).label;
         if (!name) unpack(parser, base, value, place);
         result = name ? assign(parser, name, value) : kn_parser_pop(parser);
-    }
+    } while (bases.count > 0);
     return result;
 }
 

@@ -59,3 +59,8 @@ PyObject *kn_py_sort_arguments(PyObject *Py_UNUSED(module), PyObject *const *arg
     Py_XDECREF(lists.statics);
     return result;
 }
+
+PyObject *kn_py_convert_argument(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (count != 2) return PyErr_Format(PyExc_TypeError, "convert takes an operand and its name");
+    return kn_py_convert(args[0], args[1]);
+}

@@ -116,8 +116,9 @@ PyObject *kn_py_convert(PyObject *object, PyObject *name) {
     if (kn_py_is_tensor(object)) return Py_NewRef(object);
     if (PyArray_IsScalar(object, Generic)) return PyArray_FromScalar(object, NULL);
     if (is_int64_list(object)) return from_int64_list(object);
-    PyObject *parts = kn_py_ready_parts(object);
-    return parts ? parts : PyObject_CallFunctionObjArgs(kn_py.as_input, object, name, NULL);
+    PyObject *ready = kn_py_ready_tensor(object, name);
+    if (!ready) ready = kn_py_ready_parts(object);
+    return ready ? ready : PyObject_CallFunctionObjArgs(kn_py.as_input, object, name, NULL);
 }
 
 PyObject *kn_py_convert_output(PyObject *object, PyObject *name) {

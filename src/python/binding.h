@@ -24,7 +24,7 @@ typedef struct {
     PyObject *as_input, *as_output;
     PyObject *assemble, *forget_order, *sparse_classes, *sparse_attributes;
     PyObject *bfloat16;
-    PyObject *as_torch, *mark_written;
+    PyObject *as_torch, *mark_written, *torch_shortcut, *torch_attributes;
     PyObject *results_type;
     PyObject *positions_name;
     PyObject *axis_error;
@@ -84,12 +84,16 @@ typedef struct {
 
 extern PyTypeObject kn_py_tensor_type;
 
+/* A shortcut to a PyTorch tensor that needs no conversion and no refusal. Else NULL, with no exception. */
+PyObject *kn_py_ready_tensor(PyObject *object, PyObject *name);
+
 static inline bool kn_py_is_tensor(PyObject *object) {
     return Py_IS_TYPE(object, &kn_py_tensor_type);
 }
 
 /* arguments.c */
 
+PyObject *kn_py_convert_argument(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *kn_py_sort_arguments(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* layouts.c */

@@ -38,6 +38,7 @@ package_files = [
   '_arguments.py',
   '_context.py',
   '_core.pyi',
+  '_dynamo.py',
   '_jit.py',
   '_literals.py',
   '_operands.py',

@@ -44,11 +44,14 @@ static bool import_python_parts(void) {
            import_from("kerna._operands", "bfloat16", &kn_py.bfloat16) &&
            import_from("kerna._tensors", "as_torch", &kn_py.as_torch) &&
            import_from("kerna._tensors", "mark_written", &kn_py.mark_written) &&
+           import_from("kerna._tensors", "SHORTCUT", &kn_py.torch_shortcut) &&
+           import_from("kerna._tensors", "ATTRIBUTES", &kn_py.torch_attributes) &&
            import_from("kerna._results", "Results", &kn_py.results_type) &&
            import_from("numpy.exceptions", "AxisError", &kn_py.axis_error);
 }
 
 static PyMethodDef functions[] = {
+    {"convert", KN_METHOD(kn_py_convert_argument), METH_FASTCALL},
     {"layout_of", kn_py_layout_of, METH_VARARGS},
     {"sort_arguments", KN_METHOD(kn_py_sort_arguments), METH_FASTCALL},
     {NULL},

@@ -21,13 +21,23 @@ static const DLTensor *tensor_in(PyObject *capsule) {
     return versioned->major == 1 ? &versioned->tensor : NULL;
 }
 
-static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
-    PyObject *capsule = NULL, *source = NULL, *name = NULL;
-    int is_torch = 0;
-    if (!PyArg_ParseTuple(args, "OOUp:Tensor", &capsule, &source, &name, &is_torch)) return NULL;
+/* Whether the memory at `start` holds every element. PyTorch gives strides, and none is negative. */
+static bool lies_within(const kerna_array *array, uintptr_t start, size_t bytes) {
+    uintptr_t end = (uintptr_t)array->data + kerna_dtype_size(array->dtype);
+    for (int axis = 0; array->strides && axis < array->rank; axis++) {
+        if (array->shape[axis] == 0) return true;
+        end += (uintptr_t)(array->shape[axis] - 1) * (uintptr_t)array->strides[axis];
+    }
+    return (uintptr_t)array->data >= start && end - start <= bytes;
+}
+
+/* `bytes` is the size of a PyTorch tensor's storage, and -1 for another library's. */
+static PyObject *borrow(PyObject *capsule, PyObject *source, PyObject *name, uintptr_t start,
+                        Py_ssize_t bytes) {
+    bool is_torch = bytes >= 0;
     const DLTensor *tensor = tensor_in(capsule);
     if (!tensor) return PyErr_Format(PyExc_TypeError, "%R gave no unused capsule of DLPack 0.x or 1.x", name);
-    kn_py_tensor *self = (kn_py_tensor *)type->tp_alloc(type, 0);
+    kn_py_tensor *self = (kn_py_tensor *)PyType_GenericAlloc(&kn_py_tensor_type, 0);
     if (!self) return NULL;
     const char *cause = NULL;
     kerna_status status = kerna_from_dlpack(tensor, &self->array, self->strides, &cause);
@@ -36,6 +46,11 @@ static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
         return PyErr_Format(status == KERNA_ERROR_TYPE ? PyExc_TypeError : PyExc_ValueError,
                             "%R cannot be an operand: %s", name, cause);
     }
+    if (is_torch && !lies_within(&self->array, start, (size_t)bytes)) {
+        Py_DECREF(self);
+        return PyErr_Format(PyExc_TypeError, "%R reaches past its storage, which has been freed or shrunk",
+                            name);
+    }
     /* PyTorch lends its live shape, which another thread might change. */
     for (int axis = 0; axis < self->array.rank; axis++) self->shape[axis] = self->array.shape[axis];
     self->array.shape = self->shape;
@@ -43,6 +58,63 @@ static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     self->source = Py_NewRef(source);
     self->is_torch = is_torch;
     return (PyObject *)self;
+}
+
+static PyObject *tensor_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    PyObject *capsule = NULL, *source = NULL, *name = NULL;
+    unsigned long long start = 0;
+    Py_ssize_t bytes = -1;
+    if (!PyArg_ParseTuple(args, "OOU|Kn:Tensor", &capsule, &source, &name, &start, &bytes)) return NULL;
+    return borrow(capsule, source, name, start, bytes);
+}
+
+/* The shortcut for plain PyTorch tensors */
+
+/* The items of kerna._tensors.SHORTCUT */
+enum { TENSOR_CLASS, TO_DLPACK, FORWARD_MODE, IS_TRACING, FUNCTION_MODES, DISPATCH_MODES, PART_COUNT };
+/* The items of kerna._tensors.ATTRIBUTES */
+enum { REQUIRES_GRAD, IS_NEG, CURRENT_LEVEL, UNTYPED_STORAGE, DATA_PTR, NBYTES };
+
+static PyObject *part(Py_ssize_t index) {
+    return PyList_GET_ITEM(kn_py.torch_shortcut, index);
+}
+
+static PyObject *attribute_name(Py_ssize_t index) {
+    return PyTuple_GET_ITEM(kn_py.torch_attributes, index);
+}
+
+/* Takes over an int or a bool, which may be NULL. A failure gives -1. */
+static Py_ssize_t take_number(PyObject *object) {
+    Py_ssize_t number = object ? PyLong_AsSsize_t(object) : -1;
+    Py_XDECREF(object);
+    return number;
+}
+
+static bool is_plain(PyObject *tensor) {
+    for (int i = IS_TRACING; i <= DISPATCH_MODES; i++)
+        if (take_number(PyObject_CallNoArgs(part(i))) != 0) return false;
+    return take_number(PyObject_GetAttr(tensor, attribute_name(REQUIRES_GRAD))) == 0 &&
+           take_number(PyObject_CallMethodNoArgs(tensor, attribute_name(IS_NEG))) == 0 &&
+           take_number(PyObject_GetAttr(part(FORWARD_MODE), attribute_name(CURRENT_LEVEL))) < 0 &&
+           !PyErr_Occurred();
+}
+
+PyObject *kn_py_ready_tensor(PyObject *object, PyObject *name) {
+    if (PyList_GET_SIZE(kn_py.torch_shortcut) != PART_COUNT ||
+        (PyObject *)Py_TYPE(object) != part(TENSOR_CLASS))
+        return NULL;
+    PyObject *storage =
+        is_plain(object) ? PyObject_CallMethodNoArgs(object, attribute_name(UNTYPED_STORAGE)) : NULL;
+    Py_ssize_t start =
+        storage ? take_number(PyObject_CallMethodNoArgs(storage, attribute_name(DATA_PTR))) : 0;
+    Py_ssize_t bytes =
+        start > 0 ? take_number(PyObject_CallMethodNoArgs(storage, attribute_name(NBYTES))) : 0;
+    PyObject *capsule = bytes > 0 ? PyObject_CallOneArg(part(TO_DLPACK), object) : NULL;
+    PyObject *tensor = capsule ? borrow(capsule, object, name, (uintptr_t)start, bytes) : NULL;
+    PyErr_Clear();
+    Py_XDECREF(capsule);
+    Py_XDECREF(storage);
+    return tensor;
 }
 
 static void tensor_free(PyObject *object) {
@@ -59,7 +131,8 @@ static void tensor_free(PyObject *object) {
 PyTypeObject kn_py_tensor_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "kerna._core.Tensor",
-    .tp_doc = "Tensor(capsule, source, name, is_torch, /)\n--\n\nAn operand that is lent for one call.",
+    .tp_doc = "An operand that is lent for one call: Tensor(capsule, source, name).\n\n"
+              "A PyTorch tensor also gives its storage, as an address and a size.",
     .tp_basicsize = sizeof(kn_py_tensor),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = tensor_new,

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, overload
 
-from kerna import _core, _precompile
+from kerna import _core, _dynamo, _precompile
 from kerna._arguments import Static
 from kerna._context import Bundle, Context
 from kerna._core import Program
@@ -52,6 +52,8 @@ def compile(source: str, /) -> Program:
 
     Machine code is made at the first call with each new pattern of dtypes and strides.
     """
+    if _dynamo.is_tracing():
+        _dynamo.leave()
     return _default().compile(source)
 
 
@@ -70,10 +72,12 @@ def evaluate(
     in local_dict and global_dict in their place. An array or a number there wins over a constant such as pi.
     Recent programs are remembered, so repeating a text does not parse it again.
     """
+    if _dynamo.is_tracing():
+        _dynamo.leave_evaluate(source, len(inputs), tuple(named_inputs), local_dict is None)
     program = _default()._recent_program(source)
     if len(inputs) + len(named_inputs) < len(program.input_names) or program._constant_names:
         add_missing(program, inputs, named_inputs, local_dict, global_dict)
-    return program(*inputs, out=out, **named_inputs)
+    return program(*inputs, **named_inputs) if out is None else program(*inputs, out=out, **named_inputs)
 
 
 @overload

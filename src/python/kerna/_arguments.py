@@ -1,14 +1,13 @@
 """Sorts a jitted function's arguments into the program's inputs and the key of its trace."""
 
 import inspect
+import sys
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from kerna import _core
-from kerna._operands import as_input
-from kerna._sparse import Parts
 from kerna._trees import is_array, is_branch, map_leaves, refuse_huge, starts_deep
 
 Static: TypeAlias = str | int | Iterable[str | int]
@@ -18,12 +17,22 @@ _INPUT_NUMBERS = (int, float)  # A bool is static, since `flag is True` cannot b
 _PLAIN_BRANCHES = frozenset([list, tuple, dict])
 
 
+if sys.version_info >= (3, 14):
+    import annotationlib
+
+    def _signature(function: Callable[..., Any]) -> inspect.Signature:
+        # Annotations are deferred, and may name what is imported only for a type checker.
+        return inspect.signature(function, annotation_format=annotationlib.Format.STRING)
+else:
+    _signature = inspect.signature
+
+
 class Parameters:
     """A function's parameters. An argument's place is its position or its keyword."""
 
     def __init__(self, function: Callable[..., Any], static: Static):
         try:
-            found = list(inspect.signature(function).parameters.values())
+            found = list(_signature(function).parameters.values())
         except ValueError:  # Some functions in C do not tell.
             found = [_P("arg", _P.VAR_POSITIONAL)]
         self._positional = [p.name for p in found if p.kind in (_P.POSITIONAL_ONLY, _P.POSITIONAL_OR_KEYWORD)]
@@ -80,9 +89,9 @@ class Parameters:
             inputs.append(value)
         elif not is_static and is_array(value):
             name = self.name(place)
-            operand = as_input(value, name)
-            if isinstance(operand, Parts):
-                operand = operand.matrix
+            operand = _core.convert(value, name)
+            if isinstance(operand, tuple):  # A sparse matrix is the last of its parts.
+                operand = operand[-1]
             dtype, shape = _core.layout_of(operand, name)
             key += (kind, dtype, len(shape))
             inputs.append(operand)

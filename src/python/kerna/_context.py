@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias, cast, overload
 
-from kerna import _core
+from kerna import _core, _dynamo
 from kerna._arguments import Static
 from kerna._jit import JitFunction
 from kerna._precompile import Calls, Path, Targets, precompile
@@ -82,6 +82,8 @@ class Context:
         jit: bool | None = None,
         perf: bool | None = None,
     ):
+        if _dynamo.is_tracing():
+            _dynamo.leave()
         self._core = _core.Context(
             threads=0 if threads is None else _at_least(1, threads, "threads"),
             target=target,
@@ -113,6 +115,8 @@ class Context:
 
     def compile(self, source: str, /) -> _core.Program:
         """Parse a program that runs in this context. See kerna.compile()."""
+        if _dynamo.is_tracing():
+            _dynamo.leave()
         return self._core.compile(source)
 
     def evaluate(
@@ -126,10 +130,12 @@ class Context:
         **named_inputs: object,
     ) -> Any:
         """Compile and call a program in this context. See kerna.evaluate()."""
+        if _dynamo.is_tracing():
+            _dynamo.leave_evaluate(source, len(inputs), tuple(named_inputs), local_dict is None)
         program = self._recent_program(source)
         if len(inputs) + len(named_inputs) < len(program.input_names) or program._constant_names:
             add_missing(program, inputs, named_inputs, local_dict, global_dict)
-        return program(*inputs, out=out, **named_inputs)
+        return program(*inputs, **named_inputs) if out is None else program(*inputs, out=out, **named_inputs)
 
     @overload
     def jit(self, function: Callable[..., Any], /, *, static: Static = ()) -> JitFunction: ...

@@ -16,6 +16,7 @@ _Layout: TypeAlias = tuple[str, tuple[int, ...]]
 version: str
 MAX_TEXT_BYTES: int
 
+def convert(operand: object, name: str, /) -> object: ...
 def layout_of(operand: object, name: str, /) -> _Layout: ...
 def sort_arguments(
     args: tuple[Any, ...],
@@ -27,7 +28,9 @@ def sort_arguments(
 
 @final
 class Tensor:
-    def __new__(cls, capsule: object, source: object, name: str, is_torch: bool, /) -> Tensor: ...
+    def __new__(
+        cls, capsule: object, source: object, name: str, address: int = 0, nbytes: int = -1, /
+    ) -> Tensor: ...
 
 @final
 class Program:

@@ -13,9 +13,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 import kerna
-from kerna import _core
+from kerna import _core, _dynamo
 from kerna._arguments import Parameters, Static
 from kerna._operations import Statement
+from kerna._tensors import refuse_proxy
 from kerna._trace import Fact, Trace, TraceError, refuse_matrix
 from kerna._tracer import Tracer, stand_in
 from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
@@ -96,6 +97,8 @@ class JitFunction:
     __qualname__: str
 
     def __init__(self, function: Callable[..., Any], static: Static, compile: Callable[[str], _core.Program]):
+        if _dynamo.is_tracing():
+            _dynamo.leave()
         if not callable(function):
             raise TypeError(f"jit takes a function, not {type(function).__name__}; static= goes by keyword")
         functools.update_wrapper(self, function, updated=())
@@ -104,6 +107,8 @@ class JitFunction:
         self._families: dict[Key, _Family] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if _dynamo.is_tracing():
+            _dynamo.leave()
         if (trace := _open_trace.get()) is not None and trace.is_open:
             return self._inline(trace, args, kwargs)
         out = kwargs.pop("out", None) if kwargs and not self._parameters.has_out else None
@@ -122,10 +127,14 @@ class JitFunction:
 
         Its inputs are the arguments' arrays and numbers in the order given, and then any captured arrays.
         """
+        if _dynamo.is_tracing():
+            _dynamo.leave()
         return self._find(args, kwargs)[0].program
 
     def dump(self, /, *args: Any, stage: Literal["plan", "ir", "opt", "asm"] = "plan", **kwargs: Any) -> str:
         """Return what a call with these arguments would run. See Program.dump()."""
+        if _dynamo.is_tracing():
+            _dynamo.leave()
         out = None if self._parameters.has_out else kwargs.pop("out", None)
         traced, inputs = self._find(args, kwargs)
         return traced.program.dump(*inputs, stage=stage, out=out)
@@ -196,6 +205,8 @@ class JitFunction:
         self, args: Sequence[Any], kwargs: dict[str, Any], key: Key, inputs: list[Any], statics: list[Any]
     ) -> _Traced:
         trace, rest = Trace(), iter(inputs)
+        for value in statics:
+            refuse_proxy(value, "an argument")
 
         def lift(name: str, value: Any) -> Tracer:
             refuse_matrix(value, repr(name))

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kerna import _dynamo
 from kerna._sparse import Parts, input_parts, is_sparse, output_parts
-from kerna._tensors import borrow, borrow_torch, is_torch
-from kerna._trees import MOST_AXES, refuse_huge, starts_deep
+from kerna._tensors import borrow, borrow_torch, is_torch, is_watched, refuse_proxy, refuse_tracing
+from kerna._trees import MOST_AXES, NUMBERS, refuse_huge, starts_deep
 
 if TYPE_CHECKING:
     from kerna._core import Tensor
@@ -43,8 +44,18 @@ def refuse_masked(value: object, name: str) -> None:
         )
 
 
+def _check_nested(items: list[Any] | tuple[Any, ...], name: str) -> None:
+    if starts_deep(items):
+        refuse_huge(items, repr(name))
+    torch: Any = sys.modules.get("torch")
+    if hasattr(torch, "Tensor") and is_watched(torch) and _holds(items, torch.Tensor):
+        refuse_tracing(torch, name)
+
+
 def as_output(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
     """Return what an entry of out= is written through."""
+    if _dynamo.is_tracing():
+        _dynamo.leave()
     if is_torch(value):
         return borrow_torch(value, name, to_write=True)
     if is_sparse(value):
@@ -59,20 +70,24 @@ def as_output(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
 
 def as_input(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
     """Return an input in a form that the extension module reads, without a copy where none is needed."""
-    if is_torch(value):
+    if _dynamo.is_tracing():
+        _dynamo.leave()
+    if isinstance(value, (list, tuple)):
+        if value and type(value[0]) not in NUMBERS:
+            _check_nested(value, name)
+    elif is_torch(value):
         return borrow_torch(value, name, to_write=False)
-    if is_sparse(value):
+    elif is_sparse(value):
         return input_parts(value, name)
-    if starts_deep(value):
-        refuse_huge(value, repr(name))
     refuse_masked(value, name)
-    if not isinstance(value, np.ndarray) and hasattr(type(value), "__dlpack__"):
+    if not isinstance(value, (list, np.ndarray)) and hasattr(type(value), "__dlpack__"):
         tensor = borrow(value, name)
         if tensor is not None:
             return tensor
     try:
         array = np.asarray(value)
     except ValueError as error:
+        refuse_proxy(value, repr(name))
         raise ValueError(f"{name!r} cannot be made an array: {error}") from error
     if array.dtype == object and array.ndim == 0:
         advice = f"; {DICT_ADVICE}" if isinstance(value, Mapping) else ""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from kerna import _core
+from kerna import _core, _dynamo
 from kerna._operands import DICT_ADVICE
 from kerna._trees import is_array
 
@@ -34,7 +34,7 @@ def _replaces_constant(name: str, value: Any) -> bool:
     It does not if it only repeats the constant, as after `from math import pi`, so the call keeps the kernels
     that its bundles hold. Nor does it if it could be no operand, as a file called `inf`.
     """
-    if isinstance(value, float | numbers.Number) and not isinstance(value, np.generic):
+    if isinstance(value, (float, numbers.Number)) and not isinstance(value, np.generic):
         return not _is_same_number(name, value)
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         own = np.dtype(value).name
@@ -59,6 +59,8 @@ def add_missing(
     variables = frame.f_locals if local_dict is None else local_dict
     outer = frame.f_globals if global_dict is None else global_dict
     taken = {unicodedata.normalize("NFKC", name) for name in named} if named else ()
+    if _dynamo.rewritten is not None and local_dict is None and _dynamo.has_made(frame.f_code):
+        _dynamo.check_variables(_dynamo.names_to_find(program, len(given), taken), frame.f_code, variables)
     for name in program.input_names[len(given) :]:
         if name in taken:
             continue

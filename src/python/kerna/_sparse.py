@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kerna import _dynamo
+
 # For the extension module's shortcut: SciPy's classes met so far, whether each is CSC, and what to read.
 CLASSES: dict[type, bool] = {}
 ATTRIBUTES = ("data", "indices", "indptr", "shape")
@@ -82,6 +84,8 @@ def forget_order(matrix: Any) -> None:
 
 def assemble(parts: tuple[Any, ...]) -> Any:
     """Make a result from what would be its Parts, but with the operand whose class it takes as the matrix."""
+    if _dynamo.is_tracing():
+        _dynamo.leave()
     data, indices, indptr, rows, columns, is_csc, like = parts
     kind = type(like)
     if is_csc != (like.format == "csc"):

@@ -83,7 +83,7 @@ def _inference() -> _core.Context:
 
 
 @functools.lru_cache(512)
-def _parse(text: str) -> _core.Program:
+def parse(text: str) -> _core.Program:
     return _inference().compile(text)
 
 
@@ -93,7 +93,7 @@ def _cause(error: Exception) -> str:
 
 def _is_free_name(name: str) -> bool:
     try:
-        return name not in ("np", "linalg") and _parse(f"0 + {name}").input_names == (name,)
+        return name not in ("np", "linalg") and parse(f"0 + {name}").input_names == (name,)
     except SyntaxError:
         return False
 
@@ -102,7 +102,7 @@ def _is_free_name(name: str) -> bool:
 def is_function(name: str) -> bool:
     """Whether the language has this function, or refuses it by name."""
     try:
-        _parse(f"np.{name}()")
+        parse(f"np.{name}()")
     except (SyntaxError, TypeError, NotImplementedError) as error:
         return not isinstance(error, SyntaxError)
     return True
@@ -113,7 +113,7 @@ def infer(what: str, text: str, operands: Sequence[Node]) -> Layout:
     # A weak integer has 128 bits within a program, and only 64 as an input.
     fields = [f"({x})" if type(x) is int and x.bit_length() > 63 else name for name, x in examples.items()]
     try:
-        program = _parse(text.format(*fields))
+        program = parse(text.format(*fields))
     except (SyntaxError, TypeError, NotImplementedError) as error:
         raise TraceError(f"cannot trace {what}: {_cause(error)}") from None
     except OverflowError as error:

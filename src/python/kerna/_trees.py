@@ -38,7 +38,7 @@ def is_array(value: Any) -> bool:
 
 
 def is_branch(value: object) -> bool:
-    return isinstance(value, tuple | dict) or type(value) is list
+    return type(value) is list or isinstance(value, (tuple, dict))
 
 
 def _items(branch: Any) -> Any:
@@ -65,9 +65,9 @@ def refuse_huge(tree: object, what: str) -> None:
 def starts_deep(tree: Any) -> bool:
     """Whether the first leaf lies deep. It is a quick way to tell which operands need refuse_huge()."""
     for _ in range(_SHALLOW_DEPTH):
-        if not is_branch(tree) or not tree:
+        if not isinstance(tree, (list, tuple, dict)) or not tree:
             return False
-        tree = next(iter(_items(tree)))
+        tree = next(iter(tree.values())) if isinstance(tree, dict) else tree[0]
     return True
 
 
