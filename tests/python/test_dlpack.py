@@ -10,6 +10,7 @@ import pytest
 import scipy.sparse as sp
 
 import kerna
+from kerna._tensors import SHORTCUT
 from reference import DTYPES, assert_same
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -114,9 +115,18 @@ class Tensor:
     """As much of torch.Tensor as Kerna uses. test_frameworks.py tries the real one."""
 
     is_cpu, requires_grad, layout, dtype, version = True, False, "strided", None, 0
+    is_meta = False
 
     def __init__(self, array, **attributes):
-        vars(self).update(attributes, array=array)
+        vars(self).update({"address": array.ctypes.data, "nbytes": array.nbytes} | attributes, array=array)
+
+    def untyped_storage(self):
+        if self.layout != "strided":
+            raise NotImplementedError("no storage")
+        return types.SimpleNamespace(data_ptr=lambda: self.address, nbytes=lambda: self.nbytes)
+
+    def numel(self):
+        return self.array.size
 
     def is_neg(self):
         return False
@@ -125,6 +135,8 @@ class Tensor:
         return Tensor(self.array, dtype=dtype)
 
     def export(self):
+        if not self.is_cpu:
+            return edited_capsule(self.array, DEVICE_OFFSET, 2)
         if self.dtype == "bfloat16":
             return edited_capsule(self.array, TYPE_CODE_OFFSET, BFLOAT_CODE)
         return self.array.__dlpack__()
@@ -136,7 +148,16 @@ def fake_torch(monkeypatch):
     torch = space(Tensor=Tensor, from_numpy=Tensor, strided=Tensor.layout, bfloat16="bfloat16")
     torch.utils = space(dlpack=space(to_dlpack=Tensor.export))
     torch.autograd = space(graph=space(increment_version=lambda tensor: vars(tensor).update(version=1)))
+    torch.autograd.forward_ad = space(_current_level=-1)
+    torch.jit = space(is_tracing=lambda: torch.is_tracing)
+    torch._C = space(
+        _is_tracing=torch.jit.is_tracing, _len_torch_function_stack=int, _len_torch_dispatch_stack=int
+    )
+    torch.is_tracing = False
     monkeypatch.setitem(sys.modules, "torch", torch)
+    SHORTCUT.clear()
+    yield torch
+    SHORTCUT.clear()
 
 
 @pytest.mark.usefixtures("fake_torch")
@@ -158,8 +179,18 @@ def test_torch_tensors_that_are_refused():
         (Tensor(X, is_cpu=False, device="cuda:0"), r"cuda:0.*\.cpu\(\)"),
         (Tensor(X, requires_grad=True), "gradient.*detach"),
         (Tensor(X, layout="sparse_csr"), "sparse_csr"),
+        (Tensor(X, address=0), "without storage"),
+        (Tensor(X, nbytes=X.nbytes - 1), "past its storage"),
+        (Tensor(X, address=X.ctypes.data + 1), "past its storage"),
     ]:
         with pytest.raises(TypeError, match=f"'a'.*{words}"):
             kerna.evaluate("a + 1", tensor)
         with pytest.raises(TypeError, match=f"'out0'.*{words}"):
             kerna.evaluate("a + 1", X, out=tensor)
+
+
+def test_a_traced_torch_tensor_is_refused(fake_torch):
+    assert_same(kerna.evaluate("a + 1", Tensor(X)).array, X + 1)
+    fake_torch.is_tracing = True
+    with pytest.raises(TypeError, match=r"'a' is being traced by torch\.jit\.trace"):
+        kerna.evaluate("a + 1", Tensor(X))

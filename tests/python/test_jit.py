@@ -353,7 +353,7 @@ def test_a_scripts_function_pickles_for_itself_and_for_others():
 @pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are deferred from Python 3.14 on")
 def test_annotations_are_not_evaluated():
     script = {"np": np}
-    exec("def double(x: OnlyForCheckers, k: np.nothing = 2) -> 1 / 0: return x * k", script)
+    exec("def double(x: OnlyForCheckers, k: np.nothing = 2) -> list[Later]: return x * k", script)
     double = script["double"]
     for function in (double, functools.partial(double, k=2), kerna.jit(double, static="k")):
         assert kerna.jit(function)(np.ones(2)).tolist() == [2, 2]

@@ -77,7 +77,9 @@ def evaluate(
     program = _default()._recent_program(source)
     if len(inputs) + len(named_inputs) < len(program.input_names) or program._constant_names:
         add_missing(program, inputs, named_inputs, local_dict, global_dict)
-    return program(*inputs, **named_inputs) if out is None else program(*inputs, out=out, **named_inputs)
+    if out is None and not named_inputs:  # A call without keywords is quicker.
+        return program(*inputs)
+    return program(*inputs, out=out, **named_inputs)
 
 
 @overload
