@@ -36,6 +36,7 @@ assert(
 
 # Each folder adds to these.
 library_sources = []
+library_objects = []
 library_deps = [m_dep, xxhash_dep]
 library_args = []
 

@@ -14,22 +14,12 @@ static reduced reduce(kn_ir *ir, kn_value x, int bias, bool is_rough) {
     kn_value sum = kn_mul_add(ir, x, kn_real(x, M_LOG2E), kn_real(x, rounder));
     kn_value n = kn_plus(ir, sum, -rounder), biased = kn_bits(ir, sum);
     if (is_rough) return (reduced){n, kn_mul_add(ir, n, kn_real(x, -M_LN2), x), biased};
-    /* The first piece is so short that its product with n is exact. */
-    double head = kn_is_double(x) ? 0x1.62e42fefa2p-1 : 0x1.62e4p-1;
-    double tail = kn_is_double(x) ? 0x1.9ef35793c7673p-41 : 0x1.7f7d1cf79abc9p-20;
-    kn_value rest = kn_mul_add(ir, n, kn_real(x, -head), x);
-    return (reduced){n, kn_mul_add(ir, n, kn_real(x, -tail), rest), biased};
+    kn_value rest = kn_mul_add(ir, n, kn_neg(ir, kn_ln2_head(x)), x);
+    return (reduced){n, kn_mul_add(ir, n, kn_neg(ir, kn_ln2_tail(x)), rest), biased};
 }
 
 static kn_value power_of_two(kn_ir *ir, kn_value biased) {
     return kn_from_bits(ir, kn_shift_left(ir, biased, kn_fraction_bits(biased)));
-}
-
-static kn_value avx512_scale(kn_ir *ir, kn_value x, kn_value n, const void *unused) {
-    (void)unused;
-    kn_value arguments[] = {x, n, x, kn_avx512_every_lane(ir, x), kn_avx512_usual_rounding(ir)};
-    const char *name = kn_is_double(x) ? "x86.avx512.mask.scalef.pd.512" : "x86.avx512.mask.scalef.ps.512";
-    return kn_intrinsic(ir, name, NULL, arguments, KN_COUNT(arguments));
 }
 
 /* Beyond this, exp is infinite or zero with room to spare. */
@@ -44,8 +34,7 @@ static kn_value scaled_exp(kn_ir *ir, kn_value x, int shift) {
     kn_value slope = kn_mul_add(ir, kn_evaluate(ir, KN_FIT(exp, x), parts.rest), parts.rest, one);
     kn_value near_one = kn_mul_add(ir, slope, parts.rest, one);
     if (ir->target == KN_X86_64_V4)
-        return kn_by_register(ir, avx512_scale, near_one, shift ? kn_plus(ir, parts.n, shift) : parts.n,
-                              NULL);
+        return kn_avx512_scale(ir, near_one, shift ? kn_plus(ir, parts.n, shift) : parts.n);
     /* 2 ** n may be no float, but each half of it is. */
     kn_value half = kn_shift_right(ir, parts.biased, 1, false);
     kn_value partly = kn_mul(ir, near_one, power_of_two(ir, half));
@@ -104,7 +93,7 @@ kn_value kn_emit_tanh(kn_ir *ir, kn_value x) {
 
 kn_value kn_emit_erf(kn_ir *ir, kn_value x) {
     enum { SATURATED = 4 }; /* in float32, erf rounds to 1 before this */
-    if (kn_is_double(x)) return kn_emit_outside(ir, KN_FUNCTION_ERF, x, NULL);
+    if (kn_is_double(x)) return kn_emit_outside(ir, KN_FUNCTION_ERF, x, KN_NO_VALUE);
     kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED);
     kn_value exponent = kn_mul_add(ir, size, kn_evaluate(ir, KN_POLYNOMIAL(erf_float), size), size);
     return kn_copysign(ir, scaled_expm1(ir, kn_neg(ir, exponent), 0, true), x);

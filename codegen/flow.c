@@ -42,7 +42,7 @@ void kn_branch_usually(kn_ir *ir, kn_value condition, LLVMBasicBlockRef usual, L
 kn_detour kn_detour_begin(kn_ir *ir, kn_value condition) {
     kn_detour detour = {condition, kn_current_block(ir), kn_block(ir, "usual")};
     LLVMBasicBlockRef rare = kn_block(ir, "rare");
-    kn_branch_usually(ir, LLVMBuildNot(ir->builder, kn_any(ir, condition), "none"), detour.join, rare);
+    kn_branch_usually(ir, kn_not(ir, kn_any(ir, condition)), detour.join, rare);
     kn_enter(ir, rare);
     return detour;
 }
@@ -55,6 +55,15 @@ kn_value kn_detour_end(kn_ir *ir, kn_detour detour, kn_value rare, kn_value usua
     kn_value result = kn_phi(ir, usual, detour.from, "joined");
     kn_phi_add(result, mixed, last);
     return result;
+}
+
+kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_emitter *emit, kn_value a, kn_value b,
+                         kn_value otherwise) {
+    kn_detour detour = {condition, kn_current_block(ir), kn_block(ir, "after")};
+    LLVMBasicBlockRef needed = kn_block(ir, "needed");
+    LLVMBuildCondBr(ir->builder, kn_any(ir, condition), needed, detour.join);
+    kn_enter(ir, needed);
+    return kn_detour_end(ir, detour, emit(ir, a, b), otherwise);
 }
 
 kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name) {

@@ -115,8 +115,16 @@ kn_value kn_xor(kn_ir *ir, kn_value a, kn_value b) {
     return LLVMBuildXor(ir->builder, a, b, "xor");
 }
 
+kn_value kn_not(kn_ir *ir, kn_value a) {
+    return LLVMBuildNot(ir->builder, a, "not");
+}
+
 kn_value kn_mask(kn_ir *ir, kn_value a, uint64_t bits) {
     return kn_and(ir, a, kn_integer(a, bits));
+}
+
+kn_value kn_has_bits(kn_ir *ir, kn_value a, uint64_t bits) {
+    return kn_is(ir, kn_mask(ir, a, bits), LLVMIntNE, 0);
 }
 
 kn_value kn_shift_left(kn_ir *ir, kn_value a, int count) {
@@ -149,6 +157,14 @@ kn_value kn_div(kn_ir *ir, kn_value a, kn_value b) {
 
 kn_value kn_abs(kn_ir *ir, kn_value a) {
     return kn_unary(ir, "fabs", a);
+}
+
+kn_value kn_sqrt(kn_ir *ir, kn_value a) {
+    return kn_unary(ir, "sqrt", a);
+}
+
+kn_value kn_trunc(kn_ir *ir, kn_value a) {
+    return kn_unary(ir, "trunc", a);
 }
 
 kn_value kn_copysign(kn_ir *ir, kn_value magnitude, kn_value sign) {

@@ -23,7 +23,7 @@ typedef struct kn_ir {
 } kn_ir;
 
 static inline bool kn_has_fma(const kn_ir *ir) {
-    return ir->target != KN_X86_64_V2;
+    return kn_target_has_fma(ir->target);
 }
 
 /* Types */
@@ -73,7 +73,10 @@ kn_value kn_select(kn_ir *ir, kn_value condition, kn_value a, kn_value b);
 kn_value kn_and(kn_ir *ir, kn_value a, kn_value b);
 kn_value kn_or(kn_ir *ir, kn_value a, kn_value b);
 kn_value kn_xor(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_not(kn_ir *ir, kn_value a);
 kn_value kn_mask(kn_ir *ir, kn_value a, uint64_t bits);
+/* Whether any of these bits is set. */
+kn_value kn_has_bits(kn_ir *ir, kn_value a, uint64_t bits);
 kn_value kn_shift_left(kn_ir *ir, kn_value a, int count);
 kn_value kn_shift_right(kn_ir *ir, kn_value a, int count, bool is_signed);
 kn_value kn_resize(kn_ir *ir, kn_value a, int bits, bool is_signed);
@@ -86,6 +89,8 @@ kn_value kn_any(kn_ir *ir, kn_value condition);
 
 kn_value kn_div(kn_ir *ir, kn_value a, kn_value b);
 kn_value kn_abs(kn_ir *ir, kn_value a);
+kn_value kn_sqrt(kn_ir *ir, kn_value a);
+kn_value kn_trunc(kn_ir *ir, kn_value a);
 kn_value kn_copysign(kn_ir *ir, kn_value magnitude, kn_value sign);
 kn_value kn_plus(kn_ir *ir, kn_value a, double number);
 kn_value kn_times(kn_ir *ir, kn_value a, double number);
@@ -107,6 +112,15 @@ kn_value kn_from_bits(kn_ir *ir, kn_value bits);
 kn_value kn_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef overload, kn_value *arguments, int count);
 kn_value kn_unary(kn_ir *ir, const char *name, kn_value a);
 kn_value kn_binary(kn_ir *ir, const char *name, kn_value a, kn_value b);
+
+/* AVX-512's instructions, for any number of lanes */
+
+/* As C's logb. */
+kn_value kn_avx512_exponent(kn_ir *ir, kn_value x);
+/* x scaled by a power of two into [0.75, 1.5). It is 1 for 0 and infinity, and NaN for a negative x. */
+kn_value kn_avx512_significand_near_one(kn_ir *ir, kn_value x);
+/* x * 2 ** n, for a whole n. */
+kn_value kn_avx512_scale(kn_ir *ir, kn_value x, kn_value n);
 
 /* Lanes */
 
@@ -141,6 +155,11 @@ typedef struct kn_detour {
 
 kn_detour kn_detour_begin(kn_ir *ir, kn_value condition);
 kn_value kn_detour_end(kn_ir *ir, kn_detour detour, kn_value rare, kn_value usual);
+
+/* emit(a, b) where the condition holds. It is skipped if no lane needs it, but is not expected to be rare. */
+typedef kn_value kn_binary_emitter(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_emitter *emit, kn_value a, kn_value b,
+                         kn_value otherwise);
 
 /* Stack memory that lasts for the whole kernel. */
 kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name);

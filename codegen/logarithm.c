@@ -10,26 +10,9 @@ typedef struct split {
     kn_value mantissa, exponent;
 } split;
 
-static kn_value avx512_mantissa(kn_ir *ir, kn_value x, kn_value none, const void *unused) {
-    enum { AROUND_ONE = 3, NO_SIGN = 4, NAN_IF_NEGATIVE = 8 };
-    (void)none, (void)unused;
-    kn_value arguments[] = {x, kn_scalar(ir, KERNA_INT32, AROUND_ONE | NO_SIGN | NAN_IF_NEGATIVE), x,
-                            kn_avx512_every_lane(ir, x), kn_avx512_usual_rounding(ir)};
-    const char *name = kn_is_double(x) ? "x86.avx512.mask.getmant.pd.512" : "x86.avx512.mask.getmant.ps.512";
-    return kn_intrinsic(ir, name, NULL, arguments, KN_COUNT(arguments));
-}
-
-static kn_value avx512_exponent(kn_ir *ir, kn_value x, kn_value none, const void *unused) {
-    (void)none, (void)unused;
-    kn_value arguments[] = {x, x, kn_avx512_every_lane(ir, x), kn_avx512_usual_rounding(ir)};
-    const char *name = kn_is_double(x) ? "x86.avx512.mask.getexp.pd.512" : "x86.avx512.mask.getexp.ps.512";
-    return kn_intrinsic(ir, name, NULL, arguments, KN_COUNT(arguments));
-}
-
 static split split_with_avx512(kn_ir *ir, kn_value x) {
-    kn_value mantissa = kn_by_register(ir, avx512_mantissa, x, NULL, NULL);
-    kn_value whole = kn_by_register(ir, avx512_exponent, x, NULL, NULL);
-    return (split){mantissa, kn_sub(ir, whole, kn_by_register(ir, avx512_exponent, mantissa, NULL, NULL))};
+    kn_value mantissa = kn_avx512_significand_near_one(ir, x), whole = kn_avx512_exponent(ir, x);
+    return (split){mantissa, kn_sub(ir, whole, kn_avx512_exponent(ir, mantissa))};
 }
 
 static split split_with_integers(kn_ir *ir, kn_value x) {
@@ -53,19 +36,42 @@ static split split_with_integers(kn_ir *ir, kn_value x) {
     return (split){mantissa, kn_select(ir, kn_real_is(ir, x, LLVMRealOLE, 0), failure, exponent)};
 }
 
-/* log(1 + f) for f in [-0.25, 0.5). float64 would need twenty terms, so it divides instead. */
-static kn_value log_near_one(kn_ir *ir, kn_value f) {
-    if (!kn_is_double(f)) return kn_correct(ir, f, KN_POLYNOMIAL(log1p_float), f);
-    /* With s = f / (2 + f), 2 s is f - s f, in which the division's error counts for little. */
+/* log(x) is exponent * ln 2 + f + factor * curve, where 1 + f is the mantissa. The last term is the least. */
+typedef struct log_terms {
+    kn_value exponent, f, factor, curve;
+} log_terms;
+
+static log_terms terms_of_log(kn_ir *ir, kn_value x) {
+    split parts = ir->target == KN_X86_64_V4 ? split_with_avx512(ir, x) : split_with_integers(ir, x);
+    kn_value f = kn_plus(ir, parts.mantissa, -1);
+    if (!kn_is_double(f))
+        return (log_terms){parts.exponent, f, kn_mul(ir, f, f),
+                           kn_evaluate(ir, KN_POLYNOMIAL(log1p_float), f)};
+    /* float64 would need twenty terms, so it divides instead. With s = f / (2 + f), 2 s is f - s f, in which
+     * the division's error counts for little. */
     kn_value s = kn_div(ir, f, kn_plus(ir, f, 2)), z = kn_mul(ir, s, s);
     kn_value series = kn_evaluate(ir, KN_POLYNOMIAL(log_ratio_double), z);
-    return kn_mul_add(ir, s, kn_mul_add(ir, z, series, kn_neg(ir, f)), f);
+    return (log_terms){parts.exponent, f, s, kn_mul_add(ir, z, series, kn_neg(ir, f))};
 }
 
+kn_value kn_emit_rough_log(kn_ir *ir, kn_value x) {
+    log_terms t = terms_of_log(ir, x);
+    return kn_mul_add(ir, t.exponent, kn_real(x, M_LN2), kn_mul_add(ir, t.factor, t.curve, t.f));
+}
+
+/* Quotients of logarithms are often floored, and one side may come from libm. To agree with it more often,
+ * the small terms are added up first, and only the last addition rounds by much. */
 kn_value kn_emit_log(kn_ir *ir, kn_value x) {
-    split parts = ir->target == KN_X86_64_V4 ? split_with_avx512(ir, x) : split_with_integers(ir, x);
-    return kn_mul_add(ir, parts.exponent, kn_real(x, M_LN2),
-                      log_near_one(ir, kn_plus(ir, parts.mantissa, -1)));
+    log_terms t = terms_of_log(ir, x);
+    kn_value head = kn_ln2_head(x), small = kn_mul(ir, t.exponent, kn_ln2_tail(x));
+    small = kn_mul_add(ir, t.factor, t.curve, small);
+    if (!kn_is_double(x)) return kn_mul_add(ir, t.exponent, head, kn_add(ir, t.f, small));
+    kn_value large = kn_mul_add(ir, t.exponent, head, t.f);
+    kn_value lost = kn_add(ir, kn_mul_add(ir, t.exponent, head, kn_neg(ir, large)), t.f);
+    small = kn_add(ir, small, lost);
+    /* This drops the NaN that an infinite exponent leaves. */
+    small = kn_select(ir, kn_real_is(ir, small, LLVMRealOLT, 1), small, kn_real(x, 1));
+    return kn_add(ir, large, small);
 }
 
 /* log(1 + x), plus what rounding 1 + x lost times the slope there. */
@@ -85,14 +91,14 @@ static kn_value inverse_hyperbolic(kn_ir *ir, kn_value x, kn_value excess) {
 }
 
 kn_value kn_emit_arcsinh(kn_ir *ir, kn_value x) {
-    kn_value size = kn_abs(ir, x), root = kn_unary(ir, "sqrt", kn_mul_add(ir, x, x, kn_real(x, 1)));
+    kn_value size = kn_abs(ir, x), root = kn_sqrt(ir, kn_mul_add(ir, x, x, kn_real(x, 1)));
     kn_value excess = kn_mul_add(ir, size, kn_div(ir, size, kn_plus(ir, root, 1)), size);
     return kn_copysign(ir, inverse_hyperbolic(ir, size, excess), x);
 }
 
 kn_value kn_emit_arccosh(kn_ir *ir, kn_value x) {
     kn_value t = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 1), kn_real(x, NAN), kn_plus(ir, x, -1));
-    kn_value root = kn_unary(ir, "sqrt", kn_mul_add(ir, t, t, kn_add(ir, t, t)));
+    kn_value root = kn_sqrt(ir, kn_mul_add(ir, t, t, kn_add(ir, t, t)));
     return inverse_hyperbolic(ir, x, kn_add(ir, t, root));
 }
 

@@ -26,6 +26,22 @@ double kn_rounder(kn_value like) {
     return ldexp(1.5, kn_fraction_bits(like));
 }
 
+/* Dekker's halves, which are so short that their products are exact. */
+static kn_pair halves_of(kn_ir *ir, kn_value x) {
+    kn_value spread = kn_times(ir, x, 0x1p27 + 1), high = kn_sub(ir, spread, kn_sub(ir, spread, x));
+    return (kn_pair){high, kn_sub(ir, x, high)};
+}
+
+kn_pair kn_exact_product(kn_ir *ir, kn_value a, kn_value b) {
+    kn_value rounded = kn_mul(ir, a, b), lost = kn_neg(ir, rounded);
+    if (kn_has_fma(ir)) return (kn_pair){rounded, kn_mul_add(ir, a, b, lost)};
+    kn_pair first = halves_of(ir, a), second = halves_of(ir, b);
+    lost = kn_mul_add(ir, first.rounded, second.rounded, lost);
+    lost = kn_mul_add(ir, first.rounded, second.lost, lost);
+    lost = kn_mul_add(ir, first.lost, second.rounded, lost);
+    return (kn_pair){rounded, kn_mul_add(ir, first.lost, second.lost, lost)};
+}
+
 #define FUNCTION_OF_OP(op, ...) [KN_OP_##op] = KN_FUNCTION_##op,
 static const kn_function_id outside[KN_OP_COUNT] = {KN_VECTOR_FUNCTIONS(FUNCTION_OF_OP, )};
 
@@ -49,6 +65,9 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     case KN_OP_COS: return kn_emit_cos(ir, a);
     case KN_OP_ARCSIN: return kn_emit_arcsin(ir, a);
     case KN_OP_ARCCOS: return kn_emit_arccos(ir, a);
+    case KN_OP_ARCTAN: return kn_emit_arctan(ir, a);
+    case KN_OP_ARCTAN2: return kn_emit_arctan2(ir, a, b);
+    case KN_OP_HYPOT: return kn_emit_hypot(ir, a, b);
     default: return kn_emit_outside(ir, outside[op], a, b);
     }
 }

@@ -1,3 +1,15 @@
+# In the code generator these emit IR, and in the library they compute plain numbers.
+maths_sources = files(
+  'exponential.c',
+  'hypot.c',
+  'logaddexp.c',
+  'logarithm.c',
+  'maths.c',
+  'power.c',
+  'trigonometry.c',
+)
+library_sources += maths_sources + files('evaluate.c')
+
 # Meson 1.0 does not know these versions' names, and a plain llvm-config is often too old.
 llvm_names = ['llvm-config-19', 'llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config']
 llvm_config = find_program(
@@ -29,29 +41,26 @@ codegen_name = 'kerna-codegen-' + meson.project_version()
 codegen_module = shared_module(
   codegen_name,
   files(
+    'avx512.c',
     'cast.c',
     'check.c',
     'exit.c',
-    'exponential.c',
     'flow.c',
     'integer.c',
     'ir.c',
     'kernel.c',
     'lanes.c',
     'link.c',
-    'logaddexp.c',
-    'logarithm.c',
     'machine.c',
-    'maths.c',
     'memory.c',
     'module.c',
     'outside.c',
     'poll.c',
-  'power.c',
     'real.c',
-    'trigonometry.c',
   ),
+  maths_sources,
   build_identity,
+  c_args: '-DKN_EMITS_IR',
   dependencies: [llvm_dep, m_dep, dependency('threads')],
   include_directories: internal_headers,
   implicit_include_directories: false, # or link.h would hide the system's

@@ -2,12 +2,13 @@
 #include "codegen/maths.h"
 
 static kn_value is_whole(kn_ir *ir, kn_value y) {
-    return kn_real_compare(ir, kn_unary(ir, "trunc", y), LLVMRealOEQ, y);
+    return kn_real_compare(ir, kn_trunc(ir, y), LLVMRealOEQ, y);
 }
 
 /* exp(y log |x|) in float64 has bits to spare. The rest is C's rules for 1, 0 and negative bases. */
 static kn_value float32_power(kn_ir *ir, kn_value x, kn_value y) {
-    kn_value size = kn_abs(ir, x), logarithm = kn_emit_log(ir, kn_to_precision(ir, size, KERNA_FLOAT64));
+    kn_value size = kn_abs(ir, x),
+             logarithm = kn_emit_rough_log(ir, kn_to_precision(ir, size, KERNA_FLOAT64));
     kn_value wide = kn_emit_exp(ir, kn_mul(ir, kn_to_precision(ir, y, KERNA_FLOAT64), logarithm));
     kn_value result = kn_to_precision(ir, wide, KERNA_FLOAT32);
     kn_value has_unit_base = kn_real_is(ir, size, LLVMRealOEQ, 1);
@@ -22,17 +23,85 @@ static kn_value float32_power(kn_ir *ir, kn_value x, kn_value y) {
     return kn_select(ir, is_whole(ir, y), if_whole, if_fractional);
 }
 
-/* SLEEF overflows a little early, so libm has the last word on an infinity. */
+static kn_pair multiply_pairs(kn_ir *ir, kn_pair a, kn_pair b) {
+    kn_pair product = kn_exact_product(ir, a.rounded, b.rounded);
+    product.lost = kn_mul_add(ir, a.rounded, b.lost, kn_mul_add(ir, a.lost, b.rounded, product.lost));
+    return product;
+}
+
+static kn_pair select_pair(kn_ir *ir, kn_value condition, kn_pair a, kn_pair b) {
+    kn_value rounded = kn_select(ir, condition, a.rounded, b.rounded);
+    return (kn_pair){rounded, kn_select(ir, condition, a.lost, b.lost)};
+}
+
+static kn_pair reciprocal_pair(kn_ir *ir, kn_value x) {
+    kn_value one = kn_real(x, 1), rounded = kn_div(ir, one, x);
+    kn_pair check = kn_exact_product(ir, rounded, x);
+    return (kn_pair){rounded, kn_mul(ir, kn_sub(ir, kn_sub(ir, one, check.rounded), check.lost), rounded)};
+}
+
+/* Enough for every power of ten, and still faster than SLEEF. */
+enum { SMALL_EXPONENT_BITS = 9 };
+
+/* Squares and multiplies with twice the digits, for a whole y of SMALL_EXPONENT_BITS. It gives an infinity
+ * where those digits may have overflowed or underflowed. */
+static kn_value small_whole_power(kn_ir *ir, kn_value x, kn_value y) {
+    kn_pair power = {kn_real(x, 1), kn_real(x, 0)}, inverse = reciprocal_pair(ir, x);
+    kn_pair factor = select_pair(ir, kn_real_is(ir, y, LLVMRealOLT, 0), inverse, (kn_pair){x, power.lost});
+    kn_value count = kn_bits(ir, kn_plus(ir, kn_abs(ir, y), kn_rounder(y)));
+    for (int bit = 0; bit < SMALL_EXPONENT_BITS; bit++) {
+        if (bit > 0) factor = multiply_pairs(ir, factor, factor);
+        kn_pair raised = bit > 0 ? multiply_pairs(ir, power, factor) : factor;
+        power = select_pair(ir, kn_has_bits(ir, count, 1U << bit), raised, power);
+    }
+    kn_value result = kn_add(ir, power.rounded, power.lost);
+    kn_value is_sound = kn_real_is(ir, kn_abs(ir, result), LLVMRealOGT, 0x1p-960);
+    return kn_select(ir, is_sound, result, kn_real(x, INFINITY));
+}
+
+static kn_value sleef_power(kn_ir *ir, kn_value x, kn_value y) {
+    return kn_emit_outside(ir, KN_FUNCTION_POWER, x, y);
+}
+
+static kn_value is_infinite(kn_ir *ir, kn_value x) {
+    return kn_real_is(ir, kn_abs(ir, x), LLVMRealOEQ, INFINITY);
+}
+
+/* Three methods, each of which takes the lanes that are still infinite. Squaring nearly always rounds
+ * correctly, so that 10.0 ** -5 is 1e-5, which SLEEF does not promise. SLEEF overflows a little early, so
+ * libm is last. */
 static kn_value float64_power(kn_ir *ir, kn_value x, kn_value y) {
-    kn_value usual = kn_emit_outside(ir, KN_FUNCTION_POWER, x, y);
-    kn_detour detour = kn_detour_begin(ir, kn_real_is(ir, kn_abs(ir, usual), LLVMRealOEQ, INFINITY));
-    return kn_detour_end(ir, detour, kn_emit_outside(ir, KN_FUNCTION_HUGE_POWER, x, y), usual);
+    kn_value is_small = kn_real_is(ir, kn_abs(ir, y), LLVMRealOLT, 1 << SMALL_EXPONENT_BITS);
+    kn_value is_small_whole = kn_and(ir, is_small, is_whole(ir, y));
+    kn_value result = kn_where_needed(ir, is_small_whole, small_whole_power, x, y, kn_real(x, INFINITY));
+    result = kn_where_needed(ir, is_infinite(ir, result), sleef_power, x, y, result);
+    kn_detour libm = kn_detour_begin(ir, is_infinite(ir, result));
+    return kn_detour_end(ir, libm, kn_emit_outside(ir, KN_FUNCTION_PRECISE_POWER, x, y), result);
+}
+
+/* The exponents for which lowering, if it sees them as literals, writes plain arithmetic instead. */
+static const double plain_exponents[] = {-1, 0.5, 1, 2, 3, 4};
+
+static kn_value is_plain_exponent(kn_ir *ir, kn_value y) {
+    kn_value is_plain = kn_real_is(ir, y, LLVMRealOEQ, plain_exponents[0]);
+    for (size_t i = 1; i < KN_COUNT(plain_exponents); i++)
+        is_plain = kn_or(ir, is_plain, kn_real_is(ir, y, LLVMRealOEQ, plain_exponents[i]));
+    return is_plain;
+}
+
+/* The same arithmetic, so that it does not matter how an exponent arrives. */
+static kn_value plain_power(kn_ir *ir, kn_value x, kn_value y) {
+    kn_value square = kn_mul(ir, x, x), result = kn_div(ir, kn_real(x, 1), x);
+    kn_value powers[] = {result, kn_sqrt(ir, x),        x,
+                         square, kn_mul(ir, square, x), kn_mul(ir, square, square)};
+    for (size_t i = 1; i < KN_COUNT(plain_exponents); i++)
+        result = kn_select(ir, kn_real_is(ir, y, LLVMRealOEQ, plain_exponents[i]), powers[i], result);
+    return result;
 }
 
 kn_value kn_emit_power(kn_ir *ir, kn_value x, kn_value y) {
-    /* Up to the fourth power, multiplying is accurate enough. */
-    bool is_cube = y == kn_real(x, 3);
-    if (!is_cube && y != kn_real(x, 4)) return (kn_is_double(x) ? float64_power : float32_power)(ir, x, y);
-    kn_value square = kn_mul(ir, x, x);
-    return kn_mul(ir, square, is_cube ? x : square);
+    kn_value is_plain = is_plain_exponent(ir, y);
+    kn_binary_emitter *general = kn_is_double(x) ? float64_power : float32_power;
+    kn_value result = kn_where_needed(ir, kn_not(ir, is_plain), general, x, y, x);
+    return kn_where_needed(ir, is_plain, plain_power, x, y, result);
 }

@@ -20,7 +20,7 @@ static kn_value emit_fmod(kn_ir *ir, kn_value a, kn_value b) {
     kerna_dtype dtype = kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32;
     kerna_dtype exact = kn_has_fma(ir) ? dtype : KERNA_FLOAT64;
     kn_value x = kn_to_precision(ir, kn_abs(ir, a), exact), y = kn_to_precision(ir, kn_abs(ir, b), exact);
-    kn_value quotient = kn_unary(ir, "trunc", kn_div(ir, x, y));
+    kn_value quotient = kn_trunc(ir, kn_div(ir, x, y));
     kn_value rest = kn_mul_add(ir, kn_neg(ir, quotient), y, x);
     /* The division may have rounded up to an integer. */
     rest = kn_select(ir, kn_real_is(ir, rest, LLVMRealOLT, 0), kn_add(ir, rest, y), rest);
@@ -66,10 +66,10 @@ kn_value kn_emit_real_op(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     case KN_OP_NOT_EQUAL: return kn_real_compare(ir, a, LLVMRealUNE, b);
     case KN_OP_LESS: return kn_real_compare(ir, a, LLVMRealOLT, b);
     case KN_OP_LESS_EQUAL: return kn_real_compare(ir, a, LLVMRealOLE, b);
-    case KN_OP_SQRT: return kn_unary(ir, "sqrt", a);
+    case KN_OP_SQRT: return kn_sqrt(ir, a);
     case KN_OP_FLOOR: return kn_unary(ir, "floor", a);
     case KN_OP_CEIL: return kn_unary(ir, "ceil", a);
-    case KN_OP_TRUNC: return kn_unary(ir, "trunc", a);
+    case KN_OP_TRUNC: return kn_trunc(ir, a);
     case KN_OP_RINT: return kn_unary(ir, "roundeven", a);
     case KN_OP_COPYSIGN: return kn_copysign(ir, a, b);
     default: return kn_emit_maths(ir, op, a, b);

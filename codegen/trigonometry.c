@@ -30,10 +30,10 @@ static kn_value sine_with_phase(kn_ir *ir, kn_value x, double phase) {
 
 /* The reduction needs fused multiplication. */
 static kn_value emit_wave(kn_ir *ir, kn_function_id id, kn_value x, double phase) {
-    if (!kn_has_fma(ir)) return kn_emit_outside(ir, id, x, NULL);
+    if (!kn_has_fma(ir)) return kn_emit_outside(ir, id, x, KN_NO_VALUE);
     kn_value usual = sine_with_phase(ir, x, phase);
     kn_detour detour = kn_detour_begin(ir, kn_real_is(ir, kn_abs(ir, x), LLVMRealOGT, largest_angle(x)));
-    return kn_detour_end(ir, detour, kn_emit_outside(ir, id, x, NULL), usual);
+    return kn_detour_end(ir, detour, kn_emit_outside(ir, id, x, KN_NO_VALUE), usual);
 }
 
 kn_value kn_emit_sin(kn_ir *ir, kn_value x) {
@@ -54,7 +54,7 @@ static arc small_arc(kn_ir *ir, kn_value x) {
     kn_value size = kn_abs(ir, x), is_steep = kn_real_is(ir, size, LLVMRealOGT, 0.5);
     kn_value half_gap = kn_mul_add(ir, size, kn_real(x, -0.5), kn_real(x, 0.5));
     kn_value square = kn_select(ir, is_steep, half_gap, kn_mul(ir, x, x));
-    kn_value sine = kn_select(ir, is_steep, kn_unary(ir, "sqrt", half_gap), size);
+    kn_value sine = kn_select(ir, is_steep, kn_sqrt(ir, half_gap), size);
     return (arc){kn_correct(ir, sine, KN_FIT(asin, x), square), is_steep};
 }
 
@@ -70,4 +70,20 @@ kn_value kn_emit_arccos(kn_ir *ir, kn_value x) {
     kn_value start = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), kn_real(x, M_PI), kn_real(x, 0));
     kn_value steep = kn_mul_add(ir, angle, kn_real(x, 2), start);
     return kn_select(ir, found.is_steep, steep, kn_sub(ir, kn_real(x, M_PI_2), angle));
+}
+
+/* People test a diagonal's angle for equality, and SLEEF's float32 misses it by a last bit. */
+kn_value kn_emit_arctan(kn_ir *ir, kn_value x) {
+    kn_value angle = kn_emit_outside(ir, KN_FUNCTION_ARCTAN, x, KN_NO_VALUE);
+    kn_value is_diagonal = kn_real_is(ir, kn_abs(ir, x), LLVMRealOEQ, 1);
+    return kn_select(ir, is_diagonal, kn_times(ir, x, M_PI_4), angle);
+}
+
+kn_value kn_emit_arctan2(kn_ir *ir, kn_value y, kn_value x) {
+    kn_value angle = kn_emit_outside(ir, KN_FUNCTION_ARCTAN2, y, x), size = kn_abs(ir, x);
+    kn_value is_diagonal = kn_and(ir, kn_real_compare(ir, size, LLVMRealOEQ, kn_abs(ir, y)),
+                                  kn_real_is(ir, size, LLVMRealOGT, 0));
+    kn_value diagonal =
+        kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), kn_real(x, 3 * M_PI_4), kn_real(x, M_PI_4));
+    return kn_select(ir, is_diagonal, kn_copysign(ir, diagonal, y), angle);
 }

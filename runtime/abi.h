@@ -1,6 +1,7 @@
 /* What generated code and the code that calls it agree on. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,10 @@ static inline int kn_vector_bytes(kn_target target) {
 
 static inline int kn_vector_registers(kn_target target) {
     return target == KN_X86_64_V4 || target == KN_AARCH64 ? 32 : 16;
+}
+
+static inline bool kn_target_has_fma(kn_target target) {
+    return target != KN_X86_64_V2;
 }
 
 /* What a kernel returns. It finishes its tasks even after a fault. */

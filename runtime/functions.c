@@ -1,9 +1,11 @@
 #include "runtime/functions.h"
 
+#include "runtime/cpu.h"
 #include "runtime/fault.h"
 #include "runtime/interrupt.h"
 #include "runtime/pattern.h"
 #include "runtime/stream.h"
+#include "runtime/vector_call.h"
 
 #include <math.h>
 
@@ -63,7 +65,7 @@ static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
         [KN_FUNCTION_SLOT(KN_FUNCTION_SHOULD_STOP, 8)] = (kn_function)kn_should_stop,                        \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,                                  \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles,                                 \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_HUGE_POWER, 8)] = (kn_function)power_doubles,                          \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_PRECISE_POWER, 8)] = (kn_function)power_doubles,                       \
         [KN_FUNCTION_SLOT(KN_FUNCTION_LOGADDEXP_NEAR_ZERO, 8)] = (kn_function)logaddexp_near_zero,           \
         KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
 
@@ -73,11 +75,25 @@ DEFINE_TABLE(avx2, finz, f8, d4, avx2);
 DEFINE_TABLE(avx512, finz, f16, d8, avx512f);
 static const kn_function *const tables[KN_TARGET_COUNT] = {
     [KN_X86_64_V2] = sse4, [KN_X86_64_V3] = avx2, [KN_X86_64_V4] = avx512};
+static kn_vector_caller *const callers[KN_TARGET_COUNT] = {[KN_X86_64_V2] = kn_call_on_16_bytes,
+                                                           [KN_X86_64_V3] = kn_call_on_32_bytes,
+                                                           [KN_X86_64_V4] = kn_call_on_64_bytes};
 #else
 DEFINE_TABLE(neon, finz, f4, d2, advsimd);
 static const kn_function *const tables[KN_TARGET_COUNT] = {[KN_AARCH64] = neon};
+static kn_vector_caller *const callers[KN_TARGET_COUNT] = {[KN_AARCH64] = kn_call_on_16_bytes};
 #endif
 
 const kn_function *kn_functions(kn_target target) {
     return tables[target];
+}
+
+/* SLEEF's scalar functions may differ from its vector ones in the last bit, so this calls the latter. */
+double kn_call_function(kn_target target, kn_function_id id, int size, double a, double b) {
+    /* A plan for another CPU is for a bundle or a dump, and never runs. */
+    if (!kn_cpu_runs(target)) target = kn_best_target();
+    kn_function function = tables[target][KN_FUNCTION_SLOT(id, size)];
+    if (id < KN_FUNCTION_FMOD) return callers[target](function, size, a, b);
+    ((void (*)(double *, const double *, int64_t))function)(&a, &b, 1);
+    return a;
 }

@@ -10,7 +10,6 @@
     ROW(LOG2, log2, u35, __VA_ARGS__)                                                                        \
     ROW(LOG10, log10, u10, __VA_ARGS__)                                                                      \
     ROW(POWER, pow, u10, __VA_ARGS__)                                                                        \
-    ROW(HYPOT, hypot, u35, __VA_ARGS__)                                                                      \
     ROW(SIN, sin, u35, __VA_ARGS__)                                                                          \
     ROW(COS, cos, u35, __VA_ARGS__)                                                                          \
     ROW(TAN, tan, u35, __VA_ARGS__)                                                                          \
@@ -27,7 +26,7 @@ typedef enum kn_function_id {
     KN_FUNCTION_SHOULD_STOP, /* kn_should_stop, likewise */
     /* The rest are void (T *a, const T *b, int64_t count), and leave their results in `a`. */
     KN_FUNCTION_FMOD,
-    KN_FUNCTION_HUGE_POWER,          /* float64 only */
+    KN_FUNCTION_PRECISE_POWER,       /* float64 only */
     KN_FUNCTION_LOGADDEXP_NEAR_ZERO, /* float64 only, for b <= a < 0; it skips a NaN in `a` */
     KN_FUNCTION_COUNT
 } kn_function_id;
@@ -37,3 +36,7 @@ typedef enum kn_function_id {
 
 /* The table to pass to a target's kernels, or NULL for a target of another architecture. */
 const kn_function *kn_functions(kn_target target);
+
+/* What the target's kernels get for one float of `size` bytes, from a vector function or one that is float64
+ * only. */
+double kn_call_function(kn_target target, kn_function_id id, int size, double a, double b);

@@ -5,6 +5,7 @@ library_args += '-DKERNA_VERSION="@0@"'.format(meson.project_version())
 internal_library = static_library(
   'kerna-internal',
   library_sources,
+  objects: library_objects,
   c_args: library_args,
   dependencies: library_deps,
   include_directories: internal_headers,
@@ -19,7 +20,7 @@ internal_dep = declare_dependency(
 
 kerna_library = both_libraries(
   'kerna',
-  objects: internal_library.extract_all_objects(recursive: false),
+  objects: internal_library.extract_all_objects(recursive: true),
   dependencies: library_deps,
   version: meson.project_version(),
   # Unloading would unmap OpenMP under its idle threads.

@@ -36,6 +36,7 @@ static kn_sparse_lowering *start_sparse(making *m) {
         m->request.aliases,
         m->description,
         given->prelude,
+        .target = given->facts ? given->target : m->call->target,
         .patterns = KN_NEW(arena, size_t, inputs),
         .results = KN_NEW(arena, kn_sparse_result, m->call->program->output_count),
     };
@@ -72,8 +73,14 @@ static void plan_call(void *argument) {
     size_t inputs = program->input_count, outputs = program->output_count;
     kerna_array *described = kn_operands_copy(&call->arena, &m->request.operands);
     kn_sparse_lowering *sparse = m->request.sparse ? start_sparse(m) : NULL;
-    kn_lowering lowering = {program->graph, described, described + inputs, call->general, &m->arena,
-                            &call->arena,   sparse};
+    kn_lowering lowering = {program->graph,
+                            described,
+                            described + inputs,
+                            call->general,
+                            &m->arena,
+                            &call->arena,
+                            sparse,
+                            sparse ? sparse->target : call->target};
     kn_lowered lowered = {0};
     bool may_cut = sparse && !sparse->facts && !program->is_section;
     if (!may_cut || !kn_cut_program(call, &lowering, &lowered)) lowered = kn_lower(&lowering);

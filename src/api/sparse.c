@@ -176,6 +176,7 @@ static void find_survey(kn_sparse_run *run) {
 
 static void plan_for_patterns(kn_sparse_run *run) {
     const kn_operands *operands = &run->operands;
+    run->sparse.target = run->survey->target;
     size_t count = run->sparse.recipes.count = run->survey->sparse->recipes.count;
     run->sparse.facts = run->facts = KN_NEW(&run->shop.arena, kn_pattern_facts, count);
     run->patterns = KN_NEW(&run->shop.arena, kn_ready_pattern, count);

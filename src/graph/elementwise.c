@@ -154,7 +154,7 @@ static kn_term multiply_out(kn_lowerer *lowerer, kn_term x, int factors) {
     return factors % 2 ? kn_apply2(lowerer, KN_OP_MULTIPLY, even, x) : even;
 }
 
-/* None, unless something cheaper than the primitive serves. */
+/* None, unless something cheaper than the primitive serves. codegen/power.c gives the same bits. */
 static kn_term expand_literal_power(kn_lowerer *lowerer, kn_term x, double exponent) {
     bool real = kn_type_is_float(x.type);
     if (real && exponent == 0.5) return kn_apply1(lowerer, KN_OP_SQRT, x);

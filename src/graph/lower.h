@@ -14,6 +14,9 @@ typedef struct kn_weak {
     kn_number value; /* for the inputs at hand */
     kn_origin origin;
     size_t step; /* that computes it in later calls, if it is from the inputs */
+    /* If it is the result of a maths function, which one and of what. Else `operands` is NULL. */
+    kn_op function;
+    const kn_term *operands;
 } kn_weak;
 
 typedef enum kn_term_kind {
@@ -96,6 +99,9 @@ const kn_tensor *kn_lower_output(kn_lowerer *lowerer, size_t index, const kn_ter
 kn_term kn_weak_new(kn_lowerer *lowerer, kn_type type, kn_number value, kn_origin origin);
 kn_term kn_weak_input(kn_lowerer *lowerer, size_t index);
 kn_term kn_weak_apply(kn_lowerer *lowerer, kn_op op, const kn_term *operands);
+/* For a number that is about to meet float32. The result of a maths function is computed again as an
+ * element's would be, so that log(x) / log(10) is 1 where x is 10. */
+kn_term kn_weak_for_float32(kn_lowerer *lowerer, kn_term weak);
 /* As kn_number_cast. */
 kn_term kn_weak_cast(kn_lowerer *lowerer, kn_term weak, kn_type to);
 /* The value, which the lowering may then rest on: a call with another one is lowered afresh. */

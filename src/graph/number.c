@@ -1,5 +1,8 @@
 #include "graph/number.h"
 
+#include "codegen/evaluate.h"
+#include "graph/promotion.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -30,37 +33,26 @@ static double real_floor_divide(double a, double b) {
     return quotient - whole > 0.5 ? whole + 1 : whole;
 }
 
-static double real_logaddexp(double a, double b) {
-    return a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)));
-}
-
-static double real_sigmoid(double x) {
-    double small = exp(-fabs(x));
-    return (x < 0 ? small : 1) / (1 + small);
-}
-
 static double (*const unary_functions[KN_OP_COUNT])(double) = {
-    [KN_OP_ABS] = fabs,      [KN_OP_SQRT] = sqrt,     [KN_OP_FLOOR] = floor,
-    [KN_OP_CEIL] = ceil,     [KN_OP_TRUNC] = trunc,   [KN_OP_RINT] = rint,
-    [KN_OP_EXP] = exp,       [KN_OP_EXP2] = exp2,     [KN_OP_EXPM1] = expm1,
-    [KN_OP_LOG] = log,       [KN_OP_LOG2] = log2,     [KN_OP_LOG10] = log10,
-    [KN_OP_LOG1P] = log1p,   [KN_OP_SIN] = sin,       [KN_OP_COS] = cos,
-    [KN_OP_TAN] = tan,       [KN_OP_ARCSIN] = asin,   [KN_OP_ARCCOS] = acos,
-    [KN_OP_ARCTAN] = atan,   [KN_OP_SINH] = sinh,     [KN_OP_COSH] = cosh,
-    [KN_OP_TANH] = tanh,     [KN_OP_ARCSINH] = asinh, [KN_OP_ARCCOSH] = acosh,
-    [KN_OP_ARCTANH] = atanh, [KN_OP_ERF] = erf,       [KN_OP_SIGMOID] = real_sigmoid,
+    [KN_OP_ABS] = fabs,  [KN_OP_SQRT] = sqrt,   [KN_OP_FLOOR] = floor,
+    [KN_OP_CEIL] = ceil, [KN_OP_TRUNC] = trunc, [KN_OP_RINT] = rint,
 };
 
 static double (*const binary_functions[KN_OP_COUNT])(double, double) = {
     [KN_OP_FLOOR_DIVIDE] = real_floor_divide,
     [KN_OP_REMAINDER] = real_remainder,
     [KN_OP_FMOD] = fmod,
-    [KN_OP_POWER] = pow,
     [KN_OP_COPYSIGN] = copysign,
-    [KN_OP_LOGADDEXP] = real_logaddexp,
-    [KN_OP_HYPOT] = hypot,
-    [KN_OP_ARCTAN2] = atan2,
 };
+
+static bool fits_float32(double x) {
+    return (float)x == x || isnan(x);
+}
+
+static double apply_maths(kn_target target, kn_op op, kn_type type, double a, double b) {
+    bool is_narrow = type == KERNA_FLOAT32 && fits_float32(a) && fits_float32(b);
+    return kn_evaluate_maths(target, op, is_narrow ? KERNA_FLOAT32 : KERNA_FLOAT64, a, b);
+}
 
 static double apply_real(kn_op op, double a, double b) {
     switch (op) {
@@ -130,17 +122,20 @@ static bool compare(kn_op op, bool real, kn_number a, kn_number b) {
     }
 }
 
-bool kn_number_apply(kn_op op, kn_type type, const kn_number *operands, kn_number *result) {
+bool kn_number_apply(kn_target target, kn_op op, kn_type type, const kn_number *operands, kn_number *result) {
     kn_number a = operands[0], b = operands[kn_ops[op].arity > 1];
+    bool is_real = kn_type_is_float(type);
     *result = (kn_number){0};
     if (op == KN_OP_WHERE)
         *result = a.integer ? b : operands[2];
     else if (kn_ops[op].flags & KN_GIVES_BOOL)
-        result->integer = compare(op, type == KN_WEAK_FLOAT, a, b);
-    else if (type == KN_WEAK_FLOAT)
+        result->integer = compare(op, is_real, a, b);
+    else if (is_real && kn_ops[op].flags & KN_INEXACT)
+        *result = kn_real(apply_maths(target, op, type, a.real, b.real));
+    else if (is_real)
         *result = kn_real(apply_real(op, a.real, b.real));
     else
-        return apply_integer(op, type, a.integer, b.integer, &result->integer);
+        return apply_integer(op, kn_weak_type(type), a.integer, b.integer, &result->integer);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/op.h"
+#include "runtime/abi.h"
 #include "support/arena.h"
 
 /* A dtype, or one of the weak types that follow them. */
@@ -37,8 +38,10 @@ static inline bool kn_is_half(kn_type type) {
 kn_integer kn_lowest(kerna_dtype dtype);
 kn_integer kn_highest(kerna_dtype dtype);
 
-/* `op` of operands of a weak type. Returns false if an integer overflows. */
-bool kn_number_apply(kn_op op, kn_type type, const kn_number *operands, kn_number *result);
+/* `op` of operands of a type, with the range and precision of the weak type of its kind. Returns false if an
+ * integer overflows. A maths function gives what the target's kernels give: those for float32 if that is the
+ * type and holds the operands, and else those for float64. */
+bool kn_number_apply(kn_target target, kn_op op, kn_type type, const kn_number *operands, kn_number *result);
 /* To another weak type, or to a weak float that a 16-bit dtype holds. Returns false if no integer holds it.
  */
 bool kn_number_cast(kn_number number, kn_type from, kn_type to, kn_number *result);

@@ -17,7 +17,9 @@ enum {
     KN_KEEPS_FIRST_ABSENT = 16,
     KN_KEEPS_SECOND_ABSENT = 32,
     KN_KEEPS_ABSENT = KN_KEEPS_FIRST_ABSENT | KN_KEEPS_SECOND_ABSENT,
-    KN_ADDS = 64, /* f(a, b) + f(c, d) is f(a + c, b + d), and absent entries give a positive zero */
+    KN_ADDS = 64,     /* f(a, b) + f(c, d) is f(a + c, b + d), and absent entries give a positive zero */
+    KN_INEXACT = 128, /* on floats it is an approximation, whose last bits depend on the target */
+    KN_MATHS = KN_ON_FLOAT | KN_INEXACT,
     KN_ON_BITS = KN_ON_BOOL | KN_ON_INT,
     KN_ON_NUMBERS = KN_ON_INT | KN_ON_FLOAT,
     KN_ON_ANY = KN_ON_BITS | KN_ON_FLOAT
@@ -36,7 +38,7 @@ enum {
     ROW(FLOOR_DIVIDE, "floor_divide", 2, KN_ON_NUMBERS | KN_KEEPS_FIRST_ABSENT, 30)                          \
     ROW(REMAINDER, "remainder", 2, KN_ON_NUMBERS, 30)                                                        \
     ROW(FMOD, "fmod", 2, KN_ON_NUMBERS, 30)                                                                  \
-    ROW(POWER, "power", 2, KN_ON_NUMBERS, 100) /* a negative integer exponent is KN_FAULT_NEGATIVE_POWER */  \
+    ROW(POWER, "power", 2, KN_ON_INT | KN_MATHS, 100) /* an integer exponent below 0 is a fault */           \
     ROW(NEGATIVE, "negative", 1, KN_ON_NUMBERS, 1)                                                           \
     ROW(ABS, "abs", 1, KN_ON_NUMBERS, 1)                                                                     \
     ROW(MINIMUM, "minimum", 2, KN_ON_NUMBERS, 2)                                                             \
@@ -59,30 +61,30 @@ enum {
     ROW(TRUNC, "trunc", 1, KN_ON_FLOAT, 1)                                                                   \
     ROW(RINT, "rint", 1, KN_ON_FLOAT, 1)                                                                     \
     ROW(COPYSIGN, "copysign", 2, KN_ON_FLOAT, 3)                                                             \
-    ROW(EXP, "exp", 1, KN_ON_FLOAT, 20)                                                                      \
-    ROW(EXP2, "exp2", 1, KN_ON_FLOAT, 20)                                                                    \
-    ROW(EXPM1, "expm1", 1, KN_ON_FLOAT, 40)                                                                  \
-    ROW(LOG, "log", 1, KN_ON_FLOAT, 25)                                                                      \
-    ROW(LOG2, "log2", 1, KN_ON_FLOAT, 30)                                                                    \
-    ROW(LOG10, "log10", 1, KN_ON_FLOAT, 30)                                                                  \
-    ROW(LOG1P, "log1p", 1, KN_ON_FLOAT, 30)                                                                  \
-    ROW(LOGADDEXP, "logaddexp", 2, KN_ON_FLOAT, 80)                                                          \
-    ROW(HYPOT, "hypot", 2, KN_ON_FLOAT, 40)                                                                  \
-    ROW(SIN, "sin", 1, KN_ON_FLOAT, 30)                                                                      \
-    ROW(COS, "cos", 1, KN_ON_FLOAT, 30)                                                                      \
-    ROW(TAN, "tan", 1, KN_ON_FLOAT, 40)                                                                      \
-    ROW(ARCSIN, "arcsin", 1, KN_ON_FLOAT, 40)                                                                \
-    ROW(ARCCOS, "arccos", 1, KN_ON_FLOAT, 40)                                                                \
-    ROW(ARCTAN, "arctan", 1, KN_ON_FLOAT, 40)                                                                \
-    ROW(ARCTAN2, "arctan2", 2, KN_ON_FLOAT, 60)                                                              \
-    ROW(SINH, "sinh", 1, KN_ON_FLOAT, 60)                                                                    \
-    ROW(COSH, "cosh", 1, KN_ON_FLOAT, 60)                                                                    \
-    ROW(TANH, "tanh", 1, KN_ON_FLOAT, 30)                                                                    \
-    ROW(ARCSINH, "arcsinh", 1, KN_ON_FLOAT, 100)                                                             \
-    ROW(ARCCOSH, "arccosh", 1, KN_ON_FLOAT, 100)                                                             \
-    ROW(ARCTANH, "arctanh", 1, KN_ON_FLOAT, 100)                                                             \
-    ROW(ERF, "erf", 1, KN_ON_FLOAT, 40)                                                                      \
-    ROW(SIGMOID, "sigmoid", 1, KN_ON_FLOAT, 30)
+    ROW(EXP, "exp", 1, KN_MATHS, 20)                                                                         \
+    ROW(EXP2, "exp2", 1, KN_MATHS, 20)                                                                       \
+    ROW(EXPM1, "expm1", 1, KN_MATHS, 40)                                                                     \
+    ROW(LOG, "log", 1, KN_MATHS, 25)                                                                         \
+    ROW(LOG2, "log2", 1, KN_MATHS, 30)                                                                       \
+    ROW(LOG10, "log10", 1, KN_MATHS, 30)                                                                     \
+    ROW(LOG1P, "log1p", 1, KN_MATHS, 30)                                                                     \
+    ROW(LOGADDEXP, "logaddexp", 2, KN_MATHS, 80)                                                             \
+    ROW(HYPOT, "hypot", 2, KN_MATHS, 40)                                                                     \
+    ROW(SIN, "sin", 1, KN_MATHS, 30)                                                                         \
+    ROW(COS, "cos", 1, KN_MATHS, 30)                                                                         \
+    ROW(TAN, "tan", 1, KN_MATHS, 40)                                                                         \
+    ROW(ARCSIN, "arcsin", 1, KN_MATHS, 40)                                                                   \
+    ROW(ARCCOS, "arccos", 1, KN_MATHS, 40)                                                                   \
+    ROW(ARCTAN, "arctan", 1, KN_MATHS, 40)                                                                   \
+    ROW(ARCTAN2, "arctan2", 2, KN_MATHS, 60)                                                                 \
+    ROW(SINH, "sinh", 1, KN_MATHS, 60)                                                                       \
+    ROW(COSH, "cosh", 1, KN_MATHS, 60)                                                                       \
+    ROW(TANH, "tanh", 1, KN_MATHS, 30)                                                                       \
+    ROW(ARCSINH, "arcsinh", 1, KN_MATHS, 100)                                                                \
+    ROW(ARCCOSH, "arccosh", 1, KN_MATHS, 100)                                                                \
+    ROW(ARCTANH, "arctanh", 1, KN_MATHS, 100)                                                                \
+    ROW(ERF, "erf", 1, KN_MATHS, 40)                                                                         \
+    ROW(SIGMOID, "sigmoid", 1, KN_MATHS, 30)
 
 #define KN_OP_ENUMERATOR(id, ...) KN_OP_##id,
 typedef enum kn_op { KN_OP_TABLE(KN_OP_ENUMERATOR) KN_OP_COUNT } kn_op;

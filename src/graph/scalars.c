@@ -18,11 +18,13 @@ struct kn_scalars {
     size_t step_count;
     const uint64_t *slots; /* right already, but for those that a step stores */
     size_t slot_count;
+    kn_target target;
 };
 
-static bool run_step(const scalar_step *step, const kn_number *operands, kn_number *result) {
+static bool run_step(kn_target target, const scalar_step *step, const kn_number *operands,
+                     kn_number *result) {
     if (step->kind == STEP_CAST) return kn_number_cast(operands[0], step->type, step->to, result);
-    return kn_number_apply(step->op, step->type, operands, result);
+    return kn_number_apply(target, step->op, step->type, operands, result);
 }
 
 static size_t add_step(kn_lowerer *lowerer, const scalar_step *step) {
@@ -64,7 +66,7 @@ static kn_term fold(kn_lowerer *lowerer, scalar_step *step, const kn_term *opera
         values[i] = operands[i].weak->value;
         result.origin = KN_MAX(result.origin, operands[i].weak->origin);
     }
-    if (!run_step(step, values, &result.value)) {
+    if (!run_step(lowerer->request->target, step, values, &result.value)) {
         if (step->kind == STEP_CAST)
             kn_reject(lowerer, KERNA_ERROR_OVERFLOW, "%g cannot become an integer", values[0].real);
         kn_reject(lowerer, KERNA_ERROR_OVERFLOW,
@@ -74,12 +76,22 @@ static kn_term fold(kn_lowerer *lowerer, scalar_step *step, const kn_term *opera
         for (int i = 0; i < count; i++) step->args[i] = register_of(lowerer, operands[i].weak);
         result.step = add_step(lowerer, step);
     }
+    if (step->type == KN_WEAK_FLOAT && kn_ops[step->op].flags & KN_INEXACT) {
+        result.function = step->op;
+        result.operands = KN_COPY(lowerer->arena, operands, count);
+    }
     return term_of(lowerer, type, &result);
 }
 
 kn_term kn_weak_apply(kn_lowerer *lowerer, kn_op op, const kn_term *operands) {
     scalar_step step = {.kind = STEP_APPLY, .op = op, .type = operands[op == KN_OP_WHERE].type};
     return fold(lowerer, &step, operands, kn_ops[op].flags & KN_GIVES_BOOL ? KN_WEAK_BOOL : step.type);
+}
+
+kn_term kn_weak_for_float32(kn_lowerer *lowerer, kn_term weak) {
+    if (!weak.weak->operands) return weak;
+    scalar_step step = {.kind = STEP_APPLY, .op = weak.weak->function, .type = KERNA_FLOAT32};
+    return fold(lowerer, &step, weak.weak->operands, KN_WEAK_FLOAT);
 }
 
 kn_term kn_weak_cast(kn_lowerer *lowerer, kn_term weak, kn_type to) {
@@ -127,7 +139,7 @@ void kn_scalars_finish(kn_lowerer *lowerer, kn_lowered *lowered) {
     while (count > 0 && lowerer->steps.items[count - 1].kind == STEP_INPUT) count--;
     if (count == 0) return;
     kn_scalars scalars = {KN_COPY(lasting, lowerer->steps.items, count), count, lowered->scalar_values,
-                          lowered->scalar_count};
+                          lowered->scalar_count, lowerer->request->target};
     lowered->scalars = KN_COPY(lasting, &scalars, 1);
 }
 
@@ -140,8 +152,8 @@ size_t kn_scalars_bytes(const kn_scalars *scalars) {
     return slot_words(scalars) * sizeof(uint64_t) + scalars->step_count * sizeof(kn_number);
 }
 
-static bool evaluate_step(const scalar_step *step, const void *const *inputs, uint64_t *slots,
-                          const kn_number *registers, kn_number *result) {
+static bool evaluate_step(kn_target target, const scalar_step *step, const void *const *inputs,
+                          uint64_t *slots, const kn_number *registers, kn_number *result) {
     const size_t *args = step->args;
     switch (step->kind) {
     case STEP_INPUT: *result = kn_number_load(inputs[args[0]], step->type, step->op); return true;
@@ -150,8 +162,8 @@ static bool evaluate_step(const scalar_step *step, const void *const *inputs, ui
     /* A float leaves the rest of its register zero, so this compares bits. */
     case STEP_GUARD: return registers[args[0]].integer == step->value.integer;
     default:
-        return run_step(step, (kn_number[]){registers[args[0]], registers[args[1]], registers[args[2]]},
-                        result);
+        return run_step(target, step,
+                        (kn_number[]){registers[args[0]], registers[args[1]], registers[args[2]]}, result);
     }
 }
 
@@ -159,6 +171,7 @@ bool kn_scalars_evaluate(const kn_scalars *scalars, const void *const *inputs, u
     kn_number *registers = (kn_number *)(slots + slot_words(scalars));
     memcpy(slots, scalars->slots, scalars->slot_count * sizeof *slots);
     for (size_t i = 0; i < scalars->step_count; i++)
-        if (!evaluate_step(&scalars->steps[i], inputs, slots, registers, &registers[i])) return false;
+        if (!evaluate_step(scalars->target, &scalars->steps[i], inputs, slots, registers, &registers[i]))
+            return false;
     return true;
 }

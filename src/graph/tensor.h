@@ -3,6 +3,7 @@
 #pragma once
 
 #include "graph/op.h"
+#include "runtime/abi.h"
 #include "support/arena.h"
 
 /* A matrix product adds an axis to its operands'. */
@@ -130,6 +131,7 @@ typedef struct kn_lowering {
     kn_arena *arena;                   /* for the tensors */
     kn_arena *lasting;                 /* for scalar_values and scalars, which outlive them and the graph */
     struct kn_sparse_lowering *sparse; /* if any input is sparse */
+    kn_target target;                  /* whose maths functions weak numbers follow */
 } kn_lowering;
 
 /* Infers types and shapes, in time linear in the program. Raises with the line and column of the fault. */

@@ -8,6 +8,7 @@ static const kn_tensor *widen_weak(kn_lowerer *lowerer, kn_term weak, kerna_dtyp
     /* A float becomes an integer as an array's elements do. */
     if (weak.type == KN_WEAK_FLOAT && kn_type_is_integer(dtype))
         return kn_tensor_cast(lowerer, kn_weak_slot(lowerer, weak, KERNA_FLOAT64), dtype);
+    if (computing_dtype(dtype) == KERNA_FLOAT32) weak = kn_weak_for_float32(lowerer, weak);
     weak = kn_weak_cast(lowerer, weak, kn_is_half(dtype) ? (kn_type)dtype : kn_weak_type(dtype));
     return kn_weak_slot(lowerer, weak, computing_dtype(dtype));
 }

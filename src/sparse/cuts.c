@@ -246,7 +246,8 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
     kn_sparse_lowering sparse = {given->sparse->leaders,
                                  .patterns = KN_NEW(arena, size_t, graph->inputs.count)};
     /* The general plan has the same cuts as any other, so that it can serve any one section. */
-    kn_lowering request = {graph, given->inputs, given->outputs, .arena = arena, arena, &sparse};
+    kn_lowering request = {graph, given->inputs, given->outputs, .arena = arena,
+                           arena, &sparse,       given->target};
     size_t count = graph->nodes.count;
     cutter c = {{&request, arena},
                 dense_shapes,

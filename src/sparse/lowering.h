@@ -90,6 +90,9 @@ typedef struct kn_sparse_lowering {
     /* If not 0, a pattern of picked rows or columns. The first output is then the list of them, and the
      * others are empty. Only earlier patterns have facts. */
     size_t prelude;
+    /* The survey's. Whether a function leaves entries absent may rest on its last bit, so every later
+     * lowering of the call computes numbers as that target does. */
+    kn_target target;
     /* Filled in, in the lasting arena: */
     KN_LIST(kn_recipe) recipes;
     size_t *patterns;          /* for each sparse input */

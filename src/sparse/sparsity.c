@@ -79,7 +79,7 @@ static void evaluate_at_zero(kn_lowerer *lowerer, const kn_tensor *map, kn_spars
     }
     unsigned used = map->op == KN_OP_WHERE ? settle_choice(lowerer, map, result) : 7;
     if (map->op != KN_OP_WHERE && result->is_known)
-        result->is_known = kn_evaluate_map(map, operands, &result->rest);
+        result->is_known = kn_evaluate_map(lowerer->request->target, map, operands, &result->rest);
     for (int i = 0; i < map->arg_count; i++) {
         if (used >> i & 1)
             result->support = kn_join_supports(lowerer, KN_RECIPE_UNION, result->support,

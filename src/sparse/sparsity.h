@@ -58,7 +58,7 @@ const char *kn_support_text(kn_lowerer *lowerer, const kn_support *support);
 
 kn_number kn_decode(uint64_t bits, kerna_dtype dtype);
 /* Returns false if the host cannot tell. */
-bool kn_evaluate_map(const kn_tensor *map, const kn_number *operands, kn_number *result);
+bool kn_evaluate_map(kn_target target, const kn_tensor *map, const kn_number *operands, kn_number *result);
 
 /* rewrite.c: replaces sparse tensors by tensors over their entries. Returns the outputs to store. */
 const kn_tensor *const *kn_rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *const *results);

@@ -1,4 +1,5 @@
 /* Measures each maths function's error over its domain, against long double, and logs the worst. */
+#include "codegen/evaluate.h"
 #include "tests/codegen/kernels.h"
 #include "tests/codegen/reference.h"
 
@@ -87,6 +88,19 @@ static void compute(kn_op op, kerna_dtype dtype, kn_target target, int lanes) {
     ck_assert_int_eq(run_draft(d, target, (launch){buffers, .end = COUNT}), KN_FAULT_NONE);
 }
 
+/* The library computes plain numbers without a kernel, and must get the bits in `outputs`. */
+static void compare_with_host(kn_op op, kerna_dtype dtype, kn_target target) {
+    for (size_t i = 0; i < COUNT; i++) {
+        double a = (double)decode(dtype, get_bits(inputs[0], dtype, i));
+        double b = (double)decode(dtype, get_bits(inputs[1], dtype, i));
+        double host = kn_evaluate_maths(target, op, dtype, a, b);
+        uint64_t kernel = get_bits(outputs, dtype, i);
+        if (encode(dtype, host) != kernel && !(isnan(host) && isnan(decode(dtype, kernel))))
+            ck_abort_msg("%s of %a and %a in %s is %a on the host and %La on %s", kn_ops[op].name, a, b,
+                         kn_dtypes[dtype].name, host, decode(dtype, kernel), kn_target_name(target));
+    }
+}
+
 static void measure(kn_op op, kerna_dtype dtype, kn_target target) {
     compute(op, dtype, target, kn_vector_bytes(target) / kn_size(dtype));
     double worst = 0;
@@ -101,6 +115,7 @@ static void measure(kn_op op, kerna_dtype dtype, kn_target target) {
              decode(dtype, get_bits(inputs[0], dtype, at)), decode(dtype, get_bits(inputs[1], dtype, at)));
     puts(report);
     ck_assert_msg(worst <= 3.5, "%s", report);
+    compare_with_host(op, dtype, target);
 }
 
 START_TEST(accuracy) {
@@ -133,6 +148,10 @@ START_TEST(exact_points) {
                   {KN_OP_LOG10, 1000, 3},
                   {KN_OP_ARCSIN, 1, M_PI_2},
                   {KN_OP_ARCCOS, -1, M_PI},
+                  {KN_OP_ARCTAN, 1, M_PI_4},
+                  {KN_OP_LOG, 2, M_LN2},
+                  {KN_OP_LOG, 10, M_LN10},
+                  {KN_OP_LOG1P, 1, M_LN2},
                   {KN_OP_ARCTAN, INFINITY, M_PI_2}};
     kerna_dtype dtype = _i;
     for (size_t i = 0; i < KN_COUNT(points); i++)

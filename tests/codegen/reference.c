@@ -98,6 +98,7 @@ static long double logaddexp(long double a, long double b) {
 
 /* On x86, glibc's powl takes -2 ** 63 for an odd number. */
 static long double power(long double a, long double b) {
+    if (b == 0.5) return sqrtl(a); /* which differs for -0.0 and -inf */
     return powl(fmodl(b, 2) == 0 ? fabsl(a) : a, b);
 }
 

@@ -82,7 +82,7 @@ static kn_number apply(const kn_tensor *map, const kn_number *x) {
     if (map->op == KN_OP_POWER && !kn_is_float(dtype))
         result = wrapping_power(x[0].integer, x[1].integer);
     else
-        kn_number_apply(map->op, kn_weak_type(dtype), x, &result);
+        kn_number_apply(KN_X86_64_V2, map->op, dtype, x, &result);
     return fit(result, map->dtype);
 }
 
@@ -183,7 +183,7 @@ static void reduce(const evaluation *run, const kn_tensor *tensor, kn_number *re
         }
         kn_number old = partials[kept], next = run->elements[source->id][at];
         if (position > 0)
-            kn_number_apply(combiners[tensor->reduction], real ? KN_WEAK_FLOAT : KN_WEAK_INT,
+            kn_number_apply(KN_X86_64_V2, combiners[tensor->reduction], real ? KN_WEAK_FLOAT : KN_WEAK_INT,
                             (kn_number[]){old, next}, &next);
         partials[kept] = next;
         bool changed = real ? !isnan(old.real) && old.real != next.real : old.integer != next.integer;

@@ -138,6 +138,7 @@ def test_maths_unary(name, dtype):
 def test_maths_binary(source, dtype):
     a, b = hard_operands(dtype, dtype)
     trusted = (a != -np.inf) | (b.astype(np.float64) != -(2.0**63))  # glibc's powl gives inf for this pair
+    trusted &= (a != -np.inf) | (b != 0.5)  # and this one is a square root
     check_maths(source, a[trusted], b[trusted])
 
 
