@@ -31,6 +31,10 @@ static kn_value emit_getmant(kn_ir *ir, kn_value x, int immediate) {
     return kn_by_register(ir, emit_on_register, x, NULL, &getmant);
 }
 
+kn_value kn_avx512_significand(kn_ir *ir, kn_value x) {
+    return emit_getmant(ir, x, 0);
+}
+
 kn_value kn_avx512_significand_near_one(kn_ir *ir, kn_value x) {
     return emit_getmant(ir, x, NEAR_ONE | NO_SIGN | NAN_IF_NEGATIVE);
 }

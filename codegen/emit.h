@@ -29,6 +29,12 @@ kn_value kn_emit_cast(kn_ir *ir, kn_value value, kerna_dtype from, kerna_dtype t
 kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_value b);
 kn_value kn_emit_real_op(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 
+/* scaling.c */
+kn_value kn_emit_significand(kn_ir *ir, kn_value x);
+kn_value kn_emit_scaled_product(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_emit_product_exponent(kn_ir *ir, kn_value a, kn_value b);
+kn_value kn_emit_scale(kn_ir *ir, kn_value x, kn_value n);
+
 /* maths.c: the ops that are not exact. */
 kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 

@@ -117,6 +117,8 @@ kn_value kn_binary(kn_ir *ir, const char *name, kn_value a, kn_value b);
 
 /* As C's logb. */
 kn_value kn_avx512_exponent(kn_ir *ir, kn_value x);
+/* As KN_OP_SIGNIFICAND. */
+kn_value kn_avx512_significand(kn_ir *ir, kn_value x);
 /* x scaled by a power of two into [0.75, 1.5). It is 1 for 0 and infinity, and NaN for a negative x. */
 kn_value kn_avx512_significand_near_one(kn_ir *ir, kn_value x);
 /* x * 2 ** n, for a whole n. */

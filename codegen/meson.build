@@ -57,6 +57,7 @@ codegen_module = shared_module(
     'outside.c',
     'poll.c',
     'real.c',
+    'scaling.c',
   ),
   maths_sources,
   build_identity,

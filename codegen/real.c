@@ -72,6 +72,10 @@ kn_value kn_emit_real_op(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     case KN_OP_TRUNC: return kn_trunc(ir, a);
     case KN_OP_RINT: return kn_unary(ir, "roundeven", a);
     case KN_OP_COPYSIGN: return kn_copysign(ir, a, b);
+    case KN_OP_SIGNIFICAND: return kn_emit_significand(ir, a);
+    case KN_OP_SCALED_PRODUCT: return kn_emit_scaled_product(ir, a, b);
+    case KN_OP_PRODUCT_EXPONENT: return kn_emit_product_exponent(ir, a, b);
+    case KN_OP_SCALE: return kn_emit_scale(ir, a, b);
     default: return kn_emit_maths(ir, op, a, b);
     }
 }

@@ -17,8 +17,9 @@ enum {
     KN_KEEPS_FIRST_ABSENT = 16,
     KN_KEEPS_SECOND_ABSENT = 32,
     KN_KEEPS_ABSENT = KN_KEEPS_FIRST_ABSENT | KN_KEEPS_SECOND_ABSENT,
-    KN_ADDS = 64,     /* f(a, b) + f(c, d) is f(a + c, b + d), and absent entries give a positive zero */
-    KN_INEXACT = 128, /* on floats it is an approximation, whose last bits depend on the target */
+    KN_ADDS = 64,      /* f(a, b) + f(c, d) is f(a + c, b + d), and absent entries give a positive zero */
+    KN_INEXACT = 128,  /* on floats it is an approximation, whose last bits depend on the target */
+    KN_RESCALES = 256, /* it serves float products, and only kernels compute it */
     KN_MATHS = KN_ON_FLOAT | KN_INEXACT,
     KN_ON_BITS = KN_ON_BOOL | KN_ON_INT,
     KN_ON_NUMBERS = KN_ON_INT | KN_ON_FLOAT,
@@ -61,6 +62,14 @@ enum {
     ROW(TRUNC, "trunc", 1, KN_ON_FLOAT, 1)                                                                   \
     ROW(RINT, "rint", 1, KN_ON_FLOAT, 1)                                                                     \
     ROW(COPYSIGN, "copysign", 2, KN_ON_FLOAT, 3)                                                             \
+    /* x / 2 ** logb(x), or 1 with the sign of a zero or an infinity */                                      \
+    ROW(SIGNIFICAND, "significand", 1, KN_ON_FLOAT | KN_RESCALES, 4)                                         \
+    /* a * b is SCALED_PRODUCT * 2 ** PRODUCT_EXPONENT. The exponent is 0 if a * b is finite and above the   \
+     */                                                                                                      \
+    /* least normal float. Else it is logb(a) + logb(b), and the product is that of the significands. */     \
+    ROW(SCALED_PRODUCT, "scaled_product", 2, KN_ON_FLOAT | KN_RESCALES, 4)                                   \
+    ROW(PRODUCT_EXPONENT, "product_exponent", 2, KN_ON_FLOAT | KN_RESCALES, 4)                               \
+    ROW(SCALE, "scale", 2, KN_ON_FLOAT | KN_RESCALES, 4) /* a * 2 ** floor(b), rounded once */               \
     ROW(EXP, "exp", 1, KN_MATHS, 20)                                                                         \
     ROW(EXP2, "exp2", 1, KN_MATHS, 20)                                                                       \
     ROW(EXPM1, "expm1", 1, KN_MATHS, 40)                                                                     \
@@ -106,7 +115,8 @@ static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
  *
  * SUM of bools or integers gives int64 or uint64, and wraps. SUM of float32 gives float32 or float64, to
  * float32's accuracy in both cases. ANY and ALL take bools. ARGMIN and ARGMAX take numbers and give an int64
- * position in C order over the reduced axes. The rest take numbers and keep their operand's dtype. */
+ * position in C order over the reduced axes. The rest take numbers and keep their operand's dtype.
+ * PROD of floats neither overflows nor underflows before its last rounding. */
 typedef enum kn_reduction {
     KN_REDUCE_SUM,
     KN_REDUCE_PROD,
@@ -116,13 +126,19 @@ typedef enum kn_reduction {
     KN_REDUCE_ALL,
     KN_REDUCE_ARGMIN,
     KN_REDUCE_ARGMAX,
-    KN_REDUCE_GAP, /* the least int64 from 0 on that a rising sequence lacks; only in a scatter */
+    KN_REDUCE_GAP,         /* the least int64 from 0 on that a rising sequence lacks; only in a scatter */
+    KN_REDUCE_SCALED_PROD, /* of floats by KN_OP_SCALED_PRODUCT: their product times some power of two */
     KN_REDUCTION_COUNT
 } kn_reduction;
 
 extern const char *const kn_reduction_names[KN_REDUCTION_COUNT];
 /* The operation that joins two partial results; for a position, their values. */
 extern const kn_op kn_combining_ops[KN_REDUCTION_COUNT];
+
+/* Whether its result changes if it meets a value twice. */
+static inline bool kn_counts_repeats(kn_reduction reduction) {
+    return reduction == KN_REDUCE_SUM || reduction == KN_REDUCE_PROD || reduction == KN_REDUCE_SCALED_PROD;
+}
 
 /* The bits of the reduction of no values. */
 uint64_t kn_identity_bits(kn_reduction reduction, kerna_dtype dtype);

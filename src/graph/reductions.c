@@ -1,6 +1,9 @@
 /* The reductions that are one primitive, give or take casts and the handling of NaN. */
 #include "graph/lower.h"
 
+#include "sparse/prod.h"
+#include "sparse/sparsity.h"
+
 #include <math.h>
 
 enum rule { PLAIN, SKIPS_NAN };
@@ -60,6 +63,13 @@ static bool skips_nan(const kn_lowerer *lowerer, kn_term x) {
     return lowerer->node->builtin->rule == SKIPS_NAN && kn_is_float(x.type);
 }
 
+static kn_term multiply_along(kn_lowerer *lowerer, kn_term x, uint64_t axes) {
+    bool multiplies = kn_count_along(x.tensor, axes) > 1;
+    if (kn_is_float(x.type) && multiplies && kn_sparsity_of(lowerer, x.tensor)->support)
+        return kn_sparse_prod(lowerer, x, axes);
+    return kn_reduce(lowerer, x.type == KERNA_BOOL ? KN_REDUCE_ALL : KN_REDUCE_PROD, x, axes, x.type);
+}
+
 static kn_term lower_total(kn_lowerer *lowerer, const kn_term *args) {
     bool sums = lowerer->node->builtin->variant == KN_REDUCE_SUM;
     kn_term x = kn_term_of(kn_as_tensor(lowerer, args[0]));
@@ -68,9 +78,7 @@ static kn_term lower_total(kn_lowerer *lowerer, const kn_term *args) {
     if (!dtype) dtype = total_dtype(x.type);
     if (skips_nan(lowerer, x)) x = kn_replace_nan(lowerer, kn_widen(lowerer, x, x.type), !sums);
     if (sums) return kn_finish_reduction(lowerer, args, kn_sum(lowerer, x, axes, dtype), axes, dtype);
-    x = kn_widen(lowerer, x, dtype);
-    kn_term product =
-        kn_reduce(lowerer, dtype == KERNA_BOOL ? KN_REDUCE_ALL : KN_REDUCE_PROD, x, axes, x.type);
+    kn_term product = multiply_along(lowerer, kn_widen(lowerer, x, dtype), axes);
     return kn_finish_reduction(lowerer, args, product, axes, dtype);
 }
 

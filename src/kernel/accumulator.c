@@ -14,14 +14,37 @@ kn_accumulator kn_accumulator_of(const kn_result *result, const kn_term *terms) 
         kn_kind kind = kn_is_signed(dtype) ? KN_KIND_SIGNED : KN_KIND_UNSIGNED;
         a.block_dtype = kn_dtype_of(kind, kn_size(dtype) <= 2 ? 4 : 8);
         a.total_dtype = kn_dtype_of(kind, 8);
+    } else if (result->reduction == KN_REDUCE_PROD && kn_is_float(dtype)) {
+        a.total_dtype = KERNA_FLOAT64;
+        a.has_exponent = true;
     }
     return a;
 }
 
+kerna_dtype kn_companion_dtype(const kn_accumulator *a) {
+    return a->has_exponent ? a->total_dtype : a->position_dtype;
+}
+
+/* Adding -0.0 changes nothing, so LLVM drops the addition. */
+static kn_ref no_exponent(kn_writer *w, kerna_dtype dtype, int lanes) {
+    return kn_literal(w, dtype, lanes, (uint64_t)1 << (8 * kn_size(dtype) - 1));
+}
+
+kn_state kn_enter_point(kn_writer *w, const kn_accumulator *a, kn_ref value, kn_ref companion) {
+    if (a->has_exponent && !companion) companion = no_exponent(w, a->block_dtype, kn_lanes_at(w, value));
+    return (kn_state){{kn_cast(w, value, a->block_dtype), companion}};
+}
+
+kn_ref kn_outcome(kn_writer *w, const kn_accumulator *a, kn_state state) {
+    if (a->has_exponent) return kn_operate(w, KN_OP_SCALE, state.parts[0], state.parts[1]);
+    return state.parts[a->position_dtype ? 1 : 0];
+}
+
 /* Position 0 suits an empty state: it only survives if every value equals the identity. */
 static kn_state empty(kn_writer *w, const kn_accumulator *a, kerna_dtype dtype, int lanes) {
-    return (kn_state){{kn_literal(w, dtype, lanes, kn_identity_bits(a->reduction, dtype)),
-                       a->position_dtype ? kn_literal(w, a->position_dtype, lanes, 0) : 0}};
+    kn_ref identity = kn_literal(w, dtype, lanes, kn_identity_bits(a->reduction, dtype));
+    if (a->has_exponent) return (kn_state){{identity, no_exponent(w, dtype, lanes)}};
+    return (kn_state){{identity, a->position_dtype ? kn_literal(w, a->position_dtype, lanes, 0) : 0}};
 }
 
 kn_state kn_empty_block(kn_writer *w, const kn_accumulator *a, int lanes) {
@@ -58,8 +81,16 @@ static kn_state choose(kn_writer *w, const kn_accumulator *a, kn_state best, kn_
         {kn_where(w, wins, other.parts[0], best.parts[0]), kn_where(w, wins, other.parts[1], best.parts[1])}};
 }
 
+static kn_state multiply(kn_writer *w, kn_state a, kn_state b) {
+    kn_ref product = kn_operate(w, KN_OP_SCALED_PRODUCT, a.parts[0], b.parts[0]);
+    kn_ref removed = kn_operate(w, KN_OP_PRODUCT_EXPONENT, a.parts[0], b.parts[0]);
+    return (kn_state){
+        {product, kn_operate(w, KN_OP_ADD, a.parts[1], kn_operate(w, KN_OP_ADD, b.parts[1], removed))}};
+}
+
 kn_state kn_combine(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_state later, bool ordered) {
     if (a->position_dtype) return choose(w, a, earlier, later, ordered);
+    if (a->has_exponent) return multiply(w, earlier, later);
     return (kn_state){{kn_operate(w, kn_combining_ops[a->reduction], earlier.parts[0], later.parts[0])}};
 }
 
@@ -69,8 +100,21 @@ static kn_ref fold_with(kn_writer *w, kn_op op, kn_ref value, int lanes) {
     return value;
 }
 
+static kn_state slice_state(kn_writer *w, kn_state state, int first, int lanes) {
+    return (kn_state){{kn_slice(w, state.parts[0], first, lanes), kn_slice(w, state.parts[1], first, lanes)}};
+}
+
+static kn_state fold_product(kn_writer *w, kn_state state, int lanes) {
+    for (int half = kn_lanes_at(w, state.parts[0]) / 2; half >= lanes; half /= 2) {
+        kn_state low = slice_state(w, state, 0, half);
+        state = multiply(w, low, slice_state(w, state, half, half));
+    }
+    return state;
+}
+
 /* For a position, it finds the best value, and then the first of the lanes that hold it. */
 kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lanes) {
+    if (a->has_exponent) return fold_product(w, state, lanes);
     kn_ref values = state.parts[0], best = fold_with(w, kn_combining_ops[a->reduction], values, lanes);
     if (!a->position_dtype || best == values) return (kn_state){{best, state.parts[1]}};
     int all = kn_lanes_at(w, values);
@@ -85,6 +129,7 @@ kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lane
 
 kn_state kn_add_block(kn_writer *w, const kn_accumulator *a, kn_state total, kn_state block) {
     block.parts[0] = kn_cast(w, block.parts[0], a->total_dtype);
+    if (a->has_exponent) block.parts[1] = kn_cast(w, block.parts[1], a->total_dtype);
     if (!is_compensated(a)) return kn_combine(w, a, total, block, false);
     /* Knuth's two-sum recovers the rounding error exactly. */
     kn_ref sum = kn_operate(w, KN_OP_ADD, total.parts[0], block.parts[0]);

@@ -103,21 +103,21 @@ static void accumulate(kn_body *body, const kn_place *place, int index, copies *
     kn_state *states = states_of(body, index), news[KN_MAX_COPIES] = {0};
     int lanes = kn_lanes_at(w, states[0].parts[0]), count = place->points.copies;
     for (int copy = 0; copy < count; copy++) {
-        news[copy].parts[0] = kn_cast(w, kn_splat(w, values[result->term][copy], lanes), a.block_dtype);
-        if (a.position_dtype) news[copy].parts[1] = kn_splat(w, values[result->position][copy], lanes);
+        kn_ref companion =
+            result->position == KN_NONE ? 0 : kn_splat(w, values[result->position][copy], lanes);
+        news[copy] = kn_enter_point(w, &a, kn_splat(w, values[result->term][copy], lanes), companion);
     }
     bool ordered = body->stage->schedule.ordered;
     for (int gap = 1; body->states_each == 1 && gap < count; gap *= 2) {
         for (int i = 0; i + gap < count; i += 2 * gap)
             news[i] = kn_combine(w, &a, news[i], news[i + gap], ordered);
     }
-    /* The other reductions are unchanged by meeting a point twice. */
-    bool masks = place->first_fresh && (a.reduction == KN_REDUCE_SUM || a.reduction == KN_REDUCE_PROD);
+    bool masks = place->first_fresh && kn_counts_repeats(a.reduction);
     masks |= place->valid && folds_lanes(body);
     for (int i = 0; i < body->states_each; i++) {
-        if (masks)
-            news[i].parts[0] = kn_where(w, fresh_lanes(body, place, i), news[i].parts[0],
-                                        kn_empty_block(w, &a, lanes).parts[0]);
+        for (int part = 0; masks && part < 1 + a.has_exponent; part++)
+            news[i].parts[part] = kn_where(w, fresh_lanes(body, place, i), news[i].parts[part],
+                                           kn_empty_block(w, &a, lanes).parts[part]);
         states[i] = kn_combine(w, &a, states[i], news[i], ordered);
     }
 }
@@ -227,14 +227,15 @@ static void store_states(kn_body *body, const kn_place *place, const kn_accumula
     kn_points points = place->points;
     points.lanes = folds_lanes(body) ? 1 : points.lanes;
     points.copies = body->states_each;
-    copies values, positions;
+    bool hands_on_state = result->best_access != KN_NONE;
+    copies values, stored;
     for (int i = 0; i < body->states_each; i++) {
         kn_state state = kn_fold(body->w, a, states_of(body, index)[i], points.lanes);
         values[i] = state.parts[0];
-        positions[i] = state.parts[1];
+        stored[i] = hands_on_state ? state.parts[1] : kn_outcome(body->w, a, state);
     }
-    kn_store(body->w, &points, result->access, a->position_dtype ? positions : values);
-    if (result->best_access != KN_NONE) kn_store(body->w, &points, result->best_access, values);
+    kn_store(body->w, &points, result->access, stored);
+    if (hands_on_state) kn_store(body->w, &points, result->best_access, values);
 }
 
 static kn_state empty_total(kn_body *body, const kn_place *place, const kn_accumulator *a) {

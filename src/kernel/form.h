@@ -46,9 +46,12 @@ typedef struct kn_result {
     int access;
     bool reduces;
     kn_reduction reduction;
-    int position;    /* for argmin and argmax, the term that numbers the points */
-    int best_access; /* and where the winning value goes, if it is wanted too */
-    int indices[2];  /* the terms for its access's indices */
+    /* For argmin and argmax, the term that numbers the points. For a product that merges parts, the term of
+     * their exponents. Else KN_NONE. */
+    int position;
+    /* In a part of a split reduction, `access` gets the position or the exponent, and this the value. */
+    int best_access;
+    int indices[2]; /* the terms for its access's indices */
     /* Each point combines its value with what is stored, by `reduction`. A sum of float64 keeps its rounding
      * errors at `best_access`. */
     bool accumulates;

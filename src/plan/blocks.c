@@ -3,8 +3,7 @@
 
 bool kn_adds_up(const kn_stage *stage) {
     KN_EACH(result, stage->results) {
-        if (result->reduces && (result->reduction == KN_REDUCE_SUM || result->reduction == KN_REDUCE_PROD))
-            return true;
+        if (result->reduces && kn_counts_repeats(result->reduction)) return true;
     }
     return false;
 }

@@ -80,10 +80,10 @@ static void split_result(const splitter *s, kn_result *result) {
     kn_access values = partials(s, accumulator.total_dtype);
     kn_result merged = *result;
     merged.term = load_partials(s, &values);
-    if (accumulator.position_dtype) {
-        kn_access positions = partials(s, accumulator.position_dtype);
-        merged.position = load_partials(s, &positions);
-        s->stage->accesses.items[result->access] = positions;
+    if (kn_companion_dtype(&accumulator)) {
+        kn_access companions = partials(s, kn_companion_dtype(&accumulator));
+        merged.position = load_partials(s, &companions);
+        s->stage->accesses.items[result->access] = companions;
         result->best_access = kn_add_access(s->p, s->stage, values);
     } else {
         s->stage->accesses.items[result->access] = values;

@@ -164,7 +164,7 @@ static int state_bytes(const kn_stage *stage, int *widest) {
     KN_EACH(result, stage->results) {
         kn_accumulator a = kn_accumulator_of(result, stage->terms.items);
         if (!result->reduces) continue;
-        bytes += kn_size(a.block_dtype) + kn_size(a.position_dtype);
+        bytes += kn_size(a.block_dtype) + kn_size(a.has_exponent ? a.block_dtype : a.position_dtype);
         *widest = KN_MAX(*widest, kn_size(a.block_dtype));
     }
     return unrolled == KN_NONE || stage->axes[unrolled].reduced ? bytes : bytes * stage->schedule.copies;

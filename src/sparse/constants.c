@@ -25,7 +25,8 @@ static kn_number cast(kn_number value, kerna_dtype from, kerna_dtype to) {
 
 bool kn_evaluate_map(kn_target target, const kn_tensor *map, const kn_number *operands, kn_number *result) {
     kerna_dtype from = map->args[map->op == KN_OP_WHERE]->dtype;
-    if (map->op == KN_OP_BITCAST || map->op == KN_OP_BYTESWAP) return false;
+    if (map->op == KN_OP_BITCAST || map->op == KN_OP_BYTESWAP || kn_ops[map->op].flags & KN_RESCALES)
+        return false;
     kn_number exact = operands[0];
     if (map->op != KN_OP_CAST && !kn_number_apply(target, map->op, from, operands, &exact)) return false;
     *result = cast(exact, map->op == KN_OP_CAST ? from : map->dtype, map->dtype);

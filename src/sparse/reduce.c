@@ -1,5 +1,6 @@
 /* A reduction of a tensor that has a support is one over the stored entries, joined with what the absent ones
  * give. That needs the absent ones to be alike along the reduced axes of the pattern. */
+#include "sparse/prod.h"
 #include "sparse/rewrite.h"
 
 /* One pattern's entries, less those of the pieces before it */
@@ -169,7 +170,9 @@ static const kn_tensor *reduce_stored(const reducer *d, total t, const kn_tensor
 /* What `count` absent elements of one value give. */
 static const kn_tensor *repeat(kn_rewriter *r, kn_reduction reduction, const kn_tensor *value,
                                const kn_tensor *count) {
-    if (reduction != KN_REDUCE_SUM && reduction != KN_REDUCE_PROD) return value;
+    if (!kn_counts_repeats(reduction)) return value;
+    if (reduction == KN_REDUCE_SCALED_PROD)
+        return kn_significand_of_power(r->lowerer, value, kn_tensor_cast(r->lowerer, count, KERNA_FLOAT64));
     kerna_dtype wide = kn_is_float(value->dtype) ? KERNA_FLOAT64 : KERNA_UINT64;
     const kn_tensor *result =
         kn_compute(r, reduction == KN_REDUCE_SUM ? KN_OP_MULTIPLY : KN_OP_POWER,

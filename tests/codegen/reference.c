@@ -3,6 +3,7 @@
 #include "support/arena.h"
 #include "tests/support/suite.h"
 
+#include <float.h>
 #include <math.h>
 
 static const int fraction_bits[] = {
@@ -140,6 +141,16 @@ static double real_divmod(kerna_dtype dtype, double a, double b, bool wants_quot
     return floor(quotient) + (quotient - floor(quotient) > 0.5);
 }
 
+static double significand_of(double x) {
+    int unused;
+    return x == 0 || isinf(x) ? copysign(1, x) : 2 * frexp(x, &unused);
+}
+
+static bool is_product_in_range(kerna_dtype dtype, double a, double b) {
+    double size = fabs(rounded(dtype, a * b));
+    return size > (dtype == KERNA_FLOAT32 ? FLT_MIN : DBL_MIN) && size < INFINITY;
+}
+
 static double real_reference(kn_op op, kerna_dtype dtype, double a, double b) {
     switch (op) {
     case KN_OP_ADD: return a + b;
@@ -159,6 +170,11 @@ static double real_reference(kn_op op, kerna_dtype dtype, double a, double b) {
     case KN_OP_TRUNC: return trunc(a);
     case KN_OP_RINT: return rint(a);
     case KN_OP_COPYSIGN: return copysign(a, b);
+    case KN_OP_SIGNIFICAND: return significand_of(a);
+    case KN_OP_SCALED_PRODUCT:
+        return is_product_in_range(dtype, a, b) ? a * b : significand_of(a) * significand_of(b);
+    case KN_OP_PRODUCT_EXPONENT: return is_product_in_range(dtype, a, b) ? 0 : logb(a) + logb(b);
+    case KN_OP_SCALE: return scalb(a, floor(b));
     default: ck_abort_msg("%s has no reference for floats", kn_ops[op].name); return 0;
     }
 }
