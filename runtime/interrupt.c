@@ -1,6 +1,6 @@
 #include "runtime/interrupt.h"
 
-#include "support/error.h"
+#include "support/stack.h"
 
 #include <time.h>
 
@@ -44,24 +44,26 @@ static bool is_time_to_ask(const kn_watch *watch) {
 }
 
 /* The host may call Kerna from its function, and such a call has no part in this one. */
-static void ask(kn_watch *watch) {
+static kerna_status ask(void *argument) {
+    kn_watch *watch = argument;
     kerna_interrupt interrupt = kerna_set_interrupt((kerna_interrupt){0});
     kn_watch *entered = kn_watch_enter(NULL);
     if (watch->interrupt.is_requested(watch->interrupt.user)) watch->is_stopped = true;
     kn_watch_enter(entered);
     kerna_set_interrupt(interrupt);
     next_ask = milliseconds() + MILLISECONDS_BETWEEN_ASKS;
+    return KERNA_OK;
 }
 
 bool kn_should_stop(void) {
     kn_watch *watch = own_watch;
     if (!watch) return false;
-    if (!watch->is_stopped && is_time_to_ask(watch)) ask(watch);
+    if (!watch->is_stopped && is_time_to_ask(watch)) kn_on_own_stack(ask, watch);
     return watch->is_stopped;
 }
 
 kerna_status kn_check_interrupt(void) {
     kn_watch watch = kn_watch_new(false);
-    if (is_time_to_ask(&watch)) ask(&watch);
+    if (is_time_to_ask(&watch)) kn_on_own_stack(ask, &watch);
     return kn_watch_status(&watch);
 }

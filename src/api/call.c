@@ -79,16 +79,21 @@ kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operand
     return status;
 }
 
+/* That the general plan refuses a call is no failure of the call. */
+static kerna_status unless_refused(kerna_status status) {
+    return status == KERNA_ERROR_MEMORY || status == KERNA_ERROR_INTERRUPTED ? status : KERNA_OK;
+}
+
 /* Trades a call whose kernels cannot be had for the general plan's, if a bundle holds those. */
 static kerna_status fall_back(const kn_operands *operands, kerna_call **call) {
     kerna_call *general = NULL;
     kerna_status status = kn_prepare_dense((*call)->program, operands, true, &general);
-    if (!general) return status == KERNA_ERROR_MEMORY ? status : KERNA_OK;
+    if (!general) return unless_refused(status);
     if (status == KERNA_OK) status = kn_check_served(general);
     bool serves = status == KERNA_OK && !general->is_unserved;
     kn_call_release(serves ? *call : general);
     if (serves) *call = general;
-    return status == KERNA_ERROR_MEMORY ? status : KERNA_OK;
+    return unless_refused(status);
 }
 
 kerna_status kn_prepare_dense_either_plan(kerna_program *program, const kn_operands *operands,

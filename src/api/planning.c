@@ -3,6 +3,7 @@
 
 #include "api/sections.h"
 #include "runtime/functions.h"
+#include "runtime/interrupt.h"
 #include "support/stack.h"
 
 typedef struct making {
@@ -107,7 +108,9 @@ static void plan_call(void *argument) {
                                                  &m->arena, &m->fleeting, &call->arena, m->description});
 }
 
+/* Planning takes memory all along, so its arenas are where it looks for an interrupt. */
 static kerna_status try_planning(making *m) {
+    m->arena.poll = m->fleeting.poll = kn_check_interrupt;
     kerna_status status = kn_try_on_large_stack(plan_call, m);
     kn_arena_free(&m->fleeting);
     return status;

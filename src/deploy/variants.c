@@ -3,7 +3,6 @@
 #include "api/sections.h"
 #include "api/sparse.h"
 #include "deploy/sampler.h"
-#include "runtime/interrupt.h"
 
 /* The search for the general plan's forms ends when so many samples in a row bring no new kernel, or when it
  * has lowered so much program text. */
@@ -181,7 +180,6 @@ static void vary(void *argument) {
     size_t most = KN_MIN(KN_MAX(affordable, FEWEST_SAMPLES), MOST_SAMPLES);
     size_t patience = x->whole == x ? KN_PATIENCE : PATIENCE_WITH_SECTIONS;
     for (size_t drawn = 0, fruitless = 0; drawn < most && fruitless < patience; drawn++) {
-        kn_check(kn_check_interrupt());
         size_t known = x->whole->seen.count;
         fruitless += take_sample(x, &sampler);
         if (x->whole->seen.count > known) {

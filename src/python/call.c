@@ -172,13 +172,6 @@ static bool describe(call_frame *frame) {
     return true;
 }
 
-static bool prepare(call_frame *frame) {
-    const kn_py_program *program = frame->program;
-    const kerna_array *outputs = frame->out ? frame->arrays + program->input_count : NULL;
-    return succeeded(kerna_prepare(program->handle, frame->arrays, (size_t)program->input_count, outputs,
-                                   (size_t)program->output_count, &frame->call));
-}
-
 /* Running */
 
 /* While the library works without the GIL */
@@ -205,6 +198,43 @@ static void leave_python(absence *away) {
 static void return_to_python(const absence *away) {
     kerna_set_interrupt(away->earlier);
     PyEval_RestoreThread(away->thread);
+}
+
+/* The library looks at shapes while other threads run, which might change them. Returns their memory. */
+static int64_t *copy_shapes(call_frame *frame) {
+    size_t count = 0;
+    for (Py_ssize_t i = 0; i < frame->count; i++) count += 2 * (size_t)frame->arrays[i].rank;
+    int64_t *copies = PyMem_Calloc(count, sizeof *copies), *next = copies;
+    for (kerna_array *array = frame->arrays; copies && array < frame->arrays + frame->count; array++) {
+        if (array->pattern || !array->rank) continue;
+        array->shape = memcpy(next, array->shape, array->rank * sizeof *next);
+        if (array->strides)
+            array->strides = memcpy(next + array->rank, array->strides, array->rank * sizeof *next);
+        next += 2 * (size_t)array->rank;
+    }
+    if (!copies) PyErr_NoMemory();
+    return copies;
+}
+
+static kerna_status prepare_call(call_frame *frame) {
+    const kn_py_program *program = frame->program;
+    const kerna_array *outputs = frame->out ? frame->arrays + program->input_count : NULL;
+    return kerna_prepare(program->handle, frame->arrays, (size_t)program->input_count, outputs,
+                         (size_t)program->output_count, &frame->call);
+}
+
+/* A short program is planned within a tenth of a second, and its calls are quicker if they keep the GIL. */
+static bool prepare(call_frame *frame) {
+    enum { LONG_SOURCE = 50000 };
+    if (PyUnicode_GET_LENGTH(frame->program->source) < LONG_SOURCE) return succeeded(prepare_call(frame));
+    int64_t *shapes = copy_shapes(frame);
+    if (!shapes) return false;
+    absence away;
+    leave_python(&away);
+    kerna_status status = prepare_call(frame);
+    return_to_python(&away);
+    PyMem_Free(shapes);
+    return succeeded(status);
 }
 
 /* PyTorch's bfloat16 passes through NumPy as int16, so that it needs no ml_dtypes. */
@@ -251,22 +281,6 @@ static bool shares_indices(const call_frame *frame, const kerna_pattern *pattern
             return true;
     }
     return false;
-}
-
-/* The library looks at shapes while other threads run, which might change them. Returns their memory. */
-static int64_t *copy_shapes(call_frame *frame) {
-    size_t count = 0;
-    for (Py_ssize_t i = 0; i < frame->count; i++) count += 2 * (size_t)frame->arrays[i].rank;
-    int64_t *copies = PyMem_Calloc(count, sizeof *copies), *next = copies;
-    for (kerna_array *array = frame->arrays; copies && array < frame->arrays + frame->count; array++) {
-        if (array->pattern || !array->rank) continue;
-        array->shape = memcpy(next, array->shape, array->rank * sizeof *next);
-        if (array->strides)
-            array->strides = memcpy(next + array->rank, array->strides, array->rank * sizeof *next);
-        next += 2 * (size_t)array->rank;
-    }
-    if (!copies) PyErr_NoMemory();
-    return copies;
 }
 
 /* Turns what kerna_run has allocated into objects, and frees it if that fails. */

@@ -50,6 +50,7 @@ void kn_check(kerna_status status) {
 }
 
 static char *add_chunk(kn_arena *arena, size_t bytes) {
+    if (arena->poll) kn_check(arena->poll());
     struct kn_chunk *chunk = calloc(1, sizeof *chunk + bytes);
     if (!chunk) leave(kn_fail_memory(bytes));
     /* With small pages, faults and misses in the TLB would be most of a huge program's planning time. */
@@ -94,7 +95,7 @@ void *kn_arena_reserve(kn_arena *arena, void *items, size_t *capacity, size_t ne
 
 void kn_arena_free(kn_arena *arena) {
     struct kn_chunk *chunk = arena->chunks;
-    *arena = (kn_arena){0};
+    *arena = (kn_arena){.poll = arena->poll};
     while (chunk) {
         struct kn_chunk *previous = chunk->previous;
         free(chunk);

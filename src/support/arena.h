@@ -11,6 +11,8 @@ typedef struct kn_arena {
     struct kn_chunk *chunks;
     char *next, *end;
     size_t bytes; /* taken from the system */
+    /* If set, this is called before the arena grows, and its failure is raised. kn_arena_free keeps it. */
+    kerna_status (*poll)(void);
 } kn_arena;
 
 /* Runs `work` in the standard floating-point mode, and returns KERNA_OK or the status that it raised. Calls

@@ -30,10 +30,10 @@ static void return_stack(char *stack) {
     if (stack) munmap(stack, STACK_BYTES);
 }
 
-/* Calls function(argument) with the stack pointer at `top`. The frame pointer leads back, so debuggers and
- * profilers see one stack. swapcontext would do too, but for three system calls, which cost as much as
- * parsing a short program. */
-__attribute__((visibility("hidden"))) void kn_call_on_stack(void *argument, void (*function)(void *),
+/* Calls function(argument, the old stack pointer) with the stack pointer at `top`. The frame pointer leads
+ * back, so debuggers and profilers see one stack. swapcontext would do too, but for three system calls, which
+ * cost as much as parsing a short program. */
+__attribute__((visibility("hidden"))) void kn_call_on_stack(void *argument, void (*function)(void *, char *),
                                                             char *top);
 
 #if defined(__x86_64__)
@@ -44,7 +44,9 @@ __attribute__((visibility("hidden"))) void kn_call_on_stack(void *argument, void
     "mov %rsp, %rbp\n"                                                                                       \
     ".cfi_def_cfa_register %rbp\n"                                                                           \
     "mov %rdx, %rsp\n"                                                                                       \
-    "call *%rsi\n"                                                                                           \
+    "mov %rsi, %rax\n"                                                                                       \
+    "mov %rbp, %rsi\n"                                                                                       \
+    "call *%rax\n"                                                                                           \
     "leave\n"                                                                                                \
     ".cfi_def_cfa %rsp, 8\n"                                                                                 \
     "ret\n"
@@ -57,7 +59,9 @@ __attribute__((visibility("hidden"))) void kn_call_on_stack(void *argument, void
     "mov x29, sp\n"                                                                                          \
     ".cfi_def_cfa_register x29\n"                                                                            \
     "mov sp, x2\n"                                                                                           \
-    "blr x1\n"                                                                                               \
+    "mov x3, x1\n"                                                                                           \
+    "mov x1, x29\n"                                                                                          \
+    "blr x3\n"                                                                                               \
     "mov sp, x29\n"                                                                                          \
     "ldp x29, x30, [sp], 16\n"                                                                               \
     ".cfi_def_cfa sp, 0\n"                                                                                   \
@@ -94,7 +98,11 @@ typedef struct visit {
     kerna_status status;
     const void *callers_stack;
     size_t callers_bytes;
+    char *callers_top; /* the caller's stack is free below this */
 } visit;
+
+/* The visit that took this thread off its own stack, or NULL while it is there. */
+static _Thread_local const visit *departure;
 
 static void work_as_fiber(visit *v) {
     void *caller = kn_tsan_current_fiber(), *fiber = kn_tsan_create_fiber(0);
@@ -104,9 +112,10 @@ static void work_as_fiber(visit *v) {
     kn_tsan_destroy_fiber(fiber);
 }
 
-/* The first function on the large stack */
-static void arrive(void *argument) {
+/* The first function on the other stack */
+static void arrive(void *argument, char *callers_top) {
     visit *v = argument;
+    v->callers_top = callers_top;
     if (kn_asan_finish_switch) kn_asan_finish_switch(NULL, &v->callers_stack, &v->callers_bytes);
     if (kn_tsan_create_fiber)
         work_as_fiber(v);
@@ -115,16 +124,32 @@ static void arrive(void *argument) {
     if (kn_asan_start_switch) kn_asan_start_switch(NULL, v->callers_stack, v->callers_bytes);
 }
 
+static kerna_status switch_stack(visit *v, const visit *new_departure, const void *stack, size_t bytes,
+                                 char *top) {
+    const visit *old_departure = departure;
+    void *callers_frames = NULL;
+    departure = new_departure;
+    if (kn_asan_start_switch) kn_asan_start_switch(&callers_frames, stack, bytes);
+    kn_call_on_stack(v, arrive, top);
+    if (kn_asan_finish_switch) kn_asan_finish_switch(callers_frames, NULL, NULL);
+    departure = old_departure;
+    return v->status;
+}
+
 kerna_status kn_on_large_stack(kerna_status (*work)(void *), void *argument) {
     char *stack = take_stack();
     if (!stack) return kn_fail_memory(STACK_BYTES);
     visit v = {work, argument};
-    void *callers_frames = NULL;
-    if (kn_asan_start_switch) kn_asan_start_switch(&callers_frames, stack, STACK_BYTES);
-    kn_call_on_stack(&v, arrive, stack + STACK_BYTES);
-    if (kn_asan_finish_switch) kn_asan_finish_switch(callers_frames, NULL, NULL);
+    kerna_status status =
+        switch_stack(&v, departure ? departure : &v, stack, STACK_BYTES, stack + STACK_BYTES);
     return_stack(stack);
-    return v.status;
+    return status;
+}
+
+kerna_status kn_on_own_stack(kerna_status (*work)(void *), void *argument) {
+    if (!departure) return work(argument);
+    return switch_stack(&(visit){work, argument}, NULL, departure->callers_stack, departure->callers_bytes,
+                        departure->callers_top);
 }
 
 typedef struct attempt {

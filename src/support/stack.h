@@ -6,7 +6,10 @@
 #include "support/error.h"
 
 /* Returns what `work` returns, or KERNA_ERROR_MEMORY if there is no stack to be had. `work` must not raise
- * past this call. Nor may it call the host, whose runtime may expect the thread's own stack. */
+ * past this call. The host's runtime may expect the thread's own stack, so `work` calls the host only through
+ * kn_on_own_stack. */
 kerna_status kn_on_large_stack(kerna_status (*work)(void *), void *argument);
+/* Runs `work` back on the thread's own stack, from wherever it is called. */
+kerna_status kn_on_own_stack(kerna_status (*work)(void *), void *argument);
 /* kn_try on the large stack. */
 kerna_status kn_try_on_large_stack(void (*work)(void *), void *argument);

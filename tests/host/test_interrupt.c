@@ -129,6 +129,30 @@ START_TEST(compiling_stops_between_kernels) {
     kerna_context_free(context);
 }
 
+static bool is_on_the_threads_own_stack(void *unused) {
+    (void)unused;
+    pthread_attr_t attributes;
+    void *stack = NULL;
+    size_t bytes = 0;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &stack, &bytes);
+    pthread_attr_destroy(&attributes);
+    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack < bytes;
+}
+
+START_TEST(planning_stops_and_asks_on_the_threads_own_stack) {
+    kerna_context *context = context_with(NULL);
+    kerna_program *program = NULL;
+    kerna_call *call = NULL;
+    assert_ok(parse_chain(context, 0, &program));
+    kerna_set_interrupt((kerna_interrupt){is_on_the_threads_own_stack});
+    ck_assert_int_eq(kerna_prepare(program, chain_inputs, 2, NULL, 1, &call), KERNA_ERROR_INTERRUPTED);
+    kerna_set_interrupt((kerna_interrupt){0});
+    ck_assert(program_runs_chain(program, 0));
+    kerna_program_free(program);
+    kerna_context_free(context);
+}
+
 START_TEST(the_bundler_stops_and_can_go_on) {
     kerna_context *context = context_with(OPTIONS(.threads = 1));
     kerna_program *program = NULL;
@@ -159,6 +183,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, an_executors_threads_ask_too);
     tcase_add_test(tests, the_caller_asks_after_its_own_tasks_are_done);
     tcase_add_test(tests, compiling_stops_between_kernels);
+    tcase_add_test(tests, planning_stops_and_asks_on_the_threads_own_stack);
     tcase_add_test(tests, the_bundler_stops_and_can_go_on);
     return test_suite_of("interrupt", tests);
 }

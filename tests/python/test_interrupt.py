@@ -65,6 +65,15 @@ def test_sparse_work_stops():
     assert program(matrix, np.ones((1000, 2), np.float32)) == 2000
 
 
+def test_planning_a_long_program_stops():
+    context = kerna.Context()
+    program = context.compile("x = a\n" + "x = sin(x) - mean(x)\n" * 100000 + "x")
+    a = np.ones(1000)
+    with signals(raise_at(1, before=lambda: kerna.compile("-a").dump(a))), pytest.raises(KeyboardInterrupt):
+        program(a)
+    assert context.stats()["plans"] == 0
+
+
 def test_a_handler_may_call_kerna():
     program = kerna.Context(threads=3).compile("sum(a)")
     sums = []

@@ -46,9 +46,10 @@ typedef enum kerna_status {
 /* The message of this thread's latest failure. Valid until the thread's next one. */
 KERNA_API const char *kerna_last_error(void);
 
-/* A host's way to stop long work. `is_requested` is called about ten times a second while a long call runs or
- * compiles: on the thread that made the call, and with an executor on each thread that runs a piece. When it
- * returns true, the call soon fails with KERNA_ERROR_INTERRUPTED, and leaves its outputs partly written. */
+/* A host's way to stop long work. `is_requested` is called up to ten times a second while a call plans, runs
+ * or compiles: on the thread that made the call, and with an executor on each thread that runs a piece. When
+ * it returns true, the call soon fails with KERNA_ERROR_INTERRUPTED, and leaves its outputs partly written.
+ */
 typedef struct kerna_interrupt {
     bool (*is_requested)(void *user);
     void *user;
