@@ -82,11 +82,13 @@ static kn_value float64_power(kn_ir *ir, kn_value x, kn_value y) {
 /* The exponents for which lowering, if it sees them as literals, writes plain arithmetic instead. */
 static const double plain_exponents[] = {-1, 0.5, 1, 2, 3, 4};
 
+/* Whether y is a root of the polynomial that has those roots. On AVX-512, a comparison with each is slower.
+ */
 static kn_value is_plain_exponent(kn_ir *ir, kn_value y) {
-    kn_value is_plain = kn_real_is(ir, y, LLVMRealOEQ, plain_exponents[0]);
+    kn_value product = kn_plus(ir, y, -plain_exponents[0]);
     for (size_t i = 1; i < KN_COUNT(plain_exponents); i++)
-        is_plain = kn_or(ir, is_plain, kn_real_is(ir, y, LLVMRealOEQ, plain_exponents[i]));
-    return is_plain;
+        product = kn_mul(ir, product, kn_plus(ir, y, -plain_exponents[i]));
+    return kn_real_is(ir, product, LLVMRealOEQ, 0);
 }
 
 /* The same arithmetic, so that it does not matter how an exponent arrives. */
