@@ -225,3 +225,10 @@ def test_a_manifest_that_cannot_be_written_is_an_error():
         kerna.Context(record="absent/r.jsonl")
     result = launch("run", "a + 1", "a=int8[3]", env={**os.environ, "KERNA_RECORD": "/dev/full"})
     assert (result.returncode, b"No space left" in result.stderr) == (1, True)
+
+
+def test_a_file_with_an_endless_line_is_not_recorded_to():
+    with open("calls.jsonl", "wb") as file:
+        file.truncate(2**32)
+    with pytest.raises(ValueError, match=r"calls\.jsonl: a line passes the limit of 256 MiB"):
+        kerna.Context(record="calls.jsonl").evaluate("a + 1", 1)

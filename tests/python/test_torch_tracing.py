@@ -1,6 +1,5 @@
 """PyTorch's tensors without storage, its tracers and its compiler. Skipped if it is missing."""
 
-import numpy as np
 import pytest
 
 import kerna
@@ -65,6 +64,7 @@ WITHOUT_STORAGE = {
     "fake slice": lambda: fake()[1:],
     "empty fake": lambda: fake()[:0],
     "meta": lambda: torch.ones(8, device="meta")[1:],
+    "uninitialized": torch.nn.parameter.UninitializedBuffer,
     "wrapper": lambda: Wrapper(0),
     "wrapper slice": lambda: Wrapper(2),
     "functional": lambda: torch._to_functional_tensor(torch.ones(8)[1:]),
@@ -80,7 +80,7 @@ WITHOUT_STORAGE = {
 @pytest.mark.parametrize("kind", WITHOUT_STORAGE)
 def test_a_tensor_without_storage_is_refused(kind):
     tensor = WITHOUT_STORAGE[kind]()
-    for call in (PROGRAM, JITTED, lambda out: PROGRAM(np.ones(out.shape, np.float32), out=out)):
+    for call in (PROGRAM, JITTED, lambda a: PROGRAM([[a]]), lambda out: PROGRAM(1.0, out=out)):
         with pytest.raises(TypeError, match="storage"):
             call(tensor)
 

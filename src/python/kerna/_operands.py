@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kerna import _dynamo
 from kerna._sparse import Parts, input_parts, is_sparse, output_parts
-from kerna._tensors import borrow, borrow_torch, is_torch, is_watched, refuse_proxy, refuse_tracing
+from kerna._tensors import borrow, borrow_torch, is_torch, refuse_proxy
 from kerna._trees import MOST_AXES, NUMBERS, refuse_huge, starts_deep
 
 if TYPE_CHECKING:
@@ -21,16 +21,17 @@ if TYPE_CHECKING:
 DICT_ADVICE = "pass a dict of inputs as **inputs, or to evaluate as local_dict="
 
 
-def _holds(items: list[Any] | tuple[Any, ...], wanted: type) -> bool:
-    level = [items]
+def _find(items: list[Any] | tuple[Any, ...], wanted: type) -> list[Any]:
+    """Return the objects of this class in a nested list."""
+    found, level = [], [items]
     for _ in range(MOST_AXES):
         kinds = set(map(type, itertools.chain.from_iterable(level)))
         if any(issubclass(kind, wanted) for kind in kinds):
-            return True
+            found += [x for row in level for x in row if isinstance(x, wanted)]
         if kinds.isdisjoint((list, tuple)):
             break
         level = list({id(x): x for row in level for x in row if type(x) in (list, tuple)}.values())
-    return False
+    return found
 
 
 def refuse_masked(value: object, name: str) -> None:
@@ -38,7 +39,7 @@ def refuse_masked(value: object, name: str) -> None:
     masked = sys.modules.get("numpy.ma")
     if masked and isinstance(value, masked.MaskedArray):
         raise TypeError(f"{name!r} is a masked array, whose mask Kerna would ignore; use .filled() or .data")
-    if masked and isinstance(value, list | tuple) and _holds(value, masked.MaskedArray):
+    if masked and isinstance(value, list | tuple) and _find(value, masked.MaskedArray):
         raise TypeError(
             f"{name!r} holds a masked array, whose mask Kerna would ignore; use .filled() or .data"
         )
@@ -47,9 +48,9 @@ def refuse_masked(value: object, name: str) -> None:
 def _check_nested(items: list[Any] | tuple[Any, ...], name: str) -> None:
     if starts_deep(items):
         refuse_huge(items, repr(name))
-    torch: Any = sys.modules.get("torch")
-    if hasattr(torch, "Tensor") and is_watched(torch) and _holds(items, torch.Tensor):
-        refuse_tracing(torch, name)
+    if tensor_class := getattr(sys.modules.get("torch"), "Tensor", None):
+        for tensor in _find(items, tensor_class):  # NumPy would read them unchecked.
+            borrow_torch(tensor, name, to_write=False)
 
 
 def as_output(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":

@@ -1,5 +1,6 @@
 """Other libraries' tensors, which come in through DLPack, and PyTorch's, which also go out."""
 
+import operator
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -59,17 +60,7 @@ def _traced_error(what: str, tracer: str) -> TypeError:
     )
 
 
-def _probes(torch: Any) -> tuple[Any, Any, Any]:
-    """Return quick ways to ask whether anything on this thread sees PyTorch's operations, as tracers do."""
-    return torch._C._is_tracing, torch._C._len_torch_function_stack, torch._C._len_torch_dispatch_stack
-
-
-def is_watched(torch: Any) -> Any:
-    is_tracing, function_modes, dispatch_modes = _probes(torch)
-    return is_tracing() or function_modes() or dispatch_modes()
-
-
-def refuse_tracing(torch: Any, name: str) -> None:
+def _refuse_tracing(torch: Any, name: str) -> None:
     if torch.jit.is_tracing():
         raise _traced_error(repr(name), "torch.jit.trace")
     proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
@@ -94,10 +85,12 @@ def _storage_error(torch: Any, tensor: Any, name: str) -> TypeError:
 
 def borrow_torch(tensor: Any, name: str, *, to_write: bool) -> "Tensor":
     torch = sys.modules["torch"]
+    # Quick ways to ask whether anything on this thread sees PyTorch's operations, as tracers do.
+    probes = torch._C._is_tracing, torch._C._len_torch_function_stack, torch._C._len_torch_dispatch_stack
     if not SHORTCUT:
-        SHORTCUT[:] = torch.Tensor, torch.utils.dlpack.to_dlpack, torch.autograd.forward_ad, *_probes(torch)
-    if is_watched(torch):
-        refuse_tracing(torch, name)
+        SHORTCUT[:] = torch.Tensor, torch.utils.dlpack.to_dlpack, torch.autograd.forward_ad, *probes
+    if any(map(operator.call, probes)):
+        _refuse_tracing(torch, name)
     if not tensor.is_cpu:
         advice = "it has no storage" if tensor.is_meta else "use .cpu()"
         raise TypeError(f"{name!r} is on the device {tensor.device}, and Kerna runs on the CPU; {advice}")
@@ -111,7 +104,7 @@ def borrow_torch(tensor: Any, name: str, *, to_write: bool) -> "Tensor":
         storage = tensor.untyped_storage()
         is_real = type(tensor) is torch.Tensor or storage.device.type == "cpu"
         address = is_real and storage.data_ptr()
-    except RuntimeError:
+    except (RuntimeError, ValueError):
         raise _storage_error(torch, tensor, name) from None
     if not address and (not is_real or tensor.numel()):
         raise _storage_error(torch, tensor, name)
