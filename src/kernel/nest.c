@@ -16,7 +16,8 @@ typedef enum pass { PASS_OUTER, PASS_CLEAR, PASS_TOTAL, PASS_STORE, PASS_BLOCK }
 typedef struct cursor {
     kn_body *body;
     pass pass;
-    int loop; /* the next to open */
+    int loop;       /* the next to open */
+    bool is_polled; /* the loops inside need no poll */
     kn_place place;
     range ranges[KN_MAX_RANK];
 } cursor;
@@ -58,19 +59,24 @@ static open_loop *open_from(const cursor *at, kn_ref from, kn_ref to, int step, 
     return loop;
 }
 
-/* Writes the loop's inside and closes it. `ordinal` counts its points or streams. */
-static void fill(const cursor *at, open_loop *loop, kn_ref ordinal) {
+static void close_loop(const cursor *at, const open_loop *loop) {
     kn_writer *w = at->body->w;
-    kn_ref stride = kn_quantity_value(w, at->body->stage->slot_strides[at->loop]);
-    loop->inside.place.slot = kn_plus(w, at->place.slot, kn_times(w, ordinal, stride));
-    if (w->polls) kn_write_poll(w, at->body->stage, at->loop);
-    descend(&loop->inside);
     kn_close_loop(w);
     for (size_t i = 0; i < state_count(at); i++) {
         kn_ref *parts = at->body->states[i].parts;
         for (int k = 0; k < 2 && parts[k]; k++)
             parts[k] = kn_carry_out(w, loop->carries[i].parts[k], parts[k]);
     }
+}
+
+/* Writes the loop's inside and closes it. `ordinal` counts its points or streams. */
+static void fill(const cursor *at, open_loop *loop, kn_ref ordinal) {
+    kn_writer *w = at->body->w;
+    kn_ref stride = kn_quantity_value(w, at->body->stage->slot_strides[at->loop]);
+    loop->inside.place.slot = kn_plus(w, at->place.slot, kn_times(w, ordinal, stride));
+    if (w->polls && !at->is_polled) kn_write_poll(w, kn_runs_per_poll(at->body->stage, at->loop));
+    descend(&loop->inside);
+    close_loop(at, loop);
 }
 
 static kn_ref round_down(kn_writer *w, kn_ref value, int multiple) {
@@ -132,6 +138,34 @@ static void write_overrun(const cursor *at) {
                            round_down(w, kn_plus(w, covered, kn_integer(w, loop->size - 1)), loop->size)));
 }
 
+/* The iterations of a POINTS loop before its tail */
+static void write_whole(const cursor *at, kn_ref from, kn_ref to, bool runs) {
+    kn_writer *w = at->body->w;
+    const kn_loop *loop = loop_at(at);
+    open_loop *whole = open_from(at, from, to, loop->size, runs);
+    kn_ref first = whole->variable;
+    if (loop->tail == KN_TAIL_OVERLAP)
+        first = kn_lesser(w, first, kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size)));
+    whole->inside.place.points.first[loop->axis] = first;
+    if (at->body->stage->pointers != KN_NONE && loop->axis == 0) narrow_to_row(&whole->inside, first);
+    fill(at, whole, kn_minus(w, whole->variable, at->ranges[loop->axis].low));
+}
+
+/* The same in strips that poll once each, since a poll in the innermost loop would slow it. */
+static void write_strips(const cursor *at, kn_ref end, bool runs) {
+    enum { STRIP_RUNS = 64 };
+    kn_writer *w = at->body->w;
+    const kn_loop *loop = loop_at(at);
+    int points = STRIP_RUNS * loop->size;
+    open_loop *strips = open_from(at, at->ranges[loop->axis].low, end, points, runs);
+    kn_write_poll(w, STRIP_RUNS);
+    strips->inside.loop = at->loop;
+    strips->inside.is_polled = true;
+    kn_ref strip_end = kn_lesser(w, kn_plus(w, strips->variable, kn_integer(w, points)), end);
+    write_whole(&strips->inside, strips->variable, strip_end, true);
+    close_loop(at, strips);
+}
+
 static void write_points(const cursor *at) {
     kn_writer *w = at->body->w;
     const kn_loop *loop = loop_at(at);
@@ -145,13 +179,11 @@ static void write_points(const cursor *at) {
     kn_ref origin = has_rows ? range.low : kn_integer(w, 0);
     kn_ref end = has_tail ? kn_plus(w, origin, round_down(w, kn_minus(w, range.high, origin), loop->size))
                           : range.high;
-    open_loop *whole = open_from(at, range.low, end, loop->size, !has_tail);
-    kn_ref first = whole->variable;
-    if (loop->tail == KN_TAIL_OVERLAP)
-        first = kn_lesser(w, first, kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size)));
-    whole->inside.place.points.first[loop->axis] = first;
-    if (has_rows && loop->axis == 0) narrow_to_row(&whole->inside, first);
-    fill(at, whole, kn_minus(w, whole->variable, range.low));
+    if (w->polls && at->loop == at->body->stage->schedule.loop_count - 1 &&
+        kn_runs_per_poll(at->body->stage, at->loop))
+        write_strips(at, end, !has_tail);
+    else
+        write_whole(at, range.low, end, !has_tail);
     if (has_tail) write_tail(at, end);
 }
 

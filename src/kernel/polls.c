@@ -22,10 +22,14 @@ static int64_t most_runs(const kn_stage_form *stage, int first) {
     return runs;
 }
 
-void kn_write_poll(kn_writer *w, const kn_stage_form *stage, int loop) {
+int64_t kn_runs_per_poll(const kn_stage_form *stage, int loop) {
+    if (most_runs(stage, loop) <= FEW_RUNS) return 0;
     int64_t runs_inside = most_runs(stage, loop + 1);
-    bool is_polled_inside = runs_inside > FEW_RUNS;
-    /* Where the loops inside may be empty, their poll may never be reached. */
-    if (most_runs(stage, loop) > FEW_RUNS && (!is_polled_inside || stage->may_be_empty))
-        kn_effect(w, (kn_node){KN_NODE_POLL, .lanes = 1, .number = is_polled_inside ? 1 : runs_inside});
+    if (runs_inside <= FEW_RUNS) return runs_inside;
+    /* A loop inside polls. If it may be empty, that poll may never be reached. */
+    return stage->may_be_empty ? 1 : 0;
+}
+
+void kn_write_poll(kn_writer *w, int64_t runs) {
+    if (runs) kn_effect(w, (kn_node){KN_NODE_POLL, .lanes = 1, .number = runs});
 }

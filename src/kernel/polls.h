@@ -3,5 +3,7 @@
 
 #include "kernel/writer.h"
 
-/* At the start of the body of one of the stage's loops: writes a poll, if this loop needs one. */
-void kn_write_poll(kn_writer *w, const kn_stage_form *stage, int loop);
+/* How many runs of the stage's body a poll in this loop stands for, or 0 if the loop needs no poll. */
+int64_t kn_runs_per_poll(const kn_stage_form *stage, int loop);
+/* Writes nothing for 0 runs. */
+void kn_write_poll(kn_writer *w, int64_t runs);
