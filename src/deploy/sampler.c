@@ -104,6 +104,7 @@ static int64_t draw_entries(kn_sampler *s, const kn_recipe *recipe, const kn_pat
     switch (recipe->kind) {
     case KN_RECIPE_UNION: return KN_MAX(KN_MAX(first, second), first && second ? any : 0);
     case KN_RECIPE_INTERSECTION: return KN_MIN(KN_MIN(first, second), any);
+    case KN_RECIPE_MASK: return second ? KN_MIN(first, any) : 0;
     case KN_RECIPE_BROADCAST: return first && recipe->rows && recipe->columns ? ORDINARY : 0;
     default: return first;
     }

@@ -88,10 +88,11 @@ static void add_array(kn_lowerer *lowerer, subscript *s, int axis, const kn_tens
     s->axes[s->array_count++] = axis;
 }
 
-/* A sparse matrix has no views of a part, so that is picked. */
+/* A sparse matrix has no views of a part, so that is picked. The same keeps exp(s)[1:] at its entries. */
 static void add_range(kn_lowerer *lowerer, subscript *s, int axis, int64_t start, int64_t step,
                       int64_t extent, bool keeps_axis) {
-    if (kn_is_sparse(lowerer, s->x) && (extent != s->x->shape[axis] || step != 1)) {
+    const kn_sparsity *sparsity = kn_sparsity_of(lowerer, s->x);
+    if (sparsity->support && sparsity->is_known && (extent != s->x->shape[axis] || step != 1)) {
         kn_window along = {0};
         for (int i = 0; i < s->x->rank; i++)
             kn_window_add(lowerer, &along, i == axis ? extent : 1, 0, i == axis);

@@ -5,6 +5,7 @@ typedef struct derivation {
     kn_recipe_kind kind;
     const kn_pattern *first, *second;
     kn_pattern made;
+    bool is_turned;
     int64_t *starts;  /* for each row: at first its length, one place further on */
     uint8_t *moves;   /* of a merge: which sides each step takes an entry from */
     void *indices;    /* NULL while counting */
@@ -68,11 +69,30 @@ static int64_t broadcast_row(const derivation *d, int64_t row, int64_t at) {
     return at + count;
 }
 
+static bool mask_has(const kn_pattern *mask, int64_t row, int64_t column) {
+    if (mask->rows == 1) row = 0;
+    if (mask->columns == 1) column = 0;
+    int64_t end = kn_row_start(mask, row + 1);
+    int64_t entry = kn_seek_column(mask->indices, mask->is_wide, kn_row_start(mask, row), end, column);
+    return entry < end && kn_column_of(mask, entry) == column;
+}
+
+static int64_t mask_row(const derivation *d, int64_t row, int64_t at) {
+    for (int64_t entry = kn_row_start(d->first, row); entry < kn_row_start(d->first, row + 1); entry++) {
+        int64_t column = kn_column_of(d->first, entry);
+        if (d->is_turned ? mask_has(d->second, column, row) : mask_has(d->second, row, column))
+            put(d, d->made.is_wide, at++, column, entry, -1);
+    }
+    return at;
+}
+
 static void make_rows(void *job, int thread, int64_t begin, int64_t end) {
     const derivation *d = job;
     for (int64_t row = begin; row < end; row++) {
-        int64_t stop = (d->kind == KN_RECIPE_BROADCAST ? broadcast_row
-                                                       : merge_row)(d, row, d->indices ? d->starts[row] : 0);
+        int64_t at = d->indices ? d->starts[row] : 0;
+        int64_t stop = d->kind == KN_RECIPE_BROADCAST ? broadcast_row(d, row, at)
+                       : d->kind == KN_RECIPE_MASK    ? mask_row(d, row, at)
+                                                      : merge_row(d, row, at);
         if (!d->indices) d->starts[row + 1] = stop;
     }
     (void)thread;
@@ -122,8 +142,11 @@ static int64_t most_entries(const kn_recipe *recipe, const kn_pattern *first, co
 
 kn_pattern kn_derive_pattern(kn_workshop *shop, const kn_recipe *recipe, const kn_pattern *first,
                              const kn_pattern *second, const void **tables) {
-    derivation d = {
-        recipe->kind, first, second, {recipe->rows, recipe->columns, most_entries(recipe, first, second)}};
+    derivation d = {recipe->kind,
+                    first,
+                    second,
+                    {recipe->rows, recipe->columns, most_entries(recipe, first, second)},
+                    recipe->is_turned};
     d.made.is_wide = first->is_wide || second->is_wide || KN_MAX(d.made.entries, recipe->columns) > INT32_MAX;
     if (!first->pointers || !second->pointers) return d.made;
     d.starts = kn_workshop_take(shop, recipe->rows + 1, sizeof *d.starts);

@@ -43,10 +43,11 @@ static descent step_down(const kn_recipe *recipe, descent from, int side) {
 /* The side that leads on to the goal, or -1. An intersection says nothing of the entries that it lacks. */
 static int side_towards(const kn_rewriter *r, descent from, descent goal) {
     const kn_recipe *recipe = kn_recipe_at(r->lowerer, from.pattern);
-    if (!kn_is_derived(recipe) || recipe->kind == KN_RECIPE_BROADCAST ||
-        (recipe->kind == KN_RECIPE_INTERSECTION && !from.has_all))
+    bool drops_entries = recipe->kind == KN_RECIPE_INTERSECTION || recipe->kind == KN_RECIPE_MASK;
+    if (!kn_is_derived(recipe) || recipe->kind == KN_RECIPE_BROADCAST || (drops_entries && !from.has_all))
         return -1;
-    for (int side = recipe->kind != KN_RECIPE_TRANSPOSE; side >= 0; side--) {
+    bool traces_second = recipe->kind == KN_RECIPE_UNION || recipe->kind == KN_RECIPE_INTERSECTION;
+    for (int side = traces_second; side >= 0; side--) {
         descent next = step_down(recipe, from, side);
         if ((next.pattern == goal.pattern && next.is_transposed == goal.is_transposed) ||
             side_towards(r, next, goal) >= 0)

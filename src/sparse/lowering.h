@@ -14,7 +14,9 @@ typedef enum kn_recipe_kind {
     KN_RECIPE_TRANSPOSE, /* these are made from the earlier patterns `first` and `second` */
     KN_RECIPE_BROADCAST,
     KN_RECIPE_UNION,
-    KN_RECIPE_INTERSECTION
+    KN_RECIPE_INTERSECTION,
+    /* The entries of `first` at which `second`, a single row or column that is broadcast, has one too */
+    KN_RECIPE_MASK
 } kn_recipe_kind;
 
 /* Evenly spaced rows or columns. A step of 0 means that they are listed instead. */
@@ -27,6 +29,7 @@ typedef struct kn_recipe {
     size_t first, second;
     int64_t rows, columns;
     kn_slice slice;       /* of picked rows or columns */
+    bool is_turned;       /* the rows of a mask's `second` run along the columns of its `first` */
     bool needs_canonical; /* some result would be wrong with duplicates, or with columns out of order */
     bool needs_origins[2];
     bool is_visited;    /* by a kernel or a merge, and not only picked from */

@@ -12,10 +12,7 @@ static bool has_no_broadcast(const kn_rewriter *r, const kn_tensor *matrix, cons
     if (support->kind != KN_RECIPE_INPUT)
         return has_no_broadcast(r, matrix, support->sides[0]) &&
                has_no_broadcast(r, matrix, support->sides[1]);
-    const kn_recipe *recipe = kn_recipe_at(r->lowerer, support->pattern);
-    return support->axes[0] != KN_NO_AXIS && support->axes[1] != KN_NO_AXIS &&
-           recipe->rows == matrix->shape[support->axes[0]] &&
-           recipe->columns == matrix->shape[support->axes[1]];
+    return !kn_is_broadcast(r->lowerer, matrix, support);
 }
 
 /* One pattern that includes a dense result's support, merged from several if need be. Or NULL. */

@@ -16,6 +16,8 @@ const kn_tensor *kn_select_lines(kn_lowerer *lowerer, const kn_tensor *matrix, i
  * rewritten. */
 const kn_tensor *kn_stored_matrix(kn_lowerer *lowerer, const kn_tensor *matrix);
 size_t kn_input_pattern(kn_lowerer *lowerer, size_t input);
+/* Whether a support is a single pattern that the matrix repeats along an axis. */
+bool kn_is_broadcast(const kn_lowerer *lowerer, const kn_tensor *matrix, const kn_support *support);
 /* The pattern that holds a matrix's support, with its rows along `row_axis`. */
 size_t kn_result_pattern(kn_lowerer *lowerer, const kn_tensor *matrix, const kn_support *support,
                          int row_axis);

@@ -203,6 +203,21 @@ static const kn_tensor *reduce_all(const reducer *d, total t, const kn_tensor *r
     return kn_tensor_cast(r->lowerer, kn_compute(r, KN_OP_WHERE, is_full, stored, joined), t.dtype);
 }
 
+/* Absent elements that differ along one of a pattern's axes, as in sum(s - row), are still alike along the
+ * other. So that is reduced first. */
+static const kn_tensor *reduce_in_two_steps(const reducer *d, total t, const kn_tensor *rest,
+                                            uint64_t varying) {
+    kn_lowerer *lowerer = d->r->lowerer;
+    total first = {t.reduction, partial_dtype(t), t.axes & ~varying};
+    int64_t *shape = KN_COPY(d->r->arena, d->x->shape, d->x->rank);
+    for (int axis = 0; axis < d->x->rank; axis++) {
+        if (first.axes & kn_axis_bit(axis)) shape[axis] = 1;
+    }
+    const kn_tensor *lines = kn_tensor_broadcast(lowerer, reduce_all(d, first, rest), shape, d->x->rank);
+    return kn_tensor_cast(lowerer, kn_tensor_reduce(lowerer, t.reduction, first.dtype, lines, varying),
+                          t.dtype);
+}
+
 /* Where along an axis of the pattern the first absent entry is, or the axis's extent. If only the first gap
  * of all matters, the columns that come after it may be left out. */
 static const kn_tensor *first_gap(const reducer *d, int axis, bool only_first) {
@@ -315,10 +330,13 @@ const kn_tensor *kn_reduce_entries(kn_rewriter *r, const kn_tensor *reduce) {
     if (!list_pieces(&d, leaves) || !(t.axes & d.pattern_axes)) return NULL;
     bool finds = t.reduction == KN_REDUCE_ARGMIN || t.reduction == KN_REDUCE_ARGMAX;
     const kn_tensor *rest = kn_see(r, x, kn_in_place(r, x, KN_FRAME_ABSENT));
-    if (long_axes(rest) & t.axes & d.pattern_axes ||
-        (finds && (d.piece_count > 1 || t.axes & ~d.pattern_axes)))
+    uint64_t varying = long_axes(rest) & t.axes & d.pattern_axes;
+    bool multiplies = t.reduction == KN_REDUCE_PROD || t.reduction == KN_REDUCE_SCALED_PROD;
+    bool can_take_two_steps = !finds && !multiplies && varying != (t.axes & d.pattern_axes);
+    if ((varying && !can_take_two_steps) || (finds && (d.piece_count > 1 || t.axes & ~d.pattern_axes)))
         return NULL;
     enter_pieces(&d, leaves, t.reduction != KN_REDUCE_SUM || !sparsity.is_linear);
+    if (varying) return reduce_in_two_steps(&d, t, rest, varying);
     const kn_tensor *result = (finds ? find_position : reduce_all)(&d, t, rest);
     return kn_tensor_broadcast(r->lowerer, result, reduce->shape, reduce->rank);
 }

@@ -64,6 +64,34 @@ static void check_bad_pattern(kerna_pattern pattern, const char *message) {
     assert_fails(try_evaluate("s * 2", LIST(MATRIX(values, &pattern, 2, 3))), KERNA_ERROR_VALUE, message);
 }
 
+/* Five picks in a row take two sections. */
+START_TEST(a_bound_call_may_have_sections) {
+    kerna_program *program =
+        parsed("t = (v * s)[::-1][::-1][::-1][::-1][::-1]; sum(t, axis=1), t, s * sum(t)");
+    float sums[2];
+    kerna_array inputs[] = {WEAK(&(double){2}, KERNA_FLOAT64), MATRIX(values, &csr, 2, 3)}, picked = {0},
+                scaled = {0};
+    kerna_call *call = NULL;
+    char *plan = NULL;
+    assert_ok(kerna_bind(program, inputs, 2, NULL, 3, &call));
+    assert_ok(kerna_dump(call, KERNA_STAGE_PLAN, &plan));
+    ck_assert_ptr_nonnull(strstr(plan, "section 2 of 2"));
+    ck_assert_int_eq(kerna_call_output(call, 1)->pattern->count, 3);
+    assert_ok(kerna_call_run(call, (const void *[]){inputs[0].data, &inputs[1]},
+                             (void *[]){sums, &picked, &scaled}, NULL, 0));
+    ck_assert(sums[0] == 6 && sums[1] == 6);
+    const float *flipped = picked.data, *products = scaled.data;
+    ck_assert(flipped[0] == 6 && flipped[1] == 2 && flipped[2] == 4);
+    ck_assert_int_eq(((const int32_t *)picked.pattern->pointers)[1], 1);
+    ck_assert_uint_eq(picked.pattern->source, 1);
+    ck_assert(products[0] == 12 && products[1] == 24 && products[2] == 36);
+    ck_assert_ptr_eq(scaled.pattern->indices, indices);
+    kerna_array_free(&picked);
+    kerna_array_free(&scaled);
+    kerna_text_free(plan);
+    kerna_call_free(call);
+}
+
 START_TEST(bad_descriptions_are_refused) {
     check_bad_pattern((kerna_pattern){0, KERNA_INT32, 3, pointers, indices}, "format");
     check_bad_pattern((kerna_pattern){KERNA_CSR, KERNA_INT16, 3, pointers, indices}, "int32 or int64");
@@ -147,6 +175,7 @@ Suite *test_suite(void) {
     tcase_add_test(calls, a_result_may_ask_for_its_own_indices);
     tcase_add_test(calls, csc_is_the_transpose);
     tcase_add_test(calls, a_bound_call_takes_new_patterns);
+    tcase_add_test(calls, a_bound_call_may_have_sections);
     tcase_add_test(calls, bad_descriptions_are_refused);
     tcase_add_loop_test(add_case(suite, "guards"), malformed_patterns_touch_nothing_outside, 0,
                         8 * (int)COUNT_OF(programs));

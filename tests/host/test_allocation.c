@@ -121,6 +121,23 @@ static void sparse_results(void) {
     kerna_program_free(program);
 }
 
+/* The fifth pick in a row starts a new section. */
+static void sparse_sections(void) {
+    kerna_program *program = new_program(cached, "sum(s[::-1][::-1][::-1][::-1][:1], axis=1)");
+    kerna_array result = {0};
+    kerna_call *call = NULL;
+    char *plan = NULL;
+    PERSIST(kerna_prepare(program, &small_matrix, 1, NULL, 1, &call));
+    PERSIST(kerna_dump(call, KERNA_STAGE_PLAN, &plan));
+    ck_assert_ptr_nonnull(strstr(plan, "section 2 of 2"));
+    PERSIST(kerna_run(program, &small_matrix, 1, &result, 1));
+    assert_values(&result, KERNA_FLOAT32, float, 3);
+    kerna_array_free(&result);
+    kerna_text_free(plan);
+    kerna_call_free(call);
+    kerna_program_free(program);
+}
+
 /* So many that a run's bookkeeping leaves the stack. The output overlaps them otherwise than when bound. */
 static void many_operands(void) {
     enum { COUNT = 300 };
@@ -322,10 +339,10 @@ static void sparse_bundle(void) {
 }
 
 /* The slowest is last, and is told only with one failure. */
-static void (*const stories[])(void) = {dense_run,       gather_run,      large_buffers,     sparse_run,
-                                        sparse_results,  many_operands,   builder,           dumps,
-                                        cold_disk_cache, warm_disk_cache, recording,         dense_bundle,
-                                        sparse_bundle,   sparse_bundler,  bundler_finishing, bundler_adding};
+static void (*const stories[])(void) = {
+    dense_run,     gather_run,    large_buffers,  sparse_run,        sparse_results,  sparse_sections,
+    many_operands, builder,       dumps,          cold_disk_cache,   warm_disk_cache, recording,
+    dense_bundle,  sparse_bundle, sparse_bundler, bundler_finishing, bundler_adding};
 
 static void tell_in_a_folder(int story, bool keeps_refusing) {
     path folder = make_folder();

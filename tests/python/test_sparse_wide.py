@@ -46,3 +46,24 @@ def test_positions(evaluate):
     assert evaluate("argmax(s.T)", s) == 2 * WIDE - 1
     assert evaluate("argmin(s.T)", s) == 1
     assert evaluate("argmin(s.T)", wide_matrix([], [], [0, 0, 0])) == 0
+
+
+def test_slices_of_a_value_that_is_known_where_entries_are_absent(evaluate):
+    s = wide_matrix([1, 2, 3, 4, 5], COLUMNS, [0, 1, 5])
+    assert evaluate("sum((s + 1)[:, 1:], axis=1)", s).tolist() == [WIDE - 1, WIDE + 13]
+    assert evaluate("argmax(exp(s)[1:])", s) == WIDE - 1
+
+
+def test_a_total_whose_absent_elements_differ_by_row(evaluate):
+    s = wide_matrix([1, 2, 3, 4, 5], COLUMNS, [0, 1, 5])
+    assert evaluate("sum(s - v), min(s - v)", s, np.array([[1.0], [2.0]])) == (15 - 3 * WIDE, -2)
+
+
+@pytest.mark.parametrize("kind", [sp.csr_array, sp.csc_array])
+def test_a_sparse_column_is_not_spread_out(kind, evaluate):
+    s = wide_matrix([1, 2, 3, 4, 5], COLUMNS, [0, 1, 5])
+    row = wide_matrix([10, 20], [0, 6], [0, 2])
+    result = evaluate("c * s", sp.csr_array([[0.0], [2.0]]), s)
+    assert (result.indices.tolist(), result.data.tolist()) == (COLUMNS[1:], [4, 6, 8, 10])
+    result = evaluate("s * row * c", s, row, kind([[0.0], [2.0]]))
+    assert (result.indptr.tolist(), result.indices.tolist(), result.data.tolist()) == ([0, 0, 1], [6], [120])
