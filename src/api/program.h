@@ -9,6 +9,7 @@ struct kerna_program {
     kn_graph *graph;
     size_t input_count, output_count;
     bool is_section;      /* see sections.h */
+    bool stores_outputs;  /* it is a section, and not the last */
     size_t stored_inputs; /* in a section: its last inputs, which other sections make and results outlive */
     kn_recent recent;
 };

@@ -180,6 +180,7 @@ static void add_section(divider *d, const excerpt *e, bool is_last) {
     kerna_program **program = &sections->list.items[sections->list.count - 1].program;
     kn_check(kn_program_new(whole->context, graph, program));
     (*program)->is_section = true;
+    (*program)->stores_outputs = !is_last;
     (*program)->stored_inputs = stored;
     (*program)->recent.siblings = d->cuts.section_count - 1;
     d->survey->section_bytes += sizeof **program + graph->arena.bytes;

@@ -70,6 +70,13 @@ static void check_own_arrays(const kn_sparse_run *run, size_t index, const kn_pa
         kn_raise(KERNA_ERROR_VALUE, "output '%s' has no pointers", name_of(run, index));
 }
 
+/* Where kernels put the values of an output that shares index arrays, which may be out of order. */
+static void *place_for_shared(kn_sparse_run *run, size_t index, const kerna_array *output) {
+    const kn_ready_pattern *ready = &run->patterns[result_of(run, index).pattern];
+    if (!ready->canonical.sorted || !output->data) return output->data;
+    return kn_workshop_take(&run->shop, ready->pattern.entries, kerna_dtype_size(output->dtype));
+}
+
 void *kn_accept_output(kn_sparse_run *run, size_t index) {
     const kerna_array *output = &run->operands.outputs[index];
     if (!output->pattern) {
@@ -91,8 +98,7 @@ void *kn_accept_output(kn_sparse_run *run, size_t index) {
     if (output->pattern->count < ready->given.entries)
         kn_raise(KERNA_ERROR_VALUE, "output '%s' has %" PRId64 " entries, but its result has %" PRId64,
                  name_of(run, index), output->pattern->count, ready->given.entries);
-    if (!ready->canonical.sorted || !output->data) return output->data;
-    return kn_workshop_take(&run->shop, ready->pattern.entries, kerna_dtype_size(output->dtype));
+    return place_for_shared(run, index, output);
 }
 
 /* One buffer holds this, the values, and any index arrays of the result's own. */
@@ -105,18 +111,22 @@ static size_t aligned_bytes(int64_t count, size_t size) {
     return ((size_t)count * size + _Alignof(header) - 1) / _Alignof(header) * _Alignof(header);
 }
 
-/* Whether a result has index arrays that belong to the caller. */
-static bool has_lasting_pattern(const kn_sparse_run *run, size_t pattern) {
+/* Whether a new result can share an input's index arrays. A matrix that a section stores does so even if they
+ * are out of order, so that later sections still see one pattern in both. */
+static bool can_share_pattern(const kn_sparse_run *run, size_t pattern) {
     const kn_recipe *recipe = &run->survey->sparse->recipes.items[pattern];
-    return recipe->kind == KN_RECIPE_INPUT && !run->patterns[pattern].canonical.sorted &&
-           recipe->first < run->program->input_count - run->program->stored_inputs;
+    const kerna_program *program = run->program;
+    return recipe->kind == KN_RECIPE_INPUT && recipe->first < program->input_count - program->stored_inputs &&
+           (!run->patterns[pattern].canonical.sorted || program->stores_outputs);
 }
 
-static void allocate_sparse(kn_sparse_run *run, size_t index, kerna_array *output) {
+/* Returns whether the output shares its index arrays. */
+static bool allocate_sparse(kn_sparse_run *run, size_t index, kerna_array *output) {
     const kerna_array *layout = kerna_call_output(run->call, index);
-    const kn_pattern *pattern = &run->patterns[result_of(run, index).pattern].pattern;
+    const kn_ready_pattern *ready = &run->patterns[result_of(run, index).pattern];
     bool shares =
-        has_lasting_pattern(run, result_of(run, index).pattern) && !(output->flags & KERNA_ARRAY_OWN_PATTERN);
+        can_share_pattern(run, result_of(run, index).pattern) && !(output->flags & KERNA_ARRAY_OWN_PATTERN);
+    const kn_pattern *pattern = shares ? &ready->given : &ready->pattern;
     size_t values = aligned_bytes(pattern->entries, kerna_dtype_size(layout->dtype));
     size_t indices = aligned_bytes(pattern->entries, kn_index_size(pattern));
     size_t bytes = sizeof(header) + values +
@@ -125,19 +135,22 @@ static void allocate_sparse(kn_sparse_run *run, size_t index, kerna_array *outpu
     if (!owner) kn_raise(kn_fail_memory(bytes), "%s", kerna_last_error());
     char *data = (char *)(owner + 1);
     *owner = (header){*layout->pattern, {layout->shape[0], layout->shape[1]}};
+    owner->pattern.count = pattern->entries;
     owner->pattern.indices = shares ? (void *)pattern->indices : data + values;
     owner->pattern.pointers = shares ? (void *)pattern->pointers : data + values + indices;
     *output = (kerna_array){data, layout->dtype, 2, owner->shape, .owner = owner, .pattern = &owner->pattern};
+    return shares;
 }
 
 void *kn_allocate_output(kn_sparse_run *run, size_t index) {
     kerna_array *output = &run->outputs[index];
+    bool shares = false;
     if (kerna_call_output(run->call, index)->pattern)
-        allocate_sparse(run, index, output);
+        shares = allocate_sparse(run, index, output);
     else
         kn_check(kn_allocate_dense(run->call, index, output));
     run->is_new[index] = true;
-    return output->data;
+    return shares ? place_for_shared(run, index, output) : output->data;
 }
 
 void kn_keep_pattern(kn_sparse_run *run, size_t index) {
@@ -146,10 +159,9 @@ void kn_keep_pattern(kn_sparse_run *run, size_t index) {
     kerna_array_free(kept); /* of an attempt at another plan */
     if (!result.format || !run->patterns[result.pattern].pattern.pointers) return;
     const kn_pattern *pattern = &run->patterns[result.pattern].pattern;
-    allocate_sparse(run, index, kept);
-    kept->data = NULL;
-    if (kept->pattern->pointers != pattern->pointers)
+    if (!allocate_sparse(run, index, kept))
         kn_copy_pattern(&run->shop, pattern, kn_owner_of(run, result.pattern), kept->pattern);
+    kept->data = NULL;
 }
 
 void kn_finish_output(kn_sparse_run *run, size_t index) {

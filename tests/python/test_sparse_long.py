@@ -123,6 +123,17 @@ def test_given_outputs(rng):
         np.testing.assert_array_equal(as_dense(result), right)
 
 
+def test_an_output_shares_indices_that_are_out_of_order(rng):
+    program = kerna.compile("t = u * u\n" + chain("s = s + a{i}", 6, "t * sum(s)"))
+    u = sp.csr_array(([1.0, 2, 3, 4], [2, 0, 2, 1], [0, 3, 4]), shape=(2, 3))
+    inputs = {**inputs_for(program, rng), "u": u}
+    expected = expected_of(program.source, inputs)
+    out = sp.csr_array((np.empty(4), u.indices, u.indptr), shape=u.shape)
+    assert section_count(program, inputs) > 1
+    np.testing.assert_array_equal(program(**inputs, out=out).toarray(), expected)
+    np.testing.assert_array_equal(program(**inputs).toarray(), expected)
+
+
 def test_errors_name_the_line_and_the_input(rng):
     program = kerna.compile(SUM)
     inputs = inputs_for(program, rng)
