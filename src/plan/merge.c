@@ -132,7 +132,7 @@ static size_t list_shared(const kn_stage *stage, const void **shared) {
 }
 
 static void place(merger *m, kn_stage *stage) {
-    const void *shared[KN_MAX_BUFFERS];
+    const void **shared = KN_NEW(m->p->arena, const void *, stage->accesses.count + 1);
     size_t count = list_shared(stage, shared);
     kn_stage *home = NULL;
     for (size_t i = 0; i < count && !home; i++) {
@@ -149,8 +149,8 @@ static void place(merger *m, kn_stage *stage) {
     for (size_t i = 0; i < count; i++) *open_stage(m, home, shared[i]) = home->index + 1;
 }
 
-static void drop_unread_stores(kn_stage *stage) {
-    int renumbered[KN_MAX_BUFFERS];
+static void drop_unread_stores(kn_planner *p, kn_stage *stage) {
+    int *renumbered = KN_NEW(p->arena, int, stage->accesses.count);
     size_t kept = 0;
     KN_EACH(access, stage->accesses) {
         bool is_unread =
@@ -181,5 +181,5 @@ void kn_merge_stages(kn_planner *p) {
     merger m = {p};
     KN_EACH(stage, p->stages) place(&m, *stage);
     p->stages = m.merged;
-    KN_EACH(stage, p->stages) drop_unread_stores(*stage);
+    KN_EACH(stage, p->stages) drop_unread_stores(p, *stage);
 }
