@@ -160,8 +160,17 @@ static bool is_costly_over_union(cutter *c, const kn_tensor *tensor) {
     return visits > (finds_position || is_long ? 1 : MOST_VISITS);
 }
 
+/* Single elements, as in t[i, j], are read from the picked rows as if those were dense. The planner may store
+ * a part of a longer computation, which would then take memory for every column. */
+static bool reads_computed_elements(cutter *c, const kn_expr *node) {
+    if (!argument_count(node) || !is_indexing(node) || support_of(c, tensor_of(c, node))) return false;
+    const kn_tensor *matrix = tensor_of(c, node->args[0].node);
+    return is_computed_matrix(c, matrix) && c->histories.items[matrix->id].operations > 1;
+}
+
 /* For a node that has just been lowered, to the tensors from `first_tensor` on. */
 static bool gains_by_stored_arguments(cutter *c, const kn_expr *node, size_t first_tensor) {
+    if (reads_computed_elements(c, node)) return true;
     bool can_store = false;
     for (size_t i = 0; i < argument_count(node); i++) {
         const kn_tensor *tensor = tensor_of(c, node->args[i].node);

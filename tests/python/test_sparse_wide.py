@@ -67,3 +67,9 @@ def test_a_sparse_column_is_not_spread_out(kind, evaluate):
     assert (result.indices.tolist(), result.data.tolist()) == (COLUMNS[1:], [4, 6, 8, 10])
     result = evaluate("s * row * c", s, row, kind([[0.0], [2.0]]))
     assert (result.indptr.tolist(), result.indices.tolist(), result.data.tolist()) == ([0, 0, 1], [6], [120])
+
+
+def test_single_elements_of_a_computed_matrix(evaluate):
+    s, t = wide_matrix([1, 2, 3, 4, 5], COLUMNS, [0, 1, 5]), wide_matrix([10], [6], [0, 0, 1])
+    result = evaluate("u = s * s + t; (u * u + u)[i, j]", s, t, [1, 0, 1], [6, 6, WIDE - 1])
+    assert result.tolist() == [19 * 19 + 19, 0, 25 * 25 + 25]
