@@ -28,6 +28,7 @@ typedef struct {
     PyObject *results_type;
     PyObject *positions_name;
     PyObject *axis_error;
+    PyObject *numpy_members, *math_members; /* dicts */
 } kn_py_imports;
 
 extern kn_py_imports kn_py;
@@ -95,6 +96,10 @@ static inline bool kn_py_is_tensor(PyObject *object) {
 
 PyObject *kn_py_convert_argument(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *kn_py_sort_arguments(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* scope.c */
+
+PyObject *kn_py_may_replace(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* layouts.c */
 

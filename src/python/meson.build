@@ -30,6 +30,7 @@ extension_sources = files(
   'layouts.c',
   'module.c',
   'program.c',
+  'scope.c',
   'sparse.c',
   'tensors.c',
 )

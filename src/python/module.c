@@ -47,12 +47,15 @@ static bool import_python_parts(void) {
            import_from("kerna._tensors", "SHORTCUT", &kn_py.torch_shortcut) &&
            import_from("kerna._tensors", "ATTRIBUTES", &kn_py.torch_attributes) &&
            import_from("kerna._results", "Results", &kn_py.results_type) &&
+           import_from("math", "__dict__", &kn_py.math_members) &&
+           import_from("numpy", "__dict__", &kn_py.numpy_members) &&
            import_from("numpy.exceptions", "AxisError", &kn_py.axis_error);
 }
 
 static PyMethodDef functions[] = {
     {"convert", KN_METHOD(kn_py_convert_argument), METH_FASTCALL},
     {"layout_of", kn_py_layout_of, METH_VARARGS},
+    {"may_replace", KN_METHOD(kn_py_may_replace), METH_FASTCALL},
     {"sort_arguments", KN_METHOD(kn_py_sort_arguments), METH_FASTCALL},
     {NULL},
 };

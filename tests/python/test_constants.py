@@ -1,5 +1,6 @@
 """A caller's value wins over a constant of the language that has its name."""
 
+import collections
 import decimal
 import math
 import sys
@@ -75,9 +76,31 @@ def test_variables_that_repeat_a_constant_or_are_no_operands_keep_the_bundle_ser
     assert context.stats()["plans"] == 1
 
 
-def test_another_dtype_is_refused():
-    with pytest.raises(TypeError, match=r"'float' is the dtype float32.*np\.float32"):
-        kerna.evaluate("x.astype(float)", X, local_dict={"float": np.float32})
+@pytest.mark.parametrize("value", [np.float32, np.dtype("i2"), int, True, 8, WEIGHTS, [1, 2]])
+def test_a_text_that_needs_a_dtype_keeps_it(value):
+    scope = {"x": X, "float": value, "int8": value}
+    assert_same(kerna.evaluate("x.astype(float)", local_dict=scope), X)
+    assert_same(kerna.evaluate("sum(x, k, dtype=int8)", X, k=0, global_dict=scope), np.int8(3))
+
+
+@pytest.mark.parametrize(
+    "inf", ["a", b"a", ["a"], [["a"]], (), [None], {}, np.str_("a"), np.array(["a"]), np.datetime64(0, "s")]
+)
+def test_a_variable_without_numbers_is_passed_over(inf):
+    assert_same(kerna.evaluate("minimum(a, inf)", X), X)
+
+
+def test_each_kind_of_variable_is_seen_when_no_input_is_missing():
+    def cell(pi):
+        return kerna.evaluate("pi"), lambda: (pi, kerna.evaluate("pi"))[1]
+
+    class Body:
+        pi = 3
+        result = kerna.evaluate("pi")
+
+    result, closure = cell(2)
+    assert (result, closure(), Body.result) == (2, 2, 3)
+    assert kerna.evaluate("pi", local_dict=collections.ChainMap({}, {"pi": 4})) == 4
 
 
 def test_recording_and_rebuilding(tmp_path):

@@ -75,7 +75,9 @@ def evaluate(
     if _dynamo.is_tracing():
         _dynamo.leave_evaluate(source, len(inputs), tuple(named_inputs), local_dict is None)
     program = _default()._recent_program(source)
-    if len(inputs) + len(named_inputs) < len(program.input_names) or program._constant_names:
+    if len(inputs) + len(named_inputs) < len(program.input_names) or (
+        program._constant_names and _core.may_replace(program, named_inputs, local_dict, global_dict)
+    ):
         add_missing(program, inputs, named_inputs, local_dict, global_dict)
     if out is None and not named_inputs:  # A call without keywords is quicker.
         return program(*inputs)

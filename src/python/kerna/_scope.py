@@ -12,11 +12,13 @@ import numpy as np
 
 from kerna import _core, _dynamo
 from kerna._operands import DICT_ADVICE
-from kerna._trees import is_array
+from kerna._trees import MOST_AXES, NUMBERS, is_array
 
 Scope = Mapping[str, object] | None
 
 _CONSTANT_NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
+_VALUE_CONSTANTS = {*_CONSTANT_NUMBERS, "newaxis"}  # The others are dtypes.
+_OTHER_KINDS = set("SUTOMm")  # NumPy's letters for the dtypes of text, objects and times
 
 
 def _is_same_number(name: str, value: Any) -> bool:
@@ -28,23 +30,40 @@ def _is_same_number(name: str, value: Any) -> bool:
         return False
 
 
+def _holds_numbers(value: Any) -> bool:
+    """Whether this is a number, or an array or a list of numbers, to judge by its first item."""
+    for _ in range(MOST_AXES):
+        if not isinstance(value, Sequence) or isinstance(value, str | bytes | memoryview) or not value:
+            break
+        value = value[0]
+    if not isinstance(value, numbers.Number) and not is_array(value):
+        return False
+    return getattr(getattr(value, "dtype", None), "kind", None) not in _OTHER_KINDS
+
+
 def _replaces_constant(name: str, value: Any) -> bool:
     """Whether a variable that is named like a constant becomes an input.
 
     It does not if it only repeats the constant, as after `from math import pi`, so the call keeps the kernels
-    that its bundles hold. Nor does it if it could be no operand, as a file called `inf`.
+    that its bundles hold. Nor does it if it holds no numbers, as a file called `inf` or a dtype.
     """
     if isinstance(value, (float, numbers.Number)) and not isinstance(value, np.generic):
         return not _is_same_number(name, value)
-    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
-        own = np.dtype(value).name
-        if own != {"int": "int64", "float": "float64", "bool_": "bool"}.get(name, name):
-            raise TypeError(
-                f"the variable {name!r} is the dtype {own}, and a dtype cannot be an input; "
-                f"write np.{own} in the program"
-            )
+    return _holds_numbers(value)
+
+
+def _layout(operand: Any, name: str) -> Any:
+    return operand if type(operand) in NUMBERS else _core.layout_of(operand, name)
+
+
+def _is_valid_with_constants(program: _core.Program, given: Sequence[object], named: dict[str, Any]) -> bool:
+    inputs = dict(zip(program.input_names, given, strict=False))
+    inputs.update((unicodedata.normalize("NFKC", name), value) for name, value in named.items())
+    try:
+        program._infer(*[_layout(inputs[name], name) for name in program.input_names])
+    except TypeError:
         return False
-    return is_array(value) or (isinstance(value, Sequence) and not isinstance(value, str))
+    return True
 
 
 def add_missing(
@@ -72,7 +91,10 @@ def add_missing(
         named[name] = variables[name] if name in variables else outer[name]
     for name in program._constant_names:
         value = variables[name] if name in variables else outer.get(name)
-        if value is not None and name not in taken and _replaces_constant(name, value):
+        if value is None or name in taken or not _replaces_constant(name, value):
+            continue
+        # After `int8 = evaluate("x.astype(int8)")`, the text still means the dtype.
+        if name in _VALUE_CONSTANTS or not _is_valid_with_constants(program, given, named):
             named[name] = value
     # Before Python 3.13 a function holds on to this copy of its variables, and so to arrays that it deletes.
     # More references than the frame's and the two here mean that the caller has kept locals().
