@@ -135,7 +135,7 @@ def test_autograd_learns_of_a_write(torch):
         assert kerna.evaluate("x + 1", out=x).tolist() == [2, 2, 2]
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # within PyTorch
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")  # within PyTorch
 def test_a_dual_tensor_is_refused(torch):
     forward, x = torch.autograd.forward_ad, torch.ones(2)
     with forward.dual_level():
@@ -165,7 +165,7 @@ def test_torch_refusals(torch):
         (x.to("meta"), "meta"),
         (x * 1j, "complex"),
         (x.to_sparse(), "sparse"),
-        (x.to(torch.float8_e5m2), "dtype"),
+        (x.to(torch.float8_e5m2), "(dtype|float8)"),
     ]:
         with pytest.raises(TypeError, match=f"'a'.*{words}"):
             kerna.evaluate("a + 1", tensor)

@@ -111,7 +111,7 @@ def make_fx(**options):
 
 
 TRACERS = [
-    (r"torch\.jit\.trace", torch.jit.trace),
+    (r"torch\.jit\.trace", torch.jit._trace.trace),  # PyTorch 2.16 has dropped the public name
     ("make_fx", make_fx()),
     ("make_fx", make_fx(pre_dispatch=True)),
     ("make_fx", make_fx(tracing_mode="symbolic")),
@@ -164,6 +164,19 @@ def test_a_call_runs_within_torch_compile(call):
     for x in (torch.ones(3), torch.arange(3.0), torch.arange(5.0)):
         assert torch.equal(compiled(x), (x.sin() * 2 + 1).cos())
     assert {"sin", "cos"} <= set(operations)
+
+
+def test_scipy_is_not_compiled():
+    matrix = pytest.importorskip("scipy.sparse").coo_array([[1.0, 0], [2, 3]])
+    torch.compiler.reset()
+    graphs = []
+
+    @torch.compile(backend=lambda graph, _: graphs.append(graph) or graph)
+    def function(x):
+        return kerna.evaluate("s * x", matrix, x)
+
+    assert function(torch.full((2,), 2.0)).toarray().tolist() == [[2, 0], [4, 6]]
+    assert not graphs
 
 
 @pytest.mark.parametrize("call", ["jit(lambda a: a + 1)(x)", "evaluate('x + 1')"])

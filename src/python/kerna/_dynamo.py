@@ -6,11 +6,12 @@ for this. Most interfaces used here are private: where a release lacks one, Dyna
 """
 
 import contextlib
+import functools
 import importlib
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import kerna
 
@@ -20,6 +21,8 @@ _REASON = "a Kerna call cannot be part of a graph; to keep one graph, wrap it wi
 
 # Dynamo's record of the code that it has rewritten, once it is loaded.
 rewritten: Any = None
+# torch.compiler.disable, in a release where that is the only way to keep Dynamo out of what a function calls.
+_disable: Callable[[Any], Any] | None = None
 
 
 def _runs_while_tracing(function: _Function) -> _Function:
@@ -28,26 +31,38 @@ def _runs_while_tracing(function: _Function) -> _Function:
     return function
 
 
+def _with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _with_inner_code(constant)
+
+
 def _own_code() -> Iterator[types.CodeType]:
     modules = [module for name, module in sys.modules.copy().items() if name.partition(".")[0] == "kerna"]
     members = [member for module in modules for member in vars(module).values()]
     members += [method for kind in members if isinstance(kind, type) for method in vars(kind).values()]
     for member in members:
         if isinstance(member, types.FunctionType) and member.__module__.partition(".")[0] == "kerna":
-            yield member.__code__
+            yield from _with_inner_code(member.__code__)
 
 
 @_runs_while_tracing
 def _meet_dynamo() -> None:
-    """Tell Dynamo to compile none of the package's functions, and nothing that they call."""
-    global is_tracing, rewritten
+    """Tell Dynamo to compile none of the package's functions and, where it can, nothing that they call."""
+    global is_tracing, rewritten, _disable
     with contextlib.suppress(ImportError, AttributeError):
         is_tracing = importlib.import_module("torch.compiler").is_dynamo_compiling
         rewritten = importlib.import_module("torch._dynamo.utils").orig_code_map
         frames = importlib.import_module("torch._dynamo.eval_frame")
-        skip = frames.FrameExecStrategy(frames.FrameAction.SKIP, frames.FrameAction.SKIP)
-        for code in _own_code():
-            frames.set_code_exec_strategy(code, skip)
+        if hasattr(frames, "FrameExecStrategy"):
+            skip = frames.FrameExecStrategy(frames.FrameAction.SKIP, frames.FrameAction.SKIP)
+            for code in _own_code():
+                frames.set_code_exec_strategy(code, skip)
+        else:
+            for code in _own_code():
+                frames.skip_code(code)
+            _disable = functools.cache(sys.modules["torch.compiler"].disable)
 
 
 def _wait_for_dynamo() -> bool:
@@ -59,6 +74,11 @@ def _wait_for_dynamo() -> bool:
 
 # Whether Dynamo may be reading the caller, and not running it. Every call pays for this.
 is_tracing: Callable[[], bool] = _wait_for_dynamo
+
+
+def shield(function: _Function) -> _Function:
+    """Return a form of the function whose calls of other code, a user's or SciPy's, Dynamo leaves alone."""
+    return function if _disable is None else cast(_Function, _disable(function))
 
 
 def _reader() -> Any:
@@ -74,8 +94,10 @@ def _reader() -> Any:
 @_runs_while_tracing
 def leave() -> None:
     """Make Dynamo give up the function that calls this, which then runs as plain Python."""
-    if _reader():
-        raise sys.modules["torch._dynamo.exc"].SkipFrame(_REASON)
+    if reader := _reader():
+        errors = sys.modules["torch._dynamo.exc"]
+        # A function that is being inlined ends its caller's graph. SkipFrame might give up the caller too.
+        raise (errors.Unsupported if getattr(reader, "parent", None) else errors.SkipFrame)(_REASON)
 
 
 @_runs_while_tracing

@@ -198,7 +198,7 @@ class JitFunction:
                     break
             else:
                 return traced, inputs + traced.captured
-        traced = self._trace(args, kwargs, key, inputs, statics)
+        traced = _dynamo.shield(JitFunction._trace)(self, args, kwargs, key, inputs, statics)
         return traced, inputs + traced.captured
 
     def _trace(

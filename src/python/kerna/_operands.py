@@ -79,7 +79,7 @@ def as_input(value: object, name: str) -> "NDArray[Any] | Tensor | Parts":
     elif is_torch(value):
         return borrow_torch(value, name, to_write=False)
     elif is_sparse(value):
-        return input_parts(value, name)
+        return _dynamo.shield(input_parts)(value, name)
     refuse_masked(value, name)
     if not isinstance(value, (list, np.ndarray)) and hasattr(type(value), "__dlpack__"):
         tensor = borrow(value, name)

@@ -96,4 +96,8 @@ def assemble(parts: tuple[Any, ...]) -> Any:
         raise TypeError(
             f"SciPy holds no sparse {data.dtype}; cast the result, or make it dense with toarray()"
         )
-    return kind((data, indices, indptr), shape=(rows, columns))
+    return _dynamo.shield(_construct)(kind, (data, indices, indptr), (rows, columns))
+
+
+def _construct(kind: Any, arrays: tuple[Any, ...], shape: tuple[int, int]) -> Any:
+    return kind(arrays, shape=shape)
