@@ -54,6 +54,8 @@ def doubled(leaf, times=30, pair=lambda t: [t, t]):
         lambda x: kerna.evaluate("x[t]", x, doubled(1)),
         lambda x: kerna.jit(lambda x, t: x)(x, doubled(1)),
         lambda x: kerna.jit(lambda x, t: x)(x, doubled(x, pair=lambda t: {"a": t, "b": t})),
+        lambda x: kerna.jit(lambda x, t: x)(x, doubled(x, pair=lambda t: (1, t, t))),
+        lambda x: kerna.jit(lambda x, t: x, static="t")(x, [[1], doubled(1)]),
         kerna.jit(lambda x: x[doubled(1)]),
         kerna.jit(lambda x: x + doubled(1, times=100)),
         kerna.jit(lambda x: x + doubled(x)),
@@ -66,6 +68,11 @@ def doubled(leaf, times=30, pair=lambda t: [t, t]):
 def test_a_python_list_that_doubles_is_refused(call):
     with pytest.raises(ValueError, match="repeats its nested lists past the limit"):
         call(np.array([3, 4]))
+
+
+def test_a_ragged_python_list_that_doubles_is_refused():
+    with pytest.raises(ValueError, match="cannot be made an array"):
+        kerna.jit(lambda t: t)([[1], doubled(1)])
 
 
 def test_a_python_list_may_share_its_rows():

@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kerna import _core
-from kerna._trees import is_array, is_branch, map_leaves, refuse_huge, starts_deep
+from kerna._trees import is_array, is_branch, map_leaves, refuse_huge
 
 Static: TypeAlias = str | int | Iterable[str | int]
 
 _P = inspect.Parameter
 _INPUT_NUMBERS = (int, float)  # A bool is static, since `flag is True` cannot be traced.
-_PLAIN_BRANCHES = frozenset([list, tuple, dict])
+_SHORT_KEY = 1024  # Everyday calls have shorter keys, and are spared refuse_huge().
 
 
 if sys.version_info >= (3, 14):
@@ -74,16 +74,21 @@ class Parameters:
         return [replace(*item) for item in enumerate(args)], {k: replace(k, v) for k, v in kwargs.items()}
 
     def sort(
-        self, place: str | int, value: Any, key: list[Any], inputs: list[Any], statics: list[Any]
+        self,
+        place: str | int,
+        value: Any,
+        key: list[Any],
+        inputs: list[Any],
+        statics: list[Any],
+        unchecked: list[Any] | None = None,
     ) -> None:
         """Add an argument, or a part of one, to the lists. The key holds only the id of some statics.
 
-        _core.sort_arguments() calls this for what it does not know.
+        _core.sort_arguments() calls this for what it does not know. For a part, `unchecked` holds the whole
+        argument until its size has been checked.
         """
         kind = type(value)
         is_static = place in self.static
-        if kind in _PLAIN_BRANCHES and starts_deep(value):
-            refuse_huge(value, repr(self.name(place)))
         if not is_static and (kind is np.ndarray or kind in _INPUT_NUMBERS):
             key += (value.dtype, value.ndim) if kind is np.ndarray else (kind,)
             inputs.append(value)
@@ -96,10 +101,14 @@ class Parameters:
             key += (kind, dtype, len(shape))
             inputs.append(operand)
         elif is_branch(value):
+            if unchecked is None:
+                unchecked = [value]
+            if len(key) > _SHORT_KEY and unchecked:
+                refuse_huge(unchecked.pop(), repr(self.name(place)))
             is_dict = isinstance(value, dict)
             key += (kind, tuple(map(_exactly, value)) if is_dict else len(value))
             for item in value.values() if is_dict else value:
-                self.sort(place, item, key, inputs, statics)
+                self.sort(place, item, key, inputs, statics, unchecked)
         else:
             key += (None, self._static_key(place, value))
             statics.append(value)

@@ -14,9 +14,8 @@ _ARRAY_MARKS = ("__array__", "__array_interface__", "__dlpack__", "tocsr")
 
 MOST_AXES = 64  # NumPy's limit, which also ends the search of a list that holds itself
 _MOST_REPEATS = 2**20
-_SHALLOW_DEPTH = (
-    4  # Sharing cannot multiply so few levels by much, and the lists in everyday calls have fewer.
-)
+# Sharing cannot multiply so few levels by much, and the lists in everyday calls have fewer.
+_SHALLOW_DEPTH = 4
 
 
 @functools.lru_cache(256)
@@ -31,10 +30,19 @@ def is_array(value: Any) -> bool:
     kind: type = type(value)
     if kind is not list:
         return _is_array_type(kind)
-    kinds = set(map(type, value))
-    if kinds == {list}:
-        return all(map(is_array, value))
-    return bool(kinds) and all(kind in NUMBERS or issubclass(kind, np.number | np.bool) for kind in kinds)
+    pending = [value]
+    seen: set[int] = set()
+    while pending:
+        items = pending.pop()
+        if id(items) in seen:
+            continue
+        seen.add(id(items))
+        kinds = set(map(type, items))
+        if kinds == {list}:
+            pending += items
+        elif not kinds or not all(kind in NUMBERS or issubclass(kind, np.number | np.bool) for kind in kinds):
+            return False
+    return True
 
 
 def is_branch(value: object) -> bool:
@@ -65,9 +73,9 @@ def refuse_huge(tree: object, what: str) -> None:
 def starts_deep(tree: Any) -> bool:
     """Whether the first leaf lies deep. It is a quick way to tell which operands need refuse_huge()."""
     for _ in range(_SHALLOW_DEPTH):
-        if not isinstance(tree, (list, tuple, dict)) or not tree:
+        if not isinstance(tree, (list, tuple)) or not tree:
             return False
-        tree = next(iter(tree.values())) if isinstance(tree, dict) else tree[0]
+        tree = tree[0]
     return True
 
 
