@@ -84,8 +84,7 @@ bool kn_start_openmp(void) {
     return openmp_generation == own;
 }
 
-/* The initial count is no limit, or it would override an OMP_NUM_THREADS that was set after OpenMP read it.
- */
+/* The initial count is no limit, or it would override an OMP_NUM_THREADS set after OpenMP read it. */
 int kn_within_openmp_limit(int threads) {
     kn_float_mode mode = kn_float_mode_enter();
     int limit = kn_start_openmp() ? omp_get_max_threads() : threads;

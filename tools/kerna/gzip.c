@@ -9,8 +9,7 @@
 #include <string.h>
 #include <zlib.h>
 
-/* zlib's gzread wants a descriptor, from which stdio has already taken bytes that a pipe cannot give again.
- */
+/* zlib's gzread wants a descriptor, but stdio has taken bytes from it that a pipe cannot give again. */
 typedef struct reader {
     FILE *file;
     const char *path;

@@ -64,8 +64,8 @@ bool number_parse_whole(const char *text, whole_number *value) {
     const char *digits = text + (*text == '-' || *text == '+'), *point = skip_digits(digits);
     const char *digits_end = *point == '.' ? skip_digits(point + 1) : point;
     if (digits_end - digits == (*point == '.')) return false;
-    whole_number whole_digits =
-        point - digits; /* how many come before the point, once the exponent moves it */
+    /* How many digits come before the point, once the exponent has moved it. */
+    whole_number whole_digits = point - digits;
     if (*digits_end) {
         char *end = NULL;
         if (!strchr("eEdD", *digits_end)) return false;

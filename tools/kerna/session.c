@@ -33,8 +33,7 @@ static kerna_status parse(session *session, const arguments *arguments, const ch
     return status;
 }
 
-/* Of a pipe, it reads one byte past the library's limit at most, which is enough for it to refuse the text.
- */
+/* Of a pipe, it reads at most one byte past the library's limit, which is enough for a refusal. */
 static void parse_file(session *session, const arguments *arguments) {
     const char *path = arguments->program_file;
     bool is_stdin = strcmp(path, "-") == 0;
