@@ -60,11 +60,19 @@ def _traced_error(what: str, tracer: str) -> TypeError:
     )
 
 
+def _proxy_mode(torch: Any, proxies: Any) -> object:
+    """Return the mode in which make_fx is recording on this thread, if any."""
+    if hasattr(proxies, "get_proxy_mode"):  # from PyTorch 2.5
+        return proxies.get_proxy_mode()
+    key = torch._C._TorchDispatchModeKey.PROXY
+    return torch._C._get_dispatch_mode(key) or torch._ops._get_dispatch_mode_pre_dispatch(key)
+
+
 def _refuse_tracing(torch: Any, name: str) -> None:
     if torch.jit.is_tracing():
         raise _traced_error(repr(name), "torch.jit.trace")
     proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    if proxies and getattr(proxies, "get_proxy_mode", proxies.get_innermost_proxy_mode)():
+    if proxies and _proxy_mode(torch, proxies):
         is_export = getattr(torch.compiler, "is_exporting", bool)()
         raise _traced_error(repr(name), "torch.export" if is_export else "make_fx")
 
