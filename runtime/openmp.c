@@ -3,7 +3,9 @@
  * - It ends or starts threads whenever a region's size differs from the last one's. So Kerna leads only
  *   teams of the size that the host's regions have, and gives other work to the crew.
  * - A forked child waits forever for the parent's team. So the team is dismissed before a fork, and where
- *   that was not done, the thread that forked uses the crew. */
+ *   that was not done, the thread that forked uses the crew.
+ *
+ * LLVM's OpenMP has another: `exit` frees its state under the threads that are using it. */
 #include "runtime/openmp.h"
 
 #include "runtime/crew.h"
@@ -31,6 +33,10 @@ static atomic_uint openmp_generation;
 /* What omp_get_max_threads gives until the host sets it. */
 static atomic_long initial_threads;
 
+/* The threads that are inside OpenMP for Kerna, and whether more may enter. */
+static atomic_int users;
+static atomic_bool is_closed;
+
 /* The variable lists a count for each level of nesting, and the first is the outermost. */
 long kn_openmp_variable(void) {
     const char *text = getenv("OMP_NUM_THREADS");
@@ -56,6 +62,15 @@ __attribute__((constructor)) static void identify_openmp(void) {
     variable_at_load = kn_openmp_variable();
 }
 
+/* This runs before OpenMP's own destructor. The wait has a limit, since the thread that exits may be in one
+ * of those teams, from a signal handler. */
+__attribute__((destructor)) static void close_openmp(void) {
+    enum { PAUSES = 2000, PAUSE_MICROSECONDS = 1000 };
+    if (is_gnu) return;
+    is_closed = true;
+    for (int i = 0; i < PAUSES && users > 0; i++) usleep(PAUSE_MICROSECONDS);
+}
+
 /* Whether this is the thread that forked, in a child whose parent may have left it a team. */
 static bool may_have_dead_team(void) {
     return kn_process_forked() && clean_generation != kn_process_generation() && gettid() == getpid();
@@ -69,6 +84,7 @@ static void dismiss_team(void) {
 
 static void inherit_openmp(void) {
     openmp_generation++;
+    users = 0;
     if (has_dismissed_team) clean_generation = kn_process_generation();
     has_dismissed_team = false;
 }
@@ -76,6 +92,7 @@ static void inherit_openmp(void) {
 /* LLVM's OpenMP registers its fork handlers late in its start, so a fork that runs these has run those too.
  * To defer forks instead could deadlock with them. */
 bool kn_start_openmp(void) {
+    if (is_closed) return false;
     unsigned none = 0, own = kn_process_generation();
     if (!openmp_generation && atomic_compare_exchange_strong(&openmp_generation, &none, own)) {
         initial_threads = variable_at_load > 0 ? variable_at_load : omp_get_num_procs();
@@ -87,7 +104,9 @@ bool kn_start_openmp(void) {
 /* The initial count is no limit, or it would override an OMP_NUM_THREADS set after OpenMP read it. */
 int kn_within_openmp_limit(int threads) {
     kn_float_mode mode = kn_float_mode_enter();
+    users++;
     int limit = kn_start_openmp() ? omp_get_max_threads() : threads;
+    users--;
     kn_float_mode_leave(mode);
     return limit < threads && limit != initial_threads ? limit : threads;
 }
@@ -111,14 +130,16 @@ static void lead_team(int threads, int count, void (*work)(void *, int), void *a
 /* LLVM's OpenMP computes in floating point, so it too needs the standard mode. */
 void kn_run_team(int threads, int count, void (*work)(void *, int), void *argument) {
     kn_float_mode mode = kn_float_mode_enter();
-    if (!kn_start_openmp()) {
-        work(argument, 0);
-    } else {
+    users++;
+    bool is_usable = kn_start_openmp();
+    if (is_usable) {
         has_run_team = true;
         if (suits_openmp(threads))
             lead_team(threads, count, work, argument);
         else
             kn_crew_run(count < omp_get_thread_limit() ? count : omp_get_thread_limit(), work, argument);
     }
+    users--;
+    if (!is_usable) work(argument, 0);
     kn_float_mode_leave(mode);
 }

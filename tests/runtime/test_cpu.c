@@ -49,7 +49,7 @@ START_TEST(feature_bits_give_the_level) {
 
 START_TEST(the_best_target_is_the_highest_that_runs) {
 #if defined(__x86_64__)
-    kn_target expected = CPU_FEATURE_ACTIVE(AVX512VL) ? KN_X86_64_V4
+    kn_target expected = CPU_FEATURE_ACTIVE(AVX512BW) ? KN_X86_64_V4
                          : CPU_FEATURE_ACTIVE(AVX2)   ? KN_X86_64_V3
                                                       : KN_X86_64_V2;
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++)
