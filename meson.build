@@ -41,11 +41,15 @@ library_deps = [m_dep, xxhash_dep]
 library_args = []
 
 subdir('src/support')
-subdir('src/graph')
-subdir('src/sparse')
-subdir('src/pattern')
 subdir('runtime')
+subdir('src/ir')
 subdir('codegen')
+subdir('src/syntax')
+subdir('src/rewrite')
+subdir('src/numpy')
+subdir('src/pattern')
+subdir('src/fuse')
+subdir('src/schedule')
 subdir('src/kernel')
 subdir('src/plan')
 subdir('src/api')

@@ -11,14 +11,14 @@ static bool is_short_float(kerna_dtype dtype) {
  * two bits higher gives what rounding the original would. */
 static kn_value round_to_odd(kn_ir *ir, kn_value bits, int count) {
     uint64_t low = ((uint64_t)1 << count) - 1;
-    kn_value sticky = kn_add(ir, kn_mask(ir, bits, low), kn_integer(bits, low));
+    kn_value sticky = kn_add(ir, kn_mask(ir, bits, low), kn_integer_like(bits, low));
     return kn_mask(ir, kn_or(ir, bits, sticky), ~low);
 }
 
 /* Drops the low `count` bits, rounding to nearest and ties to even. */
 static kn_value round_to_even(kn_ir *ir, kn_value bits, int count) {
     kn_value odd = kn_mask(ir, kn_shift_right(ir, bits, count, false), 1);
-    kn_value nudged = kn_add(ir, kn_add(ir, bits, kn_integer(bits, (1U << (count - 1)) - 1)), odd);
+    kn_value nudged = kn_add(ir, kn_add(ir, bits, kn_integer_like(bits, (1U << (count - 1)) - 1)), odd);
     return kn_shift_right(ir, nudged, count, false);
 }
 
@@ -41,7 +41,7 @@ static kn_value widen_float16(kn_ir *ir, kn_value half) {
                                KERNA_FLOAT32);
     kn_value bits = kn_resize(ir, half, 32, false), magnitude = kn_mask(ir, bits, HALF_SIGN - 1);
     kn_value bias = kn_select(ir, kn_is(ir, magnitude, LLVMIntSGE, HALF_INFINITY),
-                              kn_integer(bits, 2 * EXTRA_BIAS), kn_integer(bits, EXTRA_BIAS));
+                              kn_integer_like(bits, 2 * EXTRA_BIAS), kn_integer_like(bits, EXTRA_BIAS));
     kn_value normal = kn_add(ir, kn_shift_left(ir, magnitude, EXTRA_FRACTION), bias);
     kn_value subnormal = kn_times(ir, kn_emit_cast(ir, magnitude, KERNA_INT32, KERNA_FLOAT32), 0x1p-24);
     kn_value is_subnormal = kn_is(ir, magnitude, LLVMIntSLT, HALF_SMALLEST_NORMAL);
@@ -54,11 +54,11 @@ static kn_value narrow_to_float16(kn_ir *ir, kn_value x) {
         return LLVMBuildBitCast(ir->builder, LLVMBuildFPTrunc(ir->builder, x, half_type(ir, x), "half"),
                                 kn_integer_type(ir, 16, x), "bits");
     kn_value magnitude = kn_at_most(ir, kn_abs(ir, x), 0x1p16), bits = kn_bits(ir, magnitude);
-    kn_value normal = round_to_even(ir, kn_sub(ir, bits, kn_integer(bits, EXTRA_BIAS)), EXTRA_FRACTION);
+    kn_value normal = round_to_even(ir, kn_sub(ir, bits, kn_integer_like(bits, EXTRA_BIAS)), EXTRA_FRACTION);
     /* Next to 0.5, float32's steps are those of float16's subnormals. */
     kn_value subnormal = kn_mask(ir, kn_bits(ir, kn_plus(ir, magnitude, 0.5)), HALF_SIGN - 1);
     kn_value result = kn_select(ir, kn_real_is(ir, magnitude, LLVMRealOLT, 0x1p-14), subnormal, normal);
-    result = kn_select(ir, kn_real_compare(ir, x, LLVMRealUNO, x), kn_integer(bits, HALF_NAN), result);
+    result = kn_select(ir, kn_real_compare(ir, x, LLVMRealUNO, x), kn_integer_like(bits, HALF_NAN), result);
     kn_value sign = kn_mask(ir, kn_shift_right(ir, kn_bits(ir, x), 16, false), HALF_SIGN);
     return kn_resize(ir, kn_or(ir, result, sign), 16, false);
 }
@@ -66,7 +66,7 @@ static kn_value narrow_to_float16(kn_ir *ir, kn_value x) {
 static kn_value narrow_to_bfloat16(kn_ir *ir, kn_value x) {
     enum { QUIET = 0x40 };
     kn_value bits = kn_bits(ir, x);
-    kn_value nan = kn_or(ir, kn_shift_right(ir, bits, 16, false), kn_integer(bits, QUIET));
+    kn_value nan = kn_or(ir, kn_shift_right(ir, bits, 16, false), kn_integer_like(bits, QUIET));
     kn_value rounded = round_to_even(ir, bits, 16);
     return kn_resize(ir, kn_select(ir, kn_real_compare(ir, x, LLVMRealUNO, x), nan, rounded), 16, false);
 }
@@ -87,9 +87,11 @@ static kn_value real_to_real(kn_ir *ir, kn_value x, kerna_dtype to) {
 
 /* Before AVX-512, x86 converts int64 one lane at a time. This puts each half in a float64's fraction. */
 static kn_value int64_to_double_by_halves(kn_ir *ir, kn_value x) {
-    kn_value low = kn_or(ir, kn_mask(ir, x, UINT32_MAX), kn_bits(ir, kn_real(kn_from_bits(ir, x), 0x1p52)));
+    kn_value low =
+        kn_or(ir, kn_mask(ir, x, UINT32_MAX), kn_bits(ir, kn_real_like(kn_from_bits(ir, x), 0x1p52)));
     low = kn_from_bits(ir, low);
-    kn_value high = kn_xor(ir, kn_shift_right(ir, x, 32, false), kn_bits(ir, kn_real(low, 0x1p84 + 0x1p63)));
+    kn_value high =
+        kn_xor(ir, kn_shift_right(ir, x, 32, false), kn_bits(ir, kn_real_like(low, 0x1p84 + 0x1p63)));
     return kn_add(ir, kn_plus(ir, kn_from_bits(ir, high), -(0x1p84 + 0x1p63 + 0x1p52)), low);
 }
 
@@ -104,7 +106,7 @@ static kn_value convert_integer(kn_ir *ir, kn_value x, bool is_signed, kerna_dty
 /* A 64-bit integer that float64 holds exactly, and that rounds to narrower floats as `x` does. */
 static kn_value fit_in_double(kn_ir *ir, kn_value x, bool is_signed) {
     const uint64_t exact = (uint64_t)1 << 53;
-    kn_value distance = is_signed ? kn_add(ir, x, kn_integer(x, exact)) : x;
+    kn_value distance = is_signed ? kn_add(ir, x, kn_integer_like(x, exact)) : x;
     kn_value fits = kn_is(ir, distance, LLVMIntULT, is_signed ? 2 * exact : exact);
     return kn_select(ir, fits, x, round_to_odd(ir, x, 64 - 53));
 }
@@ -127,12 +129,12 @@ static kn_value real_to_integer(kn_ir *ir, kn_value x, kerna_dtype to) {
     double past = ldexp(1, value_bits);
     double highest = past - ldexp(1, KN_MAX(value_bits - precision, 0));
     kn_value clamped = kn_at_most(ir, kn_at_least(ir, x, kn_is_signed(to) ? -past : 0), highest);
-    clamped = kn_select(ir, kn_real_compare(ir, x, LLVMRealORD, x), clamped, kn_real(x, 0));
+    clamped = kn_select(ir, kn_real_compare(ir, x, LLVMRealORD, x), clamped, kn_real_like(x, 0));
     LLVMOpcode opcode = kn_is_signed(to) || bits < 32 ? LLVMFPToSI : LLVMFPToUI;
     kn_value result =
         LLVMBuildCast(ir->builder, opcode, clamped, kn_integer_type(ir, KN_MAX(bits, 32), x), "whole");
     if (value_bits <= precision) return kn_resize(ir, result, bits, false);
-    kn_value largest = kn_integer(result, (bits == 64 ? UINT64_MAX : UINT32_MAX) >> kn_is_signed(to));
+    kn_value largest = kn_integer_like(result, (bits == 64 ? UINT64_MAX : UINT32_MAX) >> kn_is_signed(to));
     return kn_select(ir, kn_real_is(ir, x, LLVMRealOGE, past), largest, result);
 }
 

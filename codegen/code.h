@@ -2,7 +2,7 @@
  * all explicit. Emission is one case for each kind of node, and chooses only instructions. */
 #pragma once
 
-#include "graph/op.h"
+#include "ir/op.h"
 #include "runtime/abi.h"
 
 /* A node's place in kn_code.nodes. 0 is no node. */

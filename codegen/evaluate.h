@@ -1,7 +1,7 @@
 /* The maths functions on plain numbers. This is part of the library, and needs no LLVM. */
 #pragma once
 
-#include "graph/op.h"
+#include "ir/op.h"
 #include "runtime/abi.h"
 
 /* What the target's kernels give for an op that is KN_INEXACT, in float32 or float64. */

@@ -11,9 +11,9 @@ typedef struct reduced {
 /* A rough reduction takes ln 2 in one piece, and suits a result that hardly depends on x where n is large. */
 static reduced reduce(kn_ir *ir, kn_value x, int bias, bool is_rough) {
     double rounder = kn_rounder(x) + bias;
-    kn_value sum = kn_mul_add(ir, x, kn_real(x, M_LOG2E), kn_real(x, rounder));
+    kn_value sum = kn_mul_add(ir, x, kn_real_like(x, M_LOG2E), kn_real_like(x, rounder));
     kn_value n = kn_plus(ir, sum, -rounder), biased = kn_bits(ir, sum);
-    if (is_rough) return (reduced){n, kn_mul_add(ir, n, kn_real(x, -M_LN2), x), biased};
+    if (is_rough) return (reduced){n, kn_mul_add(ir, n, kn_real_like(x, -M_LN2), x), biased};
     kn_value rest = kn_mul_add(ir, n, kn_neg(ir, kn_ln2_head(x)), x);
     return (reduced){n, kn_mul_add(ir, n, kn_neg(ir, kn_ln2_tail(x)), rest), biased};
 }
@@ -30,7 +30,7 @@ static double exp_limit(kn_value like) {
 /* exp(x) * 2 ** shift, for |x| <= exp_limit. */
 static kn_value scaled_exp(kn_ir *ir, kn_value x, int shift) {
     reduced parts = reduce(ir, x, 2 * kn_exponent_bias(x) + shift, false);
-    kn_value one = kn_real(x, 1);
+    kn_value one = kn_real_like(x, 1);
     kn_value slope = kn_mul_add(ir, kn_evaluate(ir, KN_FIT(exp, x), parts.rest), parts.rest, one);
     kn_value near_one = kn_mul_add(ir, slope, parts.rest, one);
     if (ir->target == KN_X86_64_V4)
@@ -64,14 +64,14 @@ kn_value kn_emit_expm1(kn_ir *ir, kn_value x) {
 /* exp(-|x|) cannot overflow, and keeps the subnormal results. */
 kn_value kn_emit_sigmoid(kn_ir *ir, kn_value x) {
     kn_value e = scaled_exp(ir, kn_at_least(ir, kn_neg(ir, kn_abs(ir, x)), -exp_limit(x)), 0);
-    kn_value numerator = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), e, kn_real(x, 1));
+    kn_value numerator = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), e, kn_real_like(x, 1));
     return kn_div(ir, numerator, kn_plus(ir, e, 1));
 }
 
 /* (exp(|x|) + sign * exp(-|x|)) / 2, which overflows no earlier than it must. */
 static kn_value hyperbolic(kn_ir *ir, kn_value x, double sign) {
     kn_value half = scaled_exp(ir, kn_at_most(ir, kn_abs(ir, x), exp_limit(x)), -1);
-    return kn_add(ir, half, kn_div(ir, kn_real(x, sign / 4), half));
+    return kn_add(ir, half, kn_div(ir, kn_real_like(x, sign / 4), half));
 }
 
 kn_value kn_emit_cosh(kn_ir *ir, kn_value x) {

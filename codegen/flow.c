@@ -75,7 +75,7 @@ kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name) {
 }
 
 kn_value kn_offset(kn_ir *ir, kn_value pointer, kn_value bytes) {
-    return LLVMBuildGEP2(ir->builder, kn_type(ir, KERNA_INT8, 1), pointer, &bytes, 1, "address");
+    return LLVMBuildGEP2(ir->builder, kn_llvm_type(ir, KERNA_INT8, 1), pointer, &bytes, 1, "address");
 }
 
 kn_value kn_table_entry(kn_ir *ir, LLVMTypeRef type, kn_value table, int64_t index, const char *name) {

@@ -2,7 +2,7 @@
  * this carries it out at once on one lane, so the same source gives a plain number a kernel's bits. */
 #pragma once
 
-#include "graph/op.h"
+#include "ir/op.h"
 #include "runtime/functions.h"
 #include "support/arena.h"
 
@@ -25,11 +25,11 @@ static inline bool kn_has_fma(const kn_ir *ir) {
 }
 
 /* A result in float32 is computed in float64 and rounded again, which does + - * / and sqrt no harm. */
-static inline kn_value kn_real(kn_value like, double number) {
+static inline kn_value kn_real_like(kn_value like, double number) {
     return (kn_value){like.width, true, .real = like.width == 32 ? (float)number : number};
 }
 
-static inline kn_value kn_integer(kn_value like, uint64_t bits) {
+static inline kn_value kn_integer_like(kn_value like, uint64_t bits) {
     return (kn_value){like.width, .bits = bits & UINT64_MAX >> (64 - like.width)};
 }
 
@@ -50,7 +50,7 @@ static inline int kn_exponent_bias(kn_value value) {
 }
 
 static inline kn_value kn_of_dtype(kerna_dtype dtype, double number) {
-    return kn_real((kn_value){8 * kn_size(dtype)}, number);
+    return kn_real_like((kn_value){8 * kn_size(dtype)}, number);
 }
 
 /* Most of what follows needs no `ir`, and takes one only to match ir.h. */
@@ -59,11 +59,11 @@ static inline kn_value kn_of_dtype(kerna_dtype dtype, double number) {
 /* Arithmetic on integers or floats */
 
 static inline kn_value kn_add(KN_ANY_IR, kn_value a, kn_value b) {
-    return a.is_float ? kn_real(a, a.real + b.real) : kn_integer(a, a.bits + b.bits);
+    return a.is_float ? kn_real_like(a, a.real + b.real) : kn_integer_like(a, a.bits + b.bits);
 }
 
 static inline kn_value kn_sub(KN_ANY_IR, kn_value a, kn_value b) {
-    return a.is_float ? kn_real(a, a.real - b.real) : kn_integer(a, a.bits - b.bits);
+    return a.is_float ? kn_real_like(a, a.real - b.real) : kn_integer_like(a, a.bits - b.bits);
 }
 
 static inline kn_value kn_select(KN_ANY_IR, kn_value condition, kn_value a, kn_value b) {
@@ -73,23 +73,23 @@ static inline kn_value kn_select(KN_ANY_IR, kn_value condition, kn_value a, kn_v
 /* Integers and bools */
 
 static inline kn_value kn_and(KN_ANY_IR, kn_value a, kn_value b) {
-    return kn_integer(a, a.bits & b.bits);
+    return kn_integer_like(a, a.bits & b.bits);
 }
 
 static inline kn_value kn_or(KN_ANY_IR, kn_value a, kn_value b) {
-    return kn_integer(a, a.bits | b.bits);
+    return kn_integer_like(a, a.bits | b.bits);
 }
 
 static inline kn_value kn_xor(KN_ANY_IR, kn_value a, kn_value b) {
-    return kn_integer(a, a.bits ^ b.bits);
+    return kn_integer_like(a, a.bits ^ b.bits);
 }
 
 static inline kn_value kn_not(KN_ANY_IR, kn_value a) {
-    return kn_integer(a, ~a.bits);
+    return kn_integer_like(a, ~a.bits);
 }
 
 static inline kn_value kn_mask(KN_ANY_IR, kn_value a, uint64_t bits) {
-    return kn_integer(a, a.bits & bits);
+    return kn_integer_like(a, a.bits & bits);
 }
 
 static inline kn_value kn_has_bits(KN_ANY_IR, kn_value a, uint64_t bits) {
@@ -97,56 +97,56 @@ static inline kn_value kn_has_bits(KN_ANY_IR, kn_value a, uint64_t bits) {
 }
 
 static inline kn_value kn_shift_left(KN_ANY_IR, kn_value a, int count) {
-    return kn_integer(a, a.bits << count);
+    return kn_integer_like(a, a.bits << count);
 }
 
 static inline kn_value kn_shift_right(KN_ANY_IR, kn_value a, int count, bool is_signed) {
     uint64_t sign = is_signed ? (uint64_t)1 << (a.width - 1) : 0;
-    return kn_integer(a, ((a.bits ^ sign) >> count) - (sign >> count));
+    return kn_integer_like(a, ((a.bits ^ sign) >> count) - (sign >> count));
 }
 
 /* Floats */
 
 static inline kn_value kn_mul(KN_ANY_IR, kn_value a, kn_value b) {
-    return kn_real(a, a.real * b.real);
+    return kn_real_like(a, a.real * b.real);
 }
 
 static inline kn_value kn_div(KN_ANY_IR, kn_value a, kn_value b) {
-    return kn_real(a, a.real / b.real);
+    return kn_real_like(a, a.real / b.real);
 }
 
 static inline kn_value kn_neg(KN_ANY_IR, kn_value a) {
-    return kn_real(a, -a.real);
+    return kn_real_like(a, -a.real);
 }
 
 static inline kn_value kn_abs(KN_ANY_IR, kn_value a) {
-    return kn_real(a, fabs(a.real));
+    return kn_real_like(a, fabs(a.real));
 }
 
 static inline kn_value kn_sqrt(KN_ANY_IR, kn_value a) {
-    return kn_real(a, sqrt(a.real));
+    return kn_real_like(a, sqrt(a.real));
 }
 
 static inline kn_value kn_trunc(KN_ANY_IR, kn_value a) {
-    return kn_real(a, trunc(a.real));
+    return kn_real_like(a, trunc(a.real));
 }
 
 static inline kn_value kn_copysign(KN_ANY_IR, kn_value magnitude, kn_value sign) {
-    return kn_real(magnitude, copysign(magnitude.real, sign.real));
+    return kn_real_like(magnitude, copysign(magnitude.real, sign.real));
 }
 
 static inline kn_value kn_plus(kn_ir *ir, kn_value a, double number) {
-    return kn_add(ir, a, kn_real(a, number));
+    return kn_add(ir, a, kn_real_like(a, number));
 }
 
 static inline kn_value kn_times(kn_ir *ir, kn_value a, double number) {
-    return kn_mul(ir, a, kn_real(a, number));
+    return kn_mul(ir, a, kn_real_like(a, number));
 }
 
 static inline kn_value kn_mul_add(kn_ir *ir, kn_value a, kn_value b, kn_value c) {
     if (!kn_has_fma(ir)) return kn_add(ir, kn_mul(ir, a, b), c);
-    if (kn_is_double(a)) return kn_real(a, fma(a.real, b.real, c.real));
-    return kn_real(a, fmaf((float)a.real, (float)b.real, (float)c.real));
+    if (kn_is_double(a)) return kn_real_like(a, fma(a.real, b.real, c.real));
+    return kn_real_like(a, fmaf((float)a.real, (float)b.real, (float)c.real));
 }
 
 /* LLVM's names for comparisons. Each is the set of the outcomes for which it is true. */
@@ -169,15 +169,15 @@ static inline kn_value kn_real_compare(KN_ANY_IR, kn_value a, kn_predicate predi
 }
 
 static inline kn_value kn_real_is(kn_ir *ir, kn_value a, kn_predicate predicate, double number) {
-    return kn_real_compare(ir, a, predicate, kn_real(a, number));
+    return kn_real_compare(ir, a, predicate, kn_real_like(a, number));
 }
 
 static inline kn_value kn_at_most(kn_ir *ir, kn_value a, double bound) {
-    return kn_select(ir, kn_real_is(ir, a, LLVMRealOGT, bound), kn_real(a, bound), a);
+    return kn_select(ir, kn_real_is(ir, a, LLVMRealOGT, bound), kn_real_like(a, bound), a);
 }
 
 static inline kn_value kn_at_least(kn_ir *ir, kn_value a, double bound) {
-    return kn_select(ir, kn_real_is(ir, a, LLVMRealOLT, bound), kn_real(a, bound), a);
+    return kn_select(ir, kn_real_is(ir, a, LLVMRealOLT, bound), kn_real_like(a, bound), a);
 }
 
 static inline kn_value kn_to_precision(KN_ANY_IR, kn_value a, kerna_dtype dtype) {
@@ -192,29 +192,29 @@ typedef union kn_float_bits {
 } kn_float_bits;
 
 static inline kn_value kn_bits(KN_ANY_IR, kn_value a) {
-    if (kn_is_double(a)) return kn_integer(a, (kn_float_bits){.wide = a.real}.wide_bits);
-    return kn_integer(a, (kn_float_bits){.narrow = (float)a.real}.narrow_bits);
+    if (kn_is_double(a)) return kn_integer_like(a, (kn_float_bits){.wide = a.real}.wide_bits);
+    return kn_integer_like(a, (kn_float_bits){.narrow = (float)a.real}.narrow_bits);
 }
 
 static inline kn_value kn_from_bits(KN_ANY_IR, kn_value bits) {
-    if (kn_is_double(bits)) return kn_real(bits, (kn_float_bits){.wide_bits = bits.bits}.wide);
-    return kn_real(bits, (kn_float_bits){.narrow_bits = (uint32_t)bits.bits}.narrow);
+    if (kn_is_double(bits)) return kn_real_like(bits, (kn_float_bits){.wide_bits = bits.bits}.wide);
+    return kn_real_like(bits, (kn_float_bits){.narrow_bits = (uint32_t)bits.bits}.narrow);
 }
 
 /* AVX-512 */
 
 static inline kn_value kn_avx512_exponent(KN_ANY_IR, kn_value x) {
-    return kn_real(x, logb(x.real));
+    return kn_real_like(x, logb(x.real));
 }
 
 static inline kn_value kn_avx512_significand_near_one(KN_ANY_IR, kn_value x) {
-    if (isnan(x.real) || x.real < 0) return kn_real(x, NAN);
+    if (isnan(x.real) || x.real < 0) return kn_real_like(x, NAN);
     double significand = x.real == 0 || isinf(x.real) ? 1 : ldexp(x.real, -ilogb(x.real));
-    return kn_real(x, significand < 1.5 ? significand : significand / 2);
+    return kn_real_like(x, significand < 1.5 ? significand : significand / 2);
 }
 
 static inline kn_value kn_avx512_scale(KN_ANY_IR, kn_value x, kn_value n) {
-    return kn_real(x, scalb(x.real, n.real));
+    return kn_real_like(x, scalb(x.real, n.real));
 }
 
 /* Detours. Their arithmetic runs in any case, and only calls are skipped. */
@@ -244,7 +244,7 @@ static inline kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_
 
 static inline kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
     if (ir->is_skipping) return a;
-    return kn_real(a, kn_call_function(ir->target, id, a.width / 8, a.real, b.real));
+    return kn_real_like(a, kn_call_function(ir->target, id, a.width / 8, a.real, b.real));
 }
 
 kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);

@@ -26,7 +26,7 @@ static kn_value float64_hypot(kn_ir *ir, kn_value a, kn_value b) {
     kn_value large = kn_select(ir, is_ordered, a, b), small = kn_select(ir, is_ordered, b, a);
     kn_value is_huge = kn_real_is(ir, large, LLVMRealOGT, 0x1p400);
     kn_value is_tiny = kn_real_is(ir, large, LLVMRealOLT, 0x1p-400);
-    kn_value one = kn_real(a, 1), up = kn_real(a, 0x1p700), down = kn_real(a, 0x1p-700);
+    kn_value one = kn_real_like(a, 1), up = kn_real_like(a, 0x1p700), down = kn_real_like(a, 0x1p-700);
     kn_value scale = kn_select(ir, is_huge, down, kn_select(ir, is_tiny, up, one));
     kn_value root = refined_root(ir, kn_mul(ir, large, scale), kn_mul(ir, small, scale));
     return kn_mul(ir, root, kn_select(ir, is_huge, up, kn_select(ir, is_tiny, down, one)));
@@ -39,5 +39,5 @@ kn_value kn_emit_hypot(kn_ir *ir, kn_value a, kn_value b) {
     kn_value is_infinite =
         kn_or(ir, kn_real_is(ir, a, LLVMRealOEQ, INFINITY), kn_real_is(ir, b, LLVMRealOEQ, INFINITY));
     kn_value length = (kn_is_double(a) ? float64_hypot : float32_hypot)(ir, a, b);
-    return kn_select(ir, is_infinite, kn_real(a, INFINITY), length);
+    return kn_select(ir, is_infinite, kn_real_like(a, INFINITY), length);
 }

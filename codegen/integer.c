@@ -29,7 +29,7 @@ static kn_value emit_division(kn_ir *ir, kn_op op, bool is_signed, kn_value a, k
     if (shift >= 0 && op == KN_OP_REMAINDER) return kn_mask(ir, a, ((uint64_t)1 << shift) - 1);
 
     /* Dividing by 0 or -1 can trap. There the quotient is a * b, and the remainder is 0, as it is for 1. */
-    kn_value one = kn_integer(a, 1);
+    kn_value one = kn_integer_like(a, 1);
     kn_value traps = is_signed ? kn_is(ir, kn_add(ir, b, one), LLVMIntULE, 1) : kn_is(ir, b, LLVMIntEQ, 0);
     kn_value divisor = kn_select(ir, traps, one, b);
     kn_value quotient = divide_toward_zero(ir, is_signed, a, divisor);
@@ -46,7 +46,7 @@ static kn_value emit_division(kn_ir *ir, kn_op op, bool is_signed, kn_value a, k
 }
 
 static kn_value constant_power(kn_ir *ir, kn_value base, uint64_t exponent) {
-    if (exponent <= 1) return exponent ? base : kn_integer(base, 1);
+    if (exponent <= 1) return exponent ? base : kn_integer_like(base, 1);
     kn_value even_part = constant_power(ir, kn_mul(ir, base, base), exponent / 2);
     return exponent % 2 ? kn_mul(ir, even_part, base) : even_part;
 }
@@ -58,7 +58,7 @@ static kn_value variable_power(kn_ir *ir, kn_value base, kn_value exponent) {
     LLVMBuildBr(ir->builder, body);
     kn_enter(ir, body);
     kn_value square = kn_phi(ir, base, before, "square"), left = kn_phi(ir, exponent, before, "exponent");
-    kn_value so_far = kn_phi(ir, kn_integer(base, 1), before, "power");
+    kn_value so_far = kn_phi(ir, kn_integer_like(base, 1), before, "power");
     kn_value is_odd = kn_is(ir, kn_mask(ir, left, 1), LLVMIntNE, 0);
     kn_value result = kn_select(ir, is_odd, kn_mul(ir, so_far, square), so_far);
     kn_value halved = kn_shift_right(ir, left, 1, false);
@@ -71,9 +71,9 @@ static kn_value variable_power(kn_ir *ir, kn_value base, kn_value exponent) {
 }
 
 static void fault_if_any(kn_ir *ir, kn_value condition, kn_fault fault) {
-    kn_value earlier = LLVMBuildLoad2(ir->builder, kn_type(ir, KERNA_INT32, 1), ir->fault, "fault");
-    LLVMBuildStore(ir->builder, kn_select(ir, kn_any(ir, condition), kn_integer(earlier, fault), earlier),
-                   ir->fault);
+    kn_value earlier = LLVMBuildLoad2(ir->builder, kn_llvm_type(ir, KERNA_INT32, 1), ir->fault, "fault");
+    LLVMBuildStore(ir->builder,
+                   kn_select(ir, kn_any(ir, condition), kn_integer_like(earlier, fault), earlier), ir->fault);
 }
 
 static kn_value emit_index(kn_ir *ir, bool is_signed, kn_value index, kn_value bound) {
@@ -82,14 +82,14 @@ static kn_value emit_index(kn_ir *ir, bool is_signed, kn_value index, kn_value b
     kn_detour detour = kn_detour_begin(ir, kn_compare(ir, wrapped, LLVMIntUGE, bound));
     kn_emit_bad_indices(ir, is_signed, index, bound);
     LLVMBuildStore(ir->builder, kn_scalar(ir, KERNA_INT32, KN_FAULT_INDEX), ir->fault);
-    return kn_detour_end(ir, detour, kn_integer(index, 0), wrapped);
+    return kn_detour_end(ir, detour, kn_integer_like(index, 0), wrapped);
 }
 
 static kn_value emit_power(kn_ir *ir, bool is_signed, kn_value base, kn_value exponent) {
     if (is_signed) {
         kn_value is_negative = kn_is(ir, exponent, LLVMIntSLT, 0);
         fault_if_any(ir, is_negative, KN_FAULT_NEGATIVE_POWER);
-        exponent = kn_select(ir, is_negative, kn_integer(exponent, 0), exponent);
+        exponent = kn_select(ir, is_negative, kn_integer_like(exponent, 0), exponent);
     }
     kn_value constant = kn_uniform_constant(exponent);
     if (constant) return constant_power(ir, base, LLVMConstIntGetZExtValue(constant));
@@ -98,10 +98,11 @@ static kn_value emit_power(kn_ir *ir, bool is_signed, kn_value base, kn_value ex
 
 /* A count that is negative or too large shifts every bit out. */
 static kn_value emit_shift(kn_ir *ir, LLVMOpcode opcode, kn_value a, kn_value count) {
-    kn_value most = kn_integer(a, kn_lane_bits(a) - 1), fits = kn_compare(ir, count, LLVMIntULE, most);
+    kn_value most = kn_integer_like(a, kn_lane_bits(a) - 1), fits = kn_compare(ir, count, LLVMIntULE, most);
     if (opcode == LLVMAShr)
         return LLVMBuildAShr(ir->builder, a, kn_binary(ir, "umin", count, most), "shifted");
-    return kn_select(ir, fits, LLVMBuildBinOp(ir->builder, opcode, a, count, "shifted"), kn_integer(a, 0));
+    return kn_select(ir, fits, LLVMBuildBinOp(ir->builder, opcode, a, count, "shifted"),
+                     kn_integer_like(a, 0));
 }
 
 static kn_value wrapping_abs(kn_ir *ir, kn_value a) {

@@ -15,7 +15,7 @@ static LLVMTypeRef element_of(LLVMTypeRef type) {
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
 }
 
-LLVMTypeRef kn_type(kn_ir *ir, kerna_dtype dtype, int lanes) {
+LLVMTypeRef kn_llvm_type(kn_ir *ir, kerna_dtype dtype, int lanes) {
     switch (dtype) {
     case KERNA_DTYPE_NONE: return LLVMPointerTypeInContext(ir->context, 0);
     case KERNA_BOOL: return with_lanes(LLVMInt1TypeInContext(ir->context), lanes);
@@ -26,7 +26,7 @@ LLVMTypeRef kn_type(kn_ir *ir, kerna_dtype dtype, int lanes) {
 }
 
 LLVMTypeRef kn_type_like(kn_ir *ir, kerna_dtype dtype, kn_value like) {
-    return kn_type(ir, dtype, kn_lanes(like));
+    return kn_llvm_type(ir, dtype, kn_lanes(like));
 }
 
 LLVMTypeRef kn_integer_type(kn_ir *ir, int bits, kn_value like) {
@@ -63,16 +63,16 @@ kn_value kn_real_of(LLVMTypeRef type, double number) {
     return repeat(LLVMConstReal(element_of(type), number), lanes_of(type));
 }
 
-kn_value kn_integer(kn_value like, uint64_t bits) {
+kn_value kn_integer_like(kn_value like, uint64_t bits) {
     return kn_integer_of(LLVMTypeOf(like), bits);
 }
 
-kn_value kn_real(kn_value like, double number) {
+kn_value kn_real_like(kn_value like, double number) {
     return kn_real_of(LLVMTypeOf(like), number);
 }
 
 kn_value kn_scalar(kn_ir *ir, kerna_dtype dtype, int64_t number) {
-    return kn_integer_of(kn_type(ir, dtype, 1), (uint64_t)number);
+    return kn_integer_of(kn_llvm_type(ir, dtype, 1), (uint64_t)number);
 }
 
 kn_value kn_uniform_constant(kn_value value) {
@@ -120,7 +120,7 @@ kn_value kn_not(kn_ir *ir, kn_value a) {
 }
 
 kn_value kn_mask(kn_ir *ir, kn_value a, uint64_t bits) {
-    return kn_and(ir, a, kn_integer(a, bits));
+    return kn_and(ir, a, kn_integer_like(a, bits));
 }
 
 kn_value kn_has_bits(kn_ir *ir, kn_value a, uint64_t bits) {
@@ -128,11 +128,12 @@ kn_value kn_has_bits(kn_ir *ir, kn_value a, uint64_t bits) {
 }
 
 kn_value kn_shift_left(kn_ir *ir, kn_value a, int count) {
-    return LLVMBuildShl(ir->builder, a, kn_integer(a, count), "shifted");
+    return LLVMBuildShl(ir->builder, a, kn_integer_like(a, count), "shifted");
 }
 
 kn_value kn_shift_right(kn_ir *ir, kn_value a, int count, bool is_signed) {
-    return LLVMBuildBinOp(ir->builder, is_signed ? LLVMAShr : LLVMLShr, a, kn_integer(a, count), "shifted");
+    return LLVMBuildBinOp(ir->builder, is_signed ? LLVMAShr : LLVMLShr, a, kn_integer_like(a, count),
+                          "shifted");
 }
 
 kn_value kn_resize(kn_ir *ir, kn_value a, int bits, bool is_signed) {
@@ -144,7 +145,7 @@ kn_value kn_compare(kn_ir *ir, kn_value a, LLVMIntPredicate predicate, kn_value 
 }
 
 kn_value kn_is(kn_ir *ir, kn_value a, LLVMIntPredicate predicate, uint64_t bits) {
-    return kn_compare(ir, a, predicate, kn_integer(a, bits));
+    return kn_compare(ir, a, predicate, kn_integer_like(a, bits));
 }
 
 kn_value kn_any(kn_ir *ir, kn_value condition) {
@@ -172,11 +173,11 @@ kn_value kn_copysign(kn_ir *ir, kn_value magnitude, kn_value sign) {
 }
 
 kn_value kn_plus(kn_ir *ir, kn_value a, double number) {
-    return kn_add(ir, a, kn_real(a, number));
+    return kn_add(ir, a, kn_real_like(a, number));
 }
 
 kn_value kn_times(kn_ir *ir, kn_value a, double number) {
-    return kn_mul(ir, a, kn_real(a, number));
+    return kn_mul(ir, a, kn_real_like(a, number));
 }
 
 kn_value kn_mul_add(kn_ir *ir, kn_value a, kn_value b, kn_value c) {
@@ -189,7 +190,7 @@ kn_value kn_real_compare(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, kn_
 }
 
 kn_value kn_real_is(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, double number) {
-    return kn_real_compare(ir, a, predicate, kn_real(a, number));
+    return kn_real_compare(ir, a, predicate, kn_real_like(a, number));
 }
 
 /* Each form is one instruction on its architecture. */
@@ -199,11 +200,11 @@ static kn_value limit(kn_ir *ir, kn_value a, kn_value bound, LLVMRealPredicate b
 }
 
 kn_value kn_at_most(kn_ir *ir, kn_value a, double bound) {
-    return limit(ir, a, kn_real(a, bound), LLVMRealOLT, "minimum");
+    return limit(ir, a, kn_real_like(a, bound), LLVMRealOLT, "minimum");
 }
 
 kn_value kn_at_least(kn_ir *ir, kn_value a, double bound) {
-    return limit(ir, a, kn_real(a, bound), LLVMRealOGT, "maximum");
+    return limit(ir, a, kn_real_like(a, bound), LLVMRealOGT, "maximum");
 }
 
 kn_value kn_to_precision(kn_ir *ir, kn_value a, kerna_dtype dtype) {

@@ -28,7 +28,7 @@ static inline bool kn_has_fma(const kn_ir *ir) {
 
 /* Types */
 
-LLVMTypeRef kn_type(kn_ir *ir, kerna_dtype dtype, int lanes);
+LLVMTypeRef kn_llvm_type(kn_ir *ir, kerna_dtype dtype, int lanes);
 /* The type of `dtype` with the lanes of `like`. */
 LLVMTypeRef kn_type_like(kn_ir *ir, kerna_dtype dtype, kn_value like);
 /* The type of integers of `bits` with the lanes of `like`. */
@@ -54,8 +54,8 @@ static inline int kn_exponent_bias(kn_value value) {
 
 kn_value kn_integer_of(LLVMTypeRef type, uint64_t bits);
 kn_value kn_real_of(LLVMTypeRef type, double number);
-kn_value kn_integer(kn_value like, uint64_t bits);
-kn_value kn_real(kn_value like, double number);
+kn_value kn_integer_like(kn_value like, uint64_t bits);
+kn_value kn_real_like(kn_value like, double number);
 kn_value kn_scalar(kn_ir *ir, kerna_dtype dtype, int64_t number);
 /* The scalar in every lane of `value` if that is a known constant, else NULL. */
 kn_value kn_uniform_constant(kn_value value);
@@ -131,7 +131,7 @@ kn_value kn_with_lane(kn_ir *ir, kn_value value, int lane, kn_value scalar);
 /* As KN_NODE_SHUFFLE. `b` may be NULL. */
 kn_value kn_shuffle(kn_ir *ir, kn_value a, kn_value b, const uint8_t *table, int lanes);
 /* `lanes` lanes from `first` on, wrapping around at the end. */
-kn_value kn_slice(kn_ir *ir, kn_value value, int first, int lanes);
+kn_value kn_subvector(kn_ir *ir, kn_value value, int first, int lanes);
 
 typedef kn_value (*kn_register_emitter)(kn_ir *ir, kn_value a, kn_value b, const void *detail);
 /* Applies `emit`, which needs exactly one register of each operand, to any lanes. `b` may be NULL. */

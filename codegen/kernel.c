@@ -26,14 +26,14 @@ static void set_name(kn_value value, const char *name) {
 }
 
 static kn_value emit_constant(kn_ir *ir, const kn_node *node) {
-    LLVMTypeRef type = kn_type(ir, node->dtype, node->lanes);
+    LLVMTypeRef type = kn_llvm_type(ir, node->dtype, node->lanes);
     if (node->dtype == KERNA_BOOL) return kn_integer_of(type, node->number != 0);
-    LLVMTypeRef bits = kn_type(ir, kn_dtype_of(KN_KIND_SIGNED, kn_size(node->dtype)), node->lanes);
+    LLVMTypeRef bits = kn_llvm_type(ir, kn_dtype_of(KN_KIND_SIGNED, kn_size(node->dtype)), node->lanes);
     return LLVMConstBitCast(kn_integer_of(bits, (uint64_t)node->number), type);
 }
 
 static kn_value emit_ramp(kn_ir *ir, const kn_node *node) {
-    kn_value ramp = LLVMConstNull(kn_type(ir, KERNA_INT32, node->lanes));
+    kn_value ramp = LLVMConstNull(kn_llvm_type(ir, KERNA_INT32, node->lanes));
     for (int i = 1; i < node->lanes; i++) ramp = kn_with_lane(ir, ramp, i, kn_scalar(ir, KERNA_INT32, i));
     return kn_emit_cast(ir, ramp, KERNA_INT32, node->dtype);
 }
@@ -151,10 +151,10 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_CONSTANT: return emit_constant(ir, node);
     case KN_NODE_RAMP: return emit_ramp(ir, node);
     case KN_NODE_PARAMETER:
-        return kn_table_entry(ir, kn_type(ir, KERNA_INT64, 1), LLVMGetParam(ir->function, PARAMETERS),
+        return kn_table_entry(ir, kn_llvm_type(ir, KERNA_INT64, 1), LLVMGetParam(ir->function, PARAMETERS),
                               node->number, "parameter");
     case KN_NODE_BUFFER:
-        return kn_table_entry(ir, kn_type(ir, KERNA_DTYPE_NONE, 1), LLVMGetParam(ir->function, BUFFERS),
+        return kn_table_entry(ir, kn_llvm_type(ir, KERNA_DTYPE_NONE, 1), LLVMGetParam(ir->function, BUFFERS),
                               node->number, "buffer");
     case KN_NODE_SCRATCH: return LLVMGetParam(ir->function, SCRATCH);
     case KN_NODE_FIRST_TASK: return LLVMGetParam(ir->function, BEGIN);
@@ -210,8 +210,8 @@ static void declare_function(kn_ir *ir, const char *name) {
     static const char *const names[] = {"parameters", "buffers", "scratch", "begin", "end", "functions"};
     LLVMTypeRef types[ARGUMENT_COUNT];
     for (int i = 0; i < ARGUMENT_COUNT; i++)
-        types[i] = kn_type(ir, i == BEGIN || i == END ? KERNA_INT64 : KERNA_DTYPE_NONE, 1);
-    LLVMTypeRef type = LLVMFunctionType(kn_type(ir, KERNA_INT32, 1), types, ARGUMENT_COUNT, false);
+        types[i] = kn_llvm_type(ir, i == BEGIN || i == END ? KERNA_INT64 : KERNA_DTYPE_NONE, 1);
+    LLVMTypeRef type = LLVMFunctionType(kn_llvm_type(ir, KERNA_INT32, 1), types, ARGUMENT_COUNT, false);
     ir->function = LLVMAddFunction(ir->module, name, type);
     for (int i = 0; i < ARGUMENT_COUNT; i++) set_name(LLVMGetParam(ir->function, i), names[i]);
     add_flag(ir, LLVMAttributeFunctionIndex, "nounwind");
@@ -223,14 +223,15 @@ static void declare_function(kn_ir *ir, const char *name) {
 }
 
 void kn_emit_return(kn_ir *ir) {
-    LLVMBuildRet(ir->builder, LLVMBuildLoad2(ir->builder, kn_type(ir, KERNA_INT32, 1), ir->fault, "status"));
+    LLVMBuildRet(ir->builder,
+                 LLVMBuildLoad2(ir->builder, kn_llvm_type(ir, KERNA_INT32, 1), ir->fault, "status"));
 }
 
 void kn_emit_kernel(kn_ir *ir, const kn_code *code) {
     kn_check_code(&ir->arena, code);
     declare_function(ir, code->name);
     kn_enter(ir, LLVMAppendBasicBlockInContext(ir->context, ir->function, "entry"));
-    LLVMTypeRef fault_type = kn_type(ir, KERNA_INT32, 1);
+    LLVMTypeRef fault_type = kn_llvm_type(ir, KERNA_INT32, 1);
     ir->functions = LLVMGetParam(ir->function, FUNCTIONS);
     ir->countdown = NULL;
     ir->fault = kn_local(ir, fault_type, "fault");

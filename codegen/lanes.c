@@ -25,7 +25,7 @@ kn_value kn_shuffle(kn_ir *ir, kn_value a, kn_value b, const uint8_t *table, int
                                   LLVMConstVector(indices, lanes), "shuffled");
 }
 
-kn_value kn_slice(kn_ir *ir, kn_value value, int first, int lanes) {
+kn_value kn_subvector(kn_ir *ir, kn_value value, int first, int lanes) {
     int width = kn_lanes(value);
     if (first == 0 && lanes == width) return value;
     uint8_t table[KN_MAX_LANES] = {0};
@@ -41,14 +41,14 @@ static kn_value concatenate(kn_ir *ir, kn_value a, kn_value b) {
 
 static kn_value apply_to_slice(kn_ir *ir, kn_register_emitter emit, kn_value a, kn_value b,
                                const void *detail, int first, int lanes) {
-    a = kn_slice(ir, a, first, lanes);
-    return emit(ir, a, b ? kn_slice(ir, b, first, lanes) : NULL, detail);
+    a = kn_subvector(ir, a, first, lanes);
+    return emit(ir, a, b ? kn_subvector(ir, b, first, lanes) : NULL, detail);
 }
 
 kn_value kn_by_register(kn_ir *ir, kn_register_emitter emit, kn_value a, kn_value b, const void *detail) {
     int lanes = kn_lanes(a), width = 8 * kn_vector_bytes(ir->target) / kn_lane_bits(a);
     /* Spare lanes repeat the real ones: leftover bits could send a function down its slow path. */
-    if (lanes <= width) return kn_slice(ir, apply_to_slice(ir, emit, a, b, detail, 0, width), 0, lanes);
+    if (lanes <= width) return kn_subvector(ir, apply_to_slice(ir, emit, a, b, detail, 0, width), 0, lanes);
     kn_value parts[KN_MAX_LANES] = {0};
     int count = lanes / width;
     for (int i = 0; i < count; i++) parts[i] = apply_to_slice(ir, emit, a, b, detail, i * width, width);

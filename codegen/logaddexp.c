@@ -11,7 +11,8 @@ static kn_value lost_from_difference(kn_ir *ir, kn_value a, kn_value b, kn_value
 /* exp(low - high). exp magnifies the subtraction's error, which matters to a float64 result. */
 static kn_value exp_of_gap(kn_ir *ir, kn_value low, kn_value high, bool is_precise) {
     kn_value is_level = kn_real_compare(ir, low, LLVMRealOEQ, high); /* also for two infinities */
-    kn_value gap = kn_select(ir, is_level, kn_real(low, 0), kn_sub(ir, low, high)), e = kn_emit_exp(ir, gap);
+    kn_value gap = kn_select(ir, is_level, kn_real_like(low, 0), kn_sub(ir, low, high)),
+             e = kn_emit_exp(ir, gap);
     if (!is_precise) return e;
     kn_value lost = lost_from_difference(ir, low, high, gap);
     kn_value corrected = kn_mul_add(ir, e, lost, e);
@@ -30,7 +31,7 @@ kn_value kn_emit_logaddexp(kn_ir *ir, kn_value a, kn_value b) {
     kn_value margin = is_precise ? rise : kn_times(ir, rise, 0x1p-18);
     kn_value cancels = kn_real_compare(ir, kn_abs(ir, usual), LLVMRealOLT, margin);
     kn_detour detour = kn_detour_begin(ir, cancels);
-    kn_value wanted = kn_select(ir, cancels, high, kn_real(high, NAN));
+    kn_value wanted = kn_select(ir, cancels, high, kn_real_like(high, NAN));
     kn_value result =
         kn_detour_end(ir, detour, kn_emit_outside(ir, KN_FUNCTION_LOGADDEXP_NEAR_ZERO, wanted, low), usual);
     return kn_to_precision(ir, result, is_precise ? KERNA_FLOAT64 : KERNA_FLOAT32);

@@ -20,19 +20,19 @@ static split split_with_integers(kn_ir *ir, kn_value x) {
     kn_value is_tiny = kn_real_is(ir, x, LLVMRealOLT, kn_is_double(x) ? DBL_MIN : FLT_MIN);
     kn_value normal = kn_select(ir, is_tiny, kn_times(ir, x, ldexp(1, fraction)), x);
     /* Half a step carries into the exponent where the mantissa reaches 1.5. */
-    kn_value bits = kn_bits(ir, normal), step = kn_integer(bits, (uint64_t)1 << (fraction - 1));
+    kn_value bits = kn_bits(ir, normal), step = kn_integer_like(bits, (uint64_t)1 << (fraction - 1));
     kn_value stepped = kn_add(ir, bits, step);
     kn_value low = kn_mask(ir, stepped, ((uint64_t)1 << fraction) - 1);
-    kn_value mantissa = kn_from_bits(ir, kn_add(ir, low, kn_bits(ir, kn_real(x, 0.75))));
+    kn_value mantissa = kn_from_bits(ir, kn_add(ir, low, kn_bits(ir, kn_real_like(x, 0.75))));
 
     kn_value field = kn_shift_right(ir, stepped, fraction, false);
-    kn_value raised = kn_from_bits(ir, kn_or(ir, field, kn_bits(ir, kn_real(x, kn_rounder(x)))));
+    kn_value raised = kn_from_bits(ir, kn_or(ir, field, kn_bits(ir, kn_real_like(x, kn_rounder(x)))));
     double excess = kn_rounder(x) + kn_exponent_bias(x);
-    kn_value exponent =
-        kn_sub(ir, raised, kn_select(ir, is_tiny, kn_real(x, excess + fraction), kn_real(x, excess)));
+    kn_value exponent = kn_sub(
+        ir, raised, kn_select(ir, is_tiny, kn_real_like(x, excess + fraction), kn_real_like(x, excess)));
     exponent = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, INFINITY), exponent, x);
     kn_value failure =
-        kn_select(ir, kn_real_is(ir, x, LLVMRealOEQ, 0), kn_real(x, -INFINITY), kn_real(x, NAN));
+        kn_select(ir, kn_real_is(ir, x, LLVMRealOEQ, 0), kn_real_like(x, -INFINITY), kn_real_like(x, NAN));
     return (split){mantissa, kn_select(ir, kn_real_is(ir, x, LLVMRealOLE, 0), failure, exponent)};
 }
 
@@ -56,7 +56,7 @@ static log_terms terms_of_log(kn_ir *ir, kn_value x) {
 
 kn_value kn_emit_rough_log(kn_ir *ir, kn_value x) {
     log_terms t = terms_of_log(ir, x);
-    return kn_mul_add(ir, t.exponent, kn_real(x, M_LN2), kn_mul_add(ir, t.factor, t.curve, t.f));
+    return kn_mul_add(ir, t.exponent, kn_real_like(x, M_LN2), kn_mul_add(ir, t.factor, t.curve, t.f));
 }
 
 /* Quotients of logarithms are often floored, and one side may come from libm. To agree with it more often,
@@ -70,7 +70,7 @@ kn_value kn_emit_log(kn_ir *ir, kn_value x) {
     kn_value lost = kn_add(ir, kn_mul_add(ir, t.exponent, head, kn_neg(ir, large)), t.f);
     small = kn_add(ir, small, lost);
     /* This drops the NaN that an infinite exponent leaves. */
-    small = kn_select(ir, kn_real_is(ir, small, LLVMRealOLT, 1), small, kn_real(x, 1));
+    small = kn_select(ir, kn_real_is(ir, small, LLVMRealOLT, 1), small, kn_real_like(x, 1));
     return kn_add(ir, large, small);
 }
 
@@ -79,7 +79,7 @@ kn_value kn_emit_log1p(kn_ir *ir, kn_value x) {
     kn_value sum = kn_plus(ir, x, 1), lost = kn_sub(ir, x, kn_plus(ir, sum, -1));
     kn_value correction = kn_div(ir, lost, sum),
              is_finite = kn_real_compare(ir, correction, LLVMRealORD, correction);
-    correction = kn_select(ir, is_finite, correction, kn_real(x, 0));
+    correction = kn_select(ir, is_finite, correction, kn_real_like(x, 0));
     return kn_copysign(ir, kn_add(ir, kn_emit_log(ir, sum), correction), x);
 }
 
@@ -87,23 +87,23 @@ kn_value kn_emit_log1p(kn_ir *ir, kn_value x) {
 static kn_value inverse_hyperbolic(kn_ir *ir, kn_value x, kn_value excess) {
     kn_value is_huge = kn_real_is(ir, x, LLVMRealOGT, 0x1p60);
     kn_value logarithm = kn_emit_log1p(ir, kn_select(ir, is_huge, x, excess));
-    return kn_add(ir, logarithm, kn_select(ir, is_huge, kn_real(x, M_LN2), kn_real(x, 0)));
+    return kn_add(ir, logarithm, kn_select(ir, is_huge, kn_real_like(x, M_LN2), kn_real_like(x, 0)));
 }
 
 kn_value kn_emit_arcsinh(kn_ir *ir, kn_value x) {
-    kn_value size = kn_abs(ir, x), root = kn_sqrt(ir, kn_mul_add(ir, x, x, kn_real(x, 1)));
+    kn_value size = kn_abs(ir, x), root = kn_sqrt(ir, kn_mul_add(ir, x, x, kn_real_like(x, 1)));
     kn_value excess = kn_mul_add(ir, size, kn_div(ir, size, kn_plus(ir, root, 1)), size);
     return kn_copysign(ir, inverse_hyperbolic(ir, size, excess), x);
 }
 
 kn_value kn_emit_arccosh(kn_ir *ir, kn_value x) {
-    kn_value t = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 1), kn_real(x, NAN), kn_plus(ir, x, -1));
+    kn_value t = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 1), kn_real_like(x, NAN), kn_plus(ir, x, -1));
     kn_value root = kn_sqrt(ir, kn_mul_add(ir, t, t, kn_add(ir, t, t)));
     return inverse_hyperbolic(ir, x, kn_add(ir, t, root));
 }
 
 kn_value kn_emit_arctanh(kn_ir *ir, kn_value x) {
     kn_value size = kn_abs(ir, x), twice = kn_add(ir, size, size);
-    kn_value excess = kn_div(ir, twice, kn_sub(ir, kn_real(x, 1), size));
+    kn_value excess = kn_div(ir, twice, kn_sub(ir, kn_real_like(x, 1), size));
     return kn_copysign(ir, kn_times(ir, kn_emit_log1p(ir, excess), 0.5), x);
 }

@@ -3,7 +3,7 @@
 
 /* The terms first, first + step, ... */
 static kn_value horner(kn_ir *ir, kn_polynomial polynomial, kn_value x, int first, int step) {
-    kn_value term = kn_real(x, polynomial.terms[first]);
+    kn_value term = kn_real_like(x, polynomial.terms[first]);
     if (first + step >= polynomial.count) return term;
     return kn_mul_add(ir, horner(ir, polynomial, x, first + step, step), x, term);
 }
@@ -14,7 +14,7 @@ kn_value kn_evaluate(kn_ir *ir, kn_polynomial polynomial, kn_value x) {
     if (polynomial.count < LONG_POLYNOMIAL) return horner(ir, polynomial, x, 0, 1);
     kn_value square = kn_mul(ir, x, x), odd = horner(ir, polynomial, square, 1, 2);
     kn_value rest = kn_mul_add(ir, horner(ir, polynomial, square, 2, 2), x, odd);
-    return kn_mul_add(ir, rest, x, kn_real(x, polynomial.terms[0]));
+    return kn_mul_add(ir, rest, x, kn_real_like(x, polynomial.terms[0]));
 }
 
 kn_value kn_correct(kn_ir *ir, kn_value x, kn_polynomial polynomial, kn_value z) {

@@ -27,11 +27,11 @@ typedef struct kn_polynomial {
 
 /* ln 2 in two pieces. The head is so short that its product with any exponent is exact. */
 static inline kn_value kn_ln2_head(kn_value like) {
-    return kn_real(like, kn_is_double(like) ? 0x1.62e42fefa2p-1 : 0x1.62e4p-1);
+    return kn_real_like(like, kn_is_double(like) ? 0x1.62e42fefa2p-1 : 0x1.62e4p-1);
 }
 
 static inline kn_value kn_ln2_tail(kn_value like) {
-    return kn_real(like, kn_is_double(like) ? 0x1.9ef35793c7673p-41 : 0x1.7f7d1cf79abc9p-20);
+    return kn_real_like(like, kn_is_double(like) ? 0x1.9ef35793c7673p-41 : 0x1.7f7d1cf79abc9p-20);
 }
 
 /* maths.c */

@@ -2,7 +2,7 @@
 #include "codegen/emit.h"
 
 static kn_value load_stored(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer) {
-    LLVMTypeRef type = kn_type(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, lanes);
+    LLVMTypeRef type = kn_llvm_type(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, lanes);
     kn_value loaded = LLVMBuildLoad2(ir->builder, type, pointer, "loaded");
     LLVMSetAlignment(loaded, 1);
     return loaded;
@@ -29,7 +29,7 @@ void kn_emit_store(kn_ir *ir, kn_value pointer, kn_value value) {
 }
 
 kn_value kn_emit_gather(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer, kn_value stride) {
-    kn_value stored = LLVMGetPoison(kn_type(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, lanes));
+    kn_value stored = LLVMGetPoison(kn_llvm_type(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, lanes));
     for (int i = 0; i < lanes; i++) {
         if (i > 0) pointer = kn_offset(ir, pointer, stride);
         stored = kn_with_lane(ir, stored, i, load_stored(ir, dtype, 1, pointer));

@@ -31,7 +31,7 @@ llvm_dep = declare_dependency(
 # The module's own copy of what it shares with the library, so that it needs no symbol from there.
 codegen_support = static_library(
   'kerna-codegen-support',
-  files('../src/graph/dtype.c', '../src/graph/op.c', '../src/support/arena.c', '../src/support/error.c'),
+  files('../src/ir/dtype.c', '../src/ir/op.c', '../src/support/arena.c', '../src/support/error.c'),
   include_directories: internal_headers,
   pic: true,
 )

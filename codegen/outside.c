@@ -44,8 +44,8 @@ static kn_value call_on_arrays(kn_ir *ir, kn_value callee, kerna_dtype dtype, kn
 }
 
 static kn_value function_at(kn_ir *ir, kn_function_id id, int size) {
-    return kn_table_entry(ir, kn_type(ir, KERNA_DTYPE_NONE, 1), ir->functions, KN_FUNCTION_SLOT(id, size),
-                          names[id]);
+    return kn_table_entry(ir, kn_llvm_type(ir, KERNA_DTYPE_NONE, 1), ir->functions,
+                          KN_FUNCTION_SLOT(id, size), names[id]);
 }
 
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
@@ -60,7 +60,7 @@ void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes) {
 }
 
 kn_value kn_emit_should_stop(kn_ir *ir) {
-    LLVMTypeRef type = LLVMFunctionType(kn_type(ir, KERNA_BOOL, 1), NULL, 0, false);
+    LLVMTypeRef type = LLVMFunctionType(kn_llvm_type(ir, KERNA_BOOL, 1), NULL, 0, false);
     return LLVMBuildCall2(ir->builder, type, function_at(ir, KN_FUNCTION_SHOULD_STOP, 8), NULL, 0, "stops");
 }
 

@@ -10,7 +10,7 @@ static void restart_countdown(kn_ir *ir) {
 
 static void declare_countdown(kn_ir *ir) {
     LLVMBasicBlockRef here = kn_current_block(ir);
-    ir->countdown = kn_local(ir, kn_type(ir, KERNA_INT32, 1), "countdown");
+    ir->countdown = kn_local(ir, kn_llvm_type(ir, KERNA_INT32, 1), "countdown");
     LLVMPositionBuilderBefore(ir->builder, LLVMGetNextInstruction(ir->countdown));
     restart_countdown(ir);
     kn_enter(ir, here);
@@ -18,7 +18,7 @@ static void declare_countdown(kn_ir *ir) {
 
 void kn_emit_poll(kn_ir *ir, int64_t runs) {
     if (!ir->countdown) declare_countdown(ir);
-    kn_value before = LLVMBuildLoad2(ir->builder, kn_type(ir, KERNA_INT32, 1), ir->countdown, "runs");
+    kn_value before = LLVMBuildLoad2(ir->builder, kn_llvm_type(ir, KERNA_INT32, 1), ir->countdown, "runs");
     kn_value left = kn_sub(ir, before, kn_scalar(ir, KERNA_INT32, runs));
     LLVMBuildStore(ir->builder, left, ir->countdown);
     LLVMBasicBlockRef resume = kn_block(ir, "resume"), stop = kn_block(ir, "stop"), ask = kn_block(ir, "ask");

@@ -12,12 +12,12 @@ static kn_value float32_power(kn_ir *ir, kn_value x, kn_value y) {
     kn_value wide = kn_emit_exp(ir, kn_mul(ir, kn_to_precision(ir, y, KERNA_FLOAT64), logarithm));
     kn_value result = kn_to_precision(ir, wide, KERNA_FLOAT32);
     kn_value has_unit_base = kn_real_is(ir, size, LLVMRealOEQ, 1);
-    result =
-        kn_select(ir, kn_or(ir, has_unit_base, kn_real_is(ir, y, LLVMRealOEQ, 0)), kn_real(x, 1), result);
+    result = kn_select(ir, kn_or(ir, has_unit_base, kn_real_is(ir, y, LLVMRealOEQ, 0)), kn_real_like(x, 1),
+                       result);
 
     kn_value is_negative = kn_real_is(ir, x, LLVMRealOLT, 0);
     is_negative = kn_and(ir, is_negative, kn_real_is(ir, x, LLVMRealOGT, -INFINITY));
-    kn_value if_fractional = kn_select(ir, is_negative, kn_real(x, NAN), result);
+    kn_value if_fractional = kn_select(ir, is_negative, kn_real_like(x, NAN), result);
     kn_value if_odd = kn_copysign(ir, result, x), is_even = is_whole(ir, kn_times(ir, y, 0.5));
     kn_value if_whole = kn_select(ir, is_even, result, if_odd);
     return kn_select(ir, is_whole(ir, y), if_whole, if_fractional);
@@ -35,7 +35,7 @@ static kn_pair select_pair(kn_ir *ir, kn_value condition, kn_pair a, kn_pair b) 
 }
 
 static kn_pair reciprocal_pair(kn_ir *ir, kn_value x) {
-    kn_value one = kn_real(x, 1), rounded = kn_div(ir, one, x);
+    kn_value one = kn_real_like(x, 1), rounded = kn_div(ir, one, x);
     kn_pair check = kn_exact_product(ir, rounded, x);
     return (kn_pair){rounded, kn_mul(ir, kn_sub(ir, kn_sub(ir, one, check.rounded), check.lost), rounded)};
 }
@@ -46,7 +46,7 @@ enum { SMALL_EXPONENT_BITS = 9 };
 /* Squares and multiplies with twice the digits, for a whole y of SMALL_EXPONENT_BITS. It gives an infinity
  * where those digits may have overflowed or underflowed. */
 static kn_value small_whole_power(kn_ir *ir, kn_value x, kn_value y) {
-    kn_pair power = {kn_real(x, 1), kn_real(x, 0)}, inverse = reciprocal_pair(ir, x);
+    kn_pair power = {kn_real_like(x, 1), kn_real_like(x, 0)}, inverse = reciprocal_pair(ir, x);
     kn_pair factor = select_pair(ir, kn_real_is(ir, y, LLVMRealOLT, 0), inverse, (kn_pair){x, power.lost});
     kn_value count = kn_bits(ir, kn_plus(ir, kn_abs(ir, y), kn_rounder(y)));
     for (int bit = 0; bit < SMALL_EXPONENT_BITS; bit++) {
@@ -56,7 +56,7 @@ static kn_value small_whole_power(kn_ir *ir, kn_value x, kn_value y) {
     }
     kn_value result = kn_add(ir, power.rounded, power.lost);
     kn_value is_sound = kn_real_is(ir, kn_abs(ir, result), LLVMRealOGT, 0x1p-960);
-    return kn_select(ir, is_sound, result, kn_real(x, INFINITY));
+    return kn_select(ir, is_sound, result, kn_real_like(x, INFINITY));
 }
 
 static kn_value sleef_power(kn_ir *ir, kn_value x, kn_value y) {
@@ -73,7 +73,7 @@ static kn_value is_infinite(kn_ir *ir, kn_value x) {
 static kn_value float64_power(kn_ir *ir, kn_value x, kn_value y) {
     kn_value is_small = kn_real_is(ir, kn_abs(ir, y), LLVMRealOLT, 1 << SMALL_EXPONENT_BITS);
     kn_value is_small_whole = kn_and(ir, is_small, is_whole(ir, y));
-    kn_value result = kn_where_needed(ir, is_small_whole, small_whole_power, x, y, kn_real(x, INFINITY));
+    kn_value result = kn_where_needed(ir, is_small_whole, small_whole_power, x, y, kn_real_like(x, INFINITY));
     result = kn_where_needed(ir, is_infinite(ir, result), sleef_power, x, y, result);
     kn_detour libm = kn_detour_begin(ir, is_infinite(ir, result));
     return kn_detour_end(ir, libm, kn_emit_outside(ir, KN_FUNCTION_PRECISE_POWER, x, y), result);
@@ -93,7 +93,7 @@ static kn_value is_plain_exponent(kn_ir *ir, kn_value y) {
 
 /* The same arithmetic, so that it does not matter how an exponent arrives. */
 static kn_value plain_power(kn_ir *ir, kn_value x, kn_value y) {
-    kn_value square = kn_mul(ir, x, x), result = kn_div(ir, kn_real(x, 1), x);
+    kn_value square = kn_mul(ir, x, x), result = kn_div(ir, kn_real_like(x, 1), x);
     kn_value powers[] = {result, kn_sqrt(ir, x),        x,
                          square, kn_mul(ir, square, x), kn_mul(ir, square, square)};
     for (size_t i = 1; i < KN_COUNT(plain_exponents); i++)

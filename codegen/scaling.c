@@ -25,7 +25,7 @@ static double integer_holder(kn_value like) {
 kn_value kn_emit_significand(kn_ir *ir, kn_value x) {
     if (ir->target == KN_X86_64_V4) return kn_avx512_significand(ir, x);
     kn_value rest = kn_mask(ir, normal_bits(ir, x), ~exponent_field(x));
-    kn_value significand = kn_from_bits(ir, kn_or(ir, rest, kn_bits(ir, kn_real(x, 1))));
+    kn_value significand = kn_from_bits(ir, kn_or(ir, rest, kn_bits(ir, kn_real_like(x, 1))));
     return kn_select(ir, kn_real_compare(ir, x, LLVMRealORD, x), significand, x);
 }
 
@@ -34,11 +34,11 @@ static kn_value exponent_of(kn_ir *ir, kn_value x) {
     if (ir->target == KN_X86_64_V4) return kn_avx512_exponent(ir, x);
     kn_value field = kn_mask(ir, normal_bits(ir, x), exponent_field(x));
     field = kn_shift_right(ir, field, kn_fraction_bits(x), false);
-    kn_value held = kn_from_bits(ir, kn_or(ir, field, kn_bits(ir, kn_real(x, integer_holder(x)))));
+    kn_value held = kn_from_bits(ir, kn_or(ir, field, kn_bits(ir, kn_real_like(x, integer_holder(x)))));
     double excess = integer_holder(x) + kn_exponent_bias(x);
-    kn_value tiny_excess = kn_select(ir, kn_real_is(ir, x, LLVMRealOEQ, 0), kn_real(x, INFINITY),
-                                     kn_real(x, excess + kn_fraction_bits(x)));
-    kn_value exponent = kn_sub(ir, held, kn_select(ir, is_tiny(ir, x), tiny_excess, kn_real(x, excess)));
+    kn_value tiny_excess = kn_select(ir, kn_real_is(ir, x, LLVMRealOEQ, 0), kn_real_like(x, INFINITY),
+                                     kn_real_like(x, excess + kn_fraction_bits(x)));
+    kn_value exponent = kn_sub(ir, held, kn_select(ir, is_tiny(ir, x), tiny_excess, kn_real_like(x, excess)));
     kn_value size = kn_abs(ir, x);
     return kn_select(ir, kn_real_is(ir, size, LLVMRealOLT, INFINITY), exponent, size);
 }
@@ -49,7 +49,7 @@ static kn_value is_out_of_range(kn_ir *ir, kn_value x) {
     uint64_t least = 2 * (((uint64_t)1 << kn_fraction_bits(x)) + 1), infinity = 2 * exponent_field(x);
     uint64_t shift = ((uint64_t)1 << (kn_lane_bits(x) - 1)) - least;
     kn_value doubled = kn_shift_left(ir, kn_bits(ir, x), 1);
-    return kn_is(ir, kn_add(ir, doubled, kn_integer(doubled, shift)), LLVMIntSGE, infinity + shift);
+    return kn_is(ir, kn_add(ir, doubled, kn_integer_like(doubled, shift)), LLVMIntSGE, infinity + shift);
 }
 
 kn_value kn_emit_scaled_product(kn_ir *ir, kn_value a, kn_value b) {
@@ -62,7 +62,7 @@ kn_value kn_emit_scaled_product(kn_ir *ir, kn_value a, kn_value b) {
 kn_value kn_emit_product_exponent(kn_ir *ir, kn_value a, kn_value b) {
     kn_detour detour = kn_detour_begin(ir, is_out_of_range(ir, kn_mul(ir, a, b)));
     kn_value first = exponent_of(ir, a);
-    return kn_detour_end(ir, detour, kn_add(ir, first, exponent_of(ir, b)), kn_real(a, 0));
+    return kn_detour_end(ir, detour, kn_add(ir, first, exponent_of(ir, b)), kn_real_like(a, 0));
 }
 
 /* For the exponent of a normal float. */

@@ -14,14 +14,14 @@ static double largest_angle(kn_value like) {
 /* sin(x + phase * pi) is sin(x - (n - phase) pi), negated if the integer n is odd. */
 static kn_value sine_with_phase(kn_ir *ir, kn_value x, double phase) {
     double rounder = kn_rounder(x);
-    kn_value sum = kn_mul_add(ir, x, kn_real(x, M_1_PI), kn_real(x, phase != 0 ? phase : rounder));
+    kn_value sum = kn_mul_add(ir, x, kn_real_like(x, M_1_PI), kn_real_like(x, phase != 0 ? phase : rounder));
     if (phase != 0) sum = kn_plus(ir, sum, rounder);
     kn_value turns = kn_plus(ir, sum, -rounder), rest = x;
     if (phase != 0) turns = kn_plus(ir, turns, -phase);
     for (size_t i = 0; i < KN_COUNT(pi_float); i++)
-        rest = kn_mul_add(ir, turns, kn_real(x, -(kn_is_double(x) ? pi_double : pi_float)[i]), rest);
+        rest = kn_mul_add(ir, turns, kn_real_like(x, -(kn_is_double(x) ? pi_double : pi_float)[i]), rest);
     kn_value square = kn_mul(ir, rest, rest);
-    kn_value ratio = kn_mul_add(ir, kn_evaluate(ir, KN_FIT(sin, x), square), square, kn_real(x, 1));
+    kn_value ratio = kn_mul_add(ir, kn_evaluate(ir, KN_FIT(sin, x), square), square, kn_real_like(x, 1));
     kn_value sign = kn_shift_left(ir, kn_bits(ir, sum), kn_lane_bits(x) - 1);
     kn_value result = kn_mul(ir, kn_from_bits(ir, kn_xor(ir, kn_bits(ir, rest), sign)), ratio);
     /* Rounding must not push a result out of arcsin's domain. */
@@ -52,7 +52,7 @@ typedef struct arc {
 
 static arc small_arc(kn_ir *ir, kn_value x) {
     kn_value size = kn_abs(ir, x), is_steep = kn_real_is(ir, size, LLVMRealOGT, 0.5);
-    kn_value half_gap = kn_mul_add(ir, size, kn_real(x, -0.5), kn_real(x, 0.5));
+    kn_value half_gap = kn_mul_add(ir, size, kn_real_like(x, -0.5), kn_real_like(x, 0.5));
     kn_value square = kn_select(ir, is_steep, half_gap, kn_mul(ir, x, x));
     kn_value sine = kn_select(ir, is_steep, kn_sqrt(ir, half_gap), size);
     return (arc){kn_correct(ir, sine, KN_FIT(asin, x), square), is_steep};
@@ -60,16 +60,17 @@ static arc small_arc(kn_ir *ir, kn_value x) {
 
 kn_value kn_emit_arcsin(kn_ir *ir, kn_value x) {
     arc found = small_arc(ir, x);
-    kn_value steep = kn_mul_add(ir, found.angle, kn_real(x, -2), kn_real(x, M_PI_2));
+    kn_value steep = kn_mul_add(ir, found.angle, kn_real_like(x, -2), kn_real_like(x, M_PI_2));
     return kn_copysign(ir, kn_select(ir, found.is_steep, steep, found.angle), x);
 }
 
 kn_value kn_emit_arccos(kn_ir *ir, kn_value x) {
     arc found = small_arc(ir, x);
     kn_value angle = kn_copysign(ir, found.angle, x);
-    kn_value start = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), kn_real(x, M_PI), kn_real(x, 0));
-    kn_value steep = kn_mul_add(ir, angle, kn_real(x, 2), start);
-    return kn_select(ir, found.is_steep, steep, kn_sub(ir, kn_real(x, M_PI_2), angle));
+    kn_value start =
+        kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), kn_real_like(x, M_PI), kn_real_like(x, 0));
+    kn_value steep = kn_mul_add(ir, angle, kn_real_like(x, 2), start);
+    return kn_select(ir, found.is_steep, steep, kn_sub(ir, kn_real_like(x, M_PI_2), angle));
 }
 
 /* People test a diagonal's angle for equality, and SLEEF's float32 misses it by a last bit. */
@@ -83,7 +84,7 @@ kn_value kn_emit_arctan2(kn_ir *ir, kn_value y, kn_value x) {
     kn_value angle = kn_emit_outside(ir, KN_FUNCTION_ARCTAN2, y, x), size = kn_abs(ir, x);
     kn_value is_diagonal = kn_and(ir, kn_real_compare(ir, size, LLVMRealOEQ, kn_abs(ir, y)),
                                   kn_real_is(ir, size, LLVMRealOGT, 0));
-    kn_value diagonal =
-        kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), kn_real(x, 3 * M_PI_4), kn_real(x, M_PI_4));
+    kn_value diagonal = kn_select(ir, kn_real_is(ir, x, LLVMRealOLT, 0), kn_real_like(x, 3 * M_PI_4),
+                                  kn_real_like(x, M_PI_4));
     return kn_select(ir, is_diagonal, kn_copysign(ir, diagonal, y), angle);
 }

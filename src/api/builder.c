@@ -1,6 +1,6 @@
 #include "api/context.h"
 #include "api/program.h"
-#include "graph/builtin.h"
+#include "syntax/builtin.h"
 
 #include <stdlib.h>
 #include <unistr.h>

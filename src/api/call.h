@@ -4,7 +4,7 @@
 
 #include "api/operands.h"
 #include "api/program.h"
-#include "sparse/lowering.h"
+#include "rewrite/lowering.h"
 
 #include <stdlib.h>
 

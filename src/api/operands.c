@@ -1,7 +1,7 @@
 #include "api/operands.h"
 
-#include "graph/graph.h"
 #include "runtime/overlap.h"
+#include "syntax/graph.h"
 
 #include <stdlib.h>
 

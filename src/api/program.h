@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/recent.h"
-#include "graph/graph.h"
+#include "syntax/graph.h"
 
 struct kerna_program {
     atomic_size_t references; /* the caller's handle, and each call that the caller holds */

@@ -1,9 +1,9 @@
 /* Copies the nodes of each section to a program of its own. */
 #include "api/sections.h"
 
-#include "graph/builtin.h"
-#include "graph/promotion.h"
-#include "sparse/cuts.h"
+#include "numpy/promotion.h"
+#include "rewrite/cuts.h"
+#include "syntax/builtin.h"
 
 typedef KN_LIST(uint32_t) node_ids;
 

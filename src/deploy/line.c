@@ -2,7 +2,7 @@
 #include "deploy/line.h"
 
 #include "deploy/hints.h"
-#include "graph/number.h"
+#include "ir/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -26,8 +26,9 @@ kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access) {
     for (int depth = 0; depth < (int)w->blocks.count; depth++) {
         for (int axis = 0; axis < points->stage->rank; axis++) {
             if (!points->first[axis] || w->depths.items[points->first[axis]] != depth) continue;
-            kn_ref offset = kn_times(w, points->first[axis], kn_quantity_value(w, form->strides[axis]));
-            address = form->space == KN_SPACE_NUMBERS ? kn_plus(w, address, offset)
+            kn_ref offset =
+                kn_int64_multiply(w, points->first[axis], kn_quantity_value(w, form->strides[axis]));
+            address = form->space == KN_SPACE_NUMBERS ? kn_int64_add(w, address, offset)
                                                       : kn_address(w, address, offset);
         }
     }
@@ -53,8 +54,8 @@ static site site_of(kn_writer *w, const kn_points *points, int access) {
 
 static kn_ref moved(const site *s, kn_ref address, int count, kn_quantity stride) {
     kn_writer *w = s->w;
-    if (!stride.is_parameter) return kn_address(w, address, kn_integer(w, count * stride.value));
-    return kn_address(w, address, kn_times(w, kn_integer(w, count), kn_quantity_value(w, stride)));
+    if (!stride.is_parameter) return kn_address(w, address, kn_int64(w, count * stride.value));
+    return kn_address(w, address, kn_int64_multiply(w, kn_int64(w, count), kn_quantity_value(w, stride)));
 }
 
 static kn_ref element(const site *s, kn_ref address, int index) {
@@ -85,7 +86,7 @@ static kn_ref load_stepped(const site *s, kn_ref address, int step) {
     uint8_t table[KN_MAX_LANES];
     for (int i = 0; i < s->lanes; i++) table[i] = (uint8_t)KN_MIN(i + step - 1, s->lanes - 1);
     kn_ref last = load_run(s, element(s, address, (step - 1) * (s->lanes - 1)), s->lanes);
-    runs[step - 1] = kn_shuffle(s->w, last, 0, table, s->lanes);
+    runs[step - 1] = kn_shuffle_lanes(s->w, last, 0, table, s->lanes);
     kn_deinterleave(s->w, runs, step);
     return runs[0];
 }
@@ -172,8 +173,8 @@ void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *val
     site s = site_of(w, points, access);
     kerna_dtype dtype = s.access->dtype;
     for (int copy = 0; copy < s.copies; copy++) {
-        kn_ref offset = kn_times(w, kn_integer(w, copy), kn_quantity_value(w, s.copy_stride));
-        values[copy] = kn_cast(w, kn_plus(w, s.address, offset), dtype);
+        kn_ref offset = kn_int64_multiply(w, kn_int64(w, copy), kn_quantity_value(w, s.copy_stride));
+        values[copy] = kn_cast(w, kn_int64_add(w, s.address, offset), dtype);
         if (is_fixed(s.lane_stride, 0)) continue;
         kn_ref stride = kn_splat(w, kn_cast(w, kn_quantity_value(w, s.lane_stride), dtype), s.lanes);
         kn_ref ramp =
@@ -207,7 +208,7 @@ static void store_chunks(const site *s, const kn_ref *values) {
         kn_transpose_squares(s->w, square, chunk);
         for (int lane = 0; lane < s->lanes; lane++)
             store_run(s, chunk_address(s, lane, copy),
-                      kn_slice(s->w, square[lane % chunk], lane / chunk * chunk, chunk));
+                      kn_slice_lanes(s->w, square[lane % chunk], lane / chunk * chunk, chunk));
     }
 }
 

@@ -96,12 +96,13 @@ kn_state kn_combine(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_
 
 static kn_ref fold_with(kn_writer *w, kn_op op, kn_ref value, int lanes) {
     for (int half = kn_lanes_at(w, value) / 2; half >= lanes; half /= 2)
-        value = kn_operate(w, op, kn_slice(w, value, 0, half), kn_slice(w, value, half, half));
+        value = kn_operate(w, op, kn_slice_lanes(w, value, 0, half), kn_slice_lanes(w, value, half, half));
     return value;
 }
 
 static kn_state slice_state(kn_writer *w, kn_state state, int first, int lanes) {
-    return (kn_state){{kn_slice(w, state.parts[0], first, lanes), kn_slice(w, state.parts[1], first, lanes)}};
+    return (kn_state){
+        {kn_slice_lanes(w, state.parts[0], first, lanes), kn_slice_lanes(w, state.parts[1], first, lanes)}};
 }
 
 static kn_state fold_product(kn_writer *w, kn_state state, int lanes) {
@@ -120,7 +121,7 @@ kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lane
     int all = kn_lanes_at(w, values);
     uint8_t repeated[KN_MAX_LANES];
     for (int i = 0; i < all; i++) repeated[i] = (uint8_t)(i % lanes);
-    kn_ref wins = kn_operate(w, KN_OP_EQUAL, values, kn_shuffle(w, best, 0, repeated, all));
+    kn_ref wins = kn_operate(w, KN_OP_EQUAL, values, kn_shuffle_lanes(w, best, 0, repeated, all));
     if (kn_is_float(a->block_dtype))
         wins = kn_operate(w, KN_OP_OR, wins, kn_operate(w, KN_OP_NOT_EQUAL, values, values));
     kn_ref last = kn_literal(w, a->position_dtype, all, kn_identity_bits(KN_REDUCE_MIN, a->position_dtype));

@@ -82,7 +82,7 @@ static copies *compute_terms(kn_writer *w, const kn_points *points, bool checks)
     return values;
 }
 
-static kn_ref fresh_lanes(const kn_body *body, const kn_place *place, int copy) {
+static kn_ref fresh_lanes(const kn_body *body, const kn_position *place, int copy) {
     const kn_schedule *schedule = &body->stage->schedule;
     kn_ref points = kn_pure(body->w, (kn_node){KN_NODE_RAMP, KERNA_INT32, schedule->lanes});
     if (schedule->packed) {
@@ -96,7 +96,7 @@ static kn_ref fresh_lanes(const kn_body *body, const kn_place *place, int copy) 
                         : kn_operate(body->w, KN_OP_LESS_EQUAL, bound, points);
 }
 
-static void accumulate(kn_body *body, const kn_place *place, int index, copies *values) {
+static void accumulate(kn_body *body, const kn_position *place, int index, copies *values) {
     kn_writer *w = body->w;
     const kn_result *result = &body->stage->results[index];
     kn_accumulator a = kn_accumulator_of(result, body->stage->terms);
@@ -137,18 +137,19 @@ static void look_ahead(const kn_body *body, kn_points points, int access, const 
     kn_writer *w = body->w;
     const kn_access_form *form = &body->stage->accesses[access];
     int axis = form->lookahead.axis, width = axis == body->stage->schedule.vector_axis ? points.lanes : 1;
-    points.first[axis] = kn_lesser(w, kn_plus(w, points.first[axis], kn_quantity_value(w, form->prefetch)),
-                                   kn_minus(w, body->extents[axis], kn_integer(w, width)));
+    points.first[axis] =
+        kn_int64_minimum(w, kn_int64_add(w, points.first[axis], kn_quantity_value(w, form->prefetch)),
+                         kn_int64_subtract(w, body->extents[axis], kn_int64(w, width)));
     prefetch_rows(body, points, access, indices);
 }
 
 static void look_at_start(const kn_body *body, kn_points points, int access, const int *indices) {
     kn_writer *w = body->w;
     const kn_access_form *form = &body->stage->accesses[access];
-    kn_ref end = kn_lesser(w, kn_quantity_value(w, form->prefetch), body->extents[form->lookahead.axis]);
+    kn_ref end =
+        kn_int64_minimum(w, kn_quantity_value(w, form->prefetch), body->extents[form->lookahead.axis]);
     points.lanes = 1;
-    points.first[form->lookahead.axis] =
-        kn_open_loop(w, kn_integer(w, 0), end, kn_integer(w, 1), true, "early");
+    points.first[form->lookahead.axis] = kn_open_loop(w, kn_int64(w, 0), end, kn_int64(w, 1), true, "early");
     prefetch_rows(body, points, access, indices);
     kn_close_loop(w);
 }
@@ -171,11 +172,11 @@ static void for_each_prefetched_table(const kn_body *body, const kn_points *poin
     }
 }
 
-void kn_prefetch_first_rows(const kn_body *body, const kn_place *place) {
+void kn_prefetch_first_rows(const kn_body *body, const kn_position *place) {
     if (!body->stage->may_be_empty) for_each_prefetched_table(body, &place->points, look_at_start);
 }
 
-void kn_write_points(kn_body *body, const kn_place *place) {
+void kn_write_points(kn_body *body, const kn_position *place) {
     const kn_stage_form *stage = body->stage;
     for (int i = 0; i < stage->access_count; i++) kn_prefetch(body->w, &place->points, i);
     for_each_prefetched_table(body, &place->points, look_ahead);
@@ -193,9 +194,9 @@ void kn_write_points(kn_body *body, const kn_place *place) {
     }
 }
 
-typedef void state_visitor(kn_body *body, const kn_place *place, const kn_accumulator *a, int result);
+typedef void state_visitor(kn_body *body, const kn_position *place, const kn_accumulator *a, int result);
 
-static void for_each_reduction(kn_body *body, const kn_place *place, state_visitor *visit) {
+static void for_each_reduction(kn_body *body, const kn_position *place, state_visitor *visit) {
     for (int i = 0; i < body->stage->result_count; i++) {
         if (body->stage->results[i].reduces) {
             kn_accumulator a = kn_accumulator_of(&body->stage->results[i], body->stage->terms);
@@ -204,7 +205,7 @@ static void for_each_reduction(kn_body *body, const kn_place *place, state_visit
     }
 }
 
-static void start_block(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+static void start_block(kn_body *body, const kn_position *place, const kn_accumulator *a, int result) {
     int lanes = folds_lanes(body) ? body->stage->schedule.lanes : place->points.lanes;
     for (int i = 0; i < body->states_each; i++)
         states_of(body, result)[i] = kn_empty_block(body->w, a, lanes);
@@ -221,7 +222,7 @@ static void unpack_block(kn_body *body, int result) {
     }
 }
 
-static void store_states(kn_body *body, const kn_place *place, const kn_accumulator *a, int index) {
+static void store_states(kn_body *body, const kn_position *place, const kn_accumulator *a, int index) {
     const kn_result *result = &body->stage->results[index];
     unpack_block(body, index);
     kn_points points = place->points;
@@ -238,23 +239,23 @@ static void store_states(kn_body *body, const kn_place *place, const kn_accumula
     if (hands_on_state) kn_store(body->w, &points, result->best_access, values);
 }
 
-static kn_state empty_total(kn_body *body, const kn_place *place, const kn_accumulator *a) {
+static kn_state empty_total(kn_body *body, const kn_position *place, const kn_accumulator *a) {
     int lanes = folds_lanes(body) ? kn_total_lanes(&body->stage->schedule) : place->points.lanes;
     return kn_empty_total(body->w, a, lanes);
 }
 
-static kn_ref total_address(kn_body *body, const kn_place *place, int state, int part, kerna_dtype dtype) {
+static kn_ref total_address(kn_body *body, const kn_position *place, int state, int part, kerna_dtype dtype) {
     kn_writer *w = body->w;
     kn_ref scratch = kn_pure(w, (kn_node){KN_NODE_SCRATCH, .lanes = 1});
-    kn_ref before = kn_times(w, kn_quantity_value(w, body->stage->total_count),
-                             kn_integer(w, (2 * state + part) * (int64_t)sizeof(int64_t)));
+    kn_ref before = kn_int64_multiply(w, kn_quantity_value(w, body->stage->total_count),
+                                      kn_int64(w, (2 * state + part) * (int64_t)sizeof(int64_t)));
     kn_ref array =
-        kn_address(w, scratch, kn_plus(w, kn_quantity_value(w, body->stage->totals_offset), before));
+        kn_address(w, scratch, kn_int64_add(w, kn_quantity_value(w, body->stage->totals_offset), before));
     return kn_address(w, kn_named(w, array, "totals"),
-                      kn_times(w, place->slot, kn_integer(w, kn_size(dtype))));
+                      kn_int64_multiply(w, place->slot, kn_int64(w, kn_size(dtype))));
 }
 
-static kn_state read_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int state) {
+static kn_state read_total(kn_body *body, const kn_position *place, const kn_accumulator *a, int state) {
     kn_writer *w = body->w;
     kn_state total = empty_total(body, place, a);
     for (int part = 0; part < 2 && total.parts[part]; part++) {
@@ -266,7 +267,7 @@ static kn_state read_total(kn_body *body, const kn_place *place, const kn_accumu
     return total;
 }
 
-static void write_total(kn_body *body, const kn_place *place, int state, kn_state total) {
+static void write_total(kn_body *body, const kn_position *place, int state, kn_state total) {
     kn_writer *w = body->w;
     for (int part = 0; part < 2 && total.parts[part]; part++) {
         kn_ref value = total.parts[part];
@@ -276,12 +277,12 @@ static void write_total(kn_body *body, const kn_place *place, int state, kn_stat
     }
 }
 
-static void clear_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+static void clear_total(kn_body *body, const kn_position *place, const kn_accumulator *a, int result) {
     for (int i = 0; i < body->states_each; i++)
         write_total(body, place, result * body->states_each + i, empty_total(body, place, a));
 }
 
-static void add_to_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+static void add_to_total(kn_body *body, const kn_position *place, const kn_accumulator *a, int result) {
     for (int state = result * body->states_each; state < (result + 1) * body->states_each; state++) {
         kn_state total = read_total(body, place, a, state);
         kn_state block = kn_fold(body->w, a, body->states[state], kn_lanes_at(body->w, total.parts[0]));
@@ -289,28 +290,28 @@ static void add_to_total(kn_body *body, const kn_place *place, const kn_accumula
     }
 }
 
-static void store_total(kn_body *body, const kn_place *place, const kn_accumulator *a, int result) {
+static void store_total(kn_body *body, const kn_position *place, const kn_accumulator *a, int result) {
     for (int state = result * body->states_each; state < (result + 1) * body->states_each; state++)
         body->states[state] = kn_settle(body->w, a, read_total(body, place, a, state));
     store_states(body, place, a, result);
 }
 
-void kn_start_blocks(kn_body *body, const kn_place *place) {
+void kn_start_blocks(kn_body *body, const kn_position *place) {
     for_each_reduction(body, place, start_block);
 }
 
-void kn_store_blocks(kn_body *body, const kn_place *place) {
+void kn_store_blocks(kn_body *body, const kn_position *place) {
     for_each_reduction(body, place, store_states);
 }
 
-void kn_clear_totals(kn_body *body, const kn_place *place) {
+void kn_clear_totals(kn_body *body, const kn_position *place) {
     for_each_reduction(body, place, clear_total);
 }
 
-void kn_add_to_totals(kn_body *body, const kn_place *place) {
+void kn_add_to_totals(kn_body *body, const kn_position *place) {
     for_each_reduction(body, place, add_to_total);
 }
 
-void kn_store_totals(kn_body *body, const kn_place *place) {
+void kn_store_totals(kn_body *body, const kn_position *place) {
     for_each_reduction(body, place, store_total);
 }

@@ -10,9 +10,10 @@ static tile locate(kn_writer *w, const kn_form *form, kn_ref task) {
     tile found = {0};
     for (int i = form->tile_count - 1; i >= 0; i--) {
         kn_ref count = kn_named(w, kn_quantity_value(w, form->tiles[i].count), "tiles");
-        kn_ref outer = i > 0 ? kn_quotient(w, task, count) : kn_integer(w, 0);
-        found.index[i] = kn_named(w, kn_minus(w, task, kn_times(w, outer, count)), "tile");
-        kn_ref is_last = kn_operate(w, KN_OP_EQUAL, found.index[i], kn_minus(w, count, kn_integer(w, 1)));
+        kn_ref outer = i > 0 ? kn_int64_divide(w, task, count) : kn_int64(w, 0);
+        found.index[i] = kn_named(w, kn_int64_subtract(w, task, kn_int64_multiply(w, outer, count)), "tile");
+        kn_ref is_last =
+            kn_operate(w, KN_OP_EQUAL, found.index[i], kn_int64_subtract(w, count, kn_int64(w, 1)));
         kn_ref extent = kn_where(w, is_last, kn_quantity_value(w, form->tiles[i].last_extent),
                                  kn_quantity_value(w, form->tiles[i].extent));
         found.extent[i] = kn_named(w, extent, "extent");
@@ -25,23 +26,23 @@ static tile look_up(kn_writer *w, const kn_form *form, kn_ref task) {
     const int64_t size = sizeof(int64_t);
     kn_ref table =
         kn_named(w, kn_pure(w, (kn_node){KN_NODE_BUFFER, .lanes = 1, .number = form->task_table}), "tasks");
-    kn_ref own = kn_address(w, table, kn_times(w, task, kn_integer(w, 2 * size))), bounds[4];
+    kn_ref own = kn_address(w, table, kn_int64_multiply(w, task, kn_int64(w, 2 * size))), bounds[4];
     for (int i = 0; i < 4; i++) {
         bounds[i] = kn_pure(w, (kn_node){KN_NODE_LOAD, KERNA_INT64, 1,
-                                         .args = {kn_address(w, own, kn_integer(w, i * size))},
+                                         .args = {kn_address(w, own, kn_int64(w, i * size))},
                                          .name = i % 2 ? "entry" : "row"});
     }
     return (tile){{bounds[0], bounds[1], task},
-                  {kn_named(w, kn_minus(w, bounds[2], bounds[0]), "rows"),
-                   kn_named(w, kn_minus(w, bounds[3], bounds[1]), "entries")}};
+                  {kn_named(w, kn_int64_subtract(w, bounds[2], bounds[0]), "rows"),
+                   kn_named(w, kn_int64_subtract(w, bounds[3], bounds[1]), "entries")}};
 }
 
 static kn_ref base_of(kn_writer *w, const kn_form *form, const kn_access_form *access, const tile *tile) {
     bool is_buffer = access->space == KN_SPACE_BUFFER;
-    kn_ref offset = is_buffer ? kn_integer(w, 0) : kn_quantity_value(w, access->start);
+    kn_ref offset = is_buffer ? kn_int64(w, 0) : kn_quantity_value(w, access->start);
     for (int i = 0; i < form->tile_count; i++)
-        offset =
-            kn_plus(w, offset, kn_times(w, tile->index[i], kn_quantity_value(w, access->tile_strides[i])));
+        offset = kn_int64_add(
+            w, offset, kn_int64_multiply(w, tile->index[i], kn_quantity_value(w, access->tile_strides[i])));
     if (access->space == KN_SPACE_NUMBERS) return offset;
     kn_node start = is_buffer ? (kn_node){KN_NODE_BUFFER, .lanes = 1, .number = access->start.value}
                               : (kn_node){KN_NODE_SCRATCH, .lanes = 1};
@@ -70,7 +71,7 @@ kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
     if (form->tile_count) {
         kn_ref begin = kn_pure(&w, (kn_node){KN_NODE_FIRST_TASK, KERNA_INT64, 1});
         kn_ref end = kn_pure(&w, (kn_node){KN_NODE_END_TASK, KERNA_INT64, 1});
-        kn_ref task = kn_open_loop(&w, begin, end, kn_integer(&w, 1), true, "task");
+        kn_ref task = kn_open_loop(&w, begin, end, kn_int64(&w, 1), true, "task");
         tile = form->task_table == KN_NONE ? locate(&w, form, task) : look_up(&w, form, task);
     }
     for (int i = 0; i < form->stage_count; i++) write_stage(&w, form, &form->stages[i], &tile);

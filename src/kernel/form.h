@@ -5,7 +5,7 @@
 #pragma once
 
 #include "codegen/code.h"
-#include "graph/tensor.h"
+#include "ir/tensor.h"
 #include "support/map.h"
 
 enum {

@@ -4,11 +4,12 @@
 #include "kernel/lanes.h"
 
 static kn_ref lane_of(kn_writer *w, kn_ref value, int lane) {
-    return kn_lanes_at(w, value) == 1 ? value : kn_slice(w, value, lane, 1);
+    return kn_lanes_at(w, value) == 1 ? value : kn_slice_lanes(w, value, lane, 1);
 }
 
 static kn_ref moved(kn_writer *w, kn_ref address, kn_ref index, kn_quantity stride) {
-    return kn_address(w, address, kn_times(w, kn_cast(w, index, KERNA_INT64), kn_quantity_value(w, stride)));
+    return kn_address(w, address,
+                      kn_int64_multiply(w, kn_cast(w, index, KERNA_INT64), kn_quantity_value(w, stride)));
 }
 
 /* Moves an address by the indices that are the same in every lane. Returns how many are not. */
@@ -35,7 +36,7 @@ static bool is_fixed(kn_quantity quantity, int64_t value) {
 static kn_ref copy_address(kn_writer *w, const kn_points *points, int access, int copy) {
     kn_ref address = kn_first_address(w, points, access);
     const kn_quantity *strides = points->stage->accesses[access].strides;
-    return copy ? moved(w, address, kn_integer(w, copy), strides[points->stage->schedule.unrolled_axis])
+    return copy ? moved(w, address, kn_int64(w, copy), strides[points->stage->schedule.unrolled_axis])
                 : address;
 }
 
@@ -44,7 +45,7 @@ static kn_ref lane_address(kn_writer *w, const kn_points *points, int access, kn
     kn_ref address = copy_address(w, points, access, indices.copy);
     for (int i = 0; i < form->index_count; i++)
         address = moved(w, address, lane_of(w, indices.values[i], lane), form->index_strides[i]);
-    return moved(w, address, kn_integer(w, lane), lane_stride(points, form));
+    return moved(w, address, kn_int64(w, lane), lane_stride(points, form));
 }
 
 static kn_ref scaled(kn_writer *w, kn_ref indices, kn_quantity stride) {
@@ -79,7 +80,7 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
         }
         node.kind = KN_NODE_INDEXED;
         node.args[1] = offsets;
-        node.args[2] = kn_integer(w, 1);
+        node.args[2] = kn_int64(w, 1);
     }
     return kn_pure(w, node);
 }
@@ -94,7 +95,7 @@ void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_i
     for (int lane = 0; lane < lanes; lane++) {
         kn_ref address = lane_address(w, points, access, indices, lane);
         for (int offset = 0; offset < last + LINE_BYTES; offset += LINE_BYTES) {
-            kn_ref line = kn_address(w, address, kn_integer(w, KN_MIN(offset, last)));
+            kn_ref line = kn_address(w, address, kn_int64(w, KN_MIN(offset, last)));
             kn_pure(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {line}});
         }
     }

@@ -4,7 +4,7 @@
 static kn_ref progression(kn_writer *w, kn_ref a, kn_ref b, int first, int step, int lanes) {
     uint8_t table[KN_MAX_LANES];
     for (int i = 0; i < lanes; i++) table[i] = (uint8_t)(first + i * step);
-    return kn_shuffle(w, a, b, table, lanes);
+    return kn_shuffle_lanes(w, a, b, table, lanes);
 }
 
 kn_ref kn_splat(kn_writer *w, kn_ref value, int lanes) {
@@ -14,7 +14,7 @@ kn_ref kn_splat(kn_writer *w, kn_ref value, int lanes) {
     return progression(w, value, 0, 0, 0, lanes);
 }
 
-kn_ref kn_slice(kn_writer *w, kn_ref value, int first, int lanes) {
+kn_ref kn_slice_lanes(kn_writer *w, kn_ref value, int first, int lanes) {
     return progression(w, value, 0, first, 1, lanes);
 }
 
@@ -44,8 +44,8 @@ kn_ref kn_pick_lanes(kn_writer *w, const kn_ref *values, const int *picks, int l
             place[i] = (uint8_t)(picks[i] % width);
             blend[i] = (uint8_t)(picks[i] / width == source ? lanes + i : i);
         }
-        kn_ref placed = kn_shuffle(w, values[source], 0, place, lanes);
-        result = result ? kn_shuffle(w, result, placed, blend, lanes) : placed;
+        kn_ref placed = kn_shuffle_lanes(w, values[source], 0, place, lanes);
+        result = result ? kn_shuffle_lanes(w, result, placed, blend, lanes) : placed;
     }
     return result;
 }
@@ -63,7 +63,7 @@ static void deinterleave_odd(kn_writer *w, kn_ref *vectors, int count) {
             picks[flat % lanes] = flat;
             order[row] = (uint8_t)(flat % lanes);
         }
-        columns[column] = kn_shuffle(w, kn_pick_lanes(w, vectors, picks, lanes), 0, order, lanes);
+        columns[column] = kn_shuffle_lanes(w, kn_pick_lanes(w, vectors, picks, lanes), 0, order, lanes);
     }
     memcpy(vectors, columns, (size_t)count * sizeof *vectors);
 }
@@ -74,7 +74,7 @@ static void interleave_odd(kn_writer *w, kn_ref *vectors, int count) {
     for (int column = 0; column < count; column++) {
         uint8_t order[KN_MAX_LANES];
         for (int row = 0; row < lanes; row++) order[(row * count + column) % lanes] = (uint8_t)row;
-        placed[column] = kn_shuffle(w, vectors[column], 0, order, lanes);
+        placed[column] = kn_shuffle_lanes(w, vectors[column], 0, order, lanes);
     }
     for (int k = 0; k < count; k++) {
         int picks[KN_MAX_LANES];
@@ -106,7 +106,7 @@ static kn_ref zip(kn_writer *w, kn_ref a, kn_ref b, int group, int half) {
         int within = half * group + i % group;
         table[i] = (uint8_t)(within % 2 * lanes + i / group * group + within / 2);
     }
-    return kn_shuffle(w, a, b, table, lanes);
+    return kn_shuffle_lanes(w, a, b, table, lanes);
 }
 
 void kn_interleave(kn_writer *w, kn_ref *vectors, int count) {

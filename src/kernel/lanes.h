@@ -5,7 +5,7 @@
 
 /* Repeats a scalar. A value that has the lanes already is returned as it is. */
 kn_ref kn_splat(kn_writer *w, kn_ref value, int lanes);
-kn_ref kn_slice(kn_writer *w, kn_ref value, int first, int lanes);
+kn_ref kn_slice_lanes(kn_writer *w, kn_ref value, int first, int lanes);
 kn_ref kn_reverse(kn_writer *w, kn_ref value);
 /* Joins a power of two of equal values, overwriting the list. */
 kn_ref kn_concatenate(kn_writer *w, kn_ref *values, int count);

@@ -18,7 +18,7 @@ typedef struct cursor {
     pass pass;
     int loop;       /* the next to open */
     bool is_polled; /* the loops inside need no poll */
-    kn_place place;
+    kn_position place;
     range ranges[KN_MAX_RANK];
 } cursor;
 
@@ -48,7 +48,7 @@ static open_loop *open_from(const cursor *at, kn_ref from, kn_ref to, int step, 
     const char *name = kn_arena_format(w->arena, "%s%d", names[loop_at(at)->kind], loop_at(at)->axis);
     open_loop *loop = KN_NEW(w->arena, open_loop, 1);
     loop->variable =
-        kn_open_loop(w, from, to, kn_integer(w, step), runs && !at->body->stage->may_be_empty, name);
+        kn_open_loop(w, from, to, kn_int64(w, step), runs && !at->body->stage->may_be_empty, name);
     for (size_t i = 0; i < state_count(at); i++) {
         kn_ref *parts = at->body->states[i].parts;
         for (int k = 0; k < 2 && parts[k]; k++) parts[k] = kn_carry(w, parts[k]);
@@ -73,18 +73,18 @@ static void close_loop(const cursor *at, const open_loop *loop) {
 static void fill(const cursor *at, open_loop *loop, kn_ref ordinal) {
     kn_writer *w = at->body->w;
     kn_ref stride = kn_quantity_value(w, at->body->stage->slot_strides[at->loop]);
-    loop->inside.place.slot = kn_plus(w, at->place.slot, kn_times(w, ordinal, stride));
+    loop->inside.place.slot = kn_int64_add(w, at->place.slot, kn_int64_multiply(w, ordinal, stride));
     if (w->polls && !at->is_polled) kn_write_poll(w, kn_runs_per_poll(at->body->stage, at->loop));
     descend(&loop->inside);
     close_loop(at, loop);
 }
 
 static kn_ref round_down(kn_writer *w, kn_ref value, int multiple) {
-    return kn_times(w, kn_quotient(w, value, kn_integer(w, multiple)), kn_integer(w, multiple));
+    return kn_int64_multiply(w, kn_int64_divide(w, value, kn_int64(w, multiple)), kn_int64(w, multiple));
 }
 
 static kn_ref ceiling_quotient(kn_writer *w, kn_ref value, int divisor) {
-    return kn_quotient(w, kn_plus(w, value, kn_integer(w, divisor - 1)), kn_integer(w, divisor));
+    return kn_int64_divide(w, kn_int64_add(w, value, kn_int64(w, divisor - 1)), kn_int64(w, divisor));
 }
 
 static void write_tail(const cursor *at, kn_ref from) {
@@ -93,49 +93,52 @@ static void write_tail(const cursor *at, kn_ref from) {
     range range = at->ranges[loop->axis];
     bool single = loop->tail != KN_TAIL_MASK;
     open_loop *tail = open_from(at, from, range.high, single ? 1 : loop->size, false);
-    kn_place *place = &tail->inside.place;
+    kn_position *place = &tail->inside.place;
     if (single) {
         place->points.first[loop->axis] = tail->variable;
         place->points.lanes = 1;
-        if (at->body->stage->axes[loop->axis].reduced) place->first_fresh = kn_integer(w, loop->size - 1);
+        if (at->body->stage->axes[loop->axis].reduced) place->first_fresh = kn_int64(w, loop->size - 1);
     } else {
         /* The variable stays in the address, so that these loads are made only if there is a tail. */
-        kn_ref last = kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size));
-        place->points.first[loop->axis] = kn_lesser(w, tail->variable, last);
-        place->first_fresh = kn_minus(w, tail->variable, last);
+        kn_ref last = kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, loop->size));
+        place->points.first[loop->axis] = kn_int64_minimum(w, tail->variable, last);
+        place->first_fresh = kn_int64_subtract(w, tail->variable, last);
     }
-    fill(at, tail, kn_minus(w, tail->variable, range.low));
+    fill(at, tail, kn_int64_subtract(w, tail->variable, range.low));
 }
 
-static kn_ref load_pointer(kn_writer *w, const kn_place *place, kn_ref row) {
+static kn_ref load_pointer(kn_writer *w, const kn_position *place, kn_ref row) {
     const kn_stage_form *stage = place->points.stage;
     kerna_dtype dtype = stage->accesses[stage->pointers].dtype;
-    kn_ref address =
-        kn_address(w, place->points.bases[stage->pointers], kn_times(w, row, kn_integer(w, kn_size(dtype))));
+    kn_ref address = kn_address(w, place->points.bases[stage->pointers],
+                                kn_int64_multiply(w, row, kn_int64(w, kn_size(dtype))));
     return kn_cast(w, kn_pure(w, (kn_node){KN_NODE_LOAD, dtype, 1, .args = {address}, .name = "pointer"}),
                    KERNA_INT64);
 }
 
 static void narrow_to_row(cursor *at, kn_ref row) {
     kn_writer *w = at->body->w;
-    kn_ref first = load_pointer(w, &at->place, kn_integer(w, 0));
-    at->ranges[1].low = kn_minus(w, load_pointer(w, &at->place, row), first);
-    at->ranges[1].high = kn_minus(w, load_pointer(w, &at->place, kn_plus(w, row, kn_integer(w, 1))), first);
+    kn_ref first = load_pointer(w, &at->place, kn_int64(w, 0));
+    at->ranges[1].low = kn_int64_subtract(w, load_pointer(w, &at->place, row), first);
+    at->ranges[1].high =
+        kn_int64_subtract(w, load_pointer(w, &at->place, kn_int64_add(w, row, kn_int64(w, 1))), first);
 }
 
 static void write_overrun(const cursor *at) {
     kn_writer *w = at->body->w;
     const kn_loop *loop = loop_at(at);
     range range = at->ranges[loop->axis];
-    kn_ref end =
-        kn_lesser(w, range.high, kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size - 1)));
+    kn_ref end = kn_int64_minimum(
+        w, range.high, kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, loop->size - 1)));
     open_loop *vectors = open_from(at, range.low, end, loop->size, false);
     kn_ref first = vectors->inside.place.points.first[loop->axis] = vectors->variable;
-    vectors->inside.place.valid = kn_lesser(w, kn_minus(w, range.high, first), kn_integer(w, loop->size));
-    fill(at, vectors, kn_minus(w, first, range.low));
-    kn_ref covered = kn_operate(w, KN_OP_MAXIMUM, kn_minus(w, end, range.low), kn_integer(w, 0));
-    write_tail(at, kn_plus(w, range.low,
-                           round_down(w, kn_plus(w, covered, kn_integer(w, loop->size - 1)), loop->size)));
+    vectors->inside.place.valid =
+        kn_int64_minimum(w, kn_int64_subtract(w, range.high, first), kn_int64(w, loop->size));
+    fill(at, vectors, kn_int64_subtract(w, first, range.low));
+    kn_ref covered = kn_operate(w, KN_OP_MAXIMUM, kn_int64_subtract(w, end, range.low), kn_int64(w, 0));
+    write_tail(
+        at, kn_int64_add(w, range.low,
+                         round_down(w, kn_int64_add(w, covered, kn_int64(w, loop->size - 1)), loop->size)));
 }
 
 /* The iterations of a POINTS loop before its tail */
@@ -145,10 +148,11 @@ static void write_whole(const cursor *at, kn_ref from, kn_ref to, bool runs) {
     open_loop *whole = open_from(at, from, to, loop->size, runs);
     kn_ref first = whole->variable;
     if (loop->tail == KN_TAIL_OVERLAP)
-        first = kn_lesser(w, first, kn_minus(w, at->body->extents[loop->axis], kn_integer(w, loop->size)));
+        first = kn_int64_minimum(
+            w, first, kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, loop->size)));
     whole->inside.place.points.first[loop->axis] = first;
     if (at->body->stage->pointers != KN_NONE && loop->axis == 0) narrow_to_row(&whole->inside, first);
-    fill(at, whole, kn_minus(w, whole->variable, at->ranges[loop->axis].low));
+    fill(at, whole, kn_int64_subtract(w, whole->variable, at->ranges[loop->axis].low));
 }
 
 /* The same in strips that poll once each, since a poll in the innermost loop would slow it. */
@@ -161,7 +165,7 @@ static void write_strips(const cursor *at, kn_ref end, bool runs) {
     kn_write_poll(w, STRIP_RUNS);
     strips->inside.loop = at->loop;
     strips->inside.is_polled = true;
-    kn_ref strip_end = kn_lesser(w, kn_plus(w, strips->variable, kn_integer(w, points)), end);
+    kn_ref strip_end = kn_int64_minimum(w, kn_int64_add(w, strips->variable, kn_int64(w, points)), end);
     write_whole(&strips->inside, strips->variable, strip_end, true);
     close_loop(at, strips);
 }
@@ -176,8 +180,9 @@ static void write_points(const cursor *at) {
     }
     bool has_tail = loop->tail == KN_TAIL_MASK || loop->tail == KN_TAIL_SINGLE;
     bool has_rows = at->body->stage->pointers != KN_NONE;
-    kn_ref origin = has_rows ? range.low : kn_integer(w, 0);
-    kn_ref end = has_tail ? kn_plus(w, origin, round_down(w, kn_minus(w, range.high, origin), loop->size))
+    kn_ref origin = has_rows ? range.low : kn_int64(w, 0);
+    kn_ref end = has_tail ? kn_int64_add(w, origin,
+                                         round_down(w, kn_int64_subtract(w, range.high, origin), loop->size))
                           : range.high;
     if (w->polls && at->loop == at->body->stage->schedule.loop_count - 1 &&
         kn_runs_per_poll(at->body->stage, at->loop))
@@ -191,7 +196,7 @@ static void narrow_to_block(open_loop *loop, const kn_loop *form, kn_ref start) 
     kn_writer *w = loop->inside.body->w;
     range *range = &loop->inside.ranges[form->axis];
     range->low = start;
-    range->high = kn_lesser(w, kn_plus(w, start, kn_integer(w, form->size)), range->high);
+    range->high = kn_int64_minimum(w, kn_int64_add(w, start, kn_int64(w, form->size)), range->high);
     if (form->size == 1) loop->inside.place.points.first[form->axis] = start;
 }
 
@@ -200,35 +205,35 @@ static void write_blocks(const cursor *at) {
     range range = at->ranges[loop->axis];
     open_loop *blocks = open_from(at, range.low, range.high, loop->size, true);
     narrow_to_block(blocks, loop, blocks->variable);
-    fill(at, blocks, kn_integer(at->body->w, 0));
+    fill(at, blocks, kn_int64(at->body->w, 0));
 }
 
 static void write_rounds(const cursor *at) {
     kn_writer *w = at->body->w;
     const kn_loop *loop = loop_at(at);
     range range = at->ranges[loop->axis];
-    kn_ref length = kn_minus(w, range.high, range.low);
-    kn_ref spacing =
-        kn_times(w, ceiling_quotient(w, length, loop->size * loop->streams), kn_integer(w, loop->size));
-    open_loop *rounds = open_from(at, kn_integer(w, 0), spacing, loop->size, true);
+    kn_ref length = kn_int64_subtract(w, range.high, range.low);
+    kn_ref spacing = kn_int64_multiply(w, ceiling_quotient(w, length, loop->size * loop->streams),
+                                       kn_int64(w, loop->size));
+    open_loop *rounds = open_from(at, kn_int64(w, 0), spacing, loop->size, true);
     rounds->inside.ranges[loop->axis].round = rounds->variable;
     rounds->inside.ranges[loop->axis].spacing = spacing;
-    fill(at, rounds, kn_integer(w, 0));
+    fill(at, rounds, kn_int64(w, 0));
 }
 
 static void write_streams(const cursor *at) {
     kn_writer *w = at->body->w;
     const kn_loop *loop = loop_at(at);
     range range = at->ranges[loop->axis];
-    kn_ref length = kn_minus(w, range.high, range.low);
-    kn_ref whole = kn_quotient(w, length, range.spacing);
-    kn_ref reaches =
-        kn_operate(w, KN_OP_LESS, range.round, kn_minus(w, length, kn_times(w, whole, range.spacing)));
-    kn_ref count = kn_plus(w, whole, kn_cast(w, reaches, KERNA_INT64));
-    open_loop *streams = open_from(at, kn_integer(w, 0), count, 1, true);
-    narrow_to_block(
-        streams, loop,
-        kn_plus(w, kn_plus(w, range.low, range.round), kn_times(w, streams->variable, range.spacing)));
+    kn_ref length = kn_int64_subtract(w, range.high, range.low);
+    kn_ref whole = kn_int64_divide(w, length, range.spacing);
+    kn_ref reaches = kn_operate(w, KN_OP_LESS, range.round,
+                                kn_int64_subtract(w, length, kn_int64_multiply(w, whole, range.spacing)));
+    kn_ref count = kn_int64_add(w, whole, kn_cast(w, reaches, KERNA_INT64));
+    open_loop *streams = open_from(at, kn_int64(w, 0), count, 1, true);
+    narrow_to_block(streams, loop,
+                    kn_int64_add(w, kn_int64_add(w, range.low, range.round),
+                                 kn_int64_multiply(w, streams->variable, range.spacing)));
     fill(at, streams, streams->variable);
 }
 
@@ -291,9 +296,8 @@ static void descend(const cursor *at) {
 void kn_write_stage(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents, const kn_ref *bases) {
     kn_body body = kn_body_new(w, stage, extents);
     kn_points points = {stage, bases, .lanes = stage->schedule.lanes, .copies = stage->schedule.copies};
-    cursor top = {&body, .place = {points, .slot = kn_integer(w, 0)}};
-    for (int axis = 0; axis < stage->rank; axis++)
-        top.ranges[axis] = (range){kn_integer(w, 0), extents[axis]};
+    cursor top = {&body, .place = {points, .slot = kn_int64(w, 0)}};
+    for (int axis = 0; axis < stage->rank; axis++) top.ranges[axis] = (range){kn_int64(w, 0), extents[axis]};
     kn_order_loads(w);
     kn_prefetch_first_rows(&body, &top.place);
     descend(&top);

@@ -6,7 +6,7 @@ static kn_ref stream_at(kn_writer *w, const kn_access_form *access, int index, s
     kn_ref scratch = kn_pure(w, (kn_node){KN_NODE_SCRATCH, .lanes = 1});
     kn_ref first =
         kn_named(w, kn_address(w, scratch, kn_quantity_value(w, access->streams.offset)), "stream");
-    return kn_address(w, first, kn_integer(w, (int64_t)(index * sizeof(kn_stream) + member)));
+    return kn_address(w, first, kn_int64(w, (int64_t)(index * sizeof(kn_stream) + member)));
 }
 
 static void for_each_stream(kn_writer *w, const kn_form *form,
@@ -29,7 +29,7 @@ static void open_stream(kn_writer *w, const kn_access_form *access, int index) {
 
 static void close_stream(kn_writer *w, const kn_access_form *access, int index) {
     kn_ref stream = stream_at(w, access, index, 0);
-    kn_effect(w, (kn_node){KN_NODE_STREAM, .lanes = 1, .args = {stream, stream, kn_integer(w, 0)}});
+    kn_effect(w, (kn_node){KN_NODE_STREAM, .lanes = 1, .args = {stream, stream, kn_int64(w, 0)}});
 }
 
 void kn_open_streams(kn_writer *w, const kn_form *form) {
@@ -41,11 +41,12 @@ void kn_close_streams(kn_writer *w, const kn_form *form) {
 }
 
 static kn_ref offset_of(kn_writer *w, kn_run run, const kn_access_form *access) {
-    kn_ref offset = kn_integer(w, 0);
+    kn_ref offset = kn_int64(w, 0);
     for (int axis = 0; axis < run.points->stage->rank; axis++) {
         kn_ref first = axis == run.axis ? run.low : run.points->first[axis];
         if (first)
-            offset = kn_plus(w, offset, kn_times(w, first, kn_quantity_value(w, access->strides[axis])));
+            offset = kn_int64_add(w, offset,
+                                  kn_int64_multiply(w, first, kn_quantity_value(w, access->strides[axis])));
     }
     return offset;
 }
@@ -56,7 +57,7 @@ const kn_ref *kn_bases_in_streams(kn_writer *w, kn_run run) {
     for (int i = 0; i < stage->access_count; i++) {
         const kn_access_form *access = &stage->accesses[i];
         if (!access->streams.count) continue;
-        kn_ref back = kn_minus(w, kn_integer(w, 0), offset_of(w, run, access));
+        kn_ref back = kn_int64_subtract(w, kn_int64(w, 0), offset_of(w, run, access));
         bases[i] = kn_address(w, stream_at(w, access, 0, offsetof(kn_stream, run)), back);
     }
     return bases;
@@ -68,8 +69,8 @@ void kn_hand_on_run(kn_writer *w, kn_run run) {
         const kn_access_form *access = &stage->accesses[i];
         if (!access->streams.count) continue;
         kn_ref to = kn_address(w, run.points->bases[i], offset_of(w, run, access));
-        kn_ref bytes =
-            kn_times(w, kn_minus(w, run.high, run.low), kn_quantity_value(w, access->strides[run.axis]));
+        kn_ref bytes = kn_int64_multiply(w, kn_int64_subtract(w, run.high, run.low),
+                                         kn_quantity_value(w, access->strides[run.axis]));
         for (int k = 0; k < access->streams.count; k++) {
             kn_effect(w,
                       (kn_node){KN_NODE_STREAM, .lanes = 1, .args = {stream_at(w, access, k, 0), to, bytes}});

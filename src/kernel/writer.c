@@ -4,7 +4,7 @@ kn_writer kn_writer_new(kn_arena *arena) {
     kn_writer w = {.arena = arena};
     KN_PUSH(arena, w.nodes, (kn_node){0});
     KN_PUSH(arena, w.depths, 0);
-    KN_PUSH(arena, w.blocks, (kn_block){0});
+    KN_PUSH(arena, w.blocks, (kn_open_block){0});
     return w;
 }
 
@@ -19,7 +19,7 @@ static kn_ref add_node(kn_writer *w, kn_node node, int depth) {
 }
 
 static kn_ref append(kn_writer *w, kn_ref node, int depth) {
-    kn_block *block = &w->blocks.items[depth];
+    kn_open_block *block = &w->blocks.items[depth];
     *(block->last ? &w->nodes.items[block->last].next : &block->first) = node;
     block->last = node;
     return node;
@@ -61,12 +61,12 @@ kn_ref kn_named(kn_writer *w, kn_ref value, const char *name) {
 kn_ref kn_open_loop(kn_writer *w, kn_ref from, kn_ref to, kn_ref step, bool runs, const char *name) {
     kn_node loop = {KN_NODE_LOOP, KERNA_INT64, 1, .args = {from, to, step}, .number = runs, .name = name};
     kn_ref variable = add_node(w, loop, open_depth(w) + 1);
-    KN_PUSH(w->arena, w->blocks, (kn_block){.loop = variable});
+    KN_PUSH(w->arena, w->blocks, (kn_open_block){.loop = variable});
     return variable;
 }
 
 void kn_close_loop(kn_writer *w) {
-    kn_block body = w->blocks.items[--w->blocks.count];
+    kn_open_block body = w->blocks.items[--w->blocks.count];
     w->nodes.items[body.loop].body = body.first;
     append(w, body.loop, open_depth(w));
 }
@@ -134,19 +134,19 @@ kn_ref kn_where(kn_writer *w, kn_ref condition, kn_ref yes, kn_ref no) {
                                 .args = {condition, yes, no}});
 }
 
-kn_ref kn_shuffle(kn_writer *w, kn_ref a, kn_ref b, const uint8_t *table, int lanes) {
+kn_ref kn_shuffle_lanes(kn_writer *w, kn_ref a, kn_ref b, const uint8_t *table, int lanes) {
     bool is_identity = lanes == kn_lanes_at(w, a);
     for (int i = 0; i < lanes; i++) is_identity &= table[i] == i;
     if (is_identity) return a;
     return kn_pure(w, (kn_node){KN_NODE_SHUFFLE, kn_dtype_at(w, a), lanes, .args = {a, b}, .table = table});
 }
 
-kn_ref kn_integer(kn_writer *w, int64_t value) {
+kn_ref kn_int64(kn_writer *w, int64_t value) {
     return kn_literal(w, KERNA_INT64, 1, (uint64_t)value);
 }
 
 kn_ref kn_quantity_value(kn_writer *w, kn_quantity quantity) {
-    if (!quantity.is_parameter) return kn_integer(w, quantity.value);
+    if (!quantity.is_parameter) return kn_int64(w, quantity.value);
     return kn_pure(w, (kn_node){KN_NODE_PARAMETER, KERNA_INT64, 1, .number = quantity.value});
 }
 
@@ -154,24 +154,24 @@ static bool equals(const kn_writer *w, kn_ref value, int64_t number) {
     return w->nodes.items[value].kind == KN_NODE_CONSTANT && w->nodes.items[value].number == number;
 }
 
-kn_ref kn_plus(kn_writer *w, kn_ref a, kn_ref b) {
+kn_ref kn_int64_add(kn_writer *w, kn_ref a, kn_ref b) {
     return equals(w, a, 0) ? b : equals(w, b, 0) ? a : kn_operate(w, KN_OP_ADD, a, b);
 }
 
-kn_ref kn_minus(kn_writer *w, kn_ref a, kn_ref b) {
+kn_ref kn_int64_subtract(kn_writer *w, kn_ref a, kn_ref b) {
     return equals(w, b, 0) ? a : kn_operate(w, KN_OP_SUBTRACT, a, b);
 }
 
-kn_ref kn_times(kn_writer *w, kn_ref a, kn_ref b) {
+kn_ref kn_int64_multiply(kn_writer *w, kn_ref a, kn_ref b) {
     if (equals(w, a, 0) || equals(w, b, 1)) return a;
     return equals(w, b, 0) || equals(w, a, 1) ? b : kn_operate(w, KN_OP_MULTIPLY, a, b);
 }
 
-kn_ref kn_quotient(kn_writer *w, kn_ref a, kn_ref b) {
+kn_ref kn_int64_divide(kn_writer *w, kn_ref a, kn_ref b) {
     return equals(w, b, 1) ? a : kn_pure(w, (kn_node){KN_NODE_QUOTIENT, KERNA_INT64, 1, .args = {a, b}});
 }
 
-kn_ref kn_lesser(kn_writer *w, kn_ref a, kn_ref b) {
+kn_ref kn_int64_minimum(kn_writer *w, kn_ref a, kn_ref b) {
     return a == b ? a : kn_operate(w, KN_OP_MINIMUM, a, b);
 }
 

@@ -4,16 +4,16 @@
 
 #include "kernel/form.h"
 
-typedef struct kn_block {
+typedef struct kn_open_block {
     kn_ref loop; /* whose body this is */
     kn_ref first, last;
-} kn_block;
+} kn_open_block;
 
 typedef struct kn_writer {
     kn_arena *arena;
     KN_LIST(kn_node) nodes;
-    KN_LIST(int) depths;      /* of each node's block */
-    KN_LIST(kn_block) blocks; /* those that are open */
+    KN_LIST(int) depths;           /* of each node's block */
+    KN_LIST(kn_open_block) blocks; /* those that are open */
     kn_map known;
     int load_depth, load_epoch;
     bool polls; /* as in the form */
@@ -48,14 +48,14 @@ kn_ref kn_literal(kn_writer *w, kerna_dtype dtype, int lanes, uint64_t bits);
 kn_ref kn_operate(kn_writer *w, kn_op op, kn_ref a, kn_ref b);
 kn_ref kn_cast(kn_writer *w, kn_ref value, kerna_dtype dtype);
 kn_ref kn_where(kn_writer *w, kn_ref condition, kn_ref yes, kn_ref no);
-kn_ref kn_shuffle(kn_writer *w, kn_ref a, kn_ref b, const uint8_t *table, int lanes);
+kn_ref kn_shuffle_lanes(kn_writer *w, kn_ref a, kn_ref b, const uint8_t *table, int lanes);
 
 /* int64 scalars and pointers, with constants folded */
-kn_ref kn_integer(kn_writer *w, int64_t value);
+kn_ref kn_int64(kn_writer *w, int64_t value);
 kn_ref kn_quantity_value(kn_writer *w, kn_quantity quantity);
-kn_ref kn_plus(kn_writer *w, kn_ref a, kn_ref b);
-kn_ref kn_minus(kn_writer *w, kn_ref a, kn_ref b);
-kn_ref kn_times(kn_writer *w, kn_ref a, kn_ref b);
-kn_ref kn_quotient(kn_writer *w, kn_ref a, kn_ref b);
-kn_ref kn_lesser(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_int64_add(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_int64_subtract(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_int64_multiply(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_int64_divide(kn_writer *w, kn_ref a, kn_ref b);
+kn_ref kn_int64_minimum(kn_writer *w, kn_ref a, kn_ref b);
 kn_ref kn_address(kn_writer *w, kn_ref pointer, kn_ref offset);

@@ -1,5 +1,5 @@
 /* Sorts a copy of a pattern, and merges its duplicates. */
-#include "graph/number.h"
+#include "ir/number.h"
 #include "pattern/pattern.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Work on patterns that the host does before kernels run. Everything here raises on a fault. */
 #pragma once
 
+#include "rewrite/lowering.h"
 #include "runtime/pattern.h"
 #include "runtime/pool.h"
 #include "runtime/threads.h"
-#include "sparse/lowering.h"
 
 /* workshop.c: memory and threads for one call. It starts zeroed but for the first three. */
 

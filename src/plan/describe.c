@@ -1,5 +1,5 @@
 /* The plan as text: each kernel as an indented loop nest, with the reason for each choice after a #. */
-#include "plan/stage.h"
+#include "fuse/stage.h"
 #include "runtime/cpu.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "plan/stage.h"
+#include "fuse/stage.h"
 
 /* A kernel that can fault must not have overwritten an input when it does, and the parts of a join are
  * written in no order. Tensors that no output needs do not count. */

@@ -1,5 +1,5 @@
 /* Splits each scheduled kernel into a form, which many calls can share, and this call's arguments. */
-#include "plan/stage.h"
+#include "fuse/stage.h"
 #include "runtime/interrupt.h"
 #include "runtime/stream.h"
 

@@ -1,7 +1,7 @@
 /* What each op means, in plain C. Values are their bits, with zeros above. */
 #pragma once
 
-#include "graph/op.h"
+#include "ir/op.h"
 
 /* Every value of every dtype is a long double. */
 long double decode(kerna_dtype dtype, uint64_t bits);

@@ -1,6 +1,6 @@
 /* Random bytes seldom leave a program valid, so most changes here follow a grammar instead. */
-#include "graph/builtin.h"
 #include "harness.h"
+#include "syntax/builtin.h"
 
 #include <ctype.h>
 #include <stdlib.h>

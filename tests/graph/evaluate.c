@@ -1,6 +1,6 @@
 #include "evaluate.h"
 
-#include "graph/promotion.h"
+#include "numpy/promotion.h"
 
 #include <math.h>
 

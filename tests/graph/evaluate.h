@@ -1,8 +1,8 @@
 /* Evaluates a lowered program one element at a time, and checks it against the contract of tensor.h. */
 #pragma once
 
-#include "graph/number.h"
-#include "graph/tensor.h"
+#include "ir/number.h"
+#include "ir/tensor.h"
 
 int64_t test_element_count(const kn_tensor *tensor);
 

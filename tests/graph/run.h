@@ -1,9 +1,9 @@
 /* Parses, lowers and evaluates programs whose operands and results are written as text. */
 #pragma once
 
-#include "graph/graph.h"
-#include "graph/tensor.h"
+#include "ir/tensor.h"
 #include "support/suite.h"
+#include "syntax/graph.h"
 
 enum { TEST_MAX_INPUTS = 4 };
 

@@ -1,5 +1,5 @@
-#include "graph/builtin.h"
 #include "run.h"
+#include "syntax/builtin.h"
 
 #define TYPE KERNA_ERROR_TYPE
 #define VALUE KERNA_ERROR_VALUE

@@ -1,5 +1,5 @@
-#include "graph/node.h"
 #include "run.h"
+#include "syntax/node.h"
 
 static void repeat(kn_arena *arena, kn_text *text, const char *piece, size_t times) {
     size_t length = strlen(piece);

@@ -1,0 +1,7 @@
+library_sources += files(
+  'dtype.c',
+  'layout.c',
+  'number.c',
+  'op.c',
+  'tensor.c',
+)

@@ -1,0 +1,16 @@
+library_sources += files(
+  'argument.c',
+  'arithmetic.c',
+  'conversions.c',
+  'elementwise.c',
+  'indexing.c',
+  'joins.c',
+  'lower.c',
+  'products.c',
+  'promotion.c',
+  'reductions.c',
+  'scalars.c',
+  'sequences.c',
+  'statistics.c',
+  'views.c',
+)

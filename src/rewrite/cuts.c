@@ -1,0 +1,293 @@
+/* Lowers the nodes in order, and starts a new section before one that would gather too many patterns. From
+ * then on, a stand-in with at most one pattern takes the place of each value that is stored. */
+#include "rewrite/cuts.h"
+
+#include "rewrite/rewrite.h"
+#include "syntax/builtin.h"
+
+#include <math.h>
+
+enum {
+    /* In one matrix. Each further pattern takes three index arrays as long as the result. */
+    MOST_PATTERNS = 4,
+    MOST_PICKS_IN_A_ROW = 4, /* of rows or columns. Each is a copy, which lasts until the section ends. */
+    /* A list of rows takes a plan of its own, which lowers the whole section. */
+    MOST_PICKS_IN_A_SECTION = 32,
+    MOST_OPERATIONS = 200, /* in a row before an index, which sinks through them by recursion */
+    /* For the reduction of a union: its patterns, and the operations in a row before it. */
+    MOST_VISITS = 2,
+    MOST_OPERATIONS_TO_REPEAT = 8,
+    /* Storing a value dense may take far more memory than any operand. Then it is a last resort. */
+    MOST_PATTERNS_IN_DENSE = 128,
+    MOST_PICKS_IN_DENSE = 32
+};
+
+/* How a tensor comes from stored arrays */
+typedef struct history {
+    int operations, picks; /* along the longest chains of tensors that have a support */
+    bool reads_arrays;     /* and not only numbers and ranges */
+} history;
+
+typedef struct cutter {
+    kn_lowerer lowerer;
+    kn_map *dense_shapes; /* of the matrices that the caller holds dense */
+    kn_object *terms;     /* these three have an item for each node */
+    kn_node_fate *fates;
+    bool *awaits_stand_in;
+    KN_LIST(history) histories; /* for each tensor */
+    kn_map sparse_shapes;
+    uint32_t section;
+    int picks; /* in this section */
+} cutter;
+
+static const kn_tensor *behind_view(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_VIEW ? tensor->args[0] : tensor;
+}
+
+static const kn_tensor *tensor_of(const cutter *c, const kn_expr *node) {
+    return node && c->terms[node->id].kind == KN_OBJECT_TENSOR ? c->terms[node->id].tensor : NULL;
+}
+
+static const kn_support *support_of(cutter *c, const kn_tensor *tensor) {
+    return tensor ? kn_sparsity_of(&c->lowerer, tensor)->support : NULL;
+}
+
+static size_t argument_count(const kn_expr *node) {
+    return node->kind == KN_EXPR_CALL ? node->arg_count : 0;
+}
+
+/* Whether a set of matrices' shapes has this one or its transpose. */
+static size_t *shape_mark(cutter *c, kn_map *shapes, int64_t rows, int64_t columns) {
+    int64_t key[] = {KN_MIN(rows, columns), KN_MAX(rows, columns)};
+    return kn_map_at(c->lowerer.arena, shapes, key, sizeof key);
+}
+
+static bool is_affordable_dense(cutter *c, const kn_tensor *tensor) {
+    return tensor->rank == 2 && *shape_mark(c, c->dense_shapes, tensor->shape[0], tensor->shape[1]);
+}
+
+static void record_histories(cutter *c) {
+    while (c->histories.count < c->lowerer.tensors.count) {
+        const kn_tensor *tensor = c->lowerer.tensors.items[c->histories.count];
+        history own = {.reads_arrays = tensor->kind == KN_TENSOR_INPUT};
+        for (int i = 0; i < tensor->arg_count; i++) {
+            history arg = c->histories.items[tensor->args[i]->id];
+            own.reads_arrays |= arg.reads_arrays;
+            if (!support_of(c, tensor)) continue;
+            own.operations = KN_MAX(own.operations, arg.operations + (tensor->kind == KN_TENSOR_MAP));
+            own.picks = KN_MAX(own.picks, arg.picks + (tensor->kind == KN_TENSOR_SELECT));
+        }
+        c->picks += tensor->kind == KN_TENSOR_SELECT && tensor->arg_count > 0;
+        KN_PUSH(c->lowerer.arena, c->histories, own);
+    }
+}
+
+/* Whether a tensor is a matrix that its entries and one number describe. */
+static bool is_compressible(cutter *c, const kn_tensor *tensor) {
+    if (!support_of(c, tensor) || tensor->rank != 2) return false;
+    const kn_sparsity *sparsity = kn_sparsity_of(&c->lowerer, tensor);
+    return sparsity->is_known && !(kn_is_float(tensor->dtype) && isnan(sparsity->rest.real));
+}
+
+static bool is_computed_matrix(cutter *c, const kn_tensor *tensor) {
+    return is_compressible(c, tensor) && behind_view(tensor)->kind != KN_TENSOR_INPUT;
+}
+
+static const kn_tensor *dense_stand_in(kn_lowerer *lowerer, const kn_tensor *tensor) {
+    kn_object unknown = kn_weak_integer(lowerer, 0, KN_FROM_SHAPES);
+    const kn_tensor *element =
+        kn_tensor_cast(lowerer, kn_weak_slot(lowerer, unknown, KERNA_INT64), tensor->dtype);
+    return kn_tensor_broadcast(lowerer, element, tensor->shape, tensor->rank);
+}
+
+static void use_stand_ins(cutter *c, const kn_expr *node) {
+    for (size_t i = 0; i < argument_count(node); i++) {
+        const kn_expr *arg = node->args[i].node;
+        const kn_tensor *tensor = tensor_of(c, arg);
+        if (!tensor || !c->awaits_stand_in[arg->id] || c->fates[arg->id].section == c->section) continue;
+        const kn_tensor *stand_in =
+            (is_compressible(c, tensor) ? kn_stored_matrix : dense_stand_in)(&c->lowerer, tensor);
+        record_histories(c);
+        c->histories.items[stand_in->id] = (history){.reads_arrays = true};
+        c->terms[arg->id] = kn_object_of(stand_in);
+        c->awaits_stand_in[arg->id] = false;
+    }
+}
+
+static bool is_indexing(const kn_expr *node) {
+    const kn_builtin *row = kn_index_builtins;
+    while (row->lower && row != node->builtin) row++;
+    return row->lower != NULL;
+}
+
+static bool is_too_deep_to_index(cutter *c, const kn_tensor *tensor, int most_picks) {
+    history past = c->histories.items[tensor->id];
+    return past.picks >= most_picks || past.operations > MOST_OPERATIONS;
+}
+
+/* Whether an argument must be stored before the node is lowered, which could itself take too long. Marks
+ * those that are to be stored dense. */
+static bool has_heavy_argument(cutter *c, const kn_expr *node) {
+    bool found = false;
+    for (size_t i = 0; i < argument_count(node); i++) {
+        const kn_expr *arg = node->args[i].node;
+        const kn_tensor *tensor = tensor_of(c, arg);
+        if (!support_of(c, tensor)) continue;
+        bool is_indexed = i == 0 && is_indexing(node);
+        found |= is_indexed && c->picks >= MOST_PICKS_IN_A_SECTION;
+        if (is_compressible(c, tensor)) {
+            /* An index is applied to each pattern of a union. Picking from a union of picks doubles them. */
+            int most_picks = support_of(c, tensor)->pattern_count > 1 ? 1 : MOST_PICKS_IN_A_ROW;
+            found |= is_indexed && is_too_deep_to_index(c, tensor, most_picks);
+            continue;
+        }
+        int most_patterns = is_affordable_dense(c, tensor) ? MOST_PATTERNS : MOST_PATTERNS_IN_DENSE;
+        if (support_of(c, tensor)->pattern_count > most_patterns ||
+            (is_indexed && is_too_deep_to_index(c, tensor, MOST_PICKS_IN_DENSE)))
+            found = c->fates[arg->id].is_storable = c->awaits_stand_in[arg->id] = true;
+    }
+    return found;
+}
+
+/* A reduction of a union visits each pattern in turn. It repeats the work before it, and searches the other
+ * patterns for each entry. An argmin or argmax cannot follow the entries of a union at all. */
+static bool is_costly_over_union(cutter *c, const kn_tensor *tensor) {
+    const kn_support *support = tensor->kind == KN_TENSOR_REDUCE ? support_of(c, tensor->args[0]) : NULL;
+    if (!support) return false;
+    int visits = kn_cover(support, KN_NEW(c->lowerer.arena, const kn_support *, support->pattern_count), 0);
+    bool finds_position = tensor->reduction == KN_REDUCE_ARGMIN || tensor->reduction == KN_REDUCE_ARGMAX;
+    bool is_long = c->histories.items[tensor->args[0]->id].operations > MOST_OPERATIONS_TO_REPEAT;
+    return visits > (finds_position || is_long ? 1 : MOST_VISITS);
+}
+
+/* Single elements, as in t[i, j], are read from the picked rows as if those were dense. The planner may store
+ * a part of a longer computation, which would then take memory for every column. */
+static bool reads_computed_elements(cutter *c, const kn_expr *node) {
+    if (!argument_count(node) || !is_indexing(node) || support_of(c, tensor_of(c, node))) return false;
+    const kn_tensor *matrix = tensor_of(c, node->args[0].node);
+    return is_computed_matrix(c, matrix) && c->histories.items[matrix->id].operations > 1;
+}
+
+/* For a node that has just been lowered, to the tensors from `first_tensor` on. */
+static bool gains_by_stored_arguments(cutter *c, const kn_expr *node, size_t first_tensor) {
+    if (reads_computed_elements(c, node)) return true;
+    bool can_store = false;
+    for (size_t i = 0; i < argument_count(node); i++) {
+        const kn_tensor *tensor = tensor_of(c, node->args[i].node);
+        can_store |= is_computed_matrix(c, tensor) && support_of(c, tensor)->pattern_count > 1;
+    }
+    if (!can_store) return false;
+    for (size_t id = first_tensor; id < c->lowerer.tensors.count; id++) {
+        if (is_costly_over_union(c, c->lowerer.tensors.items[id])) return true;
+    }
+    const kn_tensor *result = tensor_of(c, node);
+    return is_computed_matrix(c, result) && support_of(c, result)->pattern_count > MOST_PATTERNS;
+}
+
+static void start_section(cutter *c) {
+    c->section++;
+    c->picks = 0;
+}
+
+static void lower_in_section(cutter *c, const kn_expr *node) {
+    use_stand_ins(c, node);
+    c->terms[node->id] = kn_lower_node(&c->lowerer, c->terms);
+    record_histories(c);
+}
+
+/* The argument that a node only shows in another way, as `t.T` does `t`; or NULL. */
+static const kn_tensor *viewed_argument(const cutter *c, const kn_expr *node) {
+    for (size_t i = 0; i < argument_count(node); i++) {
+        const kn_tensor *arg = tensor_of(c, node->args[i].node);
+        if (arg && behind_view(arg) == behind_view(tensor_of(c, node))) return arg;
+    }
+    return NULL;
+}
+
+static void note_matrix(cutter *c, const kn_expr *node, const kn_tensor *matrix) {
+    *shape_mark(c, &c->sparse_shapes, matrix->shape[0], matrix->shape[1]) = true;
+    if (!is_computed_matrix(c, matrix)) return;
+    c->awaits_stand_in[node->id] = true;
+    kn_node_fate *fate = &c->fates[node->id];
+    fate->is_storable = !is_computed_matrix(c, viewed_argument(c, node));
+    const kn_sparsity *sparsity = kn_sparsity_of(&c->lowerer, matrix);
+    if (!sparsity->is_absent) fate->rest = KN_COPY(c->lowerer.arena, &sparsity->rest, 1);
+}
+
+static void visit(cutter *c, const kn_expr *node) {
+    c->lowerer.node = node;
+    use_stand_ins(c, node);
+    if (has_heavy_argument(c, node)) start_section(c);
+    size_t first_tensor = c->lowerer.tensors.count;
+    lower_in_section(c, node);
+    if (gains_by_stored_arguments(c, node, first_tensor)) {
+        start_section(c);
+        lower_in_section(c, node);
+    }
+    c->fates[node->id] = (kn_node_fate){c->section, .type = c->terms[node->id].type};
+    if (is_compressible(c, tensor_of(c, node))) note_matrix(c, node, tensor_of(c, node));
+}
+
+static bool has_sparse_shape(cutter *c, const kn_tensor *tensor) {
+    for (int a = 0; a < tensor->rank; a++) {
+        for (int b = 0; b < a; b++) {
+            if (*shape_mark(c, &c->sparse_shapes, tensor->shape[a], tensor->shape[b])) return true;
+        }
+    }
+    return false;
+}
+
+/* For a node with no support. Views, ranges and known values cost nothing to make again. Work of a sparse
+ * matrix's shape, such as `u @ v.T`, may be needed at its entries alone, and too large to store. */
+static bool is_worth_storing(cutter *c, const kn_expr *node, const kn_tensor *tensor) {
+    const kn_tensor *source = behind_view(tensor);
+    if (source->kind == KN_TENSOR_INPUT || !c->histories.items[tensor->id].reads_arrays ||
+        kn_sparsity_of(&c->lowerer, tensor)->is_known || viewed_argument(c, node))
+        return false;
+    bool reduces_entries = source->kind == KN_TENSOR_REDUCE && support_of(c, source->args[0]);
+    return reduces_entries || is_affordable_dense(c, tensor) || !has_sparse_shape(c, tensor);
+}
+
+/* Adds the shapes of the dense results to `dense_shapes`. */
+static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
+    kn_arena *arena = given->arena;
+    const kn_graph *graph = given->graph;
+    kn_sparse_lowering sparse = {given->sparse->leaders,
+                                 .patterns = KN_NEW(arena, size_t, graph->inputs.count)};
+    /* The general plan has the same cuts as any other, so that it can serve any one section. */
+    kn_lowering request = {graph, given->inputs, given->outputs, .arena = arena,
+                           arena, &sparse,       given->target};
+    size_t count = graph->nodes.count;
+    cutter c = {{&request, arena},
+                dense_shapes,
+                KN_NEW(arena, kn_object, count),
+                KN_NEW(arena, kn_node_fate, count),
+                KN_NEW(arena, bool, count)};
+    for (const kerna_array *input = given->inputs; input < given->inputs + graph->inputs.count; input++) {
+        if (!input->pattern && input->rank == 2)
+            *shape_mark(&c, dense_shapes, input->shape[0], input->shape[1]) = true;
+    }
+    for (size_t id = 0; id < count; id++) visit(&c, graph->nodes.items[id]);
+    for (size_t id = 0; id < count; id++) {
+        const kn_tensor *tensor = tensor_of(&c, graph->nodes.items[id]);
+        if (tensor && !support_of(&c, tensor) && !c.fates[id].is_storable)
+            c.fates[id].is_storable = is_worth_storing(&c, graph->nodes.items[id], tensor);
+    }
+    const kn_tensor **results = KN_NEW(arena, const kn_tensor *, graph->outputs.count);
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const kn_tensor *result = results[i] = kn_lower_output(&c.lowerer, i, c.terms);
+        if (result->rank == 2 && !kn_is_sparse(&c.lowerer, result))
+            *shape_mark(&c, dense_shapes, result->shape[0], result->shape[1]) = true;
+    }
+    kn_lowered lowered = {.results = results};
+    request.lasting = given->lasting;
+    kn_scalars_finish(&c.lowerer, &lowered);
+    return (kn_cuts){c.fates, c.section + 1, lowered};
+}
+
+/* The first pass is for the shapes of the results. */
+kn_cuts kn_find_cuts(const kn_lowering *request) {
+    kn_map dense_shapes = {0};
+    find_cuts(request, &dense_shapes);
+    return find_cuts(request, &dense_shapes);
+}

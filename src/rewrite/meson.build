@@ -1,0 +1,15 @@
+library_sources += files(
+  'constants.c',
+  'cuts.c',
+  'gather.c',
+  'lookups.c',
+  'outputs.c',
+  'places.c',
+  'prod.c',
+  'recipes.c',
+  'reduce.c',
+  'rewrite.c',
+  'sparsity.c',
+  'support.c',
+  'tables.c',
+)

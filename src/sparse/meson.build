@@ -1,1 +1,0 @@
-library_sources += files('constants.c', 'cuts.c', 'lookups.c', 'outputs.c', 'places.c', 'prod.c', 'recipes.c', 'reduce.c', 'rewrite.c', 'sparsity.c', 'support.c', 'tables.c')

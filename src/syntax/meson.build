@@ -1,0 +1,11 @@
+library_sources += files(
+  'builtin.c',
+  'graph.c',
+  'lexer.c',
+  'parse_operand.c',
+  'parse_operator.c',
+  'parse_statement.c',
+  'parser.c',
+  'print.c',
+)
+library_deps += cc.find_library('unistring', has_headers: 'unistr.h')

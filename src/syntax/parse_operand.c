@@ -1,0 +1,275 @@
+/* Operands: literals, names, brackets and calls, and the attributes, methods and indices that follow them. */
+#include "syntax/parser.h"
+
+#include <math.h>
+
+/* Keeps a function's variables out of the frames that nesting repeats. */
+#define LEAF __attribute__((noinline))
+
+typedef enum call_form { BARE, PREFIXED, METHOD } call_form;
+
+static const struct {
+    const char *name;
+    double value;
+    bool needs_prefix;
+} constants[] = {{"pi", M_PI}, {"inf", INFINITY}, {"nan", NAN}, {"e", M_E, true}};
+
+static const char *const attributes[][2] = {
+    {"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"},
+    {"ndim", "ndim"},   {"size", "size"},           {"dtype", "result_type"},
+};
+
+static bool equals(const char *a, const char *b) {
+    return a[0] == b[0] && strcmp(a, b) == 0;
+}
+
+static kn_labelled *top(kn_parser *parser) {
+    return &parser->operands.items[parser->operands.count - 1];
+}
+
+/* Python's keywords, which no variable can be called. */
+static kn_expr *add_keyword(kn_graph *graph, const char *name, kn_place place) {
+    if (equals(name, "True") || equals(name, "False"))
+        return kn_graph_add_integer(graph, KN_WEAK_BOOL, name[0] == 'T', place);
+    return equals(name, "None") ? kn_graph_add(graph, KN_EXPR_NONE, place) : NULL;
+}
+
+static kn_expr *add_constant(kn_graph *graph, const char *name, bool prefixed, kn_place place) {
+    if (equals(name, "newaxis")) return kn_graph_add(graph, KN_EXPR_NONE, place);
+    for (size_t i = 0; i < KN_COUNT(constants); i++)
+        if (equals(name, constants[i].name) && (prefixed || !constants[i].needs_prefix))
+            return kn_graph_add_real(graph, constants[i].value, place);
+    kerna_dtype dtype = kn_dtype_named(name);
+    return dtype ? kn_graph_add_dtype(graph, dtype, place) : NULL;
+}
+
+static kn_expr *find_variable(const kn_parser *parser, const char *name) {
+    const kn_graph *graph = parser->graph;
+    size_t length = strlen(name), number = kn_map_get(&parser->variables, name, length);
+    if (number) return graph->nodes.items[number - 1];
+    number = kn_map_get(&graph->input_numbers, name, length);
+    return number ? graph->inputs.items[number - 1] : NULL;
+}
+
+/* Returns NULL if the name is no constant's, or if the caller has a value for it. */
+static kn_expr *read_constant(kn_parser *parser, const char *name, kn_place place) {
+    kn_graph *graph = parser->graph;
+    kn_expr *constant = add_constant(graph, name, false, place);
+    if (!constant) return NULL;
+    size_t length = strlen(name);
+    if (kn_map_get(&parser->given_names, name, length)) {
+        *kn_map_at(&parser->scratch, &parser->replaced_constants, name, length) = true;
+        return NULL;
+    }
+    size_t *is_listed = kn_map_at(&parser->scratch, &parser->listed_constants, name, length);
+    if (!*is_listed) KN_PUSH(&graph->arena, graph->constant_names, KN_COPY(&graph->arena, name, length + 1));
+    *is_listed = true;
+    parser->latest_constant.id = constant->id;
+    parser->latest_constant.name = name;
+    return constant;
+}
+
+void kn_parser_push_variable(kn_parser *parser, const char *name, kn_place place) {
+    kn_expr *node = find_variable(parser, name);
+    kn_expr *constant = node ? NULL : add_keyword(parser->graph, name, place);
+    if (!node && !constant) constant = read_constant(parser, name, place);
+    if (constant)
+        kn_parser_push(parser, constant, NULL);
+    else
+        kn_parser_push(parser, node ? node : kn_graph_add_input(parser->graph, name, place), name);
+}
+
+static LEAF void close_bracket(kn_parser *parser, const char *closer, kn_place opened) {
+    if (kn_parser_accept(parser, closer)) return;
+    if (parser->lexer.token.kind == KN_TOKEN_END)
+        kn_raise_at(opened, KERNA_ERROR_SYNTAX, "'%c' is never closed", closer[0] == ')' ? '(' : '[');
+    kn_parser_unexpected(parser, closer[0] == ')' ? "an operator, ',' or ')'" : "an operator, ',' or ']'");
+}
+
+/* From an opening bracket to its closer. Returns whether the items are anything but one without a comma. */
+static bool parse_items(kn_parser *parser, const char *closer, void (*parse_item)(kn_parser *)) {
+    kn_place opened = parser->lexer.token.place;
+    kn_lexer_advance(&parser->lexer);
+    bool several = kn_lexer_at(&parser->lexer, closer);
+    while (!kn_lexer_at(&parser->lexer, closer) && parser->lexer.token.kind != KN_TOKEN_END) {
+        parse_item(parser);
+        if (!kn_parser_accept(parser, ",")) break;
+        several = true;
+    }
+    close_bracket(parser, closer, opened);
+    return several;
+}
+
+static LEAF const char *accept_keyword(kn_parser *parser) {
+    if (parser->lexer.token.kind != KN_TOKEN_NAME) return NULL;
+    kn_lexer ahead = parser->lexer;
+    kn_lexer_advance(&ahead);
+    if (!kn_lexer_at(&ahead, "=")) return NULL;
+    const char *keyword = kn_parse_name(parser);
+    kn_lexer_advance(&parser->lexer);
+    return keyword;
+}
+
+static void parse_argument(kn_parser *parser) {
+    const char *keyword = accept_keyword(parser);
+    kn_parse_expression(parser);
+    top(parser)->label = keyword;
+}
+
+static LEAF void finish_call(kn_parser *parser, const kn_builtin *builtin, call_form form, size_t base,
+                             kn_place place) {
+    const char *name = builtin->names[0];
+    size_t count = parser->operands.count - base;
+    bool positional = count > 0 && !top(parser)->label;
+    if (form == BARE && positional && count > 1 && (equals(name, "max") || equals(name, "min")))
+        kn_raise_at(
+            place, KERNA_ERROR_SYNTAX,
+            "%s(a, b) is ambiguous: write %simum(a, b) to compare elements, or %s(a, axis=b) to reduce", name,
+            name, name);
+    if (form == METHOD && positional && count > 2 && (equals(name, "reshape") || equals(name, "transpose")))
+        kn_parser_group(parser, KN_EXPR_TUPLE, base + 1, place);
+    kn_parser_call(parser, builtin, base, place);
+}
+
+static void parse_call(kn_parser *parser, const char *name, call_form form, kn_place place) {
+    const kn_builtin *builtin = kn_builtin_find(name, place);
+    size_t base = parser->operands.count - (form == METHOD);
+    parse_items(parser, ")", parse_argument);
+    finish_call(parser, builtin, form, base, place);
+}
+
+static bool at_module(kn_parser *parser, const char *name, const char *module) {
+    return equals(name, module) && !find_variable(parser, name) && kn_parser_accept(parser, ".");
+}
+
+static LEAF void push_prefixed_constant(kn_parser *parser, const char *name, kn_place place) {
+    kn_expr *constant = add_keyword(parser->graph, name, place);
+    if (!constant) constant = add_constant(parser->graph, name, true, place);
+    if (!constant) {
+        kn_check_refusal(name, place);
+        kn_raise_at(place, KERNA_ERROR_SYNTAX, "'%s' is not a known constant or dtype, and it is not called",
+                    name);
+    }
+    kn_parser_push(parser, constant, NULL);
+}
+
+static void parse_named(kn_parser *parser) {
+    kn_place place = parser->lexer.token.place;
+    const char *name = kn_parse_name(parser);
+    bool prefixed = at_module(parser, name, "np") || at_module(parser, name, "numpy");
+    if (prefixed) name = kn_parse_name(parser);
+    if (at_module(parser, name, "linalg")) {
+        name = kn_arena_format(&parser->scratch, "linalg.%s", kn_parse_name(parser));
+        prefixed = true;
+    }
+    if (kn_lexer_at(&parser->lexer, "("))
+        parse_call(parser, name, prefixed ? PREFIXED : BARE, place);
+    else if (prefixed)
+        push_prefixed_constant(parser, name, place);
+    else
+        kn_parser_push_variable(parser, name, place);
+}
+
+static LEAF void parse_literal(kn_parser *parser) {
+    const kn_token *token = &parser->lexer.token;
+    kn_graph *graph = parser->graph;
+    kn_expr *node;
+    if (token->kind == KN_TOKEN_INTEGER) {
+        node = kn_graph_add_integer(graph, KN_WEAK_INT, token->number.integer, token->place);
+    } else if (token->kind == KN_TOKEN_REAL) {
+        node = kn_graph_add_real(graph, token->number.real, token->place);
+    } else if (token->kind == KN_TOKEN_STRING) {
+        node = kn_graph_add(graph, KN_EXPR_STRING, token->place);
+        node->text = kn_arena_format(&graph->arena, "%.*s", (int)token->length - 2, token->start + 1);
+    } else if (kn_lexer_at(&parser->lexer, "...")) {
+        node = kn_graph_add(graph, KN_EXPR_ELLIPSIS, token->place);
+    } else {
+        kn_parser_unexpected(parser, "a value");
+    }
+    kn_parser_push(parser, node, NULL);
+    kn_lexer_advance(&parser->lexer);
+}
+
+static void parse_atom(kn_parser *parser) {
+    kn_place place = parser->lexer.token.place;
+    size_t base = parser->operands.count;
+    if (parser->lexer.token.kind == KN_TOKEN_NAME) {
+        parse_named(parser);
+    } else if (kn_lexer_at(&parser->lexer, "(")) {
+        if (parse_items(parser, ")", kn_parse_expression))
+            kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
+    } else if (kn_lexer_at(&parser->lexer, "[")) {
+        parse_items(parser, "]", kn_parse_expression);
+        kn_parser_group(parser, KN_EXPR_LIST, base, place);
+    } else {
+        parse_literal(parser);
+    }
+}
+
+static void parse_slice_part(kn_parser *parser) {
+    const kn_lexer *lexer = &parser->lexer;
+    if (kn_lexer_at(lexer, ":") || kn_lexer_at(lexer, ",") || kn_lexer_at(lexer, "]") ||
+        lexer->token.kind == KN_TOKEN_END)
+        kn_parser_push(parser, NULL, NULL);
+    else
+        kn_parse_expression(parser);
+}
+
+static void parse_subscript(kn_parser *parser) {
+    kn_place place = parser->lexer.token.place;
+    size_t base = parser->operands.count;
+    if (kn_lexer_at(&parser->lexer, ":"))
+        kn_parser_push(parser, NULL, NULL);
+    else
+        kn_parse_expression(parser);
+    if (!kn_parser_accept(parser, ":")) return;
+    parse_slice_part(parser);
+    if (kn_parser_accept(parser, ":"))
+        parse_slice_part(parser);
+    else
+        kn_parser_push(parser, NULL, NULL);
+    kn_parser_group(parser, KN_EXPR_SLICE, base, place);
+}
+
+static void parse_index(kn_parser *parser) {
+    kn_place place = parser->lexer.token.place;
+    size_t base = parser->operands.count;
+    top(parser)->label = NULL;
+    bool several = parse_items(parser, "]", parse_subscript);
+    if (parser->operands.count == base) kn_raise_at(place, KERNA_ERROR_SYNTAX, "the index is empty");
+    if (several) kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
+    top(parser)->label = NULL;
+    kn_parser_call(parser, kn_builtin_find("[]", place), base - 1, place);
+}
+
+static LEAF void apply_attribute(kn_parser *parser, const char *name, kn_place place) {
+    for (size_t i = 0; i < KN_COUNT(attributes); i++) {
+        if (!equals(name, attributes[i][0])) continue;
+        kn_parser_call(parser, kn_builtin_find(attributes[i][1], place), parser->operands.count - 1, place);
+        return;
+    }
+    kn_check_refusal(name, place);
+    kn_raise_at(place, KERNA_ERROR_SYNTAX, "unknown attribute '%s'", name);
+}
+
+static void parse_member(kn_parser *parser) {
+    kn_place place = parser->lexer.token.place;
+    const char *name = kn_parse_name(parser);
+    top(parser)->label = NULL;
+    if (kn_lexer_at(&parser->lexer, "("))
+        parse_call(parser, name, METHOD, place);
+    else
+        apply_attribute(parser, name, place);
+}
+
+void kn_parse_operand(kn_parser *parser) {
+    parse_atom(parser);
+    for (;;) {
+        if (kn_lexer_at(&parser->lexer, "["))
+            parse_index(parser);
+        else if (kn_parser_accept(parser, "."))
+            parse_member(parser);
+        else
+            return;
+    }
+}
