@@ -22,10 +22,6 @@ static kn_value round_to_even(kn_ir *ir, kn_value bits, int count) {
     return kn_shift_right(ir, nudged, count, false);
 }
 
-static bool converts_float16(const kn_ir *ir) {
-    return ir->target != KN_X86_64_V2;
-}
-
 static LLVMTypeRef half_type(kn_ir *ir, kn_value like) {
     LLVMTypeRef half = LLVMHalfTypeInContext(ir->context);
     return kn_lanes(like) == 1 ? half : LLVMVectorType(half, kn_lanes(like));
@@ -36,7 +32,7 @@ enum { EXTRA_FRACTION = 23 - 10, EXTRA_BIAS = (127 - 15) << 23, HALF_SIGN = 0x80
 enum { HALF_NAN = 0x7e00, HALF_SMALLEST_NORMAL = 0x400 };
 
 static kn_value widen_float16(kn_ir *ir, kn_value half) {
-    if (converts_float16(ir))
+    if (ir->machine->converts_float16)
         return kn_to_precision(ir, LLVMBuildBitCast(ir->builder, half, half_type(ir, half), "half"),
                                KERNA_FLOAT32);
     kn_value bits = kn_resize(ir, half, 32, false), magnitude = kn_mask(ir, bits, HALF_SIGN - 1);
@@ -50,7 +46,7 @@ static kn_value widen_float16(kn_ir *ir, kn_value half) {
 }
 
 static kn_value narrow_to_float16(kn_ir *ir, kn_value x) {
-    if (converts_float16(ir))
+    if (ir->machine->converts_float16)
         return LLVMBuildBitCast(ir->builder, LLVMBuildFPTrunc(ir->builder, x, half_type(ir, x), "half"),
                                 kn_integer_type(ir, 16, x), "bits");
     kn_value magnitude = kn_at_most(ir, kn_abs(ir, x), 0x1p16), bits = kn_bits(ir, magnitude);
@@ -96,7 +92,7 @@ static kn_value int64_to_double_by_halves(kn_ir *ir, kn_value x) {
 }
 
 static kn_value convert_integer(kn_ir *ir, kn_value x, bool is_signed, kerna_dtype to) {
-    bool lacks_int64 = ir->target == KN_X86_64_V2 || ir->target == KN_X86_64_V3;
+    bool lacks_int64 = !ir->machine->converts_int64_vectors;
     if (lacks_int64 && is_signed && kn_lane_bits(x) == 64 && kn_lanes(x) > 1 && to == KERNA_FLOAT64)
         return int64_to_double_by_halves(ir, x);
     return LLVMBuildCast(ir->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, x, kn_type_like(ir, to, x),
@@ -116,7 +112,7 @@ static kn_value integer_to_real(kn_ir *ir, kn_value x, bool is_signed, kerna_dty
     int bits = kn_lane_bits(x);
     /* What float32 would round is beyond float16 anyway, but not beyond bfloat16. */
     bool rounds_twice = to == KERNA_BFLOAT16 && bits > 16;
-    bool lacks_instruction = bits == 64 && kn_lanes(x) > 1 && ir->target != KN_X86_64_V4;
+    bool lacks_instruction = bits == 64 && kn_lanes(x) > 1 && !ir->machine->has_avx512;
     if (!rounds_twice && !lacks_instruction)
         return real_to_real(ir, convert_integer(ir, x, is_signed, KERNA_FLOAT32), to);
     if (bits == 64) x = fit_in_double(ir, x, is_signed);

@@ -4,5 +4,5 @@
 
 double kn_evaluate_maths(kn_target target, kn_op op, kerna_dtype dtype, double a, double b) {
     kn_value second = kn_ops[op].arity > 1 ? kn_of_dtype(dtype, b) : (kn_value){0};
-    return kn_emit_maths(&(kn_ir){target}, op, kn_of_dtype(dtype, a), second).real;
+    return kn_emit_maths(&(kn_ir){kn_machine_of(target)}, op, kn_of_dtype(dtype, a), second).real;
 }

@@ -33,7 +33,7 @@ static kn_value scaled_exp(kn_ir *ir, kn_value x, int shift) {
     kn_value one = kn_real_like(x, 1);
     kn_value slope = kn_mul_add(ir, kn_evaluate(ir, KN_FIT(exp, x), parts.rest), parts.rest, one);
     kn_value near_one = kn_mul_add(ir, slope, parts.rest, one);
-    if (ir->target == KN_X86_64_V4)
+    if (ir->machine->has_avx512)
         return kn_avx512_scale(ir, near_one, shift ? kn_plus(ir, parts.n, shift) : parts.n);
     /* 2 ** n may be no float, but each half of it is. */
     kn_value half = kn_shift_right(ir, parts.biased, 1, false);

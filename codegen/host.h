@@ -4,6 +4,7 @@
 
 #include "ir/op.h"
 #include "runtime/functions.h"
+#include "runtime/machine.h"
 #include "support/arena.h"
 
 #include <math.h>
@@ -16,13 +17,9 @@ typedef struct kn_value {
 } kn_value;
 
 typedef struct kn_ir {
-    kn_target target;
+    const kn_machine *machine;
     bool is_skipping; /* a detour that the lane does not take */
 } kn_ir;
-
-static inline bool kn_has_fma(const kn_ir *ir) {
-    return kn_target_has_fma(ir->target);
-}
 
 /* A result in float32 is computed in float64 and rounded again, which does + - * / and sqrt no harm. */
 static inline kn_value kn_real_like(kn_value like, double number) {
@@ -144,7 +141,7 @@ static inline kn_value kn_times(kn_ir *ir, kn_value a, double number) {
 }
 
 static inline kn_value kn_mul_add(kn_ir *ir, kn_value a, kn_value b, kn_value c) {
-    if (!kn_has_fma(ir)) return kn_add(ir, kn_mul(ir, a, b), c);
+    if (!ir->machine->has_fma) return kn_add(ir, kn_mul(ir, a, b), c);
     if (kn_is_double(a)) return kn_real_like(a, fma(a.real, b.real, c.real));
     return kn_real_like(a, fmaf((float)a.real, (float)b.real, (float)c.real));
 }
@@ -244,7 +241,7 @@ static inline kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_
 
 static inline kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
     if (ir->is_skipping) return a;
-    return kn_real_like(a, kn_call_function(ir->target, id, a.width / 8, a.real, b.real));
+    return kn_real_like(a, kn_call_function(ir->machine->target, id, a.width / 8, a.real, b.real));
 }
 
 kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);

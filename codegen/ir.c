@@ -181,7 +181,7 @@ kn_value kn_times(kn_ir *ir, kn_value a, double number) {
 }
 
 kn_value kn_mul_add(kn_ir *ir, kn_value a, kn_value b, kn_value c) {
-    if (!kn_has_fma(ir)) return kn_add(ir, kn_mul(ir, a, b), c);
+    if (!ir->machine->has_fma) return kn_add(ir, kn_mul(ir, a, b), c);
     return kn_intrinsic(ir, "fma", LLVMTypeOf(a), (kn_value[]){a, b, c}, 3);
 }
 
@@ -195,7 +195,7 @@ kn_value kn_real_is(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, double n
 
 /* Each form is one instruction on its architecture. */
 static kn_value limit(kn_ir *ir, kn_value a, kn_value bound, LLVMRealPredicate bound_wins, const char *name) {
-    if (ir->target == KN_AARCH64) return kn_binary(ir, name, a, bound);
+    if (ir->machine->has_ieee_minimum) return kn_binary(ir, name, a, bound);
     return kn_select(ir, kn_real_compare(ir, bound, bound_wins, a), bound, a);
 }
 

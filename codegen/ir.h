@@ -3,6 +3,7 @@
 #pragma once
 
 #include "codegen/code.h"
+#include "runtime/machine.h"
 #include "support/arena.h"
 
 #include <llvm-c/Core.h>
@@ -10,7 +11,7 @@
 typedef LLVMValueRef kn_value;
 
 typedef struct kn_ir {
-    kn_target target;
+    const kn_machine *machine;
     kn_arena arena;
     LLVMContextRef context;
     LLVMModuleRef module;
@@ -21,10 +22,6 @@ typedef struct kn_ir {
     kn_value fault;     /* points to the kn_fault to return */
     kn_value countdown; /* points to the runs left until a poll calls out; NULL before the first poll */
 } kn_ir;
-
-static inline bool kn_has_fma(const kn_ir *ir) {
-    return kn_target_has_fma(ir->target);
-}
 
 /* Types */
 

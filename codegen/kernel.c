@@ -1,6 +1,6 @@
 /* A kernel's function, its loops, and one case for each kind of node. */
+#include "codegen/backend.h"
 #include "codegen/emit.h"
-#include "codegen/machine.h"
 
 /* The arguments of kn_kernel_entry. */
 enum { PARAMETERS, BUFFERS, SCRATCH, BEGIN, END, FUNCTIONS, ARGUMENT_COUNT };
@@ -72,7 +72,7 @@ static int source_bits(const emitter *e, kn_ref ref, int depth) {
  * each iteration. An accumulator therefore travels as the full-width mask that comparisons give. */
 static kn_value to_carried(emitter *e, const kn_node *carry, kn_value value) {
     enum { SEARCH_DEPTH = 6 };
-    if (carry->dtype != KERNA_BOOL || carry->lanes == 1 || e->ir->target == KN_X86_64_V4) return value;
+    if (carry->dtype != KERNA_BOOL || carry->lanes == 1 || e->ir->machine->has_avx512) return value;
     int bits = source_bits(e, carry->args[1], SEARCH_DEPTH);
     return bits ? kn_resize(e->ir, value, bits, true) : value;
 }
@@ -216,10 +216,10 @@ static void declare_function(kn_ir *ir, const char *name) {
     for (int i = 0; i < ARGUMENT_COUNT; i++) set_name(LLVMGetParam(ir->function, i), names[i]);
     add_flag(ir, LLVMAttributeFunctionIndex, "nounwind");
     add_flag(ir, SCRATCH + 1, "noalias");
-    add_setting(ir, "target-cpu", kn_machines[ir->target].cpu);
+    add_setting(ir, "target-cpu", kn_backends[ir->machine->target].cpu);
     /* Otherwise spilled registers straddle cache lines. */
-    if (kn_vector_bytes(ir->target) > 16) add_setting(ir, "stackrealign", "");
-    if (ir->target == KN_X86_64_V4) add_setting(ir, "prefer-vector-width", "512");
+    if (ir->machine->vector_bytes > 16) add_setting(ir, "stackrealign", "");
+    if (ir->machine->has_avx512) add_setting(ir, "prefer-vector-width", "512");
 }
 
 void kn_emit_return(kn_ir *ir) {

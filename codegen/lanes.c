@@ -46,7 +46,7 @@ static kn_value apply_to_slice(kn_ir *ir, kn_register_emitter emit, kn_value a, 
 }
 
 kn_value kn_by_register(kn_ir *ir, kn_register_emitter emit, kn_value a, kn_value b, const void *detail) {
-    int lanes = kn_lanes(a), width = 8 * kn_vector_bytes(ir->target) / kn_lane_bits(a);
+    int lanes = kn_lanes(a), width = 8 * ir->machine->vector_bytes / kn_lane_bits(a);
     /* Spare lanes repeat the real ones: leftover bits could send a function down its slow path. */
     if (lanes <= width) return kn_subvector(ir, apply_to_slice(ir, emit, a, b, detail, 0, width), 0, lanes);
     kn_value parts[KN_MAX_LANES] = {0};

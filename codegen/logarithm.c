@@ -42,7 +42,7 @@ typedef struct log_terms {
 } log_terms;
 
 static log_terms terms_of_log(kn_ir *ir, kn_value x) {
-    split parts = ir->target == KN_X86_64_V4 ? split_with_avx512(ir, x) : split_with_integers(ir, x);
+    split parts = ir->machine->has_avx512 ? split_with_avx512(ir, x) : split_with_integers(ir, x);
     kn_value f = kn_plus(ir, parts.mantissa, -1);
     if (!kn_is_double(f))
         return (log_terms){parts.exponent, f, kn_mul(ir, f, f),

@@ -34,7 +34,7 @@ static kn_pair halves_of(kn_ir *ir, kn_value x) {
 
 kn_pair kn_exact_product(kn_ir *ir, kn_value a, kn_value b) {
     kn_value rounded = kn_mul(ir, a, b), lost = kn_neg(ir, rounded);
-    if (kn_has_fma(ir)) return (kn_pair){rounded, kn_mul_add(ir, a, b, lost)};
+    if (ir->machine->has_fma) return (kn_pair){rounded, kn_mul_add(ir, a, b, lost)};
     kn_pair first = halves_of(ir, a), second = halves_of(ir, b);
     lost = kn_mul_add(ir, first.rounded, second.rounded, lost);
     lost = kn_mul_add(ir, first.rounded, second.lost, lost);

@@ -42,6 +42,7 @@ codegen_module = shared_module(
   codegen_name,
   files(
     'avx512.c',
+    'backend.c',
     'cast.c',
     'check.c',
     'exit.c',
@@ -51,7 +52,6 @@ codegen_module = shared_module(
     'kernel.c',
     'lanes.c',
     'link.c',
-    'machine.c',
     'memory.c',
     'module.c',
     'outside.c',

@@ -1,10 +1,10 @@
 /* The stages of a compile: emit IR, verify it, run the passes, generate code, link. */
 #include "codegen/module.h"
 
+#include "codegen/backend.h"
 #include "codegen/emit.h"
 #include "codegen/exit.h"
 #include "codegen/link.h"
-#include "codegen/machine.h"
 #include "runtime/identity.h"
 
 #include <llvm-c/Analysis.h>
@@ -44,13 +44,13 @@ static char **fresh_message(job *work) {
 
 static void start_module(job *work) {
     kn_ir *ir = &work->ir;
-    work->machine = kn_machine_take(ir->target);
+    work->machine = kn_backend_take(ir->machine->target);
     ir->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(ir->context, keep_diagnostic, work);
     LLVMContextSetDiscardValueNames(ir->context, !work->text);
     ir->builder = LLVMCreateBuilderInContext(ir->context);
     ir->module = LLVMModuleCreateWithNameInContext("kerna", ir->context);
-    LLVMSetTarget(ir->module, kn_machines[ir->target].triple);
+    LLVMSetTarget(ir->module, kn_backends[ir->machine->target].triple);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(work->machine);
     LLVMSetModuleDataLayout(ir->module, layout);
     LLVMDisposeTargetData(layout);
@@ -113,19 +113,19 @@ static kerna_status run(job *work) {
     if (work->output) LLVMDisposeMemoryBuffer(work->output);
     if (work->ir.builder) LLVMDisposeBuilder(work->ir.builder);
     if (work->ir.context) LLVMContextDispose(work->ir.context); /* and with it the module */
-    kn_machine_return(work->ir.target, work->machine);
+    kn_backend_return(work->ir.machine->target, work->machine);
     kn_end_using_llvm();
     kn_arena_free(&work->ir.arena);
     return status;
 }
 
 static kerna_status compile(const kn_code *code, kn_target target, kn_image *image) {
-    return run(&(job){code, 1, KERNA_STAGE_ASM, .image = image, .ir.target = target});
+    return run(&(job){code, 1, KERNA_STAGE_ASM, .image = image, .ir.machine = kn_machine_of(target)});
 }
 
 static kerna_status compile_text(const kn_code *codes, size_t count, kn_target target, kerna_stage stage,
                                  char **text) {
-    return run(&(job){codes, count, stage, .text = text, .ir.target = target});
+    return run(&(job){codes, count, stage, .text = text, .ir.machine = kn_machine_of(target)});
 }
 
 const kn_generator kn_llvm_generator = {kn_build_identity, compile, compile_text, kerna_last_error};

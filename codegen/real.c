@@ -6,19 +6,19 @@
 /* x86's instruction gives `a` if either is NaN, so only a NaN in `b` needs more work. That test does not wait
  * for `a`, which is a reduction's accumulator. */
 static kn_value emit_extreme(kn_ir *ir, bool is_maximum, kn_value a, kn_value b) {
-    if (ir->target == KN_AARCH64) return kn_binary(ir, is_maximum ? "maximum" : "minimum", a, b);
+    if (ir->machine->has_ieee_minimum) return kn_binary(ir, is_maximum ? "maximum" : "minimum", a, b);
     if (LLVMIsConstant(a) && !LLVMIsConstant(b)) return emit_extreme(ir, is_maximum, b, a);
     kn_value winner = kn_select(ir, kn_real_compare(ir, b, is_maximum ? LLVMRealOGT : LLVMRealOLT, a), b, a);
-    if (ir->target == KN_X86_64_V4) return kn_select(ir, kn_real_compare(ir, b, LLVMRealORD, b), winner, b);
+    if (ir->machine->has_avx512) return kn_select(ir, kn_real_compare(ir, b, LLVMRealORD, b), winner, b);
     kn_value nan_mask = kn_resize(ir, kn_real_compare(ir, b, LLVMRealUNO, b), kn_lane_bits(b), true);
     return kn_from_bits(ir, kn_or(ir, kn_bits(ir, winner), nan_mask));
 }
 
 /* |a| - q |b| is exact while the quotient q is a small enough integer. Other lanes go to libm. */
 static kn_value emit_fmod(kn_ir *ir, kn_value a, kn_value b) {
-    if (!kn_has_fma(ir) && kn_is_double(a)) return kn_emit_outside(ir, KN_FUNCTION_FMOD, a, b);
+    if (!ir->machine->has_fma && kn_is_double(a)) return kn_emit_outside(ir, KN_FUNCTION_FMOD, a, b);
     kerna_dtype dtype = kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32;
-    kerna_dtype exact = kn_has_fma(ir) ? dtype : KERNA_FLOAT64;
+    kerna_dtype exact = ir->machine->has_fma ? dtype : KERNA_FLOAT64;
     kn_value x = kn_to_precision(ir, kn_abs(ir, a), exact), y = kn_to_precision(ir, kn_abs(ir, b), exact);
     kn_value quotient = kn_trunc(ir, kn_div(ir, x, y));
     kn_value rest = kn_mul_add(ir, kn_neg(ir, quotient), y, x);

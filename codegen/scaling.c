@@ -23,7 +23,7 @@ static double integer_holder(kn_value like) {
 }
 
 kn_value kn_emit_significand(kn_ir *ir, kn_value x) {
-    if (ir->target == KN_X86_64_V4) return kn_avx512_significand(ir, x);
+    if (ir->machine->has_avx512) return kn_avx512_significand(ir, x);
     kn_value rest = kn_mask(ir, normal_bits(ir, x), ~exponent_field(x));
     kn_value significand = kn_from_bits(ir, kn_or(ir, rest, kn_bits(ir, kn_real_like(x, 1))));
     return kn_select(ir, kn_real_compare(ir, x, LLVMRealORD, x), significand, x);
@@ -31,7 +31,7 @@ kn_value kn_emit_significand(kn_ir *ir, kn_value x) {
 
 /* As C's logb. */
 static kn_value exponent_of(kn_ir *ir, kn_value x) {
-    if (ir->target == KN_X86_64_V4) return kn_avx512_exponent(ir, x);
+    if (ir->machine->has_avx512) return kn_avx512_exponent(ir, x);
     kn_value field = kn_mask(ir, normal_bits(ir, x), exponent_field(x));
     field = kn_shift_right(ir, field, kn_fraction_bits(x), false);
     kn_value held = kn_from_bits(ir, kn_or(ir, field, kn_bits(ir, kn_real_like(x, integer_holder(x)))));
@@ -74,7 +74,7 @@ static kn_value power_of_two(kn_ir *ir, kn_value n) {
 static kn_value scale(kn_ir *ir, kn_value x, kn_value n) {
     n = kn_add(ir, exponent_of(ir, x), kn_unary(ir, "floor", n));
     x = kn_emit_significand(ir, x);
-    if (ir->target == KN_X86_64_V4) return kn_avx512_scale(ir, x, n);
+    if (ir->machine->has_avx512) return kn_avx512_scale(ir, x, n);
     /* 2 ** n may be no float, but each half of it is, and only the second multiplication rounds. */
     int bound = 2 * (kn_exponent_bias(x) - 1);
     kn_value bounded = kn_at_most(ir, kn_at_least(ir, n, -bound), bound);

@@ -30,7 +30,7 @@ static kn_value sine_with_phase(kn_ir *ir, kn_value x, double phase) {
 
 /* The reduction needs fused multiplication. */
 static kn_value emit_wave(kn_ir *ir, kn_function_id id, kn_value x, double phase) {
-    if (!kn_has_fma(ir)) return kn_emit_outside(ir, id, x, KN_NO_VALUE);
+    if (!ir->machine->has_fma) return kn_emit_outside(ir, id, x, KN_NO_VALUE);
     kn_value usual = sine_with_phase(ir, x, phase);
     kn_detour detour = kn_detour_begin(ir, kn_real_is(ir, kn_abs(ir, x), LLVMRealOGT, largest_angle(x)));
     return kn_detour_end(ir, detour, kn_emit_outside(ir, id, x, KN_NO_VALUE), usual);

@@ -7,18 +7,6 @@
 
 typedef enum kn_target { KN_X86_64_V2, KN_X86_64_V3, KN_X86_64_V4, KN_AARCH64, KN_TARGET_COUNT } kn_target;
 
-static inline int kn_vector_bytes(kn_target target) {
-    return target == KN_X86_64_V4 ? 64 : target == KN_X86_64_V3 ? 32 : 16;
-}
-
-static inline int kn_vector_registers(kn_target target) {
-    return target == KN_X86_64_V4 || target == KN_AARCH64 ? 32 : 16;
-}
-
-static inline bool kn_target_has_fma(kn_target target) {
-    return target != KN_X86_64_V2;
-}
-
 /* What a kernel returns. It finishes its tasks even after a fault. */
 typedef enum kn_fault { KN_FAULT_NONE, KN_FAULT_NEGATIVE_POWER, KN_FAULT_INDEX } kn_fault;
 

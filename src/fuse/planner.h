@@ -3,6 +3,7 @@
 
 #include "fuse/tuning.h"
 #include "plan/plan.h"
+#include "runtime/machine.h"
 
 #include <stdlib.h>
 

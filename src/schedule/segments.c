@@ -84,7 +84,8 @@ static int lanes_along_entries(const kn_stage *stage, int axis, int native) {
 }
 
 void kn_vectorize_segments(const kn_planner *p, kn_stage *stage) {
-    int native = kn_vector_bytes(p->request->target) / kn_widest_size(stage), axis = stage->rank - 1;
+    int native = kn_machine_of(p->request->target)->vector_bytes / kn_widest_size(stage),
+        axis = stage->rank - 1;
     bool general = p->request->general;
     while (!stage->axes[axis].role && stage->axes[axis].extent < KN_TOTAL_LANES && !general) axis--;
     int64_t extent = stage->axes[axis].extent;

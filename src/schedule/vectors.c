@@ -17,7 +17,7 @@ static int widest_in_lanes(const kn_stage *stage) {
 }
 
 static int native_lanes(const kn_planner *p, const kn_stage *stage) {
-    return kn_vector_bytes(p->request->target) /
+    return kn_machine_of(p->request->target)->vector_bytes /
            (p->request->general ? kn_widest_size(stage) : widest_in_lanes(stage));
 }
 
@@ -186,12 +186,12 @@ static int registers_at_once(const kn_stage *stage) {
 
 static int preferred_lanes(const kn_planner *p, const kn_stage *stage) {
     const kn_schedule *schedule = &stage->schedule;
-    int vector_bytes = kn_vector_bytes(p->request->target), native = native_lanes(p, stage);
+    int vector_bytes = kn_machine_of(p->request->target)->vector_bytes, native = native_lanes(p, stage);
     if (p->request->general) return KN_MIN(native, 8);
     int lanes = KN_MIN(native * KN_MAX(registers_at_once(stage) / schedule->copies, 1), KN_MAX_LANES);
     int widest = vector_bytes / native, state = state_bytes(stage, &widest);
     while (lanes * widest > vector_bytes &&
-           lanes * state > vector_bytes * kn_vector_registers(p->request->target) / 2)
+           lanes * state > vector_bytes * kn_machine_of(p->request->target)->vector_registers / 2)
         lanes /= 2;
     if (schedule->copies > 1 && !schedule->packed)
         lanes = KN_MAX(lanes, KN_CHUNK_BYTES / narrowest_size(stage));

@@ -1,5 +1,6 @@
 /* Measures each maths function's error over its domain, against long double, and logs the worst. */
 #include "codegen/evaluate.h"
+#include "runtime/machine.h"
 #include "tests/codegen/kernels.h"
 #include "tests/codegen/reference.h"
 
@@ -102,7 +103,7 @@ static void compare_with_host(kn_op op, kerna_dtype dtype, kn_target target) {
 }
 
 static void measure(kn_op op, kerna_dtype dtype, kn_target target) {
-    compute(op, dtype, target, kn_vector_bytes(target) / kn_size(dtype));
+    compute(op, dtype, target, kn_machine_of(target)->vector_bytes / kn_size(dtype));
     double worst = 0;
     size_t at = 0;
     for (size_t i = 0; i < COUNT; i++) {

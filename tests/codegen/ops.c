@@ -1,5 +1,6 @@
 /* Walks the op table over dtypes, lane counts and targets. A target that cannot run here is still compiled.
  */
+#include "runtime/machine.h"
 #include "tests/codegen/kernels.h"
 #include "tests/codegen/reference.h"
 
@@ -140,7 +141,7 @@ START_TEST(constant_operands) {
         for (size_t i = 0; i < KN_COUNT(numbers) && takes(op, dtype); i++)
             for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
                 trial t = {op, dtype, dtype, true, encode(dtype, numbers[i])};
-                try_on(&t, target, 1 | kn_vector_bytes(target) / kn_size(dtype));
+                try_on(&t, target, 1 | kn_machine_of(target)->vector_bytes / kn_size(dtype));
             }
 }
 

@@ -6,12 +6,12 @@
 
 #include <llvm-c/TargetMachine.h>
 
-typedef struct kn_machine_info {
+typedef struct kn_backend_names {
     const char *triple, *cpu;
-} kn_machine_info;
+} kn_backend_names;
 
-extern const kn_machine_info kn_machines[KN_TARGET_COUNT];
+extern const kn_backend_names kn_backends[KN_TARGET_COUNT];
 
 /* Raises if LLVM lacks the target. */
-LLVMTargetMachineRef kn_machine_take(kn_target target);
-void kn_machine_return(kn_target target, LLVMTargetMachineRef machine);
+LLVMTargetMachineRef kn_backend_take(kn_target target);
+void kn_backend_return(kn_target target, LLVMTargetMachineRef machine);

@@ -1,4 +1,4 @@
-#include "codegen/machine.h"
+#include "codegen/backend.h"
 
 #include "support/arena.h"
 
@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-const kn_machine_info kn_machines[KN_TARGET_COUNT] = {
+const kn_backend_names kn_backends[KN_TARGET_COUNT] = {
     [KN_X86_64_V2] = {"x86_64-unknown-linux-gnu", "x86-64-v2"},
     [KN_X86_64_V3] = {"x86_64-unknown-linux-gnu", "x86-64-v3"},
     [KN_X86_64_V4] = {"x86_64-unknown-linux-gnu", "x86-64-v4"},
@@ -29,7 +29,7 @@ static void register_targets(void) {
     LLVMInitializeAArch64AsmPrinter();
 }
 
-static LLVMTargetMachineRef new_machine(const kn_machine_info *info) {
+static LLVMTargetMachineRef new_machine(const kn_backend_names *info) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_targets);
     LLVMTargetRef backend;
@@ -41,15 +41,15 @@ static LLVMTargetMachineRef new_machine(const kn_machine_info *info) {
     return machine;
 }
 
-LLVMTargetMachineRef kn_machine_take(kn_target target) {
+LLVMTargetMachineRef kn_backend_take(kn_target target) {
     for (int i = 0; i < KEPT_MACHINES; i++) {
         LLVMTargetMachineRef machine = atomic_exchange(&idle[target][i], NULL);
         if (machine) return machine;
     }
-    return new_machine(&kn_machines[target]);
+    return new_machine(&kn_backends[target]);
 }
 
-void kn_machine_return(kn_target target, LLVMTargetMachineRef machine) {
+void kn_backend_return(kn_target target, LLVMTargetMachineRef machine) {
     for (int i = 0; i < KEPT_MACHINES && machine; i++) machine = atomic_exchange(&idle[target][i], machine);
     if (machine) LLVMDisposeTargetMachine(machine);
 }

@@ -1,0 +1,70 @@
+/* What the planner and the code generator may assume of each target. They ask for these facts, and never for
+ * the target's name, so a new target is a new row here. */
+#pragma once
+
+#include "runtime/abi.h"
+
+typedef struct kn_machine {
+    kn_target target;
+    int vector_bytes, vector_registers;
+
+    /* Instructions. These can change the bits of a result. */
+    bool has_fma;
+    bool has_avx512;       /* mask registers, and instructions that take floats apart and scale them */
+    bool has_ieee_minimum; /* one instruction gives the lesser or greater of two floats, and keeps a NaN */
+    bool converts_float16;
+    bool converts_int64_vectors; /* to floats */
+
+    /* Memory. These say what has been fastest on the target's usual CPUs. */
+    bool has_streaming_stores; /* stores that bypass the cache, which the CPU does not choose by itself */
+    /* Several far-apart streams, read in turn, beat one that is prefetched. That is so on Zen 3, but Zen 5
+     * reads the one stream 1.5 times as fast. */
+    bool reads_streams_faster;
+    /* An output that is a little too large for the cache is written fastest with no streaming stores. Where
+     * this is false, it is fastest with streaming stores for half of it. */
+    bool caches_large_outputs;
+} kn_machine;
+
+/* Inline, since the code generator is a module that takes no symbol from the library. */
+static inline const kn_machine *kn_machine_of(kn_target target) {
+    static const kn_machine machines[KN_TARGET_COUNT] = {
+        {
+            .target = KN_X86_64_V2,
+            .vector_bytes = 16,
+            .vector_registers = 16,
+            .has_streaming_stores = true,
+            .reads_streams_faster = true,
+        },
+        {
+            .target = KN_X86_64_V3,
+            .vector_bytes = 32,
+            .vector_registers = 16,
+            .has_fma = true,
+            .converts_float16 = true,
+            .has_streaming_stores = true,
+            .reads_streams_faster = true,
+        },
+        {
+            .target = KN_X86_64_V4,
+            .vector_bytes = 64,
+            .vector_registers = 32,
+            .has_fma = true,
+            .has_avx512 = true,
+            .converts_float16 = true,
+            .converts_int64_vectors = true,
+            .has_streaming_stores = true,
+            .caches_large_outputs = true,
+        },
+        {
+            .target = KN_AARCH64,
+            .vector_bytes = 16,
+            .vector_registers = 32,
+            .has_fma = true,
+            .has_ieee_minimum = true,
+            .converts_float16 = true,
+            .converts_int64_vectors = true,
+            .reads_streams_faster = true,
+        },
+    };
+    return &machines[target];
+}
