@@ -4,6 +4,7 @@
 
 #include "api/operands.h"
 #include "api/program.h"
+#include "execute/launch.h"
 #include "rewrite/lowering.h"
 
 #include <stdlib.h>
@@ -24,9 +25,9 @@ struct kerna_call {
     kn_plan plan;
     kn_target target;
     bool general;
-    const kn_function *functions; /* the target's */
-    size_t bundle_count;          /* that the context had when it chose this plan */
-    bool can_fall_back;           /* the bundles lack its kernels, but may hold the general plan's */
+    kn_engine engine;
+    size_t bundle_count; /* that the context had when it chose this plan */
+    bool can_fall_back;  /* the bundles lack its kernels, but may hold the general plan's */
     /* The survey of a program that is cut has sections. A call that is prepared from it has no plan of its
      * own, but a reference to the survey and to a call for each section. */
     struct kn_sections *sections;
@@ -35,13 +36,6 @@ struct kerna_call {
     size_t section_count;
     atomic_bool is_compiled, is_recorded, is_unserved;
 };
-
-/* One run's data. A pointer that is NULL overlaps nothing. */
-typedef struct kn_data {
-    const void *const *inputs;
-    void *const *outputs;
-    const void *const *tables; /* of sparse patterns */
-} kn_data;
 
 typedef struct kn_call_request {
     kn_operands operands;
@@ -125,11 +119,6 @@ static inline kn_glance kn_glance_at(const kerna_call *call, kn_data data) {
 
 /* Fills one alias for each operand, and sets `*any`. Refuses outputs that overlap each other. */
 kerna_status kn_find_aliases(const kerna_call *call, kn_data data, kn_alias *aliases, bool *any);
-
-/* Runs a compiled call on data that suits it. `memory` is aligned to 64 bytes, with the temporaries first and
- * then each thread's scratch. */
-kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *scalars, char *memory,
-                       int threads);
 
 /* Room for a run's bookkeeping: on the stack if it is small, and else on the heap. */
 typedef struct kn_room {

@@ -70,6 +70,17 @@ void kerna_context_stats(const kerna_context *context, kerna_stats *stats) {
     memcpy(stats, &own, KN_MIN(own.size, sizeof own));
 }
 
+kerna_status kerna_load_bundle(kerna_context *context, const char *path) {
+    if (!context || !path) return kn_fail(KERNA_ERROR_VALUE, "the context or the bundle's path is NULL");
+    return kn_shelf_add_file(&context->bundles, path);
+}
+
+kerna_status kerna_load_bundle_bytes(kerna_context *context, const void *bytes, size_t length) {
+    if (!context || (!bytes && length))
+        return kn_fail(KERNA_ERROR_VALUE, "the context or the bundle's bytes are NULL");
+    return kn_shelf_add_bytes(&context->bundles, bytes, length);
+}
+
 void *kerna_buffer_new(kerna_context *context, size_t bytes) {
     void *buffer = context ? kn_pool_take(context->pool, bytes) : NULL;
     if (!buffer) kn_fail_memory(bytes);

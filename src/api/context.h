@@ -1,7 +1,7 @@
 #pragma once
 
-#include "deploy/recorder.h"
-#include "deploy/shelf.h"
+#include "api/recorder.h"
+#include "execute/shelf.h"
 #include "plan/plan.h"
 #include "runtime/cache.h"
 #include "runtime/disk.h"

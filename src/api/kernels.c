@@ -1,6 +1,6 @@
 /* Gets a call's kernels: from memory, a bundle, the disk cache or the code generator, in that order. */
 #include "api/call.h"
-#include "deploy/line.h"
+#include "api/line.h"
 #include "runtime/compiler.h"
 #include "runtime/cpu.h"
 #include "runtime/interrupt.h"

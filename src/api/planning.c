@@ -162,7 +162,7 @@ kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request
     call->program = program;
     call->target = target;
     call->general = request->general;
-    call->functions = kn_functions(target);
+    call->engine = (kn_engine){&program->context->executor, kn_functions(target)};
     making m = {call, *request};
     kerna_status status = try_planning(&m);
     kn_arena_free(&m.arena);

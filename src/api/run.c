@@ -78,7 +78,8 @@ static inline kerna_status run_in(const kerna_call *call, kn_data data, char *me
     bool holds = !call->scalars || kn_scalars_evaluate(call->scalars, data.inputs, (uint64_t *)memory);
     const uint64_t *scalars = call->scalars ? (uint64_t *)memory : call->scalar_values;
     kerna_status status =
-        holds ? kn_launch(call, data, scalars, memory + slot_bytes(call), threads) : run_afresh(call, data);
+        holds ? kn_launch(&call->plan, &call->engine, data, scalars, memory + slot_bytes(call), threads)
+              : run_afresh(call, data);
     kn_float_mode_leave(mode);
     return status;
 }

@@ -1,5 +1,5 @@
 /* Gathers the kernels and the manifest lines of calls, and compiles them into a bundle. */
-#include "deploy/line.h"
+#include "api/line.h"
 #include "deploy/variants.h"
 #include "runtime/cpu.h"
 #include "runtime/interrupt.h"

@@ -1,1 +1,1 @@
-library_sources += files('bundler.c', 'hints.c', 'line.c', 'listing.c', 'recorder.c', 'sampler.c', 'shelf.c', 'variants.c')
+library_sources += files('bundler.c', 'listing.c', 'sampler.c', 'variants.c')

@@ -3,7 +3,7 @@
  * whose rows are cut. The draws are the same on every machine. All of these raise when memory runs out. */
 #pragma once
 
-#include "deploy/hints.h"
+#include "api/hints.h"
 
 enum { KN_MOST_EXTENTS = 16 };
 

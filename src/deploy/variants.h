@@ -2,7 +2,7 @@
  * for the same signature. */
 #pragma once
 
-#include "deploy/hints.h"
+#include "api/hints.h"
 
 typedef struct kn_variants {
     kerna_program *program;

@@ -1,5 +1,5 @@
-/* Runs a plan's waves in order, each on the thread pool unless it is small. */
-#include "api/call.h"
+#include "execute/launch.h"
+
 #include "runtime/fault.h"
 #include "runtime/interrupt.h"
 #include "runtime/threads.h"
@@ -76,10 +76,10 @@ static void run_tasks_polling(void *work, int thread, int64_t begin, int64_t end
     }
 }
 
-static inline kerna_status run_wave(launch *l, const kerna_call *call, int threads) {
+static inline kerna_status run_wave(launch *l, const kn_plan *plan, const kerna_executor *executor,
+                                    int threads) {
     const kn_wave *wave = l->wave;
-    const kerna_executor *executor = &call->program->context->executor;
-    if (call->plan.cycles > KN_POLL_CYCLES) {
+    if (plan->cycles > KN_POLL_CYCLES) {
         if (wave->cycles > KN_POLL_CYCLES)
             return kn_interruptible_for(*executor, threads, wave->task_count, wave->grain, run_tasks_polling,
                                         l);
@@ -95,9 +95,8 @@ static inline kerna_status run_wave(launch *l, const kerna_call *call, int threa
     return KERNA_OK;
 }
 
-kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *scalars, char *memory,
-                       int threads) {
-    const kn_plan *plan = &call->plan;
+kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data data, const uint64_t *scalars,
+                       char *memory, int threads) {
     char *slots = (char *)scalars, *spare = memory + plan->temporary_bytes;
     launch l = {
         .bases = {[KN_HOME_INPUT] = (char *const *)data.inputs,
@@ -107,11 +106,11 @@ kerna_status kn_launch(const kerna_call *call, kn_data data, const uint64_t *sca
                   [KN_HOME_TEMPORARY] = &memory},
         .scratch = spare + (-(uintptr_t)spare & (plan->scratch_alignment - 1)),
         .scratch_bytes = plan->scratch_bytes,
-        .functions = call->functions,
+        .functions = engine->functions,
     };
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];
-        kerna_status status = run_wave(&l, call, threads);
+        kerna_status status = run_wave(&l, plan, engine->executor, threads);
         if (status != KERNA_OK) return status;
         int fault = atomic_load_explicit(&l.fault, memory_order_relaxed);
         if (fault) return report(fault, l.bad_index);

@@ -1,7 +1,7 @@
-#include "deploy/recorder.h"
+#include "api/recorder.h"
 
 #include "api/call.h"
-#include "deploy/line.h"
+#include "api/line.h"
 #include "runtime/files.h"
 
 #include <errno.h>

@@ -19,6 +19,9 @@ typedef struct kn_shelf {
     const kn_shelved *_Atomic newest;
 } kn_shelf;
 
+/* Each checks a bundle, and keeps a copy of it. */
+kerna_status kn_shelf_add_file(kn_shelf *shelf, const char *path);
+kerna_status kn_shelf_add_bytes(kn_shelf *shelf, const void *bytes, size_t length);
 void kn_shelf_free(kn_shelf *shelf);
 
 static inline size_t kn_shelf_count(const kn_shelf *shelf) {

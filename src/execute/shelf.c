@@ -1,6 +1,5 @@
-#include "deploy/shelf.h"
+#include "execute/shelf.h"
 
-#include "api/context.h"
 #include "runtime/cpu.h"
 
 #include <errno.h>
@@ -109,19 +108,16 @@ static kerna_status shelve(kn_shelf *shelf, char *bytes, const kn_bundle *bundle
     return KERNA_OK;
 }
 
-kerna_status kerna_load_bundle(kerna_context *context, const char *path) {
-    if (!context || !path) return kn_fail(KERNA_ERROR_VALUE, "the context or the bundle's path is NULL");
+kerna_status kn_shelf_add_file(kn_shelf *shelf, const char *path) {
     char *bytes = NULL;
     kn_bundle bundle = {0};
     kerna_status status = kn_read_bundle_file(path, &bytes, &bundle);
-    if (status == KERNA_OK) return shelve(&context->bundles, bytes, &bundle, path);
+    if (status == KERNA_OK) return shelve(shelf, bytes, &bundle, path);
     free(bytes);
     return status;
 }
 
-kerna_status kerna_load_bundle_bytes(kerna_context *context, const void *bytes, size_t length) {
-    if (!context || (!bytes && length))
-        return kn_fail(KERNA_ERROR_VALUE, "the context or the bundle's bytes are NULL");
+kerna_status kn_shelf_add_bytes(kn_shelf *shelf, const void *bytes, size_t length) {
     if (length > KN_MAX_BUNDLE_BYTES)
         return kn_fail(KERNA_ERROR_LIMIT, "the bundle passes the limit of 1 GiB");
     char *copy = malloc(length + 1);
@@ -129,7 +125,7 @@ kerna_status kerna_load_bundle_bytes(kerna_context *context, const void *bytes, 
     if (length) memcpy(copy, bytes, length);
     kn_bundle bundle;
     const char *fault = kn_bundle_open(copy, length, &bundle);
-    if (!fault) return shelve(&context->bundles, copy, &bundle, "");
+    if (!fault) return shelve(shelf, copy, &bundle, "");
     free(copy);
     return kn_fail(KERNA_ERROR_VALUE, "the bundle in memory %s", fault);
 }

@@ -1,7 +1,7 @@
 /* Writes a call as JSON. The command reads it back, in tools/kerna/manifest.c. */
-#include "deploy/line.h"
+#include "api/line.h"
 
-#include "deploy/hints.h"
+#include "api/hints.h"
 #include "ir/number.h"
 
 #include <inttypes.h>

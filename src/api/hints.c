@@ -1,4 +1,4 @@
-#include "deploy/hints.h"
+#include "api/hints.h"
 
 #include <inttypes.h>
 
