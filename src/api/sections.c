@@ -28,12 +28,6 @@ typedef struct divider {
     kn_expr **copies; /* in the section being made */
 } divider;
 
-static size_t argument_count(const kn_expr *node) {
-    bool has_arguments = node->kind == KN_EXPR_CALL || node->kind == KN_EXPR_TUPLE ||
-                         node->kind == KN_EXPR_LIST || node->kind == KN_EXPR_SLICE;
-    return has_arguments ? node->arg_count : 0;
-}
-
 static int by_id(const void *left, const void *right) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     return (a > b) - (a < b);
@@ -72,10 +66,11 @@ static void list_nodes(divider *d, size_t section) {
         }
     }
     for (size_t i = 0; i < e->outputs.count; i++)
-        need(d, section, graph->nodes.items[e->outputs.items[i]], &stored);
+        need(d, section, kn_graph_node(graph, e->outputs.items[i]), &stored);
     for (size_t i = 0; i < e->computed.count; i++) {
-        const kn_expr *node = graph->nodes.items[e->computed.items[i]];
-        for (size_t k = 0; k < argument_count(node); k++) need(d, section, node->args[k].node, &stored);
+        const kn_expr *node = kn_graph_node(graph, e->computed.items[i]);
+        for (size_t k = 0; k < kn_expr_argument_count(node); k++)
+            need(d, section, kn_expr_argument(graph, node, k), &stored);
     }
     sort_ids(e->inputs);
     sort_ids(e->computed);
@@ -90,14 +85,14 @@ static kn_expr *apply(kn_graph *graph, const char *function, kn_expr *a, kn_expr
                              a->place);
 }
 
-static bool calls(const kn_expr *node, const char *name) {
-    return node->kind == KN_EXPR_CALL && strcmp(node->builtin->names[0], name) == 0;
+static bool calls(const divider *d, const kn_expr *node, const char *name) {
+    return node->kind == KN_EXPR_CALL && strcmp(kn_expr_builtin(d->graph, node)->names[0], name) == 0;
 }
 
 /* An update such as `x += y`, and an unpacking, have no spelling as a function. Their checks have passed, and
  * all that is left of them is an update's cast. */
 static kn_expr *copy_statement(const divider *d, kn_graph *graph, const kn_expr *node) {
-    const kn_expr *value = node->args[calls(node, "+=") ? 1 : 0].node;
+    const kn_expr *value = kn_expr_argument(d->graph, node, calls(d, node, "+=") ? 1 : 0);
     kn_type type = d->cuts.fates[node->id].type;
     if (type == d->cuts.fates[value->id].type) return d->copies[value->id];
     return apply(graph, "astype", d->copies[value->id],
@@ -106,17 +101,8 @@ static kn_expr *copy_statement(const divider *d, kn_graph *graph, const kn_expr 
 
 /* Names and strings stay in the whole program's graph, which outlives its sections. */
 static kn_expr *copy_node(const divider *d, kn_graph *graph, const kn_expr *node) {
-    if (calls(node, "+=") || calls(node, ",=")) return copy_statement(d, graph, node);
-    kn_expr *copy = kn_graph_add(graph, node->kind, node->place);
-    uint32_t id = copy->id;
-    *copy = *node;
-    copy->id = id;
-    if (!argument_count(node)) return copy;
-    kn_labelled *args = KN_COPY(&graph->arena, node->args, node->arg_count);
-    for (size_t i = 0; i < node->arg_count; i++)
-        args[i].node = args[i].node ? d->copies[args[i].node->id] : NULL;
-    copy->args = args;
-    return copy;
+    if (calls(d, node, "+=") || calls(d, node, ",=")) return copy_statement(d, graph, node);
+    return kn_graph_add_copy(graph, d->graph, node, d->copies);
 }
 
 static kn_expr *add_literal(kn_graph *graph, kerna_dtype dtype, kn_number value, kn_place place) {
@@ -138,26 +124,26 @@ static kn_expr *exchange_rest(kn_graph *graph, kn_expr *value, kn_node_fate fate
 }
 
 static void fill_graph(divider *d, kn_graph *graph, const excerpt *e, bool is_last) {
-    kn_expr *const *nodes = d->graph->nodes.items;
     for (size_t i = 0; i < e->inputs.count; i++) {
         uint32_t id = e->inputs.items[i];
-        kn_expr *input = kn_graph_add_input(graph, kn_arena_format(d->arena, "_%zu", i), nodes[id]->place);
+        kn_expr *input = kn_graph_add_input(graph, kn_arena_format(d->arena, "_%zu", i),
+                                            kn_graph_node(d->graph, id)->place);
         d->copies[id] = exchange_rest(graph, input, d->cuts.fates[id]);
     }
     for (size_t i = 0; i < e->computed.count; i++)
-        d->copies[e->computed.items[i]] = copy_node(d, graph, nodes[e->computed.items[i]]);
+        d->copies[e->computed.items[i]] = copy_node(d, graph, kn_graph_node(d->graph, e->computed.items[i]));
     for (size_t i = 0; i < e->outputs.count; i++) {
         uint32_t id = e->outputs.items[i];
-        kn_graph_add_output(graph, exchange_rest(graph, d->copies[id], d->cuts.fates[id]), nodes[id]->name);
+        kn_graph_add_output(graph, exchange_rest(graph, d->copies[id], d->cuts.fates[id]),
+                            kn_graph_node(d->graph, id)->name);
     }
     for (size_t i = 0; is_last && i < d->graph->outputs.count; i++)
         kn_graph_add_output(graph, d->copies[d->graph->outputs.items[i].node->id],
                             d->graph->outputs.items[i].label);
-    kn_graph_finish(graph);
     /* The text numbers the inputs, so that like sections are one line of a manifest. Messages name them. */
     kn_graph_print(graph);
     for (size_t i = 0; i < e->inputs.count; i++) {
-        const char *name = nodes[e->inputs.items[i]]->name;
+        const char *name = kn_graph_node(d->graph, e->inputs.items[i])->name;
         graph->inputs.items[i]->name = name ? name : "stored";
     }
 }
@@ -206,7 +192,7 @@ bool kn_cut_program(kerna_call *survey, const kn_lowering *request, kn_lowered *
     const kn_graph *graph = request->graph;
     kn_cuts cuts = choose_cuts(request);
     if (cuts.section_count == 1) return false;
-    size_t nodes = graph->nodes.count, stored = 0;
+    size_t nodes = graph->node_count, stored = 0;
     divider d = {survey,
                  request,
                  graph,

@@ -28,12 +28,12 @@ const char *kn_describe(const kn_lowerer *lowerer, kn_object term) {
 }
 
 kn_object kn_argument(const kn_lowerer *lowerer, const kn_object *args, const char *parameter) {
-    int position = kn_builtin_parameter(lowerer->node->builtin, parameter);
+    int position = kn_builtin_parameter(lowerer->builtin, parameter);
     return position < 0 ? (kn_object){0} : args[position];
 }
 
 bool kn_is_passed(const kn_lowerer *lowerer, size_t position) {
-    return position < lowerer->node->arg_count && lowerer->node->args[position].node;
+    return kn_expr_argument(lowerer->request->graph, lowerer->node, position) != NULL;
 }
 
 kn_object kn_as_numeric(const kn_lowerer *lowerer, kn_object term) {

@@ -30,7 +30,7 @@ static kn_object lower_toarray(kn_lowerer *lowerer, const kn_object *args) {
 
 /* float32(x) and its kin. Python's own float, int and bool keep a weak number weak. */
 static kn_object lower_constructor(kn_lowerer *lowerer, const kn_object *args) {
-    kn_type type = lowerer->node->builtin->variant;
+    kn_type type = lowerer->builtin->variant;
     kn_object x = kn_as_numeric(lowerer, args[0]);
     return kn_convert(lowerer, x, x.kind == KN_OBJECT_WEAK ? type : (kn_type)kn_strong_type(type));
 }

@@ -32,7 +32,7 @@ static _Noreturn void refuse_types(const kn_lowerer *lowerer, const kn_object *a
 }
 
 static kn_type operand_type(const kn_lowerer *lowerer, const kn_object *args) {
-    const kn_builtin *builtin = lowerer->node->builtin;
+    const kn_builtin *builtin = lowerer->builtin;
     int count = builtin->required, rule = builtin->rule;
     kn_type type =
         kn_promote(kn_as_numeric(lowerer, args[0]).type, kn_as_numeric(lowerer, args[count - 1]).type);
@@ -79,7 +79,7 @@ static kn_object apply_primitive(kn_lowerer *lowerer, kn_op op, const kn_object 
 }
 
 static kn_object lower_elementwise(kn_lowerer *lowerer, const kn_object *args) {
-    const kn_builtin *builtin = lowerer->node->builtin;
+    const kn_builtin *builtin = lowerer->builtin;
     kn_type type = operand_type(lowerer, args);
     kn_object operands[3] = {kn_widen(lowerer, args[0], type)};
     if (builtin->required > 1) operands[1] = second_operand(lowerer, builtin->variant, args[1], type);
@@ -129,7 +129,7 @@ static kn_object expand_isnan(kn_lowerer *lowerer, const kn_object *x) {
 
 /* isinf and isfinite. */
 static kn_object expand_against_infinity(kn_lowerer *lowerer, const kn_object *x) {
-    return kn_apply2(lowerer, lowerer->node->builtin->variant, kn_apply1(lowerer, KN_OP_ABS, *x),
+    return kn_apply2(lowerer, lowerer->builtin->variant, kn_apply1(lowerer, KN_OP_ABS, *x),
                      kn_constant(lowerer, *x, INFINITY));
 }
 
@@ -215,7 +215,7 @@ static kn_object compare_mixed_signs(kn_lowerer *lowerer, kn_op op, kn_object a,
 }
 
 static kn_object compare(kn_lowerer *lowerer, kn_object a, kn_object b) {
-    kn_op op = lowerer->node->builtin->variant;
+    kn_op op = lowerer->builtin->variant;
     kn_type type = operand_type(lowerer, (kn_object[]){a, b});
     if (kn_type_is_float(type) && !kn_type_is_float(a.type) && !kn_type_is_float(b.type))
         return compare_mixed_signs(lowerer, op, a, b);

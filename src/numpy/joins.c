@@ -160,7 +160,7 @@ enum { SIDEWAYS, DOWNWARDS, AS_COLUMNS };
 
 static kn_object lower_pile(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor **parts = parts_of(lowerer, args[0], kn_as_dtype(lowerer, args[1]));
-    int way = lowerer->node->builtin->variant;
+    int way = lowerer->builtin->variant;
     for (uint32_t i = 0; i < args[0].count; i++) {
         while (parts[i]->rank < (way == SIDEWAYS ? 1 : 2))
             parts[i] = with_new_axis(lowerer, parts[i], way == AS_COLUMNS ? parts[i]->rank : 0);

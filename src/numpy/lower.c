@@ -37,21 +37,24 @@ static kn_object lower_input(kn_lowerer *lowerer, size_t index) {
     return kn_object_of(bitcast(lowerer, byteswap(lowerer, stored), input->dtype));
 }
 
-static void gather_arguments(const kn_expr *node, const kn_object *terms, kn_object *arguments) {
-    for (size_t i = 0; i < node->arg_count; i++)
-        if (node->args[i].node) arguments[i] = terms[node->args[i].node->id];
+static void gather_arguments(const kn_lowerer *lowerer, const kn_object *terms, kn_object *arguments) {
+    for (size_t i = 0; i < kn_expr_argument_count(lowerer->node); i++) {
+        const kn_expr *argument = kn_expr_argument(lowerer->request->graph, lowerer->node, i);
+        if (argument) arguments[i] = terms[argument->id];
+    }
 }
 
 static kn_object lower_group(kn_lowerer *lowerer, kn_object_kind kind, const kn_object *terms) {
-    kn_object *items = KN_NEW(lowerer->arena, kn_object, lowerer->node->arg_count);
-    gather_arguments(lowerer->node, terms, items);
-    return (kn_object){kind, .count = (uint32_t)lowerer->node->arg_count, .items = items};
+    kn_object *items = KN_NEW(lowerer->arena, kn_object, kn_expr_argument_count(lowerer->node));
+    gather_arguments(lowerer, terms, items);
+    return (kn_object){kind, .count = (uint32_t)kn_expr_argument_count(lowerer->node), .items = items};
 }
 
 static kn_object lower_call(kn_lowerer *lowerer, const kn_object *terms) {
     kn_object arguments[KN_MAX_PARAMETERS] = {0};
-    gather_arguments(lowerer->node, terms, arguments);
-    kn_object result = lowerer->node->builtin->lower(lowerer, arguments);
+    gather_arguments(lowerer, terms, arguments);
+    lowerer->builtin = kn_expr_builtin(lowerer->request->graph, lowerer->node);
+    kn_object result = lowerer->builtin->lower(lowerer, arguments);
     if (result.kind == KN_OBJECT_TENSOR && result.tensor->rank > KERNA_MAX_RANK)
         kn_reject(lowerer, KERNA_ERROR_LIMIT, "the result passes the limit of %d axes", KERNA_MAX_RANK);
     return result;
@@ -64,7 +67,7 @@ kn_object kn_lower_node(kn_lowerer *lowerer, const kn_object *terms) {
     case KN_EXPR_ELLIPSIS: return (kn_object){KN_OBJECT_ELLIPSIS};
     case KN_EXPR_DTYPE: return (kn_object){KN_OBJECT_DTYPE, node->type};
     case KN_EXPR_STRING: return (kn_object){KN_OBJECT_STRING, .text = node->text};
-    case KN_EXPR_NUMBER: return kn_weak_new(lowerer, node->type, node->number, KN_FROM_TEXT);
+    case KN_EXPR_NUMBER: return kn_weak_new(lowerer, node->type, kn_expr_number(node), KN_FROM_TEXT);
     case KN_EXPR_TUPLE: return lower_group(lowerer, KN_OBJECT_TUPLE, terms);
     case KN_EXPR_LIST: return lower_group(lowerer, KN_OBJECT_LIST, terms);
     case KN_EXPR_SLICE: return lower_group(lowerer, KN_OBJECT_SLICE, terms);
@@ -114,9 +117,9 @@ const kn_tensor *kn_lower_output(kn_lowerer *lowerer, size_t index, const kn_obj
 kn_lowered kn_lower(const kn_lowering *request) {
     const kn_graph *graph = request->graph;
     kn_lowerer lowerer = {request, request->arena};
-    kn_object *terms = KN_NEW(request->arena, kn_object, graph->nodes.count);
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        lowerer.node = graph->nodes.items[i];
+    kn_object *terms = KN_NEW(request->arena, kn_object, graph->node_count);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        lowerer.node = kn_graph_node(graph, i);
         terms[i] = kn_lower_node(&lowerer, terms);
         kn_analyze_sparsity(&lowerer);
         if (terms[i].kind == KN_OBJECT_TENSOR && lowerer.node->name)

@@ -47,9 +47,10 @@ struct kn_object {
 struct kn_lowerer {
     const kn_lowering *request;
     kn_arena *arena;
-    const kn_expr *node; /* being lowered */
-    int list_depth;      /* of the lists that are being made arrays */
-    kn_map list_arrays;  /* from the items of such a list to what joins.c has made of them */
+    const kn_expr *node;       /* being lowered */
+    const kn_builtin *builtin; /* of the call being lowered */
+    int list_depth;            /* of the lists that are being made arrays */
+    kn_map list_arrays;        /* from the items of such a list to what joins.c has made of them */
     KN_LIST(kn_tensor *) tensors;
     KN_LIST(const kn_tensor *) first_users; /* one for each tensor, or NULL */
     KN_LIST(struct kn_scalar_step) steps;
@@ -65,7 +66,7 @@ _Noreturn void kn_reject(const kn_lowerer *lowerer, kerna_status status, const c
     KN_PRINTF(3);
 
 static inline const char *kn_callee(const kn_lowerer *lowerer) {
-    return lowerer->node->builtin->names[0];
+    return lowerer->builtin->names[0];
 }
 
 static inline bool kn_given(kn_object term) {

@@ -61,7 +61,7 @@ static uint64_t reduced_axes(kn_lowerer *lowerer, kn_object x, kn_object axis) {
 }
 
 static bool skips_nan(const kn_lowerer *lowerer, kn_object x) {
-    return lowerer->node->builtin->rule == SKIPS_NAN && kn_is_float(x.type);
+    return lowerer->builtin->rule == SKIPS_NAN && kn_is_float(x.type);
 }
 
 static kn_object multiply_along(kn_lowerer *lowerer, kn_object x, uint64_t axes) {
@@ -72,7 +72,7 @@ static kn_object multiply_along(kn_lowerer *lowerer, kn_object x, uint64_t axes)
 }
 
 static kn_object lower_total(kn_lowerer *lowerer, const kn_object *args) {
-    bool sums = lowerer->node->builtin->variant == KN_REDUCE_SUM;
+    bool sums = lowerer->builtin->variant == KN_REDUCE_SUM;
     kn_object x = kn_object_of(kn_as_tensor(lowerer, args[0]));
     uint64_t axes = reduced_axes(lowerer, x, args[1]);
     kerna_dtype dtype = kn_as_dtype(lowerer, args[2]);
@@ -88,7 +88,7 @@ static kn_object ordered(kn_lowerer *lowerer, kn_object x) {
 }
 
 static kn_object lower_extreme(kn_lowerer *lowerer, const kn_object *args) {
-    kn_reduction reduction = lowerer->node->builtin->variant;
+    kn_reduction reduction = lowerer->builtin->variant;
     kn_object given = kn_object_of(kn_as_tensor(lowerer, args[0])), x = ordered(lowerer, given);
     uint64_t axes = reduced_axes(lowerer, x, args[1]);
     bool skips = skips_nan(lowerer, x);
@@ -109,13 +109,13 @@ static kn_object lower_position(kn_lowerer *lowerer, const kn_object *args) {
         kn_reject(lowerer, KERNA_ERROR_TYPE, "%s takes one axis or None, not %s", kn_callee(lowerer),
                   kn_describe(lowerer, args[1]));
     uint64_t axes = reduced_axes(lowerer, x, args[1]);
-    kn_object position = kn_reduce(lowerer, lowerer->node->builtin->variant, x, axes, KERNA_INT64);
+    kn_object position = kn_reduce(lowerer, lowerer->builtin->variant, x, axes, KERNA_INT64);
     return kn_finish_reduction(lowerer, args, position, axes, KERNA_INT64);
 }
 
 /* any, all and count_nonzero. */
 static kn_object lower_truths(kn_lowerer *lowerer, const kn_object *args) {
-    kn_reduction reduction = lowerer->node->builtin->variant;
+    kn_reduction reduction = lowerer->builtin->variant;
     kerna_dtype dtype = reduction == KN_REDUCE_SUM ? KERNA_INT64 : KERNA_BOOL;
     kn_object x = kn_convert(lowerer, kn_as_numeric(lowerer, args[0]), KERNA_BOOL);
     uint64_t axes = reduced_axes(lowerer, x, args[1]);

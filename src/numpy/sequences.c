@@ -75,7 +75,7 @@ static kn_object lower_unpack(kn_lowerer *lowerer, const kn_object *args) {
 
 static kn_object lower_slice(kn_lowerer *lowerer, const kn_object *args) {
     kn_object *items = new_items(lowerer, 3);
-    if (lowerer->node->arg_count == 1)
+    if (kn_expr_argument_count(lowerer->node) == 1)
         items[1] = args[0];
     else
         memcpy(items, args, 3 * sizeof *items);

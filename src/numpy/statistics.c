@@ -27,7 +27,7 @@ static sample read_sample(kn_lowerer *lowerer, const kn_object *args) {
     s.dtype = kn_as_dtype(lowerer, args[2]);
     if (!s.dtype) s.dtype = kn_promote(x->dtype, KN_WEAK_FLOAT);
     s.count = kn_weak_integer(lowerer, kn_count_along(x, s.axes), KN_FROM_SHAPES);
-    if (lowerer->node->builtin->rule == SKIPS_NAN && kn_is_float(x->dtype)) {
+    if (lowerer->builtin->rule == SKIPS_NAN && kn_is_float(x->dtype)) {
         s.present = kn_apply2(lowerer, KN_OP_EQUAL, s.x, s.x);
         s.x = kn_replace_nan(lowerer, s.x, 0);
         s.count = kn_convert(lowerer, kn_sum(lowerer, s.present, s.axes, KERNA_INT64), KERNA_FLOAT64);
@@ -113,7 +113,7 @@ static kn_object lower_variance(kn_lowerer *lowerer, const kn_object *args) {
     kn_object squares = suits_one_pass(lowerer, &s) ? centred_squares_in_one_pass(lowerer, &s)
                                                     : centred_squares_in_two_passes(lowerer, &s);
     kn_object result = divide(lowerer, squares, degrees_of_freedom(lowerer, &s, ddof));
-    if (lowerer->node->builtin->variant == DEVIATION) result = kn_apply1(lowerer, KN_OP_SQRT, result);
+    if (lowerer->builtin->variant == DEVIATION) result = kn_apply1(lowerer, KN_OP_SQRT, result);
     return kn_finish_reduction(lowerer, args, result, s.axes, s.dtype);
 }
 

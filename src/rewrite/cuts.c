@@ -53,7 +53,11 @@ static const kn_support *support_of(cutter *c, const kn_tensor *tensor) {
 }
 
 static size_t argument_count(const kn_expr *node) {
-    return node->kind == KN_EXPR_CALL ? node->arg_count : 0;
+    return node->kind == KN_EXPR_CALL ? kn_expr_argument_count(node) : 0;
+}
+
+static const kn_expr *argument_of(const cutter *c, const kn_expr *node, size_t position) {
+    return kn_expr_argument(c->lowerer.request->graph, node, position);
 }
 
 /* Whether a set of matrices' shapes has this one or its transpose. */
@@ -102,7 +106,7 @@ static const kn_tensor *dense_stand_in(kn_lowerer *lowerer, const kn_tensor *ten
 
 static void use_stand_ins(cutter *c, const kn_expr *node) {
     for (size_t i = 0; i < argument_count(node); i++) {
-        const kn_expr *arg = node->args[i].node;
+        const kn_expr *arg = argument_of(c, node, i);
         const kn_tensor *tensor = tensor_of(c, arg);
         if (!tensor || !c->awaits_stand_in[arg->id] || c->fates[arg->id].section == c->section) continue;
         const kn_tensor *stand_in =
@@ -114,9 +118,9 @@ static void use_stand_ins(cutter *c, const kn_expr *node) {
     }
 }
 
-static bool is_indexing(const kn_expr *node) {
+static bool is_indexing(const cutter *c, const kn_expr *node) {
     const kn_builtin *row = kn_index_builtins;
-    while (row->lower && row != node->builtin) row++;
+    while (row->lower && row != kn_expr_builtin(c->lowerer.request->graph, node)) row++;
     return row->lower != NULL;
 }
 
@@ -130,10 +134,10 @@ static bool is_too_deep_to_index(cutter *c, const kn_tensor *tensor, int most_pi
 static bool has_heavy_argument(cutter *c, const kn_expr *node) {
     bool found = false;
     for (size_t i = 0; i < argument_count(node); i++) {
-        const kn_expr *arg = node->args[i].node;
+        const kn_expr *arg = argument_of(c, node, i);
         const kn_tensor *tensor = tensor_of(c, arg);
         if (!support_of(c, tensor)) continue;
-        bool is_indexed = i == 0 && is_indexing(node);
+        bool is_indexed = i == 0 && is_indexing(c, node);
         found |= is_indexed && c->picks >= MOST_PICKS_IN_A_SECTION;
         if (is_compressible(c, tensor)) {
             /* An index is applied to each pattern of a union. Picking from a union of picks doubles them. */
@@ -163,8 +167,8 @@ static bool is_costly_over_union(cutter *c, const kn_tensor *tensor) {
 /* Single elements, as in t[i, j], are read from the picked rows as if those were dense. The planner may store
  * a part of a longer computation, which would then take memory for every column. */
 static bool reads_computed_elements(cutter *c, const kn_expr *node) {
-    if (!argument_count(node) || !is_indexing(node) || support_of(c, tensor_of(c, node))) return false;
-    const kn_tensor *matrix = tensor_of(c, node->args[0].node);
+    if (!argument_count(node) || !is_indexing(c, node) || support_of(c, tensor_of(c, node))) return false;
+    const kn_tensor *matrix = tensor_of(c, argument_of(c, node, 0));
     return is_computed_matrix(c, matrix) && c->histories.items[matrix->id].operations > 1;
 }
 
@@ -173,7 +177,7 @@ static bool gains_by_stored_arguments(cutter *c, const kn_expr *node, size_t fir
     if (reads_computed_elements(c, node)) return true;
     bool can_store = false;
     for (size_t i = 0; i < argument_count(node); i++) {
-        const kn_tensor *tensor = tensor_of(c, node->args[i].node);
+        const kn_tensor *tensor = tensor_of(c, argument_of(c, node, i));
         can_store |= is_computed_matrix(c, tensor) && support_of(c, tensor)->pattern_count > 1;
     }
     if (!can_store) return false;
@@ -198,7 +202,7 @@ static void lower_in_section(cutter *c, const kn_expr *node) {
 /* The argument that a node only shows in another way, as `t.T` does `t`; or NULL. */
 static const kn_tensor *viewed_argument(const cutter *c, const kn_expr *node) {
     for (size_t i = 0; i < argument_count(node); i++) {
-        const kn_tensor *arg = tensor_of(c, node->args[i].node);
+        const kn_tensor *arg = tensor_of(c, argument_of(c, node, i));
         if (arg && behind_view(arg) == behind_view(tensor_of(c, node))) return arg;
     }
     return NULL;
@@ -257,7 +261,7 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
     /* The general plan has the same cuts as any other, so that it can serve any one section. */
     kn_lowering request = {graph, given->inputs, given->outputs, .arena = arena,
                            arena, &sparse,       given->target};
-    size_t count = graph->nodes.count;
+    size_t count = graph->node_count;
     cutter c = {{&request, arena},
                 dense_shapes,
                 KN_NEW(arena, kn_object, count),
@@ -267,11 +271,11 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
         if (!input->pattern && input->rank == 2)
             *shape_mark(&c, dense_shapes, input->shape[0], input->shape[1]) = true;
     }
-    for (size_t id = 0; id < count; id++) visit(&c, graph->nodes.items[id]);
+    for (size_t id = 0; id < count; id++) visit(&c, kn_graph_node(graph, id));
     for (size_t id = 0; id < count; id++) {
-        const kn_tensor *tensor = tensor_of(&c, graph->nodes.items[id]);
+        const kn_tensor *tensor = tensor_of(&c, kn_graph_node(graph, id));
         if (tensor && !support_of(&c, tensor) && !c.fates[id].is_storable)
-            c.fates[id].is_storable = is_worth_storing(&c, graph->nodes.items[id], tensor);
+            c.fates[id].is_storable = is_worth_storing(&c, kn_graph_node(graph, id), tensor);
     }
     const kn_tensor **results = KN_NEW(arena, const kn_tensor *, graph->outputs.count);
     for (size_t i = 0; i < graph->outputs.count; i++) {

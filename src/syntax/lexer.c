@@ -1,5 +1,8 @@
+/* Names follow Python's rules: they consist of Unicode's identifier characters, and are compared in the
+ * normal form NFKC. The tables for both come from libunistring. */
 #include "syntax/lexer.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <unictype.h>
@@ -91,9 +94,12 @@ static void skip_name(kn_lexer *lexer) {
     }
 }
 
+/* What is no hexadecimal digit gives a value that is too large for every base. */
 static int digit_value(int c) {
-    int lower = c | 0x20;
-    return is_digit(c) ? c - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : 16;
+    if (is_digit(c)) return c - '0';
+    if (c >= 'a' && c <= 'f') return c - 'a' + 10;
+    if (c >= 'A' && c <= 'F') return c - 'A' + 10;
+    return INT_MAX;
 }
 
 /* Digits with single underscores between them. Returns whether there were any. */
@@ -145,14 +151,22 @@ static bool skip_fraction_and_exponent(kn_lexer *lexer) {
     return lexer->next > start;
 }
 
+/* The base that a number's first two characters announce. */
+static int announced_base(const kn_lexer *lexer) {
+    if (peek(lexer, 0) != '0') return 10;
+    if (is_one_of(peek(lexer, 1), "xX")) return 16;
+    if (is_one_of(peek(lexer, 1), "oO")) return 8;
+    return is_one_of(peek(lexer, 1), "bB") ? 2 : 10;
+}
+
 static kn_token_kind read_number(kn_lexer *lexer) {
-    int prefix = peek(lexer, 0) == '0' ? peek(lexer, 1) | 0x20 : 0;
-    int base = prefix == 'x' ? 16 : prefix == 'o' ? 8 : prefix == 'b' ? 2 : 10;
-    if (base != 10) skip(lexer, peek(lexer, 2) == '_' ? 3 : 2);
+    int base = announced_base(lexer);
+    if (base != 10) skip(lexer, peek(lexer, 2) == '_' ? strlen("0x_") : strlen("0x"));
     const char *digits = lexer->next;
-    bool whole = skip_digits(lexer, base), real = base == 10 && skip_fraction_and_exponent(lexer);
+    bool whole = skip_digits(lexer, base);
+    bool real = base == 10 && skip_fraction_and_exponent(lexer);
     const char *end = lexer->next;
-    skip_name(lexer);
+    skip_name(lexer); /* Letters that follow make it a complex number or a mistake. */
     if (lexer->next == end + 1 && is_one_of(*end, "jJ"))
         kn_raise_at(lexer->token.place, KERNA_ERROR_UNSUPPORTED, "complex numbers are not supported");
     if (lexer->next > end || !(whole || real))
@@ -169,6 +183,7 @@ static bool is_in_line(ucs4_t character) {
     return character != 0 && !ends_line((int)character);
 }
 
+/* Strings only name dtypes and modes, so they have no escapes. */
 static kn_token_kind read_string(kn_lexer *lexer) {
     int quote = peek(lexer, 0);
     skip(lexer, 1);
@@ -188,6 +203,7 @@ static _Noreturn void refuse_character(const kn_lexer *lexer) {
     kn_raise_at(lexer->place, KERNA_ERROR_SYNTAX, "unexpected character U+%04X", character);
 }
 
+/* An operator may be doubled, as in **, and may then be followed by =, as in <= and **=. */
 static size_t symbol_length(const kn_lexer *lexer) {
     int c = peek(lexer, 0);
     if (c == '.') return peek(lexer, 1) == '.' && peek(lexer, 2) == '.' ? 3 : 1;
@@ -201,7 +217,8 @@ static kn_token_kind read_symbol(kn_lexer *lexer) {
     int c = peek(lexer, 0);
     size_t length = symbol_length(lexer);
     memcpy(lexer->token.symbol, lexer->next, length);
-    lexer->open_brackets += (c == '(' || c == '[') - (c == ')' || c == ']');
+    if (is_one_of(c, "([")) lexer->open_brackets++;
+    if (is_one_of(c, ")]")) lexer->open_brackets--;
     if (lexer->open_brackets > KN_MAX_NESTING)
         kn_raise_at(lexer->place, KERNA_ERROR_LIMIT, "brackets pass the nesting limit of 1,000");
     skip(lexer, length);
@@ -243,6 +260,7 @@ char *kn_normalize_name(const char *name, size_t *length) {
 
 const char *kn_lexer_name(const kn_lexer *lexer) {
     const kn_token *token = &lexer->token;
+    /* Columns count characters, so a name is ASCII if it spans as many columns as bytes. */
     bool ascii = lexer->place.column - token->place.column == token->length;
     /* NFKC makes UTF-8 at most 11 times as long. Allocating first leaves nothing to free if that raises. */
     size_t length = token->length;

@@ -6,15 +6,19 @@
 /* Keeps a function's variables out of the frames that nesting repeats. */
 #define LEAF __attribute__((noinline))
 
+/* As in sum(x), np.sum(x) and x.sum(). */
 typedef enum call_form { BARE, PREFIXED, METHOD } call_form;
 
 static const struct {
     const char *name;
     double value;
-    bool needs_prefix;
+    bool needs_prefix; /* np.e is a constant, but a bare e is a variable */
 } constants[] = {{"pi", M_PI}, {"inf", INFINITY}, {"nan", NAN}, {"e", M_E, true}};
 
-static const char *const attributes[][2] = {
+/* Each attribute is a call of a builtin. */
+static const struct {
+    const char *name, *builtin;
+} attributes[] = {
     {"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"},
     {"ndim", "ndim"},   {"size", "size"},           {"dtype", "result_type"},
 };
@@ -34,6 +38,7 @@ static kn_expr *add_keyword(kn_graph *graph, const char *name, kn_place place) {
     return equals(name, "None") ? kn_graph_add(graph, KN_EXPR_NONE, place) : NULL;
 }
 
+/* Returns NULL if the name is no constant's or dtype's. */
 static kn_expr *add_constant(kn_graph *graph, const char *name, bool prefixed, kn_place place) {
     if (equals(name, "newaxis")) return kn_graph_add(graph, KN_EXPR_NONE, place);
     for (size_t i = 0; i < KN_COUNT(constants); i++)
@@ -43,10 +48,11 @@ static kn_expr *add_constant(kn_graph *graph, const char *name, bool prefixed, k
     return dtype ? kn_graph_add_dtype(graph, dtype, place) : NULL;
 }
 
+/* The latest value assigned to the name, else the input of that name, else NULL. */
 static kn_expr *find_variable(const kn_parser *parser, const char *name) {
     const kn_graph *graph = parser->graph;
     size_t length = strlen(name), number = kn_map_get(&parser->variables, name, length);
-    if (number) return graph->nodes.items[number - 1];
+    if (number) return kn_graph_node(graph, number - 1);
     number = kn_map_get(&graph->input_numbers, name, length);
     return number ? graph->inputs.items[number - 1] : NULL;
 }
@@ -62,14 +68,15 @@ static kn_expr *read_constant(kn_parser *parser, const char *name, kn_place plac
         return NULL;
     }
     size_t *is_listed = kn_map_at(&parser->scratch, &parser->listed_constants, name, length);
-    if (!*is_listed) KN_PUSH(&graph->arena, graph->constant_names, KN_COPY(&graph->arena, name, length + 1));
+    if (!*is_listed) KN_PUSH(&graph->arena, graph->constant_names, kn_graph_keep_string(graph, name, length));
     *is_listed = true;
     parser->latest_constant.id = constant->id;
     parser->latest_constant.name = name;
     return constant;
 }
 
-void kn_parser_push_variable(kn_parser *parser, const char *name, kn_place place) {
+/* A name that is no variable, keyword or constant is a new input. */
+static void push_variable(kn_parser *parser, const char *name, kn_place place) {
     kn_expr *node = find_variable(parser, name);
     kn_expr *constant = node ? NULL : add_keyword(parser->graph, name, place);
     if (!node && !constant) constant = read_constant(parser, name, place);
@@ -86,20 +93,22 @@ static LEAF void close_bracket(kn_parser *parser, const char *closer, kn_place o
     kn_parser_unexpected(parser, closer[0] == ')' ? "an operator, ',' or ')'" : "an operator, ',' or ']'");
 }
 
-/* From an opening bracket to its closer. Returns whether the items are anything but one without a comma. */
+/* Pushes each item between an opening bracket and its closer. Returns whether Python would make a tuple of
+ * them, as it does for (), (a,) and (a, b), but not for (a). */
 static bool parse_items(kn_parser *parser, const char *closer, void (*parse_item)(kn_parser *)) {
     kn_place opened = parser->lexer.token.place;
     kn_lexer_advance(&parser->lexer);
-    bool several = kn_lexer_at(&parser->lexer, closer);
+    bool is_tuple = kn_lexer_at(&parser->lexer, closer);
     while (!kn_lexer_at(&parser->lexer, closer) && parser->lexer.token.kind != KN_TOKEN_END) {
         parse_item(parser);
         if (!kn_parser_accept(parser, ",")) break;
-        several = true;
+        is_tuple = true;
     }
     close_bracket(parser, closer, opened);
-    return several;
+    return is_tuple;
 }
 
+/* Moves past `name=` and returns the name, or else returns NULL. */
 static LEAF const char *accept_keyword(kn_parser *parser) {
     if (parser->lexer.token.kind != KN_TOKEN_NAME) return NULL;
     kn_lexer ahead = parser->lexer;
@@ -120,12 +129,14 @@ static LEAF void finish_call(kn_parser *parser, const kn_builtin *builtin, call_
                              kn_place place) {
     const char *name = builtin->names[0];
     size_t count = parser->operands.count - base;
-    bool positional = count > 0 && !top(parser)->label;
+    bool positional = count > 0 && !top(parser)->label; /* if the last argument is, all are */
+    /* Python's max(a, b) compares, and NumPy's takes b as the axis. */
     if (form == BARE && positional && count > 1 && (equals(name, "max") || equals(name, "min")))
         kn_raise_at(
             place, KERNA_ERROR_SYNTAX,
             "%s(a, b) is ambiguous: write %simum(a, b) to compare elements, or %s(a, axis=b) to reduce", name,
             name, name);
+    /* x.reshape(2, 3) means x.reshape((2, 3)). */
     if (form == METHOD && positional && count > 2 && (equals(name, "reshape") || equals(name, "transpose")))
         kn_parser_group(parser, KN_EXPR_TUPLE, base + 1, place);
     kn_parser_call(parser, builtin, base, place);
@@ -133,12 +144,14 @@ static LEAF void finish_call(kn_parser *parser, const kn_builtin *builtin, call_
 
 static void parse_call(kn_parser *parser, const char *name, call_form form, kn_place place) {
     const kn_builtin *builtin = kn_builtin_find(name, place);
-    size_t base = parser->operands.count - (form == METHOD);
+    size_t base = parser->operands.count;
+    if (form == METHOD) base--; /* The object, which is pushed already, is the first argument. */
     parse_items(parser, ")", parse_argument);
     finish_call(parser, builtin, form, base, place);
 }
 
-static bool at_module(kn_parser *parser, const char *name, const char *module) {
+/* Moves past the dot if `name`, just read, is this module and no variable hides it. */
+static bool accept_module(kn_parser *parser, const char *name, const char *module) {
     return equals(name, module) && !find_variable(parser, name) && kn_parser_accept(parser, ".");
 }
 
@@ -156,9 +169,9 @@ static LEAF void push_prefixed_constant(kn_parser *parser, const char *name, kn_
 static void parse_named(kn_parser *parser) {
     kn_place place = parser->lexer.token.place;
     const char *name = kn_parse_name(parser);
-    bool prefixed = at_module(parser, name, "np") || at_module(parser, name, "numpy");
+    bool prefixed = accept_module(parser, name, "np") || accept_module(parser, name, "numpy");
     if (prefixed) name = kn_parse_name(parser);
-    if (at_module(parser, name, "linalg")) {
+    if (accept_module(parser, name, "linalg")) {
         name = kn_arena_format(&parser->scratch, "linalg.%s", kn_parse_name(parser));
         prefixed = true;
     }
@@ -167,7 +180,7 @@ static void parse_named(kn_parser *parser) {
     else if (prefixed)
         push_prefixed_constant(parser, name, place);
     else
-        kn_parser_push_variable(parser, name, place);
+        push_variable(parser, name, place);
 }
 
 static LEAF void parse_literal(kn_parser *parser) {
@@ -179,8 +192,8 @@ static LEAF void parse_literal(kn_parser *parser) {
     } else if (token->kind == KN_TOKEN_REAL) {
         node = kn_graph_add_real(graph, token->number.real, token->place);
     } else if (token->kind == KN_TOKEN_STRING) {
-        node = kn_graph_add(graph, KN_EXPR_STRING, token->place);
-        node->text = kn_arena_format(&graph->arena, "%.*s", (int)token->length - 2, token->start + 1);
+        node = kn_graph_add_string(graph, token->start + 1, token->length - 2,
+                                   token->place); /* less its quotes */
     } else if (kn_lexer_at(&parser->lexer, "...")) {
         node = kn_graph_add(graph, KN_EXPR_ELLIPSIS, token->place);
     } else {
@@ -215,6 +228,7 @@ static void parse_slice_part(kn_parser *parser) {
         kn_parse_expression(parser);
 }
 
+/* One item of an index: an expression, or a slice whose missing parts are left out. */
 static void parse_subscript(kn_parser *parser) {
     kn_place place = parser->lexer.token.place;
     size_t base = parser->operands.count;
@@ -231,21 +245,23 @@ static void parse_subscript(kn_parser *parser) {
     kn_parser_group(parser, KN_EXPR_SLICE, base, place);
 }
 
+/* Replaces the array on top of the stack with the call of "[]". Labels must go, or they would be keywords. */
 static void parse_index(kn_parser *parser) {
     kn_place place = parser->lexer.token.place;
     size_t base = parser->operands.count;
     top(parser)->label = NULL;
-    bool several = parse_items(parser, "]", parse_subscript);
+    bool is_tuple = parse_items(parser, "]", parse_subscript);
     if (parser->operands.count == base) kn_raise_at(place, KERNA_ERROR_SYNTAX, "the index is empty");
-    if (several) kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
+    if (is_tuple) kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
     top(parser)->label = NULL;
     kn_parser_call(parser, kn_builtin_find("[]", place), base - 1, place);
 }
 
 static LEAF void apply_attribute(kn_parser *parser, const char *name, kn_place place) {
     for (size_t i = 0; i < KN_COUNT(attributes); i++) {
-        if (!equals(name, attributes[i][0])) continue;
-        kn_parser_call(parser, kn_builtin_find(attributes[i][1], place), parser->operands.count - 1, place);
+        if (!equals(name, attributes[i].name)) continue;
+        kn_parser_call(parser, kn_builtin_find(attributes[i].builtin, place), parser->operands.count - 1,
+                       place);
         return;
     }
     kn_check_refusal(name, place);

@@ -55,6 +55,7 @@ const kn_builtin *kn_parser_update_operator(kn_parser *parser) {
     return row && row->precedence != COMPARISON ? builtin_of(parser, row) : NULL;
 }
 
+/* Replaces the top operator, and its operands, with their call. */
 static __attribute__((noinline)) void apply_top(kn_parser *parser) {
     kn_pending_operator top = parser->operators.items[--parser->operators.count];
     size_t base = parser->operands.count - (top.row->precedence == PREFIX ? 1 : 2);
@@ -62,7 +63,8 @@ static __attribute__((noinline)) void apply_top(kn_parser *parser) {
     kn_parser_call(parser, builtin_of(parser, top.row), base, top.place);
 }
 
-/* Applies the operators above `base` that bind before a binary one. */
+/* Before a binary operator of precedence `next` is pushed, applies those above `base` that bind at least as
+ * tightly. Nothing is applied before **, which groups from the right and binds tighter than a prefix. */
 static void apply_before(kn_parser *parser, size_t base, enum precedence next) {
     while (parser->operators.count > base && next != POWER) {
         enum precedence top = parser->operators.items[parser->operators.count - 1].row->precedence;
@@ -74,13 +76,15 @@ static void apply_before(kn_parser *parser, size_t base, enum precedence next) {
     }
 }
 
-/* Not inlined, to keep its variables out of the frames that nesting repeats. */
+/* Pushes the present token if it is a prefix or a binary operator, as asked. It is not inlined, to keep its
+ * variables out of the frames that nesting repeats. */
 static __attribute__((noinline)) bool accept_operator(kn_parser *parser, size_t base, bool prefix) {
     const kn_token *token = &parser->lexer.token;
     const kn_operator *row = find_operator(token->symbol, prefix);
     if (!row) return false;
     if (!prefix) apply_before(parser, base, row->precedence);
-    /* Only prefixes and powers pile up, and they lie on one operator of each lower precedence at most. */
+    /* Only prefixes and powers can pile up without bound, and they lie above all other operators. So if the
+     * operator 1,000 from the top is one of them, all that follow it are too. */
     size_t count = parser->operators.count;
     if (count - base >= KN_MAX_NESTING &&
         parser->operators.items[count - KN_MAX_NESTING].row->precedence >= PREFIX)

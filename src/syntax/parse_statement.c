@@ -38,10 +38,11 @@ static const char *parse_target(kn_parser *parser) {
     return name;
 }
 
+/* Makes `name` stand for the node from here on. */
 static kn_labelled assign(kn_parser *parser, const char *name, kn_expr *node) {
     size_t length = strlen(name);
     *kn_map_at(&parser->scratch, &parser->variables, name, length) = (size_t)node->id + 1;
-    if (!node->name) node->name = KN_COPY(&parser->graph->arena, name, length + 1);
+    if (!node->name) node->name = kn_graph_keep_string(parser->graph, name, length);
     return (kn_labelled){node, name};
 }
 
@@ -54,14 +55,15 @@ static kn_expr *add_count(kn_parser *parser, size_t count, kn_place place) {
     return kn_graph_add_integer(parser->graph, KN_WEAK_INT, count, place);
 }
 
-/* Assigns an item of `value` to each of the names that are stacked from `base` up, and leaves their tuple. */
+/* For `a, b = value`: assigns an item of the value to each of the names that are stacked from `base` up, and
+ * leaves their tuple. Unless the items are spelled out, a call of ",=" checks their number later. */
 static void unpack(kn_parser *parser, size_t base, kn_expr *value, kn_place place) {
     size_t count = parser->operands.count - base;
-    bool spelled_out = value->kind == KN_EXPR_TUPLE && value->arg_count == count;
+    bool spelled_out = value->kind == KN_EXPR_TUPLE && kn_expr_argument_count(value) == count;
     if (!spelled_out)
         value = add_call(parser, kn_builtin_find(",=", place), value, add_count(parser, count, place), place);
     for (size_t i = 0; i < count; i++) {
-        kn_expr *item = spelled_out ? value->args[i].node
+        kn_expr *item = spelled_out ? kn_expr_argument(parser->graph, value, i)
                                     : add_call(parser, kn_builtin_find("[]", place), value,
                                                add_count(parser, i, place), place);
         kn_labelled *target = &parser->operands.items[base + i];
@@ -70,7 +72,8 @@ static void unpack(kn_parser *parser, size_t base, kn_expr *value, kn_place plac
     kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
 }
 
-/* Each list of targets is stacked as its names, and then an empty operand if it has a comma. */
+/* Reads `a =` or `a, b =`. Pushes each name as a label without a node. If there is a comma, an operand with
+ * neither follows them, to say that the value is to be unpacked. */
 static void push_targets(kn_parser *parser) {
     bool unpacks = false;
     do {
@@ -80,34 +83,39 @@ static void push_targets(kn_parser *parser) {
     if (unpacks) kn_parser_push(parser, NULL, NULL);
 }
 
+/* An assignment may have several lists of targets, as `t = a, b = value` has. The last is assigned first. */
 static kn_labelled parse_assignment(kn_parser *parser) {
     kn_place place = here(parser);
-    KN_LIST(size_t) bases = {0};
     do {
-        KN_PUSH(&parser->scratch, bases, parser->operands.count);
+        KN_PUSH(&parser->scratch, parser->target_bases, parser->operands.count);
         push_targets(parser);
     } while (at_targets(parser));
     parse_values(parser);
     kn_expr *value = kn_parser_pop(parser).node;
     kn_labelled result;
     do {
-        size_t base = bases.items[--bases.count];
+        size_t base = parser->target_bases.items[--parser->target_bases.count];
         const char *name = kn_parser_pop(parser).label;
-        if (!name) unpack(parser, base, value, place);
-        result = name ? assign(parser, name, value) : kn_parser_pop(parser);
-    } while (bases.count > 0);
+        if (name) {
+            result = assign(parser, name, value);
+        } else {
+            unpack(parser, base, value, place);
+            result = kn_parser_pop(parser);
+        }
+    } while (parser->target_bases.count > 0);
     return result;
 }
 
 static _Noreturn void refuse_target(const kn_parser *parser, const kn_expr *target) {
     if (target->kind == KN_EXPR_CALL && !target->name &&
-        target->builtin == kn_builtin_find("[]", here(parser)))
+        kn_expr_builtin(parser->graph, target) == kn_builtin_find("[]", here(parser)))
         kn_raise_at(target->place, KERNA_ERROR_UNSUPPORTED,
                     "assignment to an index, x[i] = v, is not supported: write x = where(mask, v, x), or if "
                     "i is a permutation, v[inverse] with its inverse permutation, numpy.argsort(i)");
     kn_raise_at(here(parser), KERNA_ERROR_SYNTAX, "only a name can be assigned to; to compare, write ==");
 }
 
+/* `x += y` is two calls: the operation, and "+=", which casts its result to the dtype of x. */
 static kn_labelled parse_update(kn_parser *parser, kn_labelled target, const kn_builtin *operation) {
     kn_place place = here(parser);
     kn_lexer_advance(&parser->lexer);
@@ -138,7 +146,7 @@ static void expect_word(kn_parser *parser, const char *word) {
     kn_lexer_advance(&parser->lexer);
 }
 
-/* Skips to the next statement that does something, and returns whether there is one. */
+/* Skips empty statements and imports of NumPy. Returns whether another statement follows. */
 static bool find_statement(kn_parser *parser) {
     while (parser->lexer.token.kind != KN_TOKEN_END) {
         bool imports = kn_parser_at_word(parser, "import");
@@ -153,14 +161,19 @@ static bool find_statement(kn_parser *parser) {
     return false;
 }
 
-static void add_outputs(kn_graph *graph, kn_labelled value, kn_place place) {
-    const kn_expr *node = value.node;
-    graph->returns_tuple = node->kind == KN_EXPR_TUPLE;
-    const kn_labelled *outputs = graph->returns_tuple ? node->args : &value;
-    size_t count = graph->returns_tuple ? node->arg_count : 1;
+/* The last statement's value is the output, or the list of them if it is a tuple. */
+static void add_outputs(kn_parser *parser, kn_labelled value, kn_place place) {
+    kn_graph *graph = parser->graph;
+    graph->returns_tuple = value.node->kind == KN_EXPR_TUPLE;
+    if (!graph->returns_tuple) {
+        kn_graph_add_output(graph, value.node, value.label);
+        return;
+    }
+    size_t count = kn_expr_argument_count(value.node);
     if (count == 0) kn_raise_at(place, KERNA_ERROR_SYNTAX, "the program has no outputs");
-    for (size_t i = 0; i < count; i++) kn_graph_add_output(graph, outputs[i].node, outputs[i].label);
-    kn_graph_finish(graph);
+    const char *const *labels = kn_parser_item_labels(parser, value.node);
+    for (size_t i = 0; i < count; i++)
+        kn_graph_add_output(graph, kn_expr_argument(graph, value.node, i), labels ? labels[i] : NULL);
 }
 
 static void parse_program(kn_parser *parser) {
@@ -172,7 +185,7 @@ static void parse_program(kn_parser *parser) {
         if (!kn_parser_at_statement_end(parser))
             kn_parser_unexpected(parser, "an operator or the end of the statement");
         if (!find_statement(parser)) {
-            add_outputs(parser->graph, value, place);
+            add_outputs(parser, value, place);
             return;
         }
         if (!assigns)
@@ -204,7 +217,8 @@ typedef struct parsing {
     kn_parser parser;
 } parsing;
 
-/* A comment may hold any bytes, but the kept text goes into JSON. */
+/* A comment may hold any bytes, but the kept text goes into JSON. So a NUL, and each byte that is not UTF-8,
+ * becomes a question mark. */
 static const char *clean_copy(kn_arena *arena, const char *text, size_t length) {
     uint8_t *copy = memcpy(KN_NEW(arena, uint8_t, length + 1), text, length), *end = copy + length;
     for (uint8_t *at = copy; (at = memchr(at, '\0', (size_t)(end - at)));) *at = '?';
@@ -212,7 +226,7 @@ static const char *clean_copy(kn_arena *arena, const char *text, size_t length) 
     return (const char *)copy;
 }
 
-static void run(void *argument) {
+static void parse_text(void *argument) {
     parsing *job = argument;
     if (job->length > KERNA_MAX_TEXT_BYTES)
         kn_raise(KERNA_ERROR_LIMIT, "the program's text passes the limit of 64 MiB");
@@ -231,7 +245,7 @@ static void run(void *argument) {
 kerna_status kn_parse_with_names(const char *text, size_t length, const char *const *names, size_t name_count,
                                  kn_graph **graph) {
     parsing job = {text, length, names, name_count};
-    kerna_status status = kn_try_on_large_stack(run, &job);
+    kerna_status status = kn_try_on_large_stack(parse_text, &job);
     kn_arena_free(&job.parser.scratch);
     if (status != KERNA_OK) kn_graph_free(job.parser.graph);
     *graph = status == KERNA_OK ? job.parser.graph : NULL;

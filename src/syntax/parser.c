@@ -1,3 +1,4 @@
+/* The parser's tools: matching tokens, explaining unexpected ones, and the stack of operands. */
 #include "syntax/parser.h"
 
 static const char not_a_formula[] = "a program holds only assignments and expressions";
@@ -84,6 +85,7 @@ void kn_parser_push(kn_parser *parser, kn_expr *node, const char *label) {
     KN_PUSH(&parser->scratch, parser->operands, (kn_labelled){node, label});
 }
 
+/* The result is valid until the next push. */
 static const kn_labelled *pop_from(kn_parser *parser, size_t base, size_t *count) {
     *count = parser->operands.count - base;
     parser->operands.count = base;
@@ -96,8 +98,25 @@ void kn_parser_call(kn_parser *parser, const kn_builtin *builtin, size_t base, k
     kn_parser_push(parser, kn_graph_add_call(parser->graph, builtin, arguments, count, place), NULL);
 }
 
+static void keep_item_labels(kn_parser *parser, const kn_expr *tuple, const kn_labelled *items,
+                             size_t count) {
+    bool has_label = false;
+    for (size_t i = 0; i < count; i++) has_label |= items[i].label != NULL;
+    if (!has_label) return;
+    size_t *first = kn_map_at(&parser->scratch, &parser->labelled_tuples, &tuple->id, sizeof tuple->id);
+    *first = parser->item_labels.count + 1;
+    for (size_t i = 0; i < count; i++) KN_PUSH(&parser->scratch, parser->item_labels, items[i].label);
+}
+
+const char *const *kn_parser_item_labels(const kn_parser *parser, const kn_expr *tuple) {
+    size_t first = kn_map_get(&parser->labelled_tuples, &tuple->id, sizeof tuple->id);
+    return first ? parser->item_labels.items + first - 1 : NULL;
+}
+
 void kn_parser_group(kn_parser *parser, kn_expr_kind kind, size_t base, kn_place place) {
     size_t count;
     const kn_labelled *items = pop_from(parser, base, &count);
-    kn_parser_push(parser, kn_graph_add_group(parser->graph, kind, items, count, place), NULL);
+    kn_expr *group = kn_graph_add_group(parser->graph, kind, items, count, place);
+    if (kind == KN_EXPR_TUPLE) keep_item_labels(parser, group, items, count);
+    kn_parser_push(parser, group, NULL);
 }

@@ -1,4 +1,14 @@
-/* What the parsers of statements and of expressions share. They recurse only into brackets. */
+/* What the parsers of statements, operators and operands share.
+ *
+ * Each parsing function reads tokens, adds nodes to the graph, and pushes its result on the stack of
+ * operands. A `base` is the height of that stack before a construct began, so its parts are the operands from
+ * `base` up. For `f(a, axis=1)` the parser pushes a, pushes 1 with the label "axis", and replaces both with
+ * the call.
+ *
+ * A label means a keyword among a call's arguments. Anywhere else it is the name of the variable or input
+ * that was read, which becomes an output's name or the target of `+=`.
+ *
+ * The parser recurses only into brackets, whose depth is limited. */
 #pragma once
 
 #include "syntax/builtin.h"
@@ -16,18 +26,24 @@ typedef struct kn_pending_operator {
 typedef struct kn_parser {
     kn_lexer lexer;
     kn_graph *graph;
-    kn_arena scratch;
+    kn_arena scratch;          /* for all that the graph does not keep */
     kn_map variables;          /* from an assigned name to its node's id plus 1 */
     kn_map given_names;        /* those that the caller has values for */
     kn_map listed_constants;   /* the names in kn_graph.constant_names */
     kn_map replaced_constants; /* the names of the inputs that take a constant's place */
+    /* The constant that was read last. It has no label, but `pi += 1` must know the name to assign to. */
     struct {
         uint32_t id;
         const char *name;
-    } latest_constant; /* which `pi += 1` assigns to */
+    } latest_constant;
+    /* The labels of tuples' items, which name the outputs if the program ends with that tuple. The map goes
+     * from a tuple's id to the position of its first label plus 1. */
+    KN_LIST(const char *) item_labels;
+    kn_map labelled_tuples;
     /* Stacks that every level of nesting shares. */
     KN_LIST(kn_labelled) operands;
     KN_LIST(kn_pending_operator) operators;
+    KN_LIST(size_t) target_bases; /* of each list of targets in the present assignment */
     const kn_builtin *operator_builtins[KN_OPERATOR_COUNT]; /* found at first use */
 } kn_parser;
 
@@ -45,6 +61,9 @@ void kn_parser_push(kn_parser *parser, kn_expr *node, const char *label);
 void kn_parser_call(kn_parser *parser, const kn_builtin *builtin, size_t base, kn_place place);
 void kn_parser_group(kn_parser *parser, kn_expr_kind kind, size_t base, kn_place place);
 
+/* The labels that a tuple's items had, or NULL if none had one. */
+const char *const *kn_parser_item_labels(const kn_parser *parser, const kn_expr *tuple);
+
 static inline kn_labelled kn_parser_pop(kn_parser *parser) {
     return parser->operands.items[--parser->operands.count];
 }
@@ -52,7 +71,6 @@ static inline kn_labelled kn_parser_pop(kn_parser *parser) {
 /* Each pushes one operand, which is labelled if it is a variable or an input. */
 void kn_parse_expression(kn_parser *parser);
 void kn_parse_operand(kn_parser *parser);
-void kn_parser_push_variable(kn_parser *parser, const char *name, kn_place place);
 
 /* The function of the present token if it is one such as `+=`, or NULL. */
 const kn_builtin *kn_parser_update_operator(kn_parser *parser);

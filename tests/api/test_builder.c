@@ -1,4 +1,6 @@
 /* Programs made without text. */
+#include "api/program.h"
+#include "syntax/node.h"
 #include "tests/api/fixture.h"
 
 #include <stdio.h>
@@ -25,7 +27,7 @@ static kerna_program *finish(kerna_builder *builder) {
     return program;
 }
 
-/* The built program gives what the text does. */
+/* The built program gives what the text does, and so does the text that is printed for it. */
 static void check_against_text(kerna_builder *builder, kerna_value output, const char *text) {
     kerna_build_output(builder, NULL, output);
     kerna_program *program = finish(builder);
@@ -41,6 +43,7 @@ static void check_against_text(kerna_builder *builder, kerna_value output, const
     }
     assert_holds(&result, expected->dtype, expected->data, bytes);
     kerna_array_free(&result);
+    assert_holds(evaluate(kn_graph_text(program->graph), &x, 1), expected->dtype, expected->data, bytes);
     kerna_program_free(program);
 }
 
@@ -70,6 +73,75 @@ START_TEST(indices_and_dtypes) {
     kerna_value part = kerna_build_index(b, kerna_build_input(b, "x"), index);
     check_against_text(b, binary(b, "astype", part, kerna_build_dtype(b, KERNA_INT16)),
                        "astype(x[1, None, ..., :0:-2], int16)");
+}
+
+START_TEST(strings_and_lists) {
+    kerna_builder *b = new_builder();
+    kerna_value x = kerna_build_input(b, "x");
+    kerna_value picks = kerna_build_list(b, VALUES(kerna_build_int(b, 2), kerna_build_int(b, 0)), 2);
+    kerna_value far = kerna_build_list(b, VALUES(kerna_build_int(b, 7)), 1);
+    kerna_value taken = kerna_build_call(
+        b, "take",
+        VALUES(kerna_build_index(b, x, picks), far, kerna_build_int(b, 1), kerna_build_string(b, "wrap")),
+        (const char *[]){NULL, NULL, "axis", "mode"}, 4);
+    check_against_text(b, binary(b, "astype", taken, kerna_build_string(b, "f8")),
+                       "astype(take(x[[2, 0]], [7], axis=1, mode='wrap'), 'f8')");
+}
+
+START_TEST(powers_of_negative_and_huge_numbers) {
+    kerna_builder *b = new_builder();
+    kerna_value square = binary(b, "**", kerna_build_int(b, -3), kerna_build_int(b, 2));
+    kerna_value huge = binary(b, "left_shift", kerna_build_uint(b, UINT64_MAX), square);
+    check_against_text(b, binary(b, "multiply", kerna_build_input(b, "x"), huge),
+                       "x * 0x1fffffffffffffffe00");
+}
+
+static const char *const awkward_strings[] = {"",   "a\"); y = (\"", "a'); y = ('",
+                                              "\\", "# %s %n",       "\t\xC3\xA9"};
+
+START_TEST(a_string_stays_one_string_in_the_printed_program) {
+    kerna_builder *b = new_builder();
+    kerna_build_output(
+        b, NULL, binary(b, "astype", kerna_build_input(b, "x"), kerna_build_string(b, awkward_strings[_i])));
+    kerna_program *program = finish(b), *again = NULL;
+    assert_ok(kerna_parse(test_context(), kn_graph_text(program->graph), &again));
+    ck_assert_uint_eq(again->graph->node_count, 3);
+    const kn_expr *string = kn_expr_argument(again->graph, again->graph->outputs.items[0].node, 1);
+    ck_assert_int_eq((kn_expr_kind)string->kind, KN_EXPR_STRING);
+    ck_assert_str_eq(string->text, awkward_strings[_i]);
+    kerna_program_free(again);
+    kerna_program_free(program);
+}
+
+static const char *const refused_strings[] = {NULL, "a\nb", "a\rb", "'\"", "\xFF"};
+
+START_TEST(a_string_that_text_cannot_hold_is_refused) {
+    kerna_builder *b = new_builder();
+    kerna_build_output(b, NULL, kerna_build_string(b, refused_strings[_i]));
+    check_failure(b, KERNA_ERROR_VALUE, "a string");
+}
+
+START_TEST(one_output_may_be_a_tuple) {
+    kerna_builder *b = new_builder();
+    kerna_build_output(b, NULL, kerna_build_input(b, "x"));
+    if (_i) kerna_build_return_tuple(b);
+    kerna_program *program = finish(b);
+    ck_assert_int_eq(kerna_program_returns_tuple(program), _i);
+    ck_assert_str_eq(kn_graph_text(program->graph), _i ? "_0 = x; _0," : "_0 = x; _0");
+    kerna_program_free(program);
+}
+
+START_TEST(outputs_are_found_by_name_before_position) {
+    kerna_builder *b = new_builder();
+    const char *const names[] = {NULL, "y", NULL, "out0"};
+    for (size_t i = 0; i < KN_COUNT(names); i++) kerna_build_output(b, names[i], kerna_build_input(b, "x"));
+    kerna_program *program = finish(b);
+    ck_assert_int_eq(kerna_program_output_index(program, "out0"), 3);
+    ck_assert_int_eq(kerna_program_output_index(program, "out2"), 2);
+    const char *const absent[] = {"", "out", "out1", "out02", "out4", "put2", "out18446744073709551618"};
+    for (size_t i = 0; i < KN_COUNT(absent); i++)
+        ck_assert_int_eq(kerna_program_output_index(program, absent[i]), -1);
+    kerna_program_free(program);
 }
 
 START_TEST(names_are_copied_and_shared) {
@@ -108,6 +180,10 @@ START_TEST(misuse_is_reported) {
     b = new_builder();
     kerna_build_output(b, NULL, kerna_build_call(b, "add", VALUES(kerna_build_input(b, "x")), NULL, 1));
     check_failure(b, KERNA_ERROR_TYPE, "add");
+
+    b = new_builder();
+    kerna_build_output(b, NULL, binary(b, "+=", kerna_build_input(b, "x"), kerna_build_input(b, "y")));
+    check_failure(b, KERNA_ERROR_SYNTAX, "unknown function '+='");
 }
 
 START_TEST(many_inputs_and_outputs) {
@@ -140,6 +216,13 @@ Suite *test_suite(void) {
     TCase *tests = add_case(suite, "builder");
     tcase_add_test(tests, keywords_tuples_and_numbers);
     tcase_add_test(tests, indices_and_dtypes);
+    tcase_add_test(tests, strings_and_lists);
+    tcase_add_test(tests, powers_of_negative_and_huge_numbers);
+    tcase_add_loop_test(tests, a_string_stays_one_string_in_the_printed_program, 0,
+                        KN_COUNT(awkward_strings));
+    tcase_add_loop_test(tests, a_string_that_text_cannot_hold_is_refused, 0, KN_COUNT(refused_strings));
+    tcase_add_loop_test(tests, one_output_may_be_a_tuple, 0, 2);
+    tcase_add_test(tests, outputs_are_found_by_name_before_position);
     tcase_add_test(tests, names_are_copied_and_shared);
     tcase_add_test(tests, the_first_failure_sticks);
     tcase_add_test(tests, misuse_is_reported);

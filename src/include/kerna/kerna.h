@@ -305,9 +305,14 @@ KERNA_API kerna_value kerna_build_int(kerna_builder *builder, int64_t value);
 KERNA_API kerna_value kerna_build_uint(kerna_builder *builder, uint64_t value);
 KERNA_API kerna_value kerna_build_float(kerna_builder *builder, double value);
 KERNA_API kerna_value kerna_build_dtype(kerna_builder *builder, kerna_dtype dtype);
+/* Such as the "wrap" of take(a, i, mode="wrap"). As in text, it is one line of UTF-8 that does not have both
+ * kinds of quote. */
+KERNA_API kerna_value kerna_build_string(kerna_builder *builder, const char *text);
 KERNA_API kerna_value kerna_build_none(kerna_builder *builder);
 KERNA_API kerna_value kerna_build_ellipsis(kerna_builder *builder);
 KERNA_API kerna_value kerna_build_tuple(kerna_builder *builder, const kerna_value *items, size_t count);
+/* [a, b, ...]. As an index it picks elements, where a tuple has an item for each axis. */
+KERNA_API kerna_value kerna_build_list(kerna_builder *builder, const kerna_value *items, size_t count);
 /* start:stop:step, where each may be None. */
 KERNA_API kerna_value kerna_build_slice(kerna_builder *builder, kerna_value start, kerna_value stop,
                                         kerna_value step);
@@ -321,6 +326,8 @@ KERNA_API kerna_value kerna_build_call(kerna_builder *builder, const char *funct
                                        size_t count);
 /* Adds the next output. `name` may be NULL. */
 KERNA_API void kerna_build_output(kerna_builder *builder, const char *name, kerna_value value);
+/* Makes kerna_program_returns_tuple true even of a single output, as the comma of "a," does. */
+KERNA_API void kerna_build_return_tuple(kerna_builder *builder);
 /* Makes the program. The builder can only be freed afterwards. */
 KERNA_API kerna_status kerna_builder_finish(kerna_builder *builder, kerna_program **program);
 
