@@ -1,8 +1,7 @@
 command_wanted = get_option('command').disable_auto_if(meson.is_subproject())
 zip_dep = dependency('libzip', required: command_wanted)
 zlib_dep = dependency('zlib', version: '>=1.2.9', required: command_wanted)
-json_dep = dependency('jansson', required: command_wanted)
-if not zip_dep.found() or not zlib_dep.found() or not json_dep.found()
+if not zip_dep.found() or not zlib_dep.found()
   subdir_done()
 endif
 
@@ -13,7 +12,7 @@ libdir_from_bindir = run_command(
   check: true,
 ).stdout().strip()
 
-command_outside_deps = [m_dep, zip_dep, zlib_dep, json_dep]
+command_outside_deps = [m_dep, zip_dep, zlib_dep]
 command_deps = [kerna_dep] + command_outside_deps
 command_linking = {'install': true, 'install_rpath': '$ORIGIN' / libdir_from_bindir}
 subdir('kerna')

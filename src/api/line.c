@@ -1,10 +1,11 @@
-/* Writes a call as JSON. The command reads it back, in tools/kerna/manifest.c. */
+/* Writes a call as one line of a manifest, which deploy/entry.c reads back. Recording a call must not depend
+ * on how a JSON library spaces its output, since equal lines are found by their bytes. */
 #include "api/line.h"
 
 #include "api/hints.h"
 #include "ir/number.h"
+#include "syntax/spec.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 typedef struct writer {
@@ -15,63 +16,40 @@ typedef struct writer {
 
 #define PRINT(w, ...) kn_print((w)->arena, &(w)->text, __VA_ARGS__)
 
+static bool needs_escape(char c) {
+    return (unsigned char)c < ' ' || c == '"' || c == '\\';
+}
+
+static void print_escape(writer *w, char c) {
+    if (c == '\n')
+        PRINT(w, "\\n");
+    else if (c == '"' || c == '\\')
+        PRINT(w, "\\%c", c);
+    else
+        PRINT(w, "\\u%04x", c);
+}
+
 static void print_string(writer *w, const char *string) {
     PRINT(w, "\"");
     for (const char *at = string; *at;) {
         int plain = 0;
-        while ((unsigned char)at[plain] >= ' ' && at[plain] != '"' && at[plain] != '\\') plain++;
+        while (!needs_escape(at[plain])) plain++;
         PRINT(w, "%.*s", plain, at);
         at += plain;
-        if (*at == '\n')
-            PRINT(w, "\\n");
-        else if (*at)
-            PRINT(w, *at < ' ' ? "\\u%04x" : "\\%c", *at);
-        at += *at != '\0';
+        if (*at) print_escape(w, *at++);
     }
     PRINT(w, "\"");
 }
 
-/* What JSON has no number for goes in quotes. */
-static void print_number(writer *w, const kerna_array *array) {
-    kn_number number = kn_number_load(array->data, array->dtype, false);
-    if (array->dtype == KERNA_FLOAT64)
-        PRINT(w, isfinite(number.real) ? "%s" : "\"%s\"", kn_format_real(w->arena, number.real));
-    else if (array->dtype == KERNA_BOOL)
-        PRINT(w, "%s", number.integer ? "true" : "false");
-    else if (number.integer > INT64_MAX)
-        PRINT(w, "\"%" PRIu64 "\"", (uint64_t)number.integer);
-    else
-        PRINT(w, "%" PRId64, (int64_t)number.integer);
+/* JSON has no infinity or NaN, and its readers stop at the largest int64. */
+static bool is_json_number(const kerna_array *operand) {
+    if (!(operand->flags & KERNA_ARRAY_WEAK)) return false;
+    kn_number number = kn_number_load(operand->data, operand->dtype, false);
+    return operand->dtype == KERNA_FLOAT64 ? isfinite(number.real) : number.integer <= INT64_MAX;
 }
 
-static void print_integers(writer *w, const int64_t *items, int count) {
-    PRINT(w, "[");
-    for (int i = 0; i < count; i++) PRINT(w, "%s%" PRId64, i ? "," : "", items[i]);
-    PRINT(w, "]");
-}
-
-static bool is_dense(const kerna_array *array, bool fortran_order) {
-    int64_t bytes = kn_size(array->dtype);
-    for (int i = 0; i < array->rank; i++) {
-        int axis = fortran_order ? i : array->rank - 1 - i;
-        if (array->strides[axis] != bytes) return false;
-        bytes *= KN_MAX(array->shape[axis], 1);
-    }
-    return true;
-}
-
-static void print_spec(writer *w, const kerna_array *array) {
-    const kerna_pattern *pattern = array->pattern;
-    const char *format = !pattern ? "" : pattern->format == KERNA_CSR ? "csr:" : "csc:";
-    PRINT(w, "\"%s%s", format, kerna_dtype_name(array->dtype));
-    print_integers(w, array->shape, array->rank);
-    if (pattern) {
-        PRINT(w, ":entries=%" PRId64 ":index=%s", pattern->count, kerna_dtype_name(pattern->index_dtype));
-    } else if (!is_dense(array, false)) {
-        PRINT(w, is_dense(array, true) ? ":order=F" : ":strides=");
-        if (!is_dense(array, true)) print_integers(w, array->strides, array->rank);
-    }
-    PRINT(w, "%s\"", array->flags & KERNA_ARRAY_BYTE_SWAPPED ? ":bytes=swapped" : "");
+static void print_operand(writer *w, const kerna_array *operand) {
+    PRINT(w, is_json_number(operand) ? "%s" : "\"%s\"", kn_format_spec(w->arena, operand));
 }
 
 static bool are_alike(const kerna_array *a, const kerna_array *b) {
@@ -104,7 +82,7 @@ static void print_outputs(writer *w, const size_t *replaced) {
         if (replaced[i])
             print_string(w, kn_graph_spelling(program->graph, replaced[i] - 1));
         else if (w->call->is_given[i])
-            print_spec(w, &w->call->described[program->input_count + i]);
+            print_operand(w, &w->call->described[program->input_count + i]);
         else
             PRINT(w, "null");
     }
@@ -130,7 +108,7 @@ const char *kn_manifest_line(kn_arena *arena, const kerna_call *call) {
         PRINT(&w, "%s", i ? ", " : "");
         print_string(&w, kn_graph_spelling(program->graph, i));
         PRINT(&w, ": ");
-        (call->described[i].flags & KERNA_ARRAY_WEAK ? print_number : print_spec)(&w, &call->described[i]);
+        print_operand(&w, &call->described[i]);
     }
     PRINT(&w, "}");
     const size_t *replaced = find_replaced(&w);

@@ -98,12 +98,12 @@ static void describe(void *argument) {
 
 /* Refuses an unread line that is over a manifest's limit, before getline holds all of it. */
 static void check_line_lengths(const kn_recorder *recorder, recording *r, off_t size) {
-    enum { MOST_LINE_BYTES = 256 << 20, PIECE_BYTES = 1 << 16 };
-    if (size - recorder->read_bytes <= MOST_LINE_BYTES) return;
+    enum { PIECE_BYTES = 1 << 16 };
+    if (size - recorder->read_bytes <= KN_MAX_LINE_BYTES) return;
     char *piece = KN_NEW(&r->arena, char, PIECE_BYTES);
     off_t at = recorder->read_bytes, line_start = at;
     for (ssize_t got; (got = pread(fileno(r->file), piece, PIECE_BYTES, at)) > 0; at += got) {
-        if (at - line_start > MOST_LINE_BYTES)
+        if (at - line_start > KN_MAX_LINE_BYTES)
             kn_raise(KERNA_ERROR_LIMIT, "cannot record to %s: a line passes the limit of 256 MiB",
                      recorder->path);
         const char *end = memrchr(piece, '\n', (size_t)got);

@@ -1,1 +1,5 @@
 library_sources += files('bundler.c', 'listing.c', 'sampler.c', 'variants.c')
+
+# The reader of manifests
+library_sources += files('entry.c', 'manifest.c', 'manifest_lines.c', 'specs.c')
+library_deps += dependency('jansson', version: '>=2.11')

@@ -52,5 +52,3 @@ double kn_real_from_bits(uint64_t bits, kerna_dtype dtype);
 uint64_t kn_real_to_bits(double real, kerna_dtype dtype);
 /* Reads a bool, int64, uint64 or float64 at any alignment. */
 kn_number kn_number_load(const void *data, kerna_dtype dtype, bool swapped);
-/* As Python would read it back, in any locale. */
-const char *kn_format_real(kn_arena *arena, double value);

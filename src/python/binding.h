@@ -36,6 +36,20 @@ extern kn_py_imports kn_py;
 /* Raises the library's latest error as the exception that NumPy would use. Returns NULL. */
 PyObject *kn_py_raise(kerna_status status);
 
+/* absence.c */
+
+/* A time in which the library works without the GIL. */
+typedef struct {
+    PyThreadState *thread;
+    kerna_interrupt earlier;
+    bool has_raised;
+} kn_py_absence;
+
+/* Between these two, signal handlers still run. One that raises interrupts the library, and leaves its
+ * exception set. */
+void kn_py_leave(kn_py_absence *away);
+void kn_py_return(const kn_py_absence *away);
+
 /* context.c */
 
 typedef struct {
@@ -44,6 +58,14 @@ typedef struct {
 } kn_py_context;
 
 extern PyTypeObject kn_py_context_type;
+
+/* A converter for "O&" that borrows the text of bytes, and leaves NULL for None. */
+int kn_py_read_path(PyObject *object, void *text);
+
+/* precompile.c */
+
+PyObject *kn_py_precompile(PyObject *self, PyObject *args);
+PyObject *kn_py_spec_of(PyObject *module, PyObject *args);
 
 /* program.c */
 

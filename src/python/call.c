@@ -174,32 +174,6 @@ static bool describe(call_frame *frame) {
 
 /* Running */
 
-/* While the library works without the GIL */
-typedef struct {
-    PyThreadState *thread;
-    kerna_interrupt earlier;
-    bool has_raised;
-} absence;
-
-/* Runs Python's signal handlers, which only the main thread may do. One that returns lets the call go on. */
-static bool handler_has_raised(void *argument) {
-    absence *away = argument;
-    if (away->has_raised || gettid() != getpid()) return away->has_raised;
-    PyEval_RestoreThread(away->thread);
-    away->has_raised = PyErr_CheckSignals() < 0;
-    away->thread = PyEval_SaveThread();
-    return away->has_raised;
-}
-
-static void leave_python(absence *away) {
-    *away = (absence){PyEval_SaveThread(), kerna_set_interrupt((kerna_interrupt){handler_has_raised, away})};
-}
-
-static void return_to_python(const absence *away) {
-    kerna_set_interrupt(away->earlier);
-    PyEval_RestoreThread(away->thread);
-}
-
 /* The library looks at shapes while other threads run, which might change them. Returns their memory. */
 static int64_t *copy_shapes(call_frame *frame) {
     size_t count = 0;
@@ -229,10 +203,10 @@ static bool prepare(call_frame *frame) {
     if (PyUnicode_GET_LENGTH(frame->program->source) < LONG_SOURCE) return succeeded(prepare_call(frame));
     int64_t *shapes = copy_shapes(frame);
     if (!shapes) return false;
-    absence away;
-    leave_python(&away);
+    kn_py_absence away;
+    kn_py_leave(&away);
     kerna_status status = prepare_call(frame);
-    return_to_python(&away);
+    kn_py_return(&away);
     PyMem_Free(shapes);
     return succeeded(status);
 }
@@ -264,12 +238,12 @@ static bool allocate_outputs(call_frame *frame) {
 }
 
 static bool run(call_frame *frame) {
-    absence away;
+    kn_py_absence away;
     bool is_brief = kerna_call_is_brief(frame->call);
-    if (!is_brief) leave_python(&away);
+    if (!is_brief) kn_py_leave(&away);
     kerna_status status = kerna_call_run(frame->call, (const void *const *)frame->data,
                                          frame->data + frame->program->input_count, NULL, 0);
-    if (!is_brief) return_to_python(&away);
+    if (!is_brief) kn_py_return(&away);
     return succeeded(status);
 }
 
@@ -315,11 +289,11 @@ static bool run_sparse(call_frame *frame) {
             ready = kn_py_release_indices(frame->objects[i], operand_name(frame, i));
     }
     if (ready) {
-        absence away;
-        leave_python(&away);
+        kn_py_absence away;
+        kn_py_leave(&away);
         kerna_status status = kerna_run(program->handle, frame->arrays, (size_t)program->input_count,
                                         frame->arrays + program->input_count, (size_t)program->output_count);
-        return_to_python(&away);
+        kn_py_return(&away);
         ready = succeeded(status) && adopt_results(frame);
     }
     PyMem_Free(shapes);

@@ -5,8 +5,7 @@ static kerna_context *handle_of(PyObject *self) {
     return ((kn_py_context *)self)->handle;
 }
 
-/* Borrows the text of bytes, and leaves NULL for None. */
-static int read_path(PyObject *object, void *text) {
+int kn_py_read_path(PyObject *object, void *text) {
     return object == Py_None || PyArg_Parse(object, "y", text);
 }
 
@@ -17,8 +16,8 @@ static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     long long cache_bytes = 0, code_bytes = 0;
     if (!PyArg_ParseTupleAndKeywords(
             args, keywords, "|$izziO&LLO&O&ii:Context", names, &options.threads, &options.target,
-            &options.plan, &options.log, read_path, &options.cache_dir, &cache_bytes, &code_bytes, read_path,
-            &options.bundles, read_path, &options.record, &options.jit, &options.perf))
+            &options.plan, &options.log, kn_py_read_path, &options.cache_dir, &cache_bytes, &code_bytes,
+            kn_py_read_path, &options.bundles, kn_py_read_path, &options.record, &options.jit, &options.perf))
         return NULL;
     options.cache_bytes = cache_bytes;
     options.code_bytes = code_bytes;
@@ -94,11 +93,17 @@ static PyObject *context_load_bundle_bytes(PyObject *self, PyObject *argument) {
 }
 
 static PyMethodDef methods[] = {
-    {"load_bundle", context_load_bundle, METH_O},  {"load_bundle_bytes", context_load_bundle_bytes, METH_O},
-    {"compile", context_compile, METH_O},          {"stats", context_stats, METH_NOARGS},
-    {"target", context_target, METH_NOARGS},       {"get_threads", context_get_threads, METH_NOARGS},
-    {"set_threads", context_set_threads, METH_O},  {"set_pool_limit", context_set_pool_limit, METH_O},
-    {"trim_pool", context_trim_pool, METH_NOARGS}, {NULL},
+    {"load_bundle", context_load_bundle, METH_O},
+    {"load_bundle_bytes", context_load_bundle_bytes, METH_O},
+    {"compile", context_compile, METH_O},
+    {"stats", context_stats, METH_NOARGS},
+    {"target", context_target, METH_NOARGS},
+    {"get_threads", context_get_threads, METH_NOARGS},
+    {"set_threads", context_set_threads, METH_O},
+    {"set_pool_limit", context_set_pool_limit, METH_O},
+    {"trim_pool", context_trim_pool, METH_NOARGS},
+    {"precompile", kn_py_precompile, METH_VARARGS},
+    {NULL},
 };
 
 PyTypeObject kn_py_context_type = {

@@ -23,12 +23,14 @@ endif
 # A flag, since include_directories() refuses a virtual environment inside the source tree.
 numpy_dep = declare_dependency(compile_args: ['-isystem' + numpy_probe.stdout().strip()])
 extension_sources = files(
+  'absence.c',
   'arguments.c',
   'arrays.c',
   'call.c',
   'context.c',
   'layouts.c',
   'module.c',
+  'precompile.c',
   'program.c',
   'scope.c',
   'sparse.c',

@@ -57,6 +57,7 @@ static PyMethodDef functions[] = {
     {"layout_of", kn_py_layout_of, METH_VARARGS},
     {"may_replace", KN_METHOD(kn_py_may_replace), METH_FASTCALL},
     {"sort_arguments", KN_METHOD(kn_py_sort_arguments), METH_FASTCALL},
+    {"spec_of", kn_py_spec_of, METH_VARARGS},
     {NULL},
 };
 

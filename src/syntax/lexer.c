@@ -2,8 +2,9 @@
  * normal form NFKC. The tables for both come from libunistring. */
 #include "syntax/lexer.h"
 
+#include "support/decimal.h"
+
 #include <limits.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <unictype.h>
 #include <uninorm.h>
@@ -128,12 +129,7 @@ static double real_value(const kn_lexer *lexer) {
     char *digits = KN_NEW(lexer->arena, char, (size_t)(lexer->next - start) + 1);
     for (char *to = digits; start < lexer->next; start++)
         if (*start != '_') *to++ = *start;
-    /* The process's own locale may have a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain) kn_raise(KERNA_ERROR_MEMORY, "cannot allocate a locale");
-    double value = strtod_l(digits, NULL, plain);
-    freelocale(plain);
-    return value;
+    return kn_read_real(digits, NULL);
 }
 
 /* Skips what follows a decimal's whole part, and returns whether that made it a float. */

@@ -7,5 +7,7 @@ library_sources += files(
   'parse_statement.c',
   'parser.c',
   'print.c',
+  'spec_read.c',
+  'spec_write.c',
 )
 library_deps += cc.find_library('unistring', has_headers: 'unistr.h')

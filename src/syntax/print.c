@@ -1,12 +1,9 @@
 /* Writes a builder's graph, or a section's, as text that parses to the same operations in the same order, and
  * so to the same kernels. Each node but a literal is a statement, as in `_0 = x; _2 = add(_0, 1); _2`. */
+#include "support/decimal.h"
 #include "syntax/builtin.h"
 
 #include <inttypes.h>
-#include <locale.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 typedef struct printer {
     kn_graph *graph;
@@ -27,21 +24,6 @@ static bool can_be_spelled(const char *name) {
     bool is_input = alone && alone->inputs.count == 1 && strcmp(alone->inputs.items[0]->name, name) == 0;
     kn_graph_free(alone);
     return is_input;
-}
-
-const char *kn_format_real(kn_arena *arena, double value) {
-    if (isnan(value)) return "nan";
-    if (isinf(value)) return value < 0 ? "-inf" : "inf";
-    /* The process's own locale may have a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain) kn_raise(KERNA_ERROR_MEMORY, "cannot allocate a locale");
-    locale_t own = uselocale(plain);
-    char digits[32];
-    (void)snprintf(digits, sizeof digits, "%.15g", value);
-    if (strtod(digits, NULL) != value) (void)snprintf(digits, sizeof digits, "%.17g", value);
-    uselocale(own);
-    freelocale(plain);
-    return kn_arena_format(arena, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
 }
 
 static void print_number(printer *p, const kn_expr *node) {

@@ -3,7 +3,6 @@
 
 #include "harness.h"
 
-#include <jansson.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -105,38 +104,6 @@ void *__wrap_kerna_buffer_new(kerna_context *context, size_t bytes) {
 WRAP(kerna_buffer_free);
 void __wrap_kerna_buffer_free(void *buffer) {
     __real_kerna_buffer_free(let_go(buffer));
-}
-
-static void free_program(void *program) {
-    kerna_program_free(program);
-}
-
-WRAP(kerna_parse_with_names);
-kerna_status __wrap_kerna_parse_with_names(kerna_context *context, const char *text, size_t length,
-                                           const char *const *names, size_t name_count,
-                                           kerna_program **program) {
-    kerna_status status = __real_kerna_parse_with_names(context, text, length, names, name_count, program);
-    hold(*program, free_program);
-    return status;
-}
-
-WRAP(kerna_program_free);
-void __wrap_kerna_program_free(kerna_program *program) {
-    __real_kerna_program_free(let_go(program));
-}
-
-static void free_json(void *value) {
-    json_decref(value);
-}
-
-WRAP(json_loads);
-json_t *__wrap_json_loads(const char *text, size_t flags, json_error_t *error) {
-    return hold(__real_json_loads(text, flags, error), free_json);
-}
-
-WRAP(json_delete);
-void __wrap_json_delete(json_t *value) {
-    __real_json_delete(let_go(value));
 }
 
 static void close_file(void *file) {

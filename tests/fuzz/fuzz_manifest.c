@@ -1,28 +1,21 @@
 /* An input is a manifest. Its calls are planned for a bundle, and nothing is compiled. */
-#include "attempt.h"
 #include "harness.h"
-#include "tools/kerna/manifest.h"
 
-typedef struct reading {
-    FILE *file;
-    kerna_context *context;
-    kerna_bundler *bundler;
-} reading;
-
-static void read_calls(void *argument) {
-    const reading *r = argument;
-    manifest_read(r->file, "manifest", r->context, r->bundler);
-}
+#include <kerna/deploy.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     static const char *const targets[] = {"x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"};
     kerna_options options = isolated_options();
-    reading r = {fopen(file_with(bytes, length), "rb")};
-    REQUIRE(r.file && kerna_context_new(&options, &r.context) == KERNA_OK);
-    REQUIRE(kerna_bundler_new(r.context, targets[length % 4], &r.bundler) == KERNA_OK);
-    attempt(read_calls, &r);
-    kerna_bundler_free(r.bundler);
-    kerna_context_free(r.context);
-    fclose(r.file);
+    kerna_context *context = NULL;
+    kerna_bundler *bundler = NULL;
+    REQUIRE(kerna_context_new(&options, &context) == KERNA_OK);
+    kerna_manifest manifest = {KERNA_MANIFEST_BYTES, "manifest", bytes, length};
+    bool is_from_file = length / 4 % 2;
+    if (is_from_file) manifest = (kerna_manifest){KERNA_MANIFEST_PATH, file_with(bytes, length)};
+    bool is_read =
+        succeeded(kerna_bundler_from_manifests(context, targets[length % 4], &manifest, 1, NULL, &bundler));
+    REQUIRE(is_read == (bundler != NULL));
+    kerna_bundler_free(bundler);
+    kerna_context_free(context);
     return 0;
 }

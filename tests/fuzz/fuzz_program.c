@@ -9,6 +9,7 @@
 #include "api/call.h"
 #include "attempt.h"
 #include "harness.h"
+#include "tools/kerna/fail.h"
 #include "tools/kerna/operand.h"
 #include "tools/kerna/scan.h"
 #include "tools/kerna/sparse.h"
@@ -57,7 +58,7 @@ static void describe(const trial *t, const char *text, array *array) {
         operand_load(&(operand){"", text, t->context}, array);
         return;
     }
-    spec_parse(text, text, array);
+    if (!spec_parse(text, t->context, array)) fail("%s", kerna_last_error());
     if (array_is_sparse(array) && sparse_line_count(array) < MOST_FILLED &&
         array->pattern.count < MOST_FILLED)
         spec_fill(array, t->context, text, (uint64_t)(array - t->arrays) % 2);

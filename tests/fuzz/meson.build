@@ -9,8 +9,7 @@ assert(
 # attempt.c stands between the command and these.
 wrapped = [
   'calloc', 'exit', 'fclose', 'fopen64', 'fopencookie', 'free', 'reallocarray', 'vasprintf', 'warnx',
-  'json_delete', 'json_loads',
-  'kerna_buffer_free', 'kerna_buffer_new', 'kerna_parse_with_names', 'kerna_program_free',
+  'kerna_buffer_free', 'kerna_buffer_new',
   'zip_discard', 'zip_fclose', 'zip_fopen_index', 'zip_open',
 ]
 fuzz_link_args = ['-fsanitize=fuzzer', '-Wl,--wrap=' + ',--wrap='.join(wrapped)]

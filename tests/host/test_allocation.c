@@ -287,6 +287,19 @@ static void bundler_adding(void) {
     expect_same_bundle(new_bundler("-a", &scalar));
 }
 
+/* From lines of JSON, and from a bundle's file. */
+static void manifest_reading(void) {
+    static const char line[] = "{\"program\": \"-a\", \"inputs\": {\"a\": \"int32[]\"}, \"outputs\": [null]}";
+    need_bundle("minus.kerna", "-a", &scalar);
+    kerna_context *context = new_context((kerna_options){0});
+    kerna_manifest manifests[] = {{KERNA_MANIFEST_PATH, "minus.kerna"},
+                                  {KERNA_MANIFEST_BYTES, "line", line, strlen(line)}};
+    kerna_bundler *bundler = NULL;
+    PERSIST(kerna_bundler_from_manifests(context, NULL, manifests, COUNT_OF(manifests), NULL, &bundler));
+    kerna_bundler_free(bundler);
+    kerna_context_free(context);
+}
+
 static void bundler_finishing(void) {
     need_bundle("minus.kerna", "-a", &scalar);
     long turn = faults->first_refused;
@@ -340,9 +353,9 @@ static void sparse_bundle(void) {
 
 /* The slowest is last, and is told only with one failure. */
 static void (*const stories[])(void) = {
-    dense_run,     gather_run,    large_buffers,  sparse_run,        sparse_results,  sparse_sections,
-    many_operands, builder,       dumps,          cold_disk_cache,   warm_disk_cache, recording,
-    dense_bundle,  sparse_bundle, sparse_bundler, bundler_finishing, bundler_adding};
+    dense_run,     gather_run,    large_buffers,  sparse_run,        sparse_results,   sparse_sections,
+    many_operands, builder,       dumps,          cold_disk_cache,   warm_disk_cache,  recording,
+    dense_bundle,  sparse_bundle, sparse_bundler, bundler_finishing, manifest_reading, bundler_adding};
 
 static void tell_in_a_folder(int story, bool keeps_refusing) {
     path folder = make_folder();

@@ -140,3 +140,14 @@ def test_an_interrupted_precompile_leaves_no_file(empty_folder):
     finally:
         signal.signal(signal.SIGUSR1, earlier)
     assert folder_contents() == {}
+
+
+def test_precompile_stops_while_it_waits_for_a_pipe(empty_folder):
+    os.mkfifo("manifest")
+    earlier = signal.signal(signal.SIGALRM, raise_at(1))
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            kerna.precompile("manifest")
+    finally:
+        signal.signal(signal.SIGALRM, earlier)

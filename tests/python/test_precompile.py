@@ -5,6 +5,8 @@ import math
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,6 +129,44 @@ def test_failures_of_precompile(tmp_path):
     with pytest.raises(OSError, match="nowhere"):
         kerna.precompile(ENTRY, tmp_path / "nowhere/app.kerna")
     assert output.read_bytes() == b"old"
+
+
+def test_an_array_of_a_dtype_that_kerna_lacks_is_a_bad_entry():
+    with pytest.raises(ValueError, match="'a' has dtype complex64"):
+        kerna.precompile({"program": "a", "inputs": {"a": X.astype("c8")}})
+
+
+@pytest.mark.usefixtures("empty_folder")
+def test_the_output_replaces_a_bundle_but_no_manifest(bundle):
+    Path("m.jsonl").write_text(json.dumps(ENTRY))
+    with pytest.raises(ValueError, match="would overwrite the manifest"):
+        kerna.precompile("m.jsonl", "m.jsonl")
+    Path("app.kerna").write_bytes(bundle)
+    Path("app.kerna").chmod(0o640)
+    Path("link").symlink_to("app.kerna")
+    kerna.precompile(["link", "m.jsonl"], "link", targets=FOREIGN_TARGET)
+    assert Path("app.kerna").read_bytes() == kerna.precompile(ENTRY, targets=FOREIGN_TARGET)
+    assert Path("app.kerna").stat().st_mode & 0o777 == 0o640
+    assert sorted(os.listdir()) == ["app.kerna", "link", "m.jsonl"]
+
+
+@pytest.mark.usefixtures("empty_folder")
+def test_a_manifest_and_its_bundle_may_go_through_pipes(bundle):
+    os.mkfifo("in")
+    os.mkfifo("out")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(Path("in").write_text, json.dumps(ENTRY))
+        received = pool.submit(Path("out").read_bytes)
+        kerna.precompile("in", "out")
+    assert received.result() == bundle
+
+
+def test_the_applications_variables_do_not_get_in_the_way(bundle, monkeypatch, tmp_path):
+    monkeypatch.setenv("KERNA_JIT", "off")
+    monkeypatch.setenv("KERNA_BUNDLES", str(tmp_path / "absent"))
+    monkeypatch.setenv("KERNA_RECORD", str(tmp_path / "recorded"))
+    assert kerna.precompile(ENTRY) == bundle
+    assert not any(tmp_path.iterdir())
 
 
 def test_failures_of_loading(bundle, tmp_path):

@@ -8,8 +8,6 @@ command_sources = files(
   'formats.c',
   'gzip.c',
   'lines.c',
-  'manifest.c',
-  'manifest_lines.c',
   'matrix_market_read.c',
   'matrix_market_write.c',
   'npy.c',

@@ -84,7 +84,7 @@ static void check_shape(const parser *parser, const char *problem) {
 }
 
 static void parse_shape(parser *parser) {
-    check_shape(parser, scan_integers(&parser->at, "()", parser->array->shape, &parser->array->rank));
+    check_shape(parser, scan_tuple(&parser->at, parser->array->shape, &parser->array->rank));
 }
 
 static const struct {

@@ -5,7 +5,6 @@
 #include "gzip.h"
 #include "matrix_market.h"
 #include "npy.h"
-#include "number.h"
 #include "scipy_npz.h"
 #include "spec.h"
 
@@ -113,16 +112,12 @@ static void load_named_member(const operand *o, const char *colon, array *array)
 
 void operand_load(const operand *operand, array *array) {
     const char *text = operand->text, *colon = member_colon(text);
-    number value = {0};
-    array->dtype = number_parse(text, text, &value);
-    if (array->dtype != KERNA_DTYPE_NONE) {
-        array->flags = KERNA_ARRAY_WEAK;
-        array_allocate(array, operand->context, text);
-        memcpy(array->data, &value, kerna_dtype_size(array->dtype));
-    } else if (colon) {
+    bool is_number = !strchr(text, '[') && spec_parse(text, operand->context, array);
+    if (is_number) return;
+    if (colon) {
         load_named_member(operand, colon, array);
     } else if (spec_is_meant(text)) {
-        spec_parse(text, text, array);
+        spec_parse(text, operand->context, array);
         if (!operand->layout_only) spec_fill(array, operand->context, text, operand->seed);
     } else if (strcmp(text, "-") == 0) {
         load_stream(stdin, operand, array);

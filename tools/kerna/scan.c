@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <kerna/kerna.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,18 +31,11 @@ bool scan_end(const char **at) {
     return **at == '\0';
 }
 
-void scan_word(const char **at, char *word, size_t size) {
-    skip_space(at);
-    const char *start = *at;
-    while (isalnum((unsigned char)**at) || **at == '_') ++*at;
-    snprintf(word, size, "%.*s", (int)(*at - start), start);
-}
-
-const char *scan_integers(const char **at, const char *brackets, int64_t *items, int *count) {
+const char *scan_tuple(const char **at, int64_t *items, int *count) {
     _Static_assert(KERNA_MAX_RANK == 32, "the message below names the limit");
-    if (!scan_character(at, brackets[0])) return "lacks its opening bracket";
+    if (!scan_character(at, '(')) return "lacks its opening bracket";
     bool separated = true;
-    for (*count = 0; !scan_character(at, brackets[1]); ++*count) {
+    for (*count = 0; !scan_character(at, ')'); ++*count) {
         if (scan_end(at)) return "lacks its closing bracket";
         char *end = NULL;
         errno = 0;

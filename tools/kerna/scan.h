@@ -1,4 +1,4 @@
-/* The tokens of specs and .npy headers. Each function skips white space, and moves `at` past what it takes.
+/* The tokens of .npy headers. Each function skips white space, and moves `at` past what it takes.
  */
 #pragma once
 
@@ -11,7 +11,5 @@ bool has_extension(const char *path, const char *extension);
 
 bool scan_token(const char **at, const char *token);
 bool scan_end(const char **at);
-/* Letters, digits and underscores, cut to fit. It may be empty. */
-void scan_word(const char **at, char *word, size_t size);
-/* Up to KERNA_MAX_RANK integers between the two `brackets`. Returns NULL, or what is wrong with them. */
-const char *scan_integers(const char **at, const char *brackets, int64_t *items, int *count);
+/* Up to KERNA_MAX_RANK integers in round brackets. Returns NULL, or what is wrong with them. */
+const char *scan_tuple(const char **at, int64_t *items, int *count);

@@ -1,5 +1,5 @@
-/* Makes bundles, and looks into bundles and the disk cache, as `kerna precompile` and `kerna cache` do.
- * To run from them needs only <kerna/kerna.h>. */
+/* Reads manifests, makes bundles, and looks into bundles and the disk cache, as `kerna precompile` and `kerna
+ * cache` do. To run from them needs only <kerna/kerna.h>. */
 #ifndef KERNA_DEPLOY_H
 #define KERNA_DEPLOY_H
 
@@ -23,6 +23,31 @@ KERNA_API kerna_status kerna_bundler_add(kerna_bundler *bundler, kerna_program *
                                          const kerna_array *inputs, size_t input_count,
                                          const kerna_array *outputs, size_t output_count, const char *hints);
 
+typedef enum kerna_manifest_kind {
+    KERNA_MANIFEST_PATH = 1,  /* the file at `name` */
+    KERNA_MANIFEST_BYTES,     /* the `length` bytes at `bytes` */
+    KERNA_MANIFEST_DESCRIPTOR /* the rest of an open file or pipe, which stays open */
+} kerna_manifest_kind;
+
+/* Where to read a manifest: JSON Lines with one call on each. A path or bytes may also hold a bundle of any
+ * release so far, which stands for the manifest that it carries. Zero the members that the kind does not use.
+ */
+typedef struct kerna_manifest {
+    kerna_manifest_kind kind;
+    const char *name; /* which messages use */
+    const void *bytes;
+    size_t length;
+    int descriptor;
+} kerna_manifest;
+
+/* Makes a bundler, and adds the calls of the manifests, of which there must be at least one. If `targets` is
+ * NULL, they are those of the bundles among the manifests, or else the context's. A bad line's message starts
+ * with "NAME: line NUMBER". Nothing is written, but if `destination` is the path where the bundle is to go, a
+ * manifest that it would overwrite is refused. `destination` may be NULL. */
+KERNA_API kerna_status kerna_bundler_from_manifests(kerna_context *context, const char *targets,
+                                                    const kerna_manifest *manifests, size_t count,
+                                                    const char *destination, kerna_bundler **bundler);
+
 /* Called from one thread at a time, and at last with `done` equal to `total`. */
 typedef void (*kerna_progress)(void *user, size_t done, size_t total);
 
@@ -33,6 +58,19 @@ KERNA_API kerna_status kerna_bundler_finish(kerna_bundler *bundler, kerna_progre
 
 /* The manifest that a bundle of any release so far carries. Free the text with kerna_text_free. */
 KERNA_API kerna_status kerna_bundle_manifest(const char *path, char **text);
+
+/* An operand as manifests and the command describe it: "float32[1000,500]:order=F", "csr:int8[90,90]@0.1", or
+ * a weak number such as "2.5". */
+typedef struct kerna_spec kerna_spec;
+
+/* Text that is no number and has no '[' is KERNA_ERROR_SYNTAX. A spec with a mistake is KERNA_ERROR_VALUE. */
+KERNA_API kerna_status kerna_spec_parse(const char *text, kerna_spec **spec);
+/* For kerna_prepare or kerna_bundler_add. It lives as long as the spec, and has data only if it is a number.
+ */
+KERNA_API const kerna_array *kerna_spec_array(const kerna_spec *spec);
+KERNA_API void kerna_spec_free(kerna_spec *spec);
+/* Writes an operand's spec. Free the text with kerna_text_free. */
+KERNA_API kerna_status kerna_spec_format(const kerna_array *operand, char **text);
 
 /* Valid during the visit. Later releases add members at the end. */
 typedef struct kerna_stored_kernel {

@@ -120,7 +120,7 @@ def precompile(calls: Calls, /, output: Path | None = None, *, targets: Targets 
     targets: one or several, which this CPU need not run. By default, those of a bundle that is rebuilt,
         and else KERNA_TARGET or this CPU's best.
     """
-    return _precompile.precompile(calls, output, targets, {})
+    return _precompile.precompile(calls, output, targets)
 
 
 def load_bundle(bundle: Bundle, /) -> None:

@@ -157,8 +157,7 @@ class Context:
     def precompile(self, calls: Calls, /, output: None = None, *, targets: Targets = None) -> bytes: ...
     def precompile(self, calls: Calls, /, output: Path | None = None, *, targets: Targets = None) -> Any:
         """Make a bundle with this context's threads, by default for its target. See kerna.precompile()."""
-        settings = {"KERNA_TARGET": self.target, "KERNA_THREADS": str(self.get_threads())}
-        return precompile(calls, output, targets, settings)
+        return precompile(calls, output, targets, threads=self.get_threads(), default_target=self.target)
 
     def load_bundle(self, bundle: Bundle, /) -> None:
         """Add a bundle's kernels to this context. See kerna.load_bundle()."""

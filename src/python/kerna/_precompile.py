@@ -1,47 +1,50 @@
-"""Makes bundles with the package's own kerna command, which alone reads manifests."""
+"""Hands manifests to the library, which alone reads them, and saves the bundle that it makes."""
 
 import contextlib
+import errno
 import json
 import math
 import os
-import pathlib
-import re
-import subprocess
-import tempfile
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
-from kerna._core import MAX_TEXT_BYTES, Program
+from kerna import _core
 
 Path: TypeAlias = str | os.PathLike[str]
 Call: TypeAlias = Path | bytes | bytearray | memoryview | Mapping[str, Any]
 Calls: TypeAlias = Call | Iterable[Call]
 Targets: TypeAlias = str | Iterable[str] | None
 
-_COMMAND = pathlib.Path(__file__).parent / "bin" / "kerna"
+# A path and None, or else a name for messages and the contents.
+_Manifest: TypeAlias = tuple[bytes, bytes | None]
+
+# The name of the manifest whose lines are the entries that were given as dicts.
+_ENTRIES = "entries"
 
 
-def _spec(array: np.ndarray[Any, Any]) -> str:
-    strides = f":strides=[{','.join(map(str, array.strides))}]" if array.ndim else ""
-    order = "" if array.dtype.isnative else ":bytes=swapped"
-    return f"{array.dtype.name}[{','.join(map(str, array.shape))}]{strides}{order}"
+def _spec(array: np.ndarray[Any, Any], name: str) -> str:
+    try:
+        return _core.spec_of(array, name)
+    except TypeError as error:  # A dtype that Kerna lacks makes a bad entry, as it does in a spec's text.
+        raise ValueError(error) from None
 
 
-def _as_json(value: object) -> object:
-    if isinstance(value, Program):
+def _as_json(value: object, name: str = "") -> object:
+    if isinstance(value, _core.Program):
         return value.source
     if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
-        return _spec(np.asarray(value))
+        return _spec(np.asarray(value), name)
     if isinstance(value, Mapping):
-        return {key: _as_json(item) for key, item in value.items()}
+        return {key: _as_json(item, str(key)) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
+        return [_as_json(item, name) for item in value]
     if isinstance(value, int | float):  # What JSON has no number for goes in quotes.
         fits = value.bit_length() < 64 if isinstance(value, int) else math.isfinite(value)
         return value if fits else repr(value)
-    if isinstance(value, str) and len(value) > MAX_TEXT_BYTES:  # before JSON copies it
+    if isinstance(value, str) and len(value) > _core.MAX_TEXT_BYTES:  # before JSON copies it
         raise ValueError("an entry's text passes the limit of 64 MiB")
     if value is None or isinstance(value, str):
         return value
@@ -51,59 +54,81 @@ def _as_json(value: object) -> object:
     )
 
 
-def _failure(finished: subprocess.CompletedProcess[bytes]) -> Exception:
-    message = finished.stderr.decode(errors="replace").strip().removeprefix("kerna: ")
-    message = re.sub(r"^standard input: line ", "entry ", message.removesuffix("\nTry 'kerna --help'."))
-    if finished.returncode not in (1, 2):
-        return RuntimeError(f"kerna precompile ended with status {finished.returncode}: {message}")
-    return (OSError if re.match("cannot (open|read|write|create) ", message) else ValueError)(message)
-
-
-def precompile(calls: Calls, output: Path | None, targets: Targets, variables: dict[str, str]) -> Any:
+def _manifests(calls: Calls) -> tuple[_Manifest, ...]:
     is_one = isinstance(calls, str | os.PathLike | bytes | bytearray | memoryview | Mapping)
-    with contextlib.ExitStack() as files:
-
-        def as_path(call: object) -> object:
-            if not isinstance(call, bytes | bytearray | memoryview):
-                return call
-            file = files.enter_context(tempfile.NamedTemporaryFile(prefix="bytes-", suffix=".kerna"))
-            file.write(call)
-            file.flush()
-            return file.name
-
-        items: Any = [calls] if is_one else calls
-        return _run([as_path(call) for call in items], output, targets, variables)
-
-
-def _finish(command: list[str], text: bytes, variables: dict[str, str]) -> subprocess.CompletedProcess[bytes]:
-    """Like subprocess.run, but an interrupt leaves the command time to remove its unfinished file."""
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=variables) as process:
-        try:
-            output, errors = process.communicate(text)
-        finally:
-            process.terminate()
-            process.wait()
-    return subprocess.CompletedProcess(command, process.returncode, output, errors)
-
-
-def _run(calls: list[object], output: Path | None, targets: Targets, variables: dict[str, str]) -> Any:
-    sources, lines = [], []
-    for call in calls:
+    items: Any = [calls] if is_one else calls
+    manifests: list[_Manifest] = []
+    entries = []
+    for position, call in enumerate(items, 1):
         if isinstance(call, Mapping):
-            lines.append(json.dumps(_as_json(call)))
+            entries.append(json.dumps(_as_json(call)))
+        elif isinstance(call, bytes | bytearray | memoryview):
+            manifests.append((f"bytes-{position}".encode(), bytes(call)))
         elif isinstance(call, str | os.PathLike):
             os.stat(call)  # for the kind of OSError that callers expect
-            sources.append(os.path.abspath(call))
+            manifests.append((os.fsencode(os.path.abspath(call)), None))
         else:
             raise TypeError(f"precompile takes paths, bytes and dicts, not {type(call).__name__}")
-    if not sources and not lines:
+    if entries:
+        manifests.append((_ENTRIES.encode(), "\n".join(entries).encode()))
+    if not manifests:
         raise ValueError("precompile needs a manifest, a bundle or an entry")
-    command = [str(_COMMAND), "precompile", *sources, *(["-"] if lines else [])]
-    command += ["-o", "-" if output is None else os.path.abspath(output)]
-    if targets is not None:
-        command += ["--target", targets if isinstance(targets, str) else ",".join(targets)]
-    finished = _finish(command, "\n".join(lines).encode(), os.environ | variables)
-    if finished.returncode != 0:
-        raise _failure(finished)
-    return finished.stdout if output is None else None
+    return tuple(manifests)
+
+
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """Opens a file that takes the place of `path` only if all goes well. A device or a pipe is just opened."""
+    exists = os.path.exists(path)
+    if exists and not os.path.isfile(path):
+        with open(path, "wb") as file:
+            yield file
+        return
+    if exists and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+    destination = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(destination), f".kerna-{os.urandom(8).hex()}")
+    try:
+        with open(temporary, "xb") as file:
+            if exists:
+                with contextlib.suppress(OSError):  # Some file systems have no modes.
+                    os.chmod(temporary, stat.S_IMODE(os.stat(destination).st_mode))
+            yield file
+        os.replace(temporary, destination)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            os.remove(temporary)
+        if isinstance(error, OSError) and error.filename == temporary:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+
+
+def precompile(
+    calls: Calls,
+    output: Path | None,
+    targets: Targets,
+    *,
+    threads: int = 0,
+    default_target: str | None = None,
+) -> Any:
+    manifests = _manifests(calls)
+    target_list = targets if targets is None or isinstance(targets, str) else ",".join(targets)
+    # The variables that are set for the application must not get in the way of building for it.
+    context = _core.Context(
+        threads=threads, target=default_target, cache_dir=b"", bundles=b"", record=b"", jit=1
+    )
+
+    def make_bundle() -> bytes:
+        try:
+            return context.precompile(manifests, target_list, None if output is None else os.fsencode(output))
+        except ValueError as error:
+            prefix = f"{_ENTRIES}: line "
+            if str(error).startswith(prefix):
+                raise ValueError("entry " + str(error).removeprefix(prefix)) from None
+            raise
+
+    if output is None:
+        return make_bundle()
+    with _replacing(output) as file:  # It opens first, so that a bad path fails before the long work.
+        file.write(make_bundle())
+    return None
