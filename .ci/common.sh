@@ -23,7 +23,7 @@ need_groups() {
         case $group in
         base) packages+=(ccache git strace) ;;
         clang) packages+=(clang-19 libclang-rt-19-dev libomp-19-dev llvm-22-dev) ;;
-        lint) packages+=(clang-format-19 clang-tidy-19 shellcheck) ;;
+        lint) packages+=(clang-format-19 clang-tidy-19 shellcheck universal-ctags) ;;
         qemu) [[ $(uname -m) != x86_64 ]] || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user) ;;
         *) fail "there is no group of packages called $group" ;;
         esac

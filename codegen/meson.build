@@ -10,15 +10,7 @@ maths_sources = files(
 )
 library_sources += maths_sources + files('evaluate.c')
 
-# Meson 1.0 does not know these versions' names, and a plain llvm-config is often too old.
-llvm_names = ['llvm-config-19', 'llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config']
-llvm_config = find_program(
-  get_option('llvm_config') == '' ? llvm_names : get_option('llvm_config'),
-  version: '>=19',
-  required: get_option('jit'),
-)
 if not llvm_config.found()
-  library_sources += files('../runtime/no_compiler.c')
   subdir_done()
 endif
 
@@ -36,8 +28,6 @@ codegen_support = static_library(
   pic: true,
 )
 
-# The version in its name keeps a library from opening another release's module.
-codegen_name = 'kerna-codegen-' + meson.project_version()
 codegen_module = shared_module(
   codegen_name,
   files(
@@ -75,14 +65,3 @@ codegen_module = shared_module(
   install_dir: get_option('libdir'),
   install_tag: 'runtime',
 )
-
-codegen_paths = configuration_data()
-codegen_paths.set_quoted('KN_MODULE_FILE', 'lib' + codegen_name + '.so')
-codegen_paths.set_quoted('KN_MODULE_INSTALL_DIR', get_option('prefix') / get_option('libdir'))
-codegen_paths.set_quoted('KN_MODULE_BUILD_DIR', meson.current_build_dir())
-codegen_paths.set_quoted('KN_BUILD_ROOT', meson.global_build_root())
-codegen_paths.set_quoted('KN_LLVM_VERSION', llvm_config.version())
-configure_file(output: 'paths.h', configuration: codegen_paths)
-
-library_sources += files('../runtime/compiler.c')
-library_deps += cc.find_library('dl', required: false)

@@ -1,5 +1,5 @@
 /* The stages of a compile: emit IR, verify it, run the passes, generate code, link. */
-#include "codegen/module.h"
+#include "runtime/generator.h"
 
 #include "codegen/backend.h"
 #include "codegen/emit.h"

@@ -1,9 +1,9 @@
 #include "runtime/compiler.h"
 
-#include "codegen/module.h"
-#include "codegen/paths.h"
 #include "runtime/fork.h"
+#include "runtime/generator.h"
 #include "runtime/identity.h"
+#include "runtime/module_paths.h"
 #include "support/error.h"
 #include "support/float_mode.h"
 #include "support/stack.h"

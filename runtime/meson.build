@@ -43,3 +43,28 @@ foreach bytes, flags : vector_flags
     pic: true,
   ).extract_all_objects(recursive: false)
 endforeach
+
+# The way to the code generator. Meson 1.0 does not know these versions' names, and a plain llvm-config is often too old.
+llvm_names = ['llvm-config-19', 'llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config']
+llvm_config = find_program(
+  get_option('llvm_config') == '' ? llvm_names : get_option('llvm_config'),
+  version: '>=19',
+  required: get_option('jit'),
+)
+if not llvm_config.found()
+  library_sources += files('no_compiler.c')
+  subdir_done()
+endif
+
+# The version in its name keeps a library from opening another release's module.
+codegen_name = 'kerna-codegen-' + meson.project_version()
+module_paths = configuration_data()
+module_paths.set_quoted('KN_MODULE_FILE', 'lib' + codegen_name + '.so')
+module_paths.set_quoted('KN_MODULE_INSTALL_DIR', get_option('prefix') / get_option('libdir'))
+module_paths.set_quoted('KN_MODULE_BUILD_DIR', meson.project_build_root() / 'codegen')
+module_paths.set_quoted('KN_BUILD_ROOT', meson.global_build_root())
+module_paths.set_quoted('KN_LLVM_VERSION', llvm_config.version())
+configure_file(output: 'module_paths.h', configuration: module_paths)
+
+library_sources += files('compiler.c')
+library_deps += cc.find_library('dl', required: false)

@@ -30,7 +30,13 @@ def test_startup():
 
 
 def test_scale():
-    assert "| a sum of inputs |" in run("scale.py", "--size", "100")
+    tables = run("scale.py", "--size", "100", "--operations", "100")
+    assert "| a sum of inputs |" in tables
+    assert "| one expression |" in tables
+
+
+def test_planning_meets_only_calls_that_are_planned():
+    assert run("planning.py", "--rounds", "1").count("| 100% |") == 5
 
 
 def test_sweep_runs_every_case():

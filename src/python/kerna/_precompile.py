@@ -78,7 +78,7 @@ def _manifests(calls: Calls) -> tuple[_Manifest, ...]:
 
 @contextlib.contextmanager
 def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """Opens a file that takes the place of `path` only if all goes well. A device or a pipe is just opened."""
+    """Opens a file that replaces `path` only if all goes well. A device or a pipe is just opened."""
     exists = os.path.exists(path)
     if exists and not os.path.isfile(path):
         with open(path, "wb") as file:

@@ -1,4 +1,5 @@
-/* All that the module exports. Its functions are those of runtime/compiler.h. */
+/* All that the code generator's module exports. codegen/module.c defines it, and runtime/compiler.c looks it
+ * up by name. Its functions are those of runtime/compiler.h. */
 #pragma once
 
 #include "runtime/compiler.h"
