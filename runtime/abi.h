@@ -13,7 +13,9 @@ typedef enum kn_fault { KN_FAULT_NONE, KN_FAULT_NEGATIVE_POWER, KN_FAULT_INDEX }
 /* An entry of the table through which kernels reach outside functions. */
 typedef void (*kn_function)(void);
 
-/* Runs tasks [begin, end), of which there is at least one. `scratch` is this thread's, aligned to 64 bytes.
- */
+/* A kernel. Its work is cut into tasks, which any threads may run in any order. It runs those in [begin,
+ * end), of which there is at least one, and returns a kn_fault. `parameters` holds the numbers that are not
+ * compiled in, such as extents and strides, and `buffers` the addresses of the arrays. `scratch` is this
+ * thread's, aligned to 64 bytes. */
 typedef int32_t (*kn_kernel_entry)(const int64_t *parameters, char *const *buffers, char *scratch,
                                    int64_t begin, int64_t end, const kn_function *functions);

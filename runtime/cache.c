@@ -1,3 +1,7 @@
+/* A hash table with a slot for each key. A slot is held while any caller uses its kernel, makes it or waits
+ * for it. A slot that nobody holds is idle: its kernel stays loaded until the idle ones pass their limit. The
+ * thread that makes a missing kernel first claims its slot, and the others that want it wait for the claim to
+ * end. */
 #include "runtime/cache.h"
 
 #include "runtime/fork.h"
@@ -9,7 +13,8 @@ typedef struct slot {
     kn_loaded loaded; /* first, so that it leads back to its slot */
     kn_hash key;
     size_t holders; /* counting those who make it or wait for it */
-    /* The generation of the process in which a thread is making it, or 0. A parent's claim is void. */
+    /* The generation of the process in which a thread is making it, or 0. In a forked child, a claim from the
+     * parent's generation is ignored, since the thread that made it is gone. */
     unsigned claim;
     struct slot *next; /* in its bucket */
     TAILQ_ENTRY(slot) idle_link;
@@ -43,7 +48,8 @@ static bool grow(kn_cache *cache) {
     cache->buckets = buckets;
     cache->bucket_count = count;
     for (size_t i = 0; i < old_count; i++) {
-        for (slot *moved; (moved = old[i]);) {
+        while (old[i]) {
+            slot *moved = old[i];
             old[i] = moved->next;
             moved->next = NULL;
             *link_to(cache, moved->key) = moved;
@@ -53,11 +59,14 @@ static bool grow(kn_cache *cache) {
     return true;
 }
 
+/* Holds the key's slot, which is empty if it is new. Returns NULL when memory runs out. */
 static slot *hold(kn_cache *cache, kn_hash key) {
     if (cache->slot_count == cache->bucket_count && !grow(cache)) return NULL;
     slot **link = link_to(cache, key), *found = *link;
     if (!found) {
-        if (!(found = *link = calloc(1, sizeof *found))) return NULL;
+        found = calloc(1, sizeof *found);
+        if (!found) return NULL;
+        *link = found;
         found->key = key;
         cache->slot_count++;
     } else if (!found->holders) {
@@ -85,6 +94,7 @@ static void trim(kn_cache *cache, size_t limit) {
     }
 }
 
+/* After its last holder, a slot becomes idle, or is discarded if it never got a kernel. */
 static void let_go(kn_cache *cache, slot *slot) {
     if (--slot->holders) return;
     if (!slot->loaded.entry) {
@@ -105,7 +115,8 @@ static kerna_status make_and_load(kn_image_maker make, void *work, kn_loaded *lo
     return status;
 }
 
-/* Called with the lock held, which it lets go of meanwhile. */
+/* Sees that a held slot has its kernel. The caller holds the lock, which is released during a wait and while
+ * the kernel is made. */
 static kerna_status fill(kn_cache *cache, slot *slot, kn_image_maker make, void *work) {
     while (slot->claim == kn_process_generation()) kn_lock_wait(&cache->lock);
     if (slot->loaded.entry) return KERNA_OK;

@@ -26,7 +26,8 @@ static long group_cpus(const char *folder, bool version_2) {
     return period > 0 ? (quota - 1) / period + 1 : LONG_MAX;
 }
 
-/* Walking up also finds the quota of a container that sees its own group mounted as the root. */
+/* The least quota of a group and its ancestors, which it visits by cutting `group` short at each slash.
+ * Walking up also finds the quota of a container that sees its own group mounted as the root. */
 static long lineage_cpus(const char *mount, char *group, bool version_2) {
     long least = LONG_MAX;
     for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {

@@ -43,8 +43,7 @@ static bool has_module(const char *folder, char path[PATH_MAX]) {
     return snprintf(path, PATH_MAX, "%s/%s", folder, KN_MODULE_FILE) < PATH_MAX && access(path, F_OK) == 0;
 }
 
-/* Looks where the loader would for the program's libraries: its run path, LD_LIBRARY_PATH and the system's.
- */
+/* Looks where the loader would: in the program's run path, LD_LIBRARY_PATH and the system's folders. */
 static bool search_library_path(char path[PATH_MAX]) {
     void *program = dlopen(NULL, RTLD_LAZY);
     Dl_serinfo sizes;
@@ -108,6 +107,7 @@ kerna_status kn_open_compiler(void) {
     return atomic_load(&opened) ? KERNA_OK : run_foreign_code(open_generator, NULL);
 }
 
+/* A request to the code generator */
 typedef struct order {
     const struct kn_code *codes;
     size_t count;

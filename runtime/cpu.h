@@ -9,10 +9,10 @@ enum { KN_MAX_THREADS = 1024 };
 
 const char *kn_target_name(kn_target target);
 bool kn_target_from_name(const char *name, kn_target *target);
-/* The same, with a message for a name that is none. */
+/* The same, with an error message for an unknown name. */
 kerna_status kn_parse_target(const char *name, kn_target *target);
 bool kn_cpu_runs(kn_target target);
-/* The highest level that this CPU runs. Below x86-64-v2 it is still that level, so ask kn_cpu_runs. */
+/* The best target that this CPU runs. One that is too old for any gets x86-64-v2, so ask kn_cpu_runs. */
 kn_target kn_best_target(void);
 
 /* OMP_NUM_THREADS, else the lesser of CPU affinity and cgroup quota: from 1 to KN_MAX_THREADS. */

@@ -1,3 +1,6 @@
+/* A member is one thread of the crew. A caller hires free members, posts `offered` to each, and does its own
+ * piece. Then it takes back each offer that is still open, or else waits for that member's `done`, and frees
+ * the member. */
 #include "runtime/crew.h"
 
 #include "runtime/cpu.h"
@@ -10,10 +13,11 @@
 #include <stdlib.h>
 #include <strings.h>
 
-/* A generation names a process, so a forked child finds every member free and none started. */
+/* Being hired and being started are both noted as the process's generation, not as flags. So in a forked
+ * child, which has a new generation and none of the threads, every member counts as free and not started. */
 typedef struct member {
     _Alignas(64) atomic_uint hired_in; /* the generation in which a caller holds it, or 0 */
-    unsigned started_in;
+    unsigned started_in;               /* the generation in which its thread was started */
     sem_t offered, done;
     void (*work)(void *, int);
     void *argument;
@@ -97,7 +101,8 @@ void kn_crew_run(int count, void (*work)(void *, int), void *argument) {
     work(argument, 0);
     for (member *m = hired, *next; m; m = next) {
         next = m->next;
-        if (sem_trywait(&m->offered) != 0) await(&m->done);
+        bool is_withdrawn = sem_trywait(&m->offered) == 0;
+        if (!is_withdrawn) await(&m->done);
         m->hired_in = 0;
     }
 }

@@ -1,3 +1,11 @@
+/* The cache's folder holds three kinds of file.
+ *
+ *   HASH.kernel         a bundle of one kernel, named by its key, this build and LLVM's version
+ *   HASH.kernel-draft   such a file while it is written, under a random name. A rename then publishes it.
+ *   kerna-tally         gains a byte for each block written, to tell when to trim without listing the files
+ *
+ * A trim lists the files, which is called taking a census, and removes the oldest until some slack is free.
+ * The next trim comes when the tally shows that the slack is used up. */
 #include "runtime/disk.h"
 
 #include "runtime/compiler.h"
@@ -15,11 +23,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAME_DIGITS = 32, BLOCK_BYTES = 4096, SLACK_DIVISOR = 8 };
+enum {
+    NAME_DIGITS = 32,
+    BLOCK_BYTES = 4096, /* Sizes are counted in whole blocks, as a file system spends them. */
+    SLACK_DIVISOR = 8   /* A trim leaves this fraction of the limit free. */
+};
 
 #define KERNEL_SUFFIX ".kernel"
 #define DRAFT_SUFFIX ".kernel-draft"
-/* It gains a byte for each block written, which tells when to trim without a look at every file. */
 #define TALLY "kerna-tally"
 
 typedef struct file_name {
@@ -45,7 +56,8 @@ static bool is_named(const char *name, const char *suffix) {
     return strspn(name, "0123456789abcdef") == NAME_DIGITS && strcmp(name + NAME_DIGITS, suffix) == 0;
 }
 
-/* What another user could have written is never run. Asking the open file leaves no time for a swap. */
+/* What another user could have written is never run. This asks about the open file and not its path, so
+ * nobody can swap in another file between the check and the read. */
 static bool is_trusted(int file, mode_t kind) {
     struct stat facts;
     return fstat(file, &facts) == 0 && (facts.st_mode & S_IFMT) == kind &&
@@ -70,6 +82,7 @@ static void make_folders(const char *folder) {
     }
 }
 
+/* These two faults are told from the others by their addresses. */
 static const char absent[] = "does not exist";
 const char kn_disk_lacks_memory[] = "cannot be read for lack of memory";
 
@@ -101,11 +114,12 @@ const char *kn_disk_read(const kn_disk *disk, kn_hash key, kn_image *image) {
         if (fault == kn_disk_lacks_memory) return fault;
         return fault == absent ? "lacks it" : "has a file for it that is damaged or not private";
     }
+    /* The code moves to the front of the file's bytes, so that the caller can free it. */
     *image = (kn_image){memmove(bytes, row.image.bytes, row.image.size), row.image.size, row.image.entry};
     return NULL;
 }
 
-/* The cache's files, but for the tally */
+/* The census: a list of the kernels and drafts, the oldest first */
 
 typedef struct own_file {
     file_name name;
@@ -127,8 +141,9 @@ static size_t blocks_of(size_t bytes) {
 
 static int oldest_first(const void *left, const void *right) {
     struct timespec a = ((const own_file *)left)->written, b = ((const own_file *)right)->written;
-    return a.tv_sec != b.tv_sec ? (a.tv_sec < b.tv_sec ? -1 : 1)
-                                : (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+    if (a.tv_sec != b.tv_sec) return a.tv_sec < b.tv_sec ? -1 : 1;
+    if (a.tv_nsec != b.tv_nsec) return a.tv_nsec < b.tv_nsec ? -1 : 1;
+    return 0;
 }
 
 static void gather_files(void *argument) {
@@ -162,7 +177,8 @@ static void end_census(census *c) {
     kn_arena_free(&c->arena);
 }
 
-/* A draft counts too, so one that a killed writer left goes in its turn. */
+/* Removes the oldest files until the rest fit the limit. Drafts count too, so one that a killed writer left
+ * behind is removed in time. */
 static void trim(const kn_disk *disk, size_t limit) {
     census c;
     bool is_whole = take_census(disk, &c) == 0 && c.folder >= 0;
@@ -173,7 +189,8 @@ static void trim(const kn_disk *disk, size_t limit) {
     end_census(&c);
 }
 
-/* Each trim leaves some slack, and the next comes when the tally shows that slack is used up. */
+/* Adds a new file to the tally. If the slack is used up, or the tally cannot be kept, it trims and starts
+ * afresh. */
 static void count_toward_limit(const kn_disk *disk, int folder, size_t bytes) {
     static const char marks[BLOCK_BYTES];
     size_t slack = disk->limit / SLACK_DIVISOR, blocks = blocks_of(bytes);
@@ -229,6 +246,7 @@ bool kn_disk_write(const kn_disk *disk, kn_bundle_row row) {
     return is_stored;
 }
 
+/* Turns an errno into a status, and 0 into KERNA_OK. */
 static kerna_status refuse(const kn_disk *disk, const char *action, int error) {
     errno = error;
     return error ? kn_fail(error == ENOMEM ? KERNA_ERROR_MEMORY : KERNA_ERROR_FILE,

@@ -1,5 +1,5 @@
 /* The disk cache: a folder with one file for each kernel, which many processes share without locks.
- * To those who read and write kernels, any trouble is a miss, and sets no error message. */
+ * Reading or writing a kernel never fails a call: any trouble counts as a miss, and sets no error message. */
 #pragma once
 
 #include "runtime/bundle.h"
@@ -9,7 +9,7 @@ typedef struct kn_disk {
     size_t limit;
 } kn_disk;
 
-/* The reason for a miss that is no fault of the cache. */
+/* The reason that kn_disk_read gives when memory ran out. Compare with its address. */
 extern const char kn_disk_lacks_memory[];
 
 /* Returns NULL on a hit, and the caller frees image->bytes. Otherwise it returns the reason for the miss. */

@@ -11,6 +11,7 @@ kn_bad_index kn_first_bad_index(kn_bad_index a, kn_bad_index b) {
 
 void kn_note_bad_indices(const int64_t *values, const int64_t *bounds, int64_t count, int64_t is_signed) {
     for (int64_t i = 0; i < count; i++) {
+        /* A negative index counts from the end. One that is still negative then looks vast as a uint64. */
         uint64_t wrapped = (uint64_t)values[i] + (is_signed && values[i] < 0 ? (uint64_t)bounds[i] : 0);
         if (wrapped >= (uint64_t)bounds[i])
             noted = kn_first_bad_index(noted, (kn_bad_index){bounds[i], values[i], is_signed});

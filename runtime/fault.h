@@ -10,10 +10,11 @@ typedef struct kn_bad_index {
     bool is_signed;
 } kn_bad_index;
 
-/* Picks one by its numbers alone, so that the order in which threads find them does not matter. */
+/* Which of two to report. It goes by their numbers alone, so the order in which threads find them does not
+ * matter. */
 kn_bad_index kn_first_bad_index(kn_bad_index a, kn_bad_index b);
 
-/* For kernels. Some of the values are in range. */
+/* A kernel calls this with a vector of indices when any is out of range, and it finds which. */
 void kn_note_bad_indices(const int64_t *values, const int64_t *bounds, int64_t count, int64_t is_signed);
 /* Returns what this thread has noted, and forgets it. */
 kn_bad_index kn_take_bad_index(void);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Guards the next three. */
+/* Guards the list of all locks, the number of threads that defer forks, and the number of forks that wait. */
 static kn_lock registry = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 static LIST_HEAD(, kn_lock) locks;
 static int deferrals, waiting_forks;
@@ -13,6 +13,8 @@ static int deferrals, waiting_forks;
 static unsigned generation = 1;
 static bool forked_before_loading = true;
 
+/* Waits until no thread defers forks, and then takes every lock, so that no data is half changed in the
+ * child. */
 static void before_fork(void) {
     kn_lock_acquire(&registry);
     waiting_forks++;
@@ -41,7 +43,9 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(before_fork, release_all, start_child);
 }
 
-/* The kernel's flags are the seventh field after the command's name, which may itself hold anything. */
+/* The handlers above miss a fork that came before the library was loaded, but Linux notes it in the process's
+ * flags. Those are the seventh field after the command's name, which is in brackets and may itself hold
+ * anything. */
 static void read_fork_flag(void) {
     enum { FLAGS_FIELD = 7, FORKED_WITHOUT_EXEC = 0x40 };
     int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);

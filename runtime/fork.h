@@ -1,11 +1,13 @@
-/* A forked child has only the thread that forked. These keep it from waiting for the ones that are gone. */
+/* Safety across fork. A child has only the thread that forked, so it must never wait for a lock or a result
+ * that another of the parent's threads had in hand. */
 #pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/queue.h>
 
-/* Differs between a process and every child that it forks. Never 0. */
+/* A number that differs between a process and every child that it forks, and is never 0. State that is
+ * stamped with it is seen to be stale in a child. */
 unsigned kn_process_generation(void);
 /* Whether this process forked without exec, even before the library was loaded. True if it cannot tell. */
 bool kn_process_forked(void);

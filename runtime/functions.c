@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-/* SLEEF's fmod gives NaN for huge quotients, so these use libm's. That may take a thousand times the
- * planner's estimate, so they poll. */
+/* SLEEF's fmod gives NaN for huge quotients, so these use libm's. That may take a thousand times as long as
+ * the planner expects, so they poll for an interrupt themselves. */
 static void fmod_floats(float *a, const float *b, int64_t count) {
     if (kn_should_stop()) return;
     for (int64_t i = 0; i < count; i++) a[i] = fmodf(a[i], b[i]);
@@ -33,7 +33,9 @@ __float128 expf128(__float128 x), expm1f128(__float128 x);
 #define QUAD(function) function##l
 #endif
 
-/* Here exp(a) + exp(b) is close to 1, and the more digits cancel, the more precision it takes. */
+/* Here exp(a) + exp(b) is close to 1, so the result is log1p(expm1(a) + exp(b)), and the two terms nearly
+ * cancel. A long double has enough spare bits unless more than nine cancel, and then quadruple precision
+ * takes over. */
 static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         if (isnan(a[i])) continue;

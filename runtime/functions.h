@@ -1,4 +1,5 @@
-/* The outside functions that kernels call. */
+/* The outside functions that kernels call. An image has no undefined symbols, so a kernel is passed a table
+ * of function pointers instead. Each function has two slots in it, for floats of 4 and of 8 bytes. */
 #pragma once
 
 #include "runtime/abi.h"
@@ -37,6 +38,6 @@ typedef enum kn_function_id {
 /* The table to pass to a target's kernels, or NULL for a target of another architecture. */
 const kn_function *kn_functions(kn_target target);
 
-/* What the target's kernels get for one float of `size` bytes, from a vector function or one that is float64
- * only. */
+/* Calls a function on the host for one float of `size` bytes, and gives the bits that the target's kernels
+ * would get. It must be a vector function, or one that is float64 only. */
 double kn_call_function(kn_target target, kn_function_id id, int size, double a, double b);

@@ -14,10 +14,11 @@ typedef struct kn_loaded {
     kn_kernel_entry entry;
     void *pages;
     size_t size;
-    bool is_named; /* in a perf map, which cannot say that an address has changed hands */
+    bool is_named; /* in a perf map, where an address can never get a second name */
 } kn_loaded;
 
 /* Copies an image to pages of its own, which are never writable and executable at once. */
 kerna_status kn_image_load(const kn_image *image, kn_loaded *loaded);
-/* Zeroes `loaded`, and does nothing if it is zeroed already. A named kernel keeps its addresses. */
+/* Zeroes `loaded`, and does nothing if it is zeroed already. A named kernel's memory is released, but
+ * its addresses stay reserved, so that no other kernel appears under its name. */
 void kn_image_unload(kn_loaded *loaded);

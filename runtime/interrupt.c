@@ -43,7 +43,8 @@ static bool is_time_to_ask(const kn_watch *watch) {
            milliseconds() >= next_ask;
 }
 
-/* The host may call Kerna from its function, and such a call has no part in this one. */
+/* The host may call Kerna from its function. Such a call must not see this one's interrupt or watch, so both
+ * are set aside meanwhile. */
 static kerna_status ask(void *argument) {
     kn_watch *watch = argument;
     kerna_interrupt interrupt = kerna_set_interrupt((kerna_interrupt){0});

@@ -1,4 +1,6 @@
-/* Long work asks the host now and then whether to stop. */
+/* Stopping long work. The work polls often, which costs almost nothing, and ten times a second a poll asks
+ * the host through its kerna_interrupt. Once the host says to stop, a watch passes that on to every thread of
+ * the work. */
 #pragma once
 
 #include <kerna/kerna.h>

@@ -76,12 +76,14 @@ static bool may_have_dead_team(void) {
     return kn_process_forked() && clean_generation != kn_process_generation() && gettid() == getpid();
 }
 
-/* OpenMP refuses inside a region. The parent's next region starts a new team. */
+/* Runs before a fork. Inside a region OpenMP refuses to pause, and the team stays. Otherwise the parent's
+ * next region starts a new team. */
 static void dismiss_team(void) {
     has_dismissed_team = has_run_team && is_gnu && pause_resources && !may_have_dead_team() &&
                          pause_resources(omp_pause_soft) == 0;
 }
 
+/* Runs in a forked child, whose generation is one more than its parent's. */
 static void inherit_openmp(void) {
     openmp_generation++;
     users = 0;
@@ -89,8 +91,10 @@ static void inherit_openmp(void) {
     has_dismissed_team = false;
 }
 
-/* LLVM's OpenMP registers its fork handlers late in its start, so a fork that runs these has run those too.
- * To defer forks instead could deadlock with them. */
+/* Asking for the thread count makes OpenMP finish starting, and only then are Kerna's fork handlers
+ * registered. A child in which they did not run keeps its parent's generation here, and so never uses OpenMP.
+ * Deferring forks during the start instead could deadlock with the handlers that LLVM's OpenMP registers late
+ * in it. */
 bool kn_start_openmp(void) {
     if (is_closed) return false;
     unsigned none = 0, own = kn_process_generation();
@@ -101,7 +105,8 @@ bool kn_start_openmp(void) {
     return openmp_generation == own;
 }
 
-/* The initial count is no limit, or it would override an OMP_NUM_THREADS set after OpenMP read it. */
+/* Only a count that the host has changed is a limit. OpenMP's initial count is not, or it would override an
+ * OMP_NUM_THREADS that was set after OpenMP read that variable. */
 int kn_within_openmp_limit(int threads) {
     kn_float_mode mode = kn_float_mode_enter();
     users++;

@@ -3,8 +3,9 @@
 
 #include <stdbool.h>
 
-/* Comes before any use of OpenMP, in the standard floating-point mode. Returns false in a child that forked
- * while OpenMP was starting, where it may be half set up and must be left alone. So too late in `exit`. */
+/* Call this before any use of OpenMP, in the standard floating-point mode. It returns false if OpenMP must be
+ * left alone: in a child that was forked while OpenMP was starting, where it may be half set up, and late in
+ * `exit`. */
 bool kn_start_openmp(void);
 
 /* The first count in OMP_NUM_THREADS, or a number below 1. */

@@ -1,5 +1,10 @@
 /* Both questions become one: can a sum of terms, each a stride times a count from 0 to its bound, equal a
- * target? That is NP-hard, but the strides of real arrays leave a search few choices. */
+ * target? That is NP-hard, but the strides of real arrays leave a search few choices.
+ *
+ * An array gives a term for each axis, and one with a stride of 1 for the bytes within an element. Take
+ * x[0::2] and x[1::2] for a float32 x of 6 elements. Each has the terms 8 * (0..2) and 1 * (0..3), and the
+ * first's lowest byte is 23 below the second's highest. They overlap if 8 * (0..4) + 1 * (0..6) can equal 23.
+ * That would leave 7 for the second term, so they do not. */
 #include "runtime/overlap.h"
 
 #include "support/arena.h"
@@ -60,14 +65,16 @@ static void add_term(sum *sum, int64_t stride, int64_t bound) {
     sum->reach += stride * bound;
 }
 
-/* Its values are the offsets of the array's bytes from the lowest, and equally from the highest. */
+/* Adds terms whose sum takes the offsets of the array's bytes from its lowest one. By symmetry, those are
+ * also their offsets from its highest. */
 static void add_array(sum *sum, const kerna_array *array) {
     for (int axis = 0; axis < array->rank; axis++)
         add_term(sum, array->strides[axis], array->shape[axis] - 1);
     add_term(sum, 1, last_byte(array));
 }
 
-/* Where a small term fills each gap of a large one, the two are one term with the small stride. */
+/* Where a small term fills each gap of a large one, the two are one term with the small stride. So 4 * (0..2)
+ * and 1 * (0..3) become 1 * (0..11). */
 static void merge_terms(sum *sum) {
     term *terms = sum->terms;
     for (int small = sum->count - 1; small > 0; small--) {
@@ -75,8 +82,9 @@ static void merge_terms(sum *sum) {
             int64_t ratio = terms[large].stride / terms[small].stride;
             if (terms[large].stride % terms[small].stride != 0 || ratio > terms[small].bound + 1) continue;
             terms[small].bound += ratio * terms[large].bound;
-            memmove(&terms[large], &terms[large + 1], (--sum->count - large) * sizeof *terms);
-            small--;
+            sum->count--;
+            memmove(&terms[large], &terms[large + 1], (sum->count - large) * sizeof *terms);
+            small--; /* It has moved down too. */
         }
     }
 }
@@ -85,7 +93,8 @@ static int64_t gcd(int64_t a, int64_t b) {
     return b == 0 ? a : gcd(b, a % b);
 }
 
-/* The leading terms make only multiples of their common divisor, so the others must make up the rest. */
+/* A quick test that rules out many targets. The first few terms can make only multiples of their common
+ * divisor, so the others must be able to reach the target's remainder. */
 static bool remainders_fit(const term *terms, int count, int64_t reach, int64_t target) {
     int64_t divisor = 0;
     for (int i = 0; i < count && divisor != 1; i++) {
@@ -96,7 +105,8 @@ static bool remainders_fit(const term *terms, int count, int64_t reach, int64_t 
     return true;
 }
 
-/* The target is from 0 to `reach`. */
+/* Tries each count of the largest stride that leaves the other terms a target that they can reach. The target
+ * is from 0 to `reach`. A spent budget answers "yes". */
 static bool search(const term *terms, int count, int64_t reach, int64_t target, int *budget) {
     if (count == 0 || --*budget < 0) return true;
     if (!remainders_fit(terms, count, reach, target)) return false;
@@ -115,7 +125,8 @@ static bool may_equal(sum *sum, int64_t target) {
     return search(sum->terms, sum->count, sum->reach, target, &budget);
 }
 
-/* A shared byte is as far above a's lowest, plus as far below b's highest, as those two are apart. */
+/* A shared byte lies some distance above a's lowest byte, and some distance below b's highest. Those two
+ * distances add up to how far apart those bytes are, which is the target. */
 bool kn_arrays_overlap(const kerna_array *a, const kerna_array *b) {
     if (is_empty(a) || is_empty(b)) return false;
     extent of_a, of_b;
@@ -138,6 +149,8 @@ static bool step_can_cancel(const term *axes, int count, int64_t rest) {
     return may_equal(&moves, rest - axes->stride);
 }
 
+/* Two elements that collide differ first along some axis, in order of falling stride. So each axis is tried
+ * in turn against those with smaller strides. */
 bool kn_overlaps_itself(const kerna_array *array) {
     if (is_empty(array)) return false;
     extent extent;

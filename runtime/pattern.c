@@ -9,6 +9,7 @@ static inline int64_t advance(const void *indices, bool is_wide, int64_t low, in
     return kn_seek_column(indices, is_wide, low, high, column);
 }
 
+/* This is inlined once for each width, so that its loops do not test that. */
 static inline void find(int64_t *rows, const int64_t *columns, int64_t count, const kn_pattern *pattern,
                         bool is_wide) {
     int64_t row = -1, entry = 0, end = 0;

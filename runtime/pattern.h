@@ -33,7 +33,8 @@ static inline int64_t kn_column_of(const kn_pattern *pattern, int64_t entry) {
     return kn_index_at(pattern->indices, pattern->is_wide, entry);
 }
 
-/* The first entry from `low` on whose column is not below `column`, or `high`. The columns rise. */
+/* The first entry from `low` on whose column is not below `column`, or `high`. The columns must rise. This is
+ * a binary search without branches. */
 static inline int64_t kn_seek_column(const void *indices, bool is_wide, int64_t low, int64_t high,
                                      int64_t column) {
     for (int64_t left = high - low; left > 0; left /= 2)
@@ -41,6 +42,7 @@ static inline int64_t kn_seek_column(const void *indices, bool is_wide, int64_t 
     return low;
 }
 
-/* Replaces each row by the entry at it and its column, or by -1. The pattern is canonical. Columns that rise
- * within a row share one cursor, as in a merge. */
+/* For kernels that read single elements. Replaces each rows[i] by the entry at (rows[i], columns[i]), or by
+ * -1 if there is none. The pattern's columns must rise within each row. While successive places stay in one
+ * row and their columns do not fall, each search goes on from where the last one stopped. */
 void kn_find_entries(int64_t *rows, const int64_t *columns, int64_t count, const kn_pattern *pattern);

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Every line so far. The mutex is held only while forks are deferred. */
+/* Every line so far is kept, for a forked child to write to its own map. The mutex is held only while forks
+ * are deferred, so a child always finds it free. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static kn_arena arena;
 static kn_text lines;

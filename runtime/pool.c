@@ -1,3 +1,6 @@
+/* A buffer comes from one of three places: from the host's allocator if there is one, else from malloc if it
+ * is small, and else from pages that the pool maps. Only that last kind is kept when it is given back, on the
+ * list of idle buffers. A header before each buffer tells which kind it is. */
 #include "runtime/pool.h"
 
 #include "runtime/fork.h"
@@ -21,8 +24,9 @@ enum {
 /* Lies just before each buffer. */
 typedef struct header {
     void *base;
-    kn_pool *pool;           /* NULL if `base` is from malloc */
-    size_t mapped, capacity; /* `mapped` is all that was taken from the system or the host */
+    kn_pool *pool;   /* NULL if `base` is from malloc */
+    size_t mapped;   /* all that was taken from the system or the host */
+    size_t capacity; /* the bytes that it was first taken for */
     TAILQ_ENTRY(header) link;
 } header;
 
@@ -67,6 +71,7 @@ static header *allocate_from_host(kn_pool *pool, size_t bytes) {
     return base ? place_header(base, (header){.pool = pool, .mapped = whole}) : NULL;
 }
 
+/* A mapping that can hold a huge page is aligned to one, by mapping more and unmapping both ends. */
 static char *map_pages(size_t bytes) {
     size_t spare = bytes >= HUGE_PAGE ? HUGE_PAGE : 0;
     char *start = mmap(NULL, bytes + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -79,6 +84,7 @@ static char *map_pages(size_t bytes) {
     return aligned;
 }
 
+/* Each new buffer starts at another offset within its first page; see ALIAS_PERIOD. */
 static header *map_large(kn_pool *pool, size_t bytes) {
     size_t offset = ALIGNMENT + (atomic_fetch_add(&pool->mappings, 1) + 1) * STAGGER_STEP % ALIAS_PERIOD;
     size_t mapped = round_up(offset + bytes, (size_t)sysconf(_SC_PAGESIZE));
@@ -167,11 +173,14 @@ void kn_pool_release(kn_pool *pool) {
     drop_reference(pool);
 }
 
+static header *take_any(kn_pool *pool, size_t bytes) {
+    if (pool->host.allocate) return allocate_from_host(pool, bytes);
+    return bytes < KN_POOL_MIN_BYTES ? allocate_small(bytes) : take_large(pool, bytes);
+}
+
 void *kn_pool_take(kn_pool *pool, size_t bytes) {
     if (bytes > PTRDIFF_MAX) return NULL;
-    header *taken = pool->host.allocate         ? allocate_from_host(pool, bytes)
-                    : bytes < KN_POOL_MIN_BYTES ? allocate_small(bytes)
-                                                : take_large(pool, bytes);
+    header *taken = take_any(pool, bytes);
     if (!taken) return NULL;
     if (taken->pool) atomic_fetch_add(&pool->references, 1);
     return taken + 1;

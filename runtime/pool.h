@@ -11,7 +11,7 @@ typedef struct kn_pool kn_pool;
 
 /* `limit` bounds the idle bytes. Returns NULL when memory runs out. */
 kn_pool *kn_pool_new(size_t limit);
-/* A pool that keeps nothing, and has every buffer from the host. */
+/* A pool that keeps nothing, and gets every buffer from the host's allocator. */
 kn_pool *kn_pool_over(kerna_allocator allocator);
 /* Buffers that are still out stay valid, and go to the system when given back. Takes NULL. */
 void kn_pool_release(kn_pool *pool);

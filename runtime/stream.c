@@ -1,8 +1,10 @@
 #include "runtime/stream.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
+/* A stream that mixes sends stretches of this many bytes through the cache and past it in turn. */
 enum { LINE = sizeof((kn_stream *)0)->line, STRETCH = 16384 };
 
 #if defined(__x86_64__)
@@ -32,6 +34,8 @@ static void prefetch_partial_line(uintptr_t edge) {
     if (edge % LINE) __builtin_prefetch((const void *)edge);
 }
 
+/* For a run that does not follow the last one. Writes the held bytes, and prefetches the partial lines of the
+ * run that will come two steps later, if runs keep the same spacing. */
 static void jump(kn_stream *stream, const char *to, int64_t bytes) {
     if (stream->held) memcpy(stream->end - stream->held, stream->line + LINE - stream->held, stream->held);
     stream->held = 0;
@@ -49,6 +53,7 @@ void kn_stream_write(kn_stream *stream, char *to, int64_t bytes) {
     char *from = (char *)stream + offsetof(kn_stream, run), *end = to + bytes;
     stream->start = to;
     stream->end = end;
+    /* Gets `to` to the start of a line: either back over the held bytes, or on with plain stores. */
     if (stream->held) {
         memcpy(from - LINE, stream->line, LINE);
         from -= stream->held;
@@ -59,7 +64,8 @@ void kn_stream_write(kn_stream *stream, char *to, int64_t bytes) {
         from += head;
         to += head;
     }
-    if (stream->mixes && (uintptr_t)to / STRETCH % 2) {
+    bool goes_through_cache = stream->mixes && (uintptr_t)to / STRETCH % 2;
+    if (goes_through_cache) {
         for (; end - to >= LINE; to += LINE, from += LINE) memcpy(to, from, LINE);
     }
     for (; end - to >= LINE; to += LINE, from += LINE) write_line(to, from);

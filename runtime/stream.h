@@ -1,6 +1,10 @@
 /* Writes large outputs past the cache. A store that does so must fill whole lines, once and in order, which
- * loops over odd rows do not. So a kernel writes each run of its output to a stream's `run`, in any order,
- * and then hands that on. */
+ * loops over rows of odd lengths do not. So a kernel first writes a run, which is a contiguous piece of its
+ * output, to a stream's buffer, in any order. Then kn_stream_write sends the run on in whole cache lines.
+ *
+ * Say that a run of 100 bytes goes to the start of a line. Its first 64 are streamed, and the other 36 are
+ * held. If the next run goes on from there, they are put in front of it. If not, they are written with plain
+ * stores. */
 #pragma once
 
 #include <stdint.h>
@@ -11,10 +15,10 @@ typedef struct kn_stream {
     union {
         struct {
             char *start, *end; /* where the last run went */
-            int64_t held;      /* its last bytes, which wait at the end of `line` for the rest of theirs */
-            int64_t mixes;     /* if not 0, every other stretch of the output goes through the cache */
+            int64_t held;  /* how many of its last bytes wait, at the end of `line`, for their line to fill */
+            int64_t mixes; /* if not 0, every other stretch of the output goes through the cache */
         };
-        int64_t state[KN_STREAM_STATE_WORDS]; /* zeros at first, but for `mixes` */
+        int64_t state[KN_STREAM_STATE_WORDS]; /* The kernel zeroes these at first, and then sets `mixes`. */
     };
     char line[64];
     /* An overlapping tail may start this far before its run. The extra line makes the size an odd number of

@@ -1,3 +1,9 @@
+/* A parallel loop with work stealing. The tasks are grouped into blocks of `grain`, and each thread is dealt
+ * a share, which is an equal run of the blocks. A thread takes bites from the front of its own share until
+ * that is empty, and then from the backs of the others'. So the loop ends even if some threads never start.
+ *
+ * With 16 blocks on two threads, the first takes blocks 0-1, 2-3, 4, 5, 6 and 7. If the second has not begun
+ * by then, the first goes on with 14-15, 12-13, and so on. */
 #include "runtime/threads.h"
 
 #include "runtime/cpu.h"
@@ -12,7 +18,7 @@
 /* A thread takes this fraction of what a share has left: few ranges, and short ones at the end. */
 enum { BITE_DIVISOR = 4 };
 
-/* Tasks are dealt in blocks of `grain`, and the last block also has the remainder. */
+/* A run of blocks. The last block of all also has the tasks that are left over. */
 typedef struct span {
     uint32_t begin, end;
 } span;
@@ -36,18 +42,25 @@ static uint64_t pack(span blocks) {
     return (uint64_t)blocks.begin << 32 | blocks.end;
 }
 
+static span unpack(uint64_t word) {
+    return (span){(uint32_t)(word >> 32), (uint32_t)word};
+}
+
 /* The owner takes from the front and others from the back, which leaves the owner's stream unbroken. */
 static bool take(share *from, bool owner, span *taken) {
     uint64_t seen = atomic_load(&from->left);
     span left;
     do {
-        left = *taken = (span){(uint32_t)(seen >> 32), (uint32_t)seen};
+        left = unpack(seen);
         if (left.begin == left.end) return false;
         uint32_t bite = (left.end - left.begin - 1) / BITE_DIVISOR + 1;
-        if (owner)
-            left.begin = taken->end = left.begin + bite;
-        else
-            left.end = taken->begin = left.end - bite;
+        if (owner) {
+            *taken = (span){left.begin, left.begin + bite};
+            left.begin += bite;
+        } else {
+            *taken = (span){left.end - bite, left.end};
+            left.end -= bite;
+        }
     } while (!atomic_compare_exchange_weak(&from->left, &seen, pack(left)));
     return true;
 }
@@ -125,7 +138,8 @@ void kn_parallel_for(kerna_executor executor, int threads, int64_t tasks, int64_
 kerna_status kn_interruptible_for(kerna_executor executor, int threads, int64_t tasks, int64_t grain,
                                   kn_task_runner run, void *work) {
     kn_watch watch = kn_watch_new(executor.run != NULL);
-    kn_watch *watched = watch.interrupt.is_requested ? &watch : NULL, *outer = kn_watch_enter(watched);
+    kn_watch *watched = watch.interrupt.is_requested ? &watch : NULL;
+    kn_watch *outer = kn_watch_enter(watched);
     run_job(executor, &(job){run, work, tasks, grain, .threads = threads, .watch = watched});
     kn_watch_enter(outer);
     return kn_watch_status(&watch);

@@ -9,6 +9,7 @@ typedef struct visitor {
     void *user;
 } visitor;
 
+/* Visits each row of a bundle, or else reports the fault of a file that could not be opened as one. */
 static void visit_file(void *work, const char *file, const kn_bundle *bundle, const char *fault) {
     const visitor *v = work;
     if (!bundle) v->visit(v->user, &(kerna_stored_kernel){file, fault});

@@ -1,4 +1,5 @@
-/* Sorts a copy of a pattern, and merges its duplicates. */
+/* Sorts a copy of a pattern, and merges its duplicates. A row with the columns {4, 1, 4} becomes {1, 4}, and
+ * the values of its first and last entries are added. */
 #include "ir/number.h"
 #include "pattern/pattern.h"
 
@@ -8,6 +9,7 @@ typedef struct kn_sorted_entry {
     int64_t column, entry;
 } sorted_entry;
 
+/* Duplicates keep their order, so that their sum rounds the same way each time. */
 static int by_column(const void *left, const void *right) {
     const sorted_entry *a = left, *b = right;
     if (a->column != b->column) return a->column < b->column ? -1 : 1;
@@ -34,15 +36,17 @@ static void sort_rows(void *job, int thread, int64_t begin, int64_t end) {
 }
 
 kn_canonical kn_canonicalize(kn_workshop *shop, const kn_pattern *pattern) {
+    enum { WORK_TO_SORT_AN_ENTRY = 16 };
     sorting s = {pattern, kn_workshop_take(shop, pattern->entries, sizeof(sorted_entry))};
-    kn_workshop_spread(shop, pattern->rows, 16 * pattern->entries, sort_rows, &s);
+    kn_workshop_spread(shop, pattern->rows, WORK_TO_SORT_AN_ENTRY * pattern->entries, sort_rows, &s);
     void *pointers = kn_workshop_take(shop, pattern->rows + 1, kn_index_size(pattern));
     void *indices = kn_workshop_take(shop, pattern->entries, kn_index_size(pattern));
-    int64_t *firsts = kn_workshop_take(shop, pattern->entries + 1, sizeof *firsts), count = 0;
+    int64_t *firsts = kn_workshop_take(shop, pattern->entries + 1, sizeof *firsts);
+    int64_t count = 0;
     for (int64_t row = 0; row < pattern->rows; row++) {
         kn_set_index(pointers, pattern->is_wide, row, count);
-        for (int64_t start = kn_row_start(pattern, row), at = start; at < kn_row_start(pattern, row + 1);
-             at++) {
+        int64_t start = kn_row_start(pattern, row), stop = kn_row_start(pattern, row + 1);
+        for (int64_t at = start; at < stop; at++) {
             if (at > start && s.sorted[at].column == s.sorted[at - 1].column) continue;
             kn_set_index(indices, pattern->is_wide, count, s.sorted[at].column);
             firsts[count++] = at;
@@ -61,6 +65,8 @@ static uint64_t bits_at(const void *values, size_t size, int64_t entry) {
     return bits;
 }
 
+/* The bits of the sum of some duplicates' values. Integers wrap, bools are or-ed, and floats are rounded at
+ * the end. */
 static uint64_t sum_of(const sorted_entry *first, const sorted_entry *end, const void *values,
                        kerna_dtype dtype) {
     size_t size = kerna_dtype_size(dtype);
@@ -72,9 +78,8 @@ static uint64_t sum_of(const sorted_entry *first, const sorted_entry *end, const
         whole += bits;
         real += kn_is_float(dtype) ? kn_real_from_bits(bits, dtype) : 0;
     }
-    return kn_is_float(dtype)    ? kn_real_to_bits((double)real, dtype)
-           : dtype == KERNA_BOOL ? whole != 0
-                                 : whole;
+    if (kn_is_float(dtype)) return kn_real_to_bits((double)real, dtype);
+    return dtype == KERNA_BOOL ? whole != 0 : whole;
 }
 
 void *kn_sum_duplicates(kn_workshop *shop, const kn_canonical *canonical, const void *values,

@@ -1,4 +1,10 @@
-/* The usual case is one pass with no branch. Only a fault needs a second, to find its row. */
+/* Checks a caller's index arrays at every call, so it must be fast. A sound pattern takes one pass of vector
+ * loops that only count. Only a fault needs a second pass, row by row, to say where it is.
+ *
+ * A fall is an item that is below the one before it. To learn whether the columns rise within each row, one
+ * pass counts the falls over all the indices, without regard to rows, and another takes off those at rows'
+ * starts. In {0, 2 | 1, 5} the only fall is where the second row starts, so none is left and the pattern is
+ * canonical. */
 #include "pattern/pattern.h"
 
 #include <inttypes.h>
@@ -10,8 +16,7 @@ static const char *row_word(kn_pattern_owner owner) {
     return owner.format == KERNA_CSR ? "row" : "column";
 }
 
-/* How many of the items from `begin` on are below the one before, or with `strict` not above it. At most
- * CHUNK. */
+/* Counts the falls among at most CHUNK items. With `strict`, an item equal to the one before counts. */
 static int count_falls(const void *items, bool is_wide, int64_t begin, int64_t end, bool strict) {
     const kn_wide_index *wide = items;
     const kn_narrow_index *narrow = items;
@@ -58,7 +63,8 @@ void kn_check_pointers(kn_pattern *pattern, kn_pattern_owner owner) {
     pattern->entries = last;
 }
 
-/* An index is in range if neither it nor its distance from the last is negative. */
+/* An index is in range if neither it nor its distance from the last column is negative. So the loops gather
+ * the sign bits of both, which needs no comparison or branch. */
 bool kn_columns_are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end) {
     if (pattern->is_wide) {
         const kn_wide_index *columns = pattern->indices;
@@ -105,6 +111,7 @@ void kn_copy_indices(void *to, bool to_wide, const void *from, bool from_wide, i
     for (int64_t i = 0; i < count; i++) kn_set_index(to, to_wide, i, kn_index_at(from, from_wide, i));
 }
 
+/* Checks the range of some columns, and either copies them or counts their falls. */
 static void scan_entries(void *job, int thread, int64_t begin, int64_t end) {
     scan *s = job;
     const kn_pattern *pattern = s->pattern;
@@ -124,6 +131,7 @@ static void scan_entries(void *job, int thread, int64_t begin, int64_t end) {
     (void)thread;
 }
 
+/* The columns may fall from one row's last entry to the next row's first. */
 static void discount_new_rows(void *job, int thread, int64_t begin, int64_t end) {
     scan *s = job;
     int64_t falls = 0;
@@ -137,10 +145,11 @@ static void discount_new_rows(void *job, int thread, int64_t begin, int64_t end)
 }
 
 bool kn_check_columns(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_owner owner) {
+    enum { WORK_IN_A_ROW = 4 };
     scan s = {pattern};
     kn_workshop_spread(shop, pattern->entries, pattern->entries, scan_entries, &s);
     if (s.has_bad_column) raise_at_bad_column(pattern, owner);
-    kn_workshop_spread(shop, pattern->rows, 4 * pattern->rows, discount_new_rows, &s);
+    kn_workshop_spread(shop, pattern->rows, WORK_IN_A_ROW * pattern->rows, discount_new_rows, &s);
     return s.falls == 0;
 }
 

@@ -1,12 +1,22 @@
-/* Makes the patterns of results: counts each row's entries, and then fills them in. */
+/* Makes the patterns of results: unions, intersections, masks, broadcasts and transposes.
+ *
+ * The same code runs twice. The first pass only counts each row's entries. Adding those up tells where each
+ * row starts, so in the second pass threads can fill in any rows they like.
+ *
+ * An entry's origins are the entries of the two operands that lie at the same place, or -1 where an operand
+ * has none. Kernels fetch values through them. For one row of a union:
+ *
+ *     first's columns    1 4           made columns     1  3  4
+ *     second's columns   3 4           first origins    0 -1  1
+ *                                      second origins  -1  0  1 */
 #include "pattern/pattern.h"
 
 typedef struct derivation {
     kn_recipe_kind kind;
     const kn_pattern *first, *second;
     kn_pattern made;
-    bool is_turned;
-    int64_t *starts;  /* for each row: at first its length, one place further on */
+    bool is_turned;   /* the rows of a mask run along the columns of `first` */
+    int64_t *starts;  /* Counting leaves row r's length at r + 1, and a running sum makes that its start. */
     uint8_t *moves;   /* of a merge: which sides each step takes an entry from */
     void *indices;    /* NULL while counting */
     void *origins[2]; /* NULL if not wanted */
@@ -14,57 +24,72 @@ typedef struct derivation {
 
 enum { TAKES_FIRST = 1, TAKES_SECOND = 2, TAKES_BOTH = 3 };
 
+static inline bool is_counting(const derivation *d) {
+    return d->indices == NULL;
+}
+
+/* Writes entry `at` of the result, whose origins are `a` and `b`. It does nothing while counting. */
 static inline void put(const derivation *d, bool is_wide, int64_t at, int64_t column, int64_t a, int64_t b) {
     if (d->indices) kn_set_index(d->indices, is_wide, at, column);
     if (d->origins[0]) kn_set_index(d->origins[0], is_wide, at, a);
     if (d->origins[1]) kn_set_index(d->origins[1], is_wide, at, b);
 }
 
-/* Each comparison of a merge waits for the one before. So the count records its moves, for the fill to
- * follow. */
+/* `entry` if `is_taken` is 1, and -1 if it is 0. A branch here would often be mispredicted. */
+static inline int64_t origin_if(int64_t is_taken, int64_t entry) {
+    return entry | (is_taken - 1);
+}
+
+/* Merges one row of each operand, for a union or an intersection. Each comparison waits for the one before,
+ * which is slow. So the counting pass records its moves, and the filling pass only follows them. A row's
+ * moves are no more than its entries in both operands, so starting them at a + b keeps rows apart. */
 __attribute__((always_inline)) static inline int64_t merge(derivation d, kn_pattern first, kn_pattern second,
                                                            int64_t row, int64_t at) {
     int64_t a = kn_row_start(&first, row), a_end = kn_row_start(&first, row + 1);
     int64_t b = kn_row_start(&second, row), b_end = kn_row_start(&second, row + 1);
     bool is_union = d.kind == KN_RECIPE_UNION, is_wide = d.made.is_wide;
     uint8_t *move = d.moves + a + b;
-    while (!d.indices && a < a_end && b < b_end) {
+    while (is_counting(&d) && a < a_end && b < b_end) {
         int64_t x = kn_column_of(&first, a), y = kn_column_of(&second, b);
         *move++ = (uint8_t)((x <= y) * TAKES_FIRST + (y <= x) * TAKES_SECOND);
         at += is_union | (x == y);
         a += x <= y;
         b += y <= x;
     }
-    if (!d.indices) return is_union ? at + (a_end - a) + (b_end - b) : at;
+    if (is_counting(&d)) return is_union ? at + (a_end - a) + (b_end - b) : at;
     for (int64_t end = d.starts[row + 1]; at < end && a < a_end && b < b_end; move++) {
-        int64_t takes_a = *move & TAKES_FIRST, takes_b = *move / TAKES_SECOND;
+        int64_t takes_a = (*move & TAKES_FIRST) != 0, takes_b = (*move & TAKES_SECOND) != 0;
         if (is_union || *move == TAKES_BOTH)
             put(&d, is_wide, at++, KN_MIN(kn_column_of(&first, a), kn_column_of(&second, b)),
-                a | (takes_a - 1), b | (takes_b - 1));
+                origin_if(takes_a, a), origin_if(takes_b, b));
         a += takes_a;
         b += takes_b;
     }
+    /* One side is used up. A union takes the rest of the other. */
     for (; is_union && a < a_end; a++) put(&d, is_wide, at++, kn_column_of(&first, a), a, -1);
     for (; is_union && b < b_end; b++) put(&d, is_wide, at++, kn_column_of(&second, b), -1, b);
     return at;
 }
 
-/* These put a row's columns from `at` on, and return where they end. */
+/* Each function that is named for a row puts that row's entries from `at` on, and returns where they end. */
+
 static int64_t merge_row(const derivation *d, int64_t row, int64_t at) {
     if (d->made.is_wide) return merge(*d, *d->first, *d->second, row, at);
-    /* The compiler then knows the widths. */
+    /* Narrow operands are the usual case. With their widths as constants, this copy of the loops never tests
+     * them. */
     derivation narrow = *d;
     kn_pattern first = *d->first, second = *d->second;
     narrow.made.is_wide = first.is_wide = second.is_wide = false;
     return merge(narrow, first, second, row, at);
 }
 
+/* A single row is repeated for every row. The entry of a single column is repeated in every column. */
 static int64_t broadcast_row(const derivation *d, int64_t row, int64_t at) {
     int64_t from = d->first->rows == 1 ? 0 : row, start = kn_row_start(d->first, from);
     int64_t count = kn_row_start(d->first, from + 1) - start;
     bool repeats = d->first->columns != d->made.columns;
-    count *= repeats ? d->made.columns : 1;
-    for (int64_t i = 0; d->indices && i < count; i++)
+    if (repeats) count *= d->made.columns;
+    for (int64_t i = 0; !is_counting(d) && i < count; i++)
         put(d, d->made.is_wide, at + i, repeats ? i : kn_column_of(d->first, start + i), -1, -1);
     return at + count;
 }
@@ -77,6 +102,7 @@ static bool mask_has(const kn_pattern *mask, int64_t row, int64_t column) {
     return entry < end && kn_column_of(mask, entry) == column;
 }
 
+/* Keeps the entries of `first` at which the mask, broadcast, has one too. */
 static int64_t mask_row(const derivation *d, int64_t row, int64_t at) {
     for (int64_t entry = kn_row_start(d->first, row); entry < kn_row_start(d->first, row + 1); entry++) {
         int64_t column = kn_column_of(d->first, entry);
@@ -86,43 +112,56 @@ static int64_t mask_row(const derivation *d, int64_t row, int64_t at) {
     return at;
 }
 
+static int64_t make_row(const derivation *d, int64_t row, int64_t at) {
+    switch (d->kind) {
+    case KN_RECIPE_BROADCAST: return broadcast_row(d, row, at);
+    case KN_RECIPE_MASK: return mask_row(d, row, at);
+    default: return merge_row(d, row, at);
+    }
+}
+
 static void make_rows(void *job, int thread, int64_t begin, int64_t end) {
     const derivation *d = job;
     for (int64_t row = begin; row < end; row++) {
-        int64_t at = d->indices ? d->starts[row] : 0;
-        int64_t stop = d->kind == KN_RECIPE_BROADCAST ? broadcast_row(d, row, at)
-                       : d->kind == KN_RECIPE_MASK    ? mask_row(d, row, at)
-                                                      : merge_row(d, row, at);
-        if (!d->indices) d->starts[row + 1] = stop;
+        int64_t stop = make_row(d, row, is_counting(d) ? 0 : d->starts[row]);
+        if (is_counting(d)) d->starts[row + 1] = stop;
     }
     (void)thread;
 }
 
-/* A band of columns takes its part of every row, which keeps threads apart and their writes in the cache. */
+/* A transpose is shared out in bands of the operand's columns, which are the result's rows. Each band visits
+ * its part of every row. So no two threads write to one row of the result, and a band's writes stay in the
+ * cache. */
 static int64_t band_count(const derivation *d) {
     enum { ENTRIES_IN_A_BAND = 8, MOST_BANDS = 64 };
     return KN_MAX(KN_MIN(d->first->entries / (d->first->rows + 1) / ENTRIES_IN_A_BAND, MOST_BANDS), 2);
 }
 
-/* Its second run uses up the starts. */
+/* The filling pass uses each row's start as its cursor, so the starts are spent afterwards. */
 static void transpose_bands(void *job, int thread, int64_t begin, int64_t end) {
     const derivation d = *(const derivation *)job;
     const kn_pattern from = *d.first;
     int64_t width = from.columns / band_count(&d) + 1;
     for (int64_t low = begin * width; low < end * width; low += width) {
         for (int64_t row = 0; row < from.rows; row++) {
-            int64_t stop = kn_row_start(&from, row + 1), column = 0;
-            for (int64_t entry =
-                     kn_seek_column(from.indices, from.is_wide, kn_row_start(&from, row), stop, low);
-                 entry < stop && (column = kn_column_of(&from, entry)) < low + width; entry++)
-                put(&d, d.made.is_wide, d.starts[column + !d.indices]++, row, entry, -1);
+            int64_t start = kn_row_start(&from, row), stop = kn_row_start(&from, row + 1);
+            for (int64_t entry = kn_seek_column(from.indices, from.is_wide, start, stop, low); entry < stop;
+                 entry++) {
+                int64_t column = kn_column_of(&from, entry);
+                if (column >= low + width) break;
+                if (is_counting(&d))
+                    d.starts[column + 1]++;
+                else
+                    put(&d, d.made.is_wide, d.starts[column]++, row, entry, -1);
+            }
         }
     }
     (void)thread;
 }
 
 static void run_pass(kn_workshop *shop, derivation *d) {
-    int64_t work = 4 * (d->made.entries + d->made.rows);
+    enum { WORK_IN_AN_ITEM = 4 };
+    int64_t work = WORK_IN_AN_ITEM * (d->made.entries + d->made.rows);
     if (d->kind == KN_RECIPE_TRANSPOSE)
         kn_workshop_spread(shop, band_count(d), work, transpose_bands, d);
     else
@@ -140,33 +179,42 @@ static int64_t most_entries(const kn_recipe *recipe, const kn_pattern *first, co
     }
 }
 
+/* The first pass. It gives the result its pointers and its count of entries. */
+static void count_entries(kn_workshop *shop, derivation *d) {
+    int64_t rows = d->made.rows;
+    d->starts = kn_workshop_take(shop, rows + 1, sizeof *d->starts);
+    memset(d->starts, 0, (size_t)(rows + 1) * sizeof *d->starts);
+    if (d->kind == KN_RECIPE_UNION || d->kind == KN_RECIPE_INTERSECTION)
+        d->moves = kn_workshop_take(shop, d->first->entries + d->second->entries, sizeof *d->moves);
+    run_pass(shop, d);
+    void *pointers = kn_workshop_take(shop, rows + 1, kn_index_size(&d->made));
+    for (int64_t row = 0; row <= rows; row++) {
+        if (row > 0) d->starts[row] += d->starts[row - 1];
+        kn_set_index(pointers, d->made.is_wide, row, d->starts[row]);
+    }
+    d->made.entries = d->starts[rows];
+    d->made.pointers = pointers;
+}
+
+/* The second pass. It gives the result its indices, and makes the tables of origins. */
+static void fill_entries(kn_workshop *shop, derivation *d, const kn_recipe *recipe, const void **tables) {
+    d->indices = kn_workshop_take(shop, d->made.entries, kn_index_size(&d->made));
+    d->made.indices = d->indices;
+    for (int side = 0; side < 2; side++) {
+        if (!recipe->needs_origins[side]) continue;
+        d->origins[side] = kn_workshop_take(shop, d->made.entries, kn_index_size(&d->made));
+        tables[KN_TABLE_FIRST_ORIGINS + side] = d->origins[side];
+    }
+    run_pass(shop, d);
+}
+
 kn_pattern kn_derive_pattern(kn_workshop *shop, const kn_recipe *recipe, const kn_pattern *first,
                              const kn_pattern *second, const void **tables) {
-    derivation d = {recipe->kind,
-                    first,
-                    second,
-                    {recipe->rows, recipe->columns, most_entries(recipe, first, second)},
-                    recipe->is_turned};
-    d.made.is_wide = first->is_wide || second->is_wide || KN_MAX(d.made.entries, recipe->columns) > INT32_MAX;
-    if (!first->pointers || !second->pointers) return d.made;
-    d.starts = kn_workshop_take(shop, recipe->rows + 1, sizeof *d.starts);
-    memset(d.starts, 0, (size_t)(recipe->rows + 1) * sizeof *d.starts);
-    if (recipe->kind == KN_RECIPE_UNION || recipe->kind == KN_RECIPE_INTERSECTION)
-        d.moves = kn_workshop_take(shop, first->entries + second->entries, sizeof *d.moves);
-    run_pass(shop, &d);
-    void *pointers = kn_workshop_take(shop, recipe->rows + 1, kn_index_size(&d.made));
-    for (int64_t row = 0; row <= recipe->rows; row++) {
-        d.starts[row] += row ? d.starts[row - 1] : 0;
-        kn_set_index(pointers, d.made.is_wide, row, d.starts[row]);
-    }
-    d.made.entries = d.starts[recipe->rows];
-    d.made.pointers = pointers;
-    d.made.indices = d.indices = kn_workshop_take(shop, d.made.entries, kn_index_size(&d.made));
-    for (int side = 0; side < 2; side++) {
-        if (recipe->needs_origins[side])
-            tables[KN_TABLE_FIRST_ORIGINS + side] = d.origins[side] =
-                kn_workshop_take(shop, d.made.entries, kn_index_size(&d.made));
-    }
-    run_pass(shop, &d);
+    kn_pattern made = {recipe->rows, recipe->columns, most_entries(recipe, first, second)};
+    made.is_wide = first->is_wide || second->is_wide || KN_MAX(made.entries, recipe->columns) > INT32_MAX;
+    if (!first->pointers || !second->pointers) return made;
+    derivation d = {recipe->kind, first, second, made, recipe->is_turned};
+    count_entries(shop, &d);
+    fill_entries(shop, &d, recipe, tables);
     return d.made;
 }

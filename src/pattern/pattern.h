@@ -1,4 +1,18 @@
-/* Work on patterns that the host does before kernels run. Everything here raises on a fault. */
+/* The work on sparse matrices' index arrays that plain C does before any kernel runs.
+ *
+ *   pattern     where a matrix stores entries: its pointers and its indices, without the values
+ *   row         a line along the compressed axis, so a row of a CSR matrix and a column of a CSC one
+ *   entry       a position in the indices and values; row r has those from pointers[r] to pointers[r + 1]
+ *   canonical   the columns rise within each row, so that there are no duplicates
+ *   wide        the arrays hold int64, and not int32
+ *   recipe      how one of a call's patterns comes about: from an input, by picking rows or columns, or
+ *               derived from earlier patterns, as their union is
+ *   tables      the arrays that kernels get for a pattern
+ *   facts       the few numbers about a pattern that a plan may depend on
+ *
+ * The matrix [[5, 0, 7], [0, 0, 0], [0, 9, 0]] has the pointers {0, 2, 2, 3} and the indices {0, 2, 1}.
+ *
+ * A call that is only planned may give a pattern with no arrays. Everything here raises on a fault. */
 #pragma once
 
 #include "rewrite/lowering.h"
@@ -6,7 +20,7 @@
 #include "runtime/pool.h"
 #include "runtime/threads.h"
 
-/* workshop.c: memory and threads for one call. It starts zeroed but for the first three. */
+/* workshop.c: memory and threads for one call. Set the first three members, and zero the rest. */
 
 typedef struct kn_workshop {
     kn_pool *pool;
@@ -21,7 +35,8 @@ typedef struct kn_workshop {
 size_t kn_with_headroom(size_t bytes);
 /* Uninitialized, and it lasts until the workshop is closed. */
 void *kn_workshop_take(kn_workshop *shop, int64_t count, size_t size);
-/* Runs `count` items in ranges, on the threads if they hold enough `work` in all. `run` must not raise. */
+/* Runs `count` items in ranges. `work` is a rough count of their cycles in all, which decides whether threads
+ * are worth starting and whether to poll for an interrupt. `run` must not raise. */
 void kn_workshop_spread(kn_workshop *shop, int64_t count, int64_t work, kn_task_runner run, void *job);
 void kn_workshop_close(kn_workshop *shop);
 
@@ -29,44 +44,48 @@ static inline size_t kn_index_size(const kn_pattern *pattern) {
     return pattern->is_wide ? sizeof(int64_t) : sizeof(int32_t);
 }
 
-/* check.c */
+/* check.c: a caller's arrays may hold anything, so they are checked before they are followed. */
 
-/* For messages */
+/* The input that a pattern belongs to, for messages. */
 typedef struct kn_pattern_owner {
     const char *name;
     kerna_format format;
 } kn_pattern_owner;
 
-/* `entries` starts as the length of the indices, and becomes the last pointer. */
+/* Checks that the pointers start at 0, never fall, and end within the indices. `entries` starts as the length
+ * of the indices, and becomes the last pointer. */
 void kn_check_pointers(kn_pattern *pattern, kn_pattern_owner owner);
-/* These two check one row; the second once its pointers are known to be sound. */
+/* Checks the pointers of one row. */
 int64_t kn_checked_row_length(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner);
+/* Checks the columns of one row, whose pointers are known to be sound. */
 void kn_check_row_columns(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner);
-/* For a run of entries. This does not raise. */
+/* For the entries from `begin` to `end`. This does not raise. */
 bool kn_columns_are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end);
 void kn_copy_indices(void *to, bool to_wide, const void *from, bool from_wide, int64_t count);
-/* Returns whether the columns rise within each row. */
+/* Checks that every column is in range, and returns whether the pattern is canonical. */
 bool kn_check_columns(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_owner owner);
 /* Copies to arrays of either width, and checks the columns on the way. */
 void kn_copy_pattern(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_owner owner,
                      const kerna_pattern *to);
 
-/* canonical.c */
+/* canonical.c: for work that would go wrong on columns that repeat or are out of order. */
 
 /* A checked pattern with its columns sorted and duplicates merged */
 typedef struct kn_canonical {
     kn_pattern pattern;
     const struct kn_sorted_entry *sorted; /* the original entries, in their new order */
-    const int64_t *firsts;                /* for each new entry, and the end: its first among those */
+    const int64_t *firsts; /* new entry i merges sorted[firsts[i]] up to sorted[firsts[i + 1]] */
 } kn_canonical;
 
 kn_canonical kn_canonicalize(kn_workshop *shop, const kn_pattern *pattern);
+/* Returns the values of the canonical pattern, given those of the original. */
 void *kn_sum_duplicates(kn_workshop *shop, const kn_canonical *canonical, const void *values,
                         kerna_dtype dtype);
-/* The way back: the first of duplicates gets the value, and the others zero. */
+/* Copies values of the canonical pattern to the original's entries. The first of a set of duplicates gets the
+ * value, and the others get zero. */
 void kn_restore_order(const kn_canonical *canonical, const void *values, size_t size, void *to);
 
-/* select.c */
+/* select.c: picks rows or columns, as s[rows] and s[:, 2:9] do. */
 
 typedef struct kn_matrix {
     kn_pattern pattern;
@@ -74,20 +93,22 @@ typedef struct kn_matrix {
     size_t value_size;
 } kn_matrix;
 
-/* `listed` is in range, or NULL if the recipe has a slice. */
+/* `listed` holds the numbers of the rows or columns, all in range. It is NULL if the recipe has a slice. */
 kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix from, const int64_t *listed,
                         kn_pattern_owner owner);
-/* The same with no arrays, and an estimate of the entries. */
+/* The same for a matrix with no arrays. The result has none either, and its entries are an estimate. */
 kn_matrix kn_estimate_lines(const kn_recipe *recipe, kn_matrix from);
 
-/* derive.c: from canonical patterns to a canonical one, with its tables of origins. With no arrays, it only
- * bounds the entries. */
+/* derive.c */
 
+/* Makes a canonical pattern from canonical ones, and sets the tables of origins that the recipe needs. If the
+ * operands have no arrays, neither has the result, and its count of entries is an upper bound. */
 kn_pattern kn_derive_pattern(kn_workshop *shop, const kn_recipe *recipe, const kn_pattern *first,
                              const kn_pattern *second, const void **tables);
 
-/* tasks.c: fills in a pattern's tables of segments and tasks, and its facts but `is_canonical`. With no
- * arrays, the rows count as even. */
+/* tasks.c */
 
+/* Sets a pattern's tables of segments and tasks, and all of its facts but `is_canonical`. If it has no
+ * arrays, its rows are taken to be equally long. */
 void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe *recipe, const void **tables,
                    kn_pattern_facts *facts);

@@ -1,11 +1,19 @@
 /* Picks rows or columns of a sparse matrix, with their values. Only what is read is checked, so picking rows
- * costs nothing for the others. */
+ * costs nothing for the others.
+ *
+ * A first pass counts the entries of each row of the result, and a second copies them. Picked rows are copied
+ * whole. Picking columns must look at every entry, and ask where its column goes: a slice answers that by
+ * arithmetic, and a list by a search among its targets. For s[:, [7, 2, 7]] the targets are 2 -> 1, 7 -> 0
+ * and 7 -> 2, so an entry in column 7 is copied twice. */
 #include "pattern/pattern.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* A picked column, and where it goes */
+/* Rough cycles, for kn_workshop_spread */
+enum { WORK_TO_COUNT = 4, WORK_TO_COPY_AN_ENTRY = 2, WORK_TO_START_A_ROW = 32 };
+
+/* A listed column, and its place among the result's columns */
 typedef struct target {
     int64_t column, place;
 } target;
@@ -15,11 +23,12 @@ typedef struct selection {
     bool picks_rows;
     kn_slice slice;
     const int64_t *listed; /* if there is no slice */
-    /* If columns are listed: those in order, and for each run of 2 ** shift columns its first among them. */
+    /* If columns are listed, the targets are sorted by column. Each run of 2 ** shift columns has a bucket,
+     * which holds the position of the first target at or after that run. */
     const target *targets;
     const int64_t *buckets;
     int shift;
-    int64_t *starts; /* for each row: at first its length, one place further on */
+    int64_t *starts; /* Counting leaves row r's length at r + 1, and a running sum makes that its start. */
     bool is_counting;
     atomic_bool has_bad_column;
 } selection;
@@ -35,9 +44,11 @@ static void list_targets(kn_workshop *shop, selection *s, const int64_t *columns
     target *targets = kn_workshop_take(shop, count, sizeof *targets);
     for (int64_t i = 0; i < count; i++) targets[i] = (target){columns[i], i};
     qsort(targets, (size_t)count, sizeof *targets, by_column);
+    /* A bucket for each column is fastest, but filling them must not cost much more than the rest of the
+     * work. */
     while (from->columns >> s->shift > KN_MAX(4 * count, from->entries / 8)) s->shift++;
-    int64_t last = (from->columns >> s->shift) + 1,
-            *buckets = kn_workshop_take(shop, last + 1, sizeof *buckets);
+    int64_t last = (from->columns >> s->shift) + 1;
+    int64_t *buckets = kn_workshop_take(shop, last + 1, sizeof *buckets);
     for (int64_t bucket = 0, i = 0; bucket <= last; bucket++) {
         while (i < count && targets[i].column >> s->shift < bucket) i++;
         buckets[bucket] = i;
@@ -46,6 +57,8 @@ static void list_targets(kn_workshop *shop, selection *s, const int64_t *columns
     s->buckets = buckets;
 }
 
+/* The first target whose column is not below `column`, in the bucket that ends at `*end`. A bucket of one
+ * column needs no search. Otherwise this is a binary search without branches. */
 static const target *first_target(const selection *s, int64_t column, const target **end) {
     const target *first = s->targets + s->buckets[column >> s->shift];
     *end = s->targets + s->buckets[(column >> s->shift) + 1];
@@ -67,7 +80,7 @@ static inline void put_entry(const selection *s, int64_t at, int64_t column, int
     }
 }
 
-/* These three put a row's entries from `at` on, and the first two return where they end. A slice that runs
+/* Puts the row's entries that lie in the slice from `at` on, and returns where they end. A slice that runs
  * backwards reads the row backwards, so that rising columns still rise. */
 static int64_t slice_columns(selection *s, int64_t row, int64_t at) {
     const kn_pattern from = s->from.pattern;
@@ -87,6 +100,7 @@ static int64_t slice_columns(selection *s, int64_t row, int64_t at) {
     return at;
 }
 
+/* The same for listed columns. */
 static int64_t pick_columns(selection *s, int64_t row, int64_t at) {
     const kn_pattern from = s->from.pattern;
     for (int64_t entry = kn_row_start(&from, row), stop = kn_row_start(&from, row + 1); entry < stop;
@@ -104,6 +118,7 @@ static int64_t pick_columns(selection *s, int64_t row, int64_t at) {
     return at;
 }
 
+/* Puts all of a picked row's entries from `at` on. */
 static void copy_row(selection *s, int64_t row, int64_t at) {
     const kn_pattern *from = &s->from.pattern, *made = &s->made.pattern;
     int64_t start = kn_row_start(from, row), count = kn_row_start(from, row + 1) - start;
@@ -141,15 +156,20 @@ static void make_rows(void *job, int thread, int64_t begin, int64_t end) {
     (void)thread;
 }
 
+/* The first pass, which sets `starts`. */
 static void count_entries(kn_workshop *shop, selection *s, kn_pattern_owner owner) {
     const kn_pattern *from = &s->from.pattern;
     int64_t rows = s->made.pattern.rows;
     s->starts = kn_workshop_take(shop, rows + 1, sizeof *s->starts);
     s->starts[0] = 0;
-    for (int64_t row = 0; s->picks_rows && row < rows; row++)
-        s->starts[row + 1] = kn_checked_row_length(from, picked_row(s, row), owner);
-    if (!s->picks_rows) kn_workshop_spread(shop, rows, 4 * (from->entries + rows), make_rows, s);
+    if (s->picks_rows) {
+        for (int64_t row = 0; row < rows; row++)
+            s->starts[row + 1] = kn_checked_row_length(from, picked_row(s, row), owner);
+    } else {
+        kn_workshop_spread(shop, rows, WORK_TO_COUNT * (from->entries + rows), make_rows, s);
+    }
     for (int64_t row = 0; row < rows; row++) {
+        /* A list may repeat a long row until the result's size, at up to 16 bytes an entry, overflows. */
         if (s->starts[row + 1] > INT64_MAX / 16 - s->starts[row]) kn_check(kn_fail_memory(SIZE_MAX));
         s->starts[row + 1] += s->starts[row];
     }
@@ -187,9 +207,10 @@ kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix fr
     made->pointers = pointers;
     made->indices = kn_workshop_take(shop, made->entries, kn_index_size(made));
     s.made.values = kn_workshop_take(shop, made->entries, from.value_size);
-    kn_workshop_spread(shop, made->rows,
-                       2 * (s.picks_rows ? made->entries : from.pattern.entries) + 32 * made->rows, make_rows,
-                       &s);
+    int64_t visited = s.picks_rows ? made->entries : from.pattern.entries;
+    kn_workshop_spread(shop, made->rows, WORK_TO_COPY_AN_ENTRY * visited + WORK_TO_START_A_ROW * made->rows,
+                       make_rows, &s);
+    /* Threads cannot raise, so they only note a bad column. This finds it again, to name it. */
     for (int64_t row = 0; s.has_bad_column && row < made->rows; row++)
         kn_check_row_columns(&from.pattern, s.picks_rows ? picked_row(&s, row) : row, owner);
     return s.made;

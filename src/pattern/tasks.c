@@ -1,16 +1,32 @@
-/* Shares a pattern's rows among tasks, by their entries. Like a plan, this never depends on the thread count.
- */
+/* Shares a pattern's rows among tasks, so that each gets about the same work. Like a plan, this never depends
+ * on the thread count.
+ *
+ *   work      counted in entries, with a few more for each row
+ *   segment   a run of entries within one row. It is the whole row, unless no sharing of whole rows would
+ *             be even. Then long rows are cut, and a later stage joins their segments' results.
+ *   runs      a pattern whose rows stand for whatever is being shared: rows or segments
+ *   bounds    where each task starts, and then where the last one ends
+ *
+ * Rows of 2, 90 and 4 entries cannot be shared evenly between two tasks. Cut at 30 entries, they are segments
+ * of 2, 30, 30, 30 and 4, whose owners are the rows 0, 1, 1, 1 and 2. */
 #include "pattern/pattern.h"
 
 enum {
-    ROW_WORK = 4,     /* in entries */
+    ROW_WORK = 4,     /* what starting a row costs, in entries */
     TASK_WORK = 8192, /* so that what a task's stages hand on stays in the cache */
+    /* Heavy work for each entry makes tasks smaller, but only until there are this many. */
     ENOUGH_TASKS = 512,
-    MOST_IMAGINED_TASKS = 1 << 14,
-    MANY_THREADS = 64, /* that the tasks should load evenly */
-    CUTS_IN_A_SHARE = 16
+    MOST_IMAGINED_TASKS = 1 << 14, /* for a pattern with no arrays */
+    MANY_THREADS = 64,   /* The tasks should load this many threads evenly, and so any power of two below. */
+    CUTS_IN_A_SHARE = 16 /* A segment holds at most this fraction of one such thread's work. */
 };
 
+/* Kernels read bounds as pairs of int64. */
+typedef struct bound {
+    int64_t run, entry;
+} bound;
+
+/* With no arrays, the entries are taken to be spread evenly. */
 static int64_t start_of(const kn_pattern *runs, int64_t row) {
     if (runs->pointers) return kn_row_start(runs, row);
     return (int64_t)((__int128)runs->entries * row / KN_MAX(runs->rows, 1));
@@ -20,8 +36,8 @@ static int64_t work_before(const kn_pattern *runs, int64_t row) {
     return start_of(runs, row) + ROW_WORK * row;
 }
 
-/* The row from `first` on that has closest to this much work before it. It gallops, since that is usually
- * near. */
+/* The row from `first` on that has closest to this much work before it. That row is usually near, so the
+ * search takes growing steps until it has passed it, and then bisects. */
 static int64_t row_at(const kn_pattern *runs, int64_t first, int64_t work) {
     int64_t low = first, high = first;
     for (int64_t step = 1; high < runs->rows && work_before(runs, high) < work; step *= 4) {
@@ -35,20 +51,23 @@ static int64_t row_at(const kn_pattern *runs, int64_t first, int64_t work) {
         else
             high = middle;
     }
-    return low - (low > first && work - work_before(runs, low - 1) < work_before(runs, low) - work);
+    bool previous_is_closer =
+        low > first && work - work_before(runs, low - 1) < work_before(runs, low) - work;
+    return previous_is_closer ? low - 1 : low;
 }
 
-/* Returns each task's first row and first entry, and then the ends. */
-static const int64_t *share(kn_workshop *shop, const kn_pattern *runs, int64_t count,
-                            struct kn_task_facts *facts) {
-    int64_t *bounds = KN_NEW(&shop->arena, int64_t, 2 * (count + 1)), *last = bounds;
+/* Returns the bounds of `count` tasks, and notes the most segments and entries that any of them has. */
+static const bound *share(kn_workshop *shop, const kn_pattern *runs, int64_t count,
+                          struct kn_task_facts *facts) {
+    bound *bounds = KN_NEW(&shop->arena, bound, count + 1);
     double each = (double)work_before(runs, runs->rows) / (double)count;
     *facts = (struct kn_task_facts){count, 1, 1};
-    for (int64_t task = 1; task <= count; task++, last += 2) {
-        last[2] = task == count ? runs->rows : row_at(runs, last[0], (int64_t)(each * (double)task));
-        last[3] = start_of(runs, last[2]);
-        facts->segments = KN_MAX(facts->segments, last[2] - last[0]);
-        facts->entries = KN_MAX(facts->entries, last[3] - last[1]);
+    for (int64_t task = 1; task <= count; task++) {
+        bound start = bounds[task - 1];
+        int64_t run = task == count ? runs->rows : row_at(runs, start.run, (int64_t)(each * (double)task));
+        bounds[task] = (bound){run, start_of(runs, run)};
+        facts->segments = KN_MAX(facts->segments, run - start.run);
+        facts->entries = KN_MAX(facts->entries, bounds[task].entry - start.entry);
     }
     return bounds;
 }
@@ -57,6 +76,7 @@ static int64_t power_of_two_below(int64_t count) {
     return INT64_C(1) << (63 - __builtin_clzll((uint64_t)count));
 }
 
+/* `weight` is the most points of work that one entry takes. The count divides evenly among threads. */
 static int64_t task_count(const kn_pattern *runs, int64_t weight) {
     int64_t work = work_before(runs, runs->rows);
     double wanted = (double)work * (double)KN_MAX(weight, 1) / TASK_WORK;
@@ -66,31 +86,38 @@ static int64_t task_count(const kn_pattern *runs, int64_t weight) {
     return count < MANY_THREADS ? power_of_two_below(count) : count / MANY_THREADS * MANY_THREADS;
 }
 
-/* Whether threads that each take an equal run of the tasks get about equal work. Little work matters less. */
-static bool is_even(const int64_t *bounds, int64_t count) {
-    int64_t shares = KN_MIN(count, MANY_THREADS), step = 2 * (count / shares), most = 0;
-    for (const int64_t *at = bounds; at < bounds + 2 * count; at += step)
-        most = KN_MAX(most, at[step + 1] - at[1] + ROW_WORK * (at[step] - at[0]));
-    int64_t work = bounds[2 * count + 1] + ROW_WORK * bounds[2 * count];
-    return (double)most * (double)shares <= (double)work * (shares == MANY_THREADS ? 1.12 : 2);
+static int64_t work_between(bound start, bound end) {
+    return end.entry - start.entry + ROW_WORK * (end.run - start.run);
+}
+
+/* Whether threads that each take an equal run of the tasks get about equal work. With few tasks the whole job
+ * is small, so a worse balance is not worth cutting rows for. */
+static bool is_even(const bound *bounds, int64_t count) {
+    int64_t threads = KN_MIN(count, MANY_THREADS), tasks_each = count / threads, most = 0;
+    for (int64_t task = 0; task < count; task += tasks_each)
+        most = KN_MAX(most, work_between(bounds[task], bounds[task + tasks_each]));
+    double tolerance = threads == MANY_THREADS ? 1.12 : 2;
+    return (double)most * (double)threads <= (double)work_between(bounds[0], bounds[count]) * tolerance;
 }
 
 static int64_t longest_row(const kn_pattern *runs) {
     if (!runs->pointers) return runs->entries / KN_MAX(runs->rows, 1) + 1;
-    int64_t wide = 0;
-    int32_t narrow = 0;
-    const kn_narrow_index *pointers = runs->pointers;
     if (runs->is_wide) {
+        int64_t longest = 0;
         for (int64_t row = 0; row < runs->rows; row++)
-            wide = KN_MAX(wide, kn_row_start(runs, row + 1) - kn_row_start(runs, row));
-        return wide;
+            longest = KN_MAX(longest, kn_row_start(runs, row + 1) - kn_row_start(runs, row));
+        return longest;
     }
-#pragma omp simd reduction(max : narrow)
-    for (int64_t row = 0; row < runs->rows; row++) narrow = KN_MAX(narrow, pointers[row + 1] - pointers[row]);
-    return narrow;
+    const kn_narrow_index *pointers = runs->pointers;
+    int32_t longest = 0;
+#pragma omp simd reduction(max : longest)
+    for (int64_t row = 0; row < runs->rows; row++)
+        longest = KN_MAX(longest, pointers[row + 1] - pointers[row]);
+    return longest;
 }
 
-/* Returns the segments as the rows of a pattern. */
+/* Cuts rows into segments of at most `limit` entries, and returns those as the rows of a pattern. An empty
+ * row keeps one segment. */
 static kn_pattern cut_rows(kn_workshop *shop, const kn_pattern *pattern, int64_t limit, const void **tables,
                            kn_pattern_facts *facts) {
     int64_t most = pattern->rows + pattern->entries / limit, count = 0;
@@ -108,20 +135,23 @@ static kn_pattern cut_rows(kn_workshop *shop, const kn_pattern *pattern, int64_t
     }
     kn_set_index(firsts, is_wide, pattern->rows, count);
     kn_set_index(starts, is_wide, count, pattern->entries);
-    kn_pattern upper = {pattern->rows, .entries = count, firsts, .is_wide = is_wide};
+    /* The stage that joins the segments sees a pattern of the old rows, whose entries are their segments. */
+    kn_pattern joined = {pattern->rows, .entries = count, firsts, .is_wide = is_wide};
     tables[KN_TABLE_OWNERS] = owners;
     tables[KN_TABLE_FIRSTS] = firsts;
     tables[KN_TABLE_TASKS + KN_SHARE_CUT_ROWS] =
-        share(shop, &upper, task_count(&upper, 1), &facts->tasks[KN_SHARE_CUT_ROWS]);
+        share(shop, &joined, task_count(&joined, 1), &facts->tasks[KN_SHARE_CUT_ROWS]);
     facts->longest_cut = facts->longest / limit + 1;
     facts->longest = limit;
     return (kn_pattern){count, .entries = pattern->entries, starts, .is_wide = is_wide};
 }
 
-/* The parts' totals may take a byte for each entry, or else twice what one part needs. */
+/* A reduction into columns is cut into parts, each with totals of its own. All those totals may take one byte
+ * for each entry. But a matrix with at least as many entries as columns gets two parts in any case. */
 static int64_t part_count(const kn_pattern *pattern, const kn_recipe *recipe, int64_t tasks) {
-    int64_t affordable = recipe->part_bytes ? pattern->entries / recipe->part_bytes : 1;
-    int64_t count = KN_MAX(affordable, recipe->part_bytes && pattern->entries >= pattern->columns ? 2 : 1);
+    if (!recipe->part_bytes) return 1;
+    int64_t fewest = pattern->entries >= pattern->columns ? 2 : 1;
+    int64_t count = KN_MAX(pattern->entries / recipe->part_bytes, fewest);
     count = KN_MIN(KN_MIN(count, tasks), MANY_THREADS);
     return power_of_two_below(count);
 }
@@ -132,11 +162,10 @@ void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe
                                 .index_size = (int64_t)kn_index_size(pattern)};
     kn_pattern runs = *pattern;
     int64_t count = task_count(&runs, recipe->weight);
-    const int64_t *bounds = share(shop, &runs, count, &facts->tasks[KN_SHARE_FINELY]);
+    const bound *bounds = share(shop, &runs, count, &facts->tasks[KN_SHARE_FINELY]);
     int64_t limit = work_before(&runs, runs.rows) / KN_MIN(count, MANY_THREADS) / CUTS_IN_A_SHARE + 1;
-    bool can_cut =
-        facts->longest > limit && (pattern->is_wide || pattern->rows + pattern->entries / limit < INT32_MAX);
-    if (can_cut && !is_even(bounds, count)) {
+    bool can_number_segments = pattern->is_wide || pattern->rows + pattern->entries / limit < INT32_MAX;
+    if (facts->longest > limit && can_number_segments && !is_even(bounds, count)) {
         runs = cut_rows(shop, pattern, limit, tables, facts);
         facts->segments = runs.rows;
         bounds = share(shop, &runs, count, &facts->tasks[KN_SHARE_FINELY]);

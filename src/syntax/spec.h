@@ -1,9 +1,9 @@
 /* A spec is text that describes an operand. Manifests and the command line both use them.
  *
- *     2   0.5   -inf   True                          a weak number
- *     float32[1000,500]                              a dense array in C order
- *     int16[9,4]:strides=[16,4]:bytes=swapped        with :order=C, :order=F or its strides, then its byte
- * order csr:float32[1000,500]@0.01:index=int64         a sparse matrix, with @DENSITY or :entries=COUNT
+ *     2   0.5   -inf   True                     a weak number
+ *     float32[1000,500]                         a dense array in C order
+ *     int16[9,4]:strides=[16,4]:bytes=swapped   with an order (C or F) or strides, and then a byte order
+ *     csr:float32[1000,500]@0.01:index=int64    a sparse matrix, with @DENSITY or :entries=COUNT
  *
  * Words match in any letter case, and blanks may come between tokens. All of these functions raise, and the
  * readers begin their messages with `where`. What they return lies in the arena. */

@@ -30,8 +30,7 @@ typedef enum kerna_manifest_kind {
 } kerna_manifest_kind;
 
 /* Where to read a manifest: JSON Lines with one call on each. A path or bytes may also hold a bundle of any
- * release so far, which stands for the manifest that it carries. Zero the members that the kind does not use.
- */
+ * release so far, which stands for the manifest that it carries. Zero the members that you do not set. */
 typedef struct kerna_manifest {
     kerna_manifest_kind kind;
     const char *name; /* which messages use */
@@ -65,8 +64,7 @@ typedef struct kerna_spec kerna_spec;
 
 /* Text that is no number and has no '[' is KERNA_ERROR_SYNTAX. A spec with a mistake is KERNA_ERROR_VALUE. */
 KERNA_API kerna_status kerna_spec_parse(const char *text, kerna_spec **spec);
-/* For kerna_prepare or kerna_bundler_add. It lives as long as the spec, and has data only if it is a number.
- */
+/* For kerna_prepare or kerna_bundler_add. It lives as long as the spec, and only a number has data. */
 KERNA_API const kerna_array *kerna_spec_array(const kerna_spec *spec);
 KERNA_API void kerna_spec_free(kerna_spec *spec);
 /* Writes an operand's spec. Free the text with kerna_text_free. */
