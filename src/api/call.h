@@ -5,7 +5,8 @@
 #include "api/operands.h"
 #include "api/program.h"
 #include "execute/launch.h"
-#include "rewrite/lowering.h"
+#include "numpy/lower.h"
+#include "numpy/scalars.h"
 
 #include <stdlib.h>
 

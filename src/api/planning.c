@@ -2,6 +2,7 @@
 #include "api/call.h"
 
 #include "api/sections.h"
+#include "ir/layout.h"
 #include "runtime/functions.h"
 #include "runtime/interrupt.h"
 #include "support/stack.h"
@@ -81,10 +82,12 @@ static void plan_call(void *argument) {
                             &m->arena,
                             &call->arena,
                             sparse,
-                            sparse ? sparse->target : call->target};
+                            sparse ? sparse->target : call->target,
+                            &m->fleeting};
     kn_lowered lowered = {0};
     bool may_cut = sparse && !sparse->facts && !program->is_section;
     if (!may_cut || !kn_cut_program(call, &lowering, &lowered)) lowered = kn_lower(&lowering);
+    kn_arena_free(&m->fleeting);
     lay_out_outputs(call, &lowered, described + inputs);
     for (size_t i = 0; i < inputs + outputs; i++) {
         if (!(described[i].flags & KERNA_ARRAY_WEAK)) described[i].data = NULL;

@@ -1,8 +1,8 @@
 /* Copies the nodes of each section to a program of its own. */
 #include "api/sections.h"
 
+#include "numpy/cuts.h"
 #include "numpy/promotion.h"
-#include "rewrite/cuts.h"
 #include "syntax/builtin.h"
 
 typedef KN_LIST(uint32_t) node_ids;

@@ -37,6 +37,9 @@ typedef struct kn_access {
     int64_t *strides;
     int index_count; /* see kn_access_form */
     int64_t index_strides[2];
+    /* Each index lies in [0, its count). That holds too for one that sums several, as bytes with a stride of
+     * 1: its lowest value is moved into `offset`. */
+    int64_t index_counts[2];
     int64_t index_reach;   /* the bytes that its indices choose from */
     int64_t part_stride;   /* between the partial results of a split axis, or of a scatter's tasks */
     int64_t *tile_strides; /* for each of the kernel's tiled axes */

@@ -1,5 +1,7 @@
 #include "fuse/roots.h"
 
+#include "ir/layout.h"
+
 /* The temporaries that must last until a tensor is computed. One that it reads twice counts twice. */
 typedef struct holding {
     int count;
@@ -27,19 +29,6 @@ typedef struct finder {
     kn_buffer *scalars;
 } finder;
 
-int64_t kn_element_count(const int64_t *shape, int rank) {
-    for (int i = 0; i < rank; i++) {
-        if (shape[i] == 0) return 0;
-    }
-    int64_t count = 1;
-    for (int i = 0; i < rank; i++) count *= shape[i];
-    return count;
-}
-
-static int64_t count_of(const kn_tensor *tensor) {
-    return kn_element_count(tensor->shape, tensor->rank);
-}
-
 int64_t *kn_c_strides(kn_arena *arena, const kn_tensor *tensor) {
     int64_t *strides = KN_NEW(arena, int64_t, tensor->rank);
     int64_t stride = kn_size(tensor->dtype);
@@ -59,30 +48,31 @@ static kn_buffer *operand_buffer(kn_planner *p, kn_home home, size_t index, cons
 static kn_location temporary_for(kn_planner *p, const kn_tensor *tensor, bool in_c_order) {
     int64_t *strides = kn_c_strides(p->arena, tensor);
     if (!in_c_order) kn_dense_strides(tensor, strides);
-    return (kn_location){kn_temporary_new(p, count_of(tensor), tensor->dtype, tensor->name), 0, strides};
+    return (kn_location){kn_temporary_new(p, kn_element_count(tensor), tensor->dtype, tensor->name), 0,
+                         strides};
 }
 
 static void count_uses(finder *f) {
     const kn_lowered *lowered = f->p->request->lowered;
     for (size_t i = 0; i < f->p->request->output_count; i++)
-        f->usages[lowered->outputs[i]->id].count += count_of(lowered->outputs[i]) > 0;
+        f->usages[lowered->outputs[i]->id].count += kn_element_count(lowered->outputs[i]) > 0;
     for (size_t id = lowered->tensor_count; id-- > 0;) {
         const kn_tensor *tensor = lowered->tensors[id];
         const usage *own = &f->usages[id];
-        bool is_view = tensor->kind == KN_TENSOR_VIEW;
+        bool is_view = tensor->is_view;
         for (int i = 0; own->count && i < tensor->arg_count; i++) {
             usage *arg = &f->usages[tensor->args[i]->id];
             arg->count += is_view ? own->count : 1;
             bool joins = tensor->kind == KN_TENSOR_JOIN;
             arg->is_joined |= joins;
-            arg->is_broadcast |=
-                (!joins && count_of(tensor) > count_of(tensor->args[i])) || (is_view && own->is_broadcast);
+            arg->is_broadcast |= (!joins && kn_element_count(tensor) > kn_element_count(tensor->args[i])) ||
+                                 (is_view && own->is_broadcast);
             arg->gains_axes |= is_view && tensor->rank > tensor->args[i]->rank;
             arg->indexes_partial |= is_view ? own->indexes_partial : tensor->is_partial && i > 0;
             arg->is_folded |= tensor->kind == KN_TENSOR_FOLD;
             bool sums_entries = tensor->kind == KN_TENSOR_REDUCE && !tensor->segments;
             arg->is_loose |= tensor->args[i]->segments &&
-                             (tensor->kind == KN_TENSOR_SCATTER
+                             (tensor->kind == KN_TENSOR_UPDATE
                                   ? tensor->accumulates
                                   : sums_entries || (tensor->kind != KN_TENSOR_FOLD && own->is_loose));
         }
@@ -95,7 +85,7 @@ static bool is_dense(const kn_tensor *tensor, const int64_t *strides) {
         if (tensor->shape[i] > 1 && strides[i] <= 0) return false;
         span += strides[i] * (tensor->shape[i] - 1);
     }
-    return span == count_of(tensor) * kn_size(tensor->dtype);
+    return span == kn_element_count(tensor) * kn_size(tensor->dtype);
 }
 
 static bool is_in_c_order(kn_arena *arena, const kn_tensor *tensor, const int64_t *strides) {
@@ -111,27 +101,25 @@ static const int64_t *source_strides(kn_arena *arena, const kn_tensor *view, con
     const kn_tensor *source = view->args[0];
     int64_t *found = KN_NEW(arena, int64_t, source->rank);
     for (int i = 0; i < view->rank; i++) {
-        kn_view_axis axis = view->view.axes[i];
         if (view->shape[i] == 1) continue;
-        if (axis.step != 1) return NULL;
-        found[axis.axis] = strides[i];
+        if (kn_step_along(*view->map, i) != 1) return NULL;
+        found[kn_source_axis(*view->map, i)] = strides[i];
     }
-    return count_of(view) == count_of(source) ? found : NULL;
+    return kn_element_count(view) == kn_element_count(source) ? found : NULL;
 }
 
 /* Has a tensor computed right into an output. Other stages then read it there, for which it must be dense. */
 static bool claim(finder *f, const kn_tensor *tensor, kn_location output) {
     kn_arena *arena = f->p->arena;
     bool general = f->p->request->general;
-    if (tensor->kind == KN_TENSOR_VIEW) {
+    if (tensor->is_view) {
         output.strides = general ? NULL : source_strides(arena, tensor, output.strides);
         tensor = tensor->args[0];
         if (!output.strides) return false;
     }
     kn_root *root = &f->roots.tensors[tensor->id];
-    bool fits = tensor->kind == KN_TENSOR_RESHAPE
-                    ? !general && is_in_c_order(arena, tensor, output.strides)
-                    : tensor->kind >= KN_TENSOR_MAP && tensor->kind != KN_TENSOR_TABLE;
+    bool fits = tensor->kind == KN_TENSOR_RESHAPE ? !general && is_in_c_order(arena, tensor, output.strides)
+                                                  : tensor->arg_count > 0;
     bool is_shared = f->usages[tensor->id].count > 1;
     if (!fits || root->is_computed || (is_shared && !general && !is_dense(tensor, output.strides)))
         return false;
@@ -145,21 +133,25 @@ static void place_output(finder *f, size_t index) {
     kn_buffer *buffer = operand_buffer(f->p, KN_HOME_OUTPUT, index, request->output_names[index]);
     kn_location location = {buffer, 0, request->outputs[index].strides};
     f->roots.finals[index] = location;
-    if (count_of(tensor) == 0) return;
+    if (kn_element_count(tensor) == 0) return;
     if (f->p->detours && request->aliases[request->input_count + index])
         location = temporary_for(f->p, tensor, request->general);
     f->roots.outputs[index] = location;
     f->roots.needs_copy[index] = !claim(f, tensor, location);
 }
 
+kn_location kn_mapped_location(kn_arena *arena, kn_location location, kn_index_map map,
+                               const kn_tensor *reader) {
+    int64_t *strides = KN_NEW(arena, int64_t, reader->rank);
+    location.offset += kn_index_map_onto_strides(arena, map, location.strides, strides).offset;
+    location.strides = strides;
+    return location;
+}
+
+/* An index into an axis of extent 1 can only be 0, so that axis gets no stride. */
 static kn_location view_location(kn_arena *arena, const kn_tensor *view, kn_location source) {
-    int64_t *strides = KN_NEW(arena, int64_t, view->rank);
-    for (int i = 0; i < view->args[0]->rank; i++) source.offset += view->view.start[i] * source.strides[i];
-    for (int i = 0; i < view->rank; i++) {
-        kn_view_axis axis = view->view.axes[i];
-        strides[i] = axis.step && view->shape[i] > 1 ? axis.step * source.strides[axis.axis] : 0;
-    }
-    return (kn_location){source.buffer, source.offset, strides};
+    return kn_mapped_location(arena, source, kn_index_map_without_axes(arena, *view->map, kn_unit_axes(view)),
+                              view);
 }
 
 /* The strides under which memory reads as the reshaped tensor, or NULL if there are none. */
@@ -188,7 +180,7 @@ static const int64_t *reshaped_strides(kn_arena *arena, const kn_tensor *reshape
  * stage. The costly work between them needs no rows, and so fills whole vectors. */
 static bool has_short_rows(const kn_tensor *tensor) {
     const kn_segments *segments = tensor->segments;
-    return segments && count_of(tensor) == segments->entries &&
+    return segments && kn_element_count(tensor) == segments->entries &&
            segments->entries < KN_SHORT_ROW * segments->count;
 }
 
@@ -216,15 +208,15 @@ static bool is_worth_storing(finder *f, const kn_tensor *map) {
     measure_in_place(f, map);
     if (map->is_partial) return false;
     const usage *own = &f->usages[map->id];
-    bool is_copy = map->kind == KN_TENSOR_MAP && map->op == KN_OP_CAST && map->dtype == map->args[0]->dtype;
-    if (own->size > (own->indexes_partial ? KN_INDEX_TERMS : KN_STATEMENT_TERMS) || is_copy) return true;
+    if (own->size > (own->indexes_partial ? KN_INDEX_TERMS : KN_STATEMENT_TERMS) || kn_is_copy(map))
+        return true;
     if (own->is_loose || own->looks_up) return false;
     if (f->p->request->general)
         return own->count > 1 || own->held.count > KN_HELD_TEMPORARIES ||
                (own->gains_axes && own->cost > KN_BROADCAST_COST);
-    if (has_short_rows(map) && (own->is_folded || (map->kind == KN_TENSOR_GATHER && map->arg_count == 1)))
+    if (has_short_rows(map) && (own->is_folded || (kn_is_gather(map) && map->arg_count == 1))) return true;
+    if (f->p->is_frugal && own->held.bytes >= 2 * (double)kn_element_count(map) * kn_size(map->dtype))
         return true;
-    if (f->p->is_frugal && own->held.bytes >= 2 * (double)count_of(map) * kn_size(map->dtype)) return true;
     return (own->count > 1 && own->cost > KN_REPEATABLE_COST) ||
            (own->is_broadcast && own->cost > KN_BROADCAST_COST);
 }
@@ -255,28 +247,34 @@ static kn_root join_root(finder *f, const kn_tensor *join) {
     return stored_root(f->p, join);
 }
 
+static kn_root view_root(finder *f, const kn_tensor *view) {
+    kn_location source = f->roots.tensors[view->args[0]->id].location;
+    return (kn_root){source.buffer ? view_location(f->p->arena, view, source) : source};
+}
+
+static kn_root table_root(kn_planner *p, const kn_tensor *table) {
+    kn_buffer *buffer = operand_buffer(p, KN_HOME_TABLE, table->table->index, table->name);
+    buffer->bytes = kn_element_count(table) * kn_size(table->dtype);
+    return (kn_root){{buffer, 0, kn_c_strides(p->arena, table)}};
+}
+
 static kn_root root_of(finder *f, const kn_tensor *tensor) {
     kn_planner *p = f->p;
+    if (tensor->is_view) return view_root(f, tensor);
     switch (tensor->kind) {
     case KN_TENSOR_INPUT:
         return (kn_root){{operand_buffer(p, KN_HOME_INPUT, tensor->index, tensor->name), 0,
                           p->request->inputs[tensor->index].strides}};
     case KN_TENSOR_SCALAR: return (kn_root){{f->scalars, (int64_t)(tensor->index * sizeof(uint64_t))}};
-    case KN_TENSOR_VIEW: {
-        kn_location source = f->roots.tensors[tensor->args[0]->id].location;
-        return (kn_root){source.buffer ? view_location(p->arena, tensor, source) : source};
-    }
     case KN_TENSOR_JOIN: return join_root(f, tensor);
     case KN_TENSOR_RESHAPE: return reshape_root(f, tensor);
-    case KN_TENSOR_TABLE:
-        return (kn_root){{operand_buffer(p, KN_HOME_TABLE, tensor->index, tensor->name), 0,
-                          kn_c_strides(p->arena, tensor)}};
+    case KN_TENSOR_TABLE: return table_root(p, tensor);
     case KN_TENSOR_MAP:
-    case KN_TENSOR_GATHER:
+    case KN_TENSOR_READ:
     case KN_TENSOR_FIND: return is_worth_storing(f, tensor) ? stored_root(p, tensor) : (kn_root){0};
     case KN_TENSOR_REDUCE:
     case KN_TENSOR_FOLD:
-    case KN_TENSOR_SCATTER: return stored_root(p, tensor);
+    case KN_TENSOR_UPDATE: return stored_root(p, tensor);
     default: return (kn_root){0};
     }
 }
@@ -285,7 +283,7 @@ static void place_tensor(finder *f, const kn_tensor *tensor) {
     kn_root *root = &f->roots.tensors[tensor->id];
     usage *own = &f->usages[tensor->id];
     if (!root->is_computed) *root = root_of(f, tensor);
-    if (tensor->kind == KN_TENSOR_VIEW) {
+    if (tensor->is_view) {
         own->cost = f->usages[tensor->args[0]->id].cost;
         own->size = f->usages[tensor->args[0]->id].size;
         own->looks_up = f->usages[tensor->args[0]->id].looks_up;

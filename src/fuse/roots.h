@@ -24,10 +24,11 @@ typedef struct kn_roots {
 
 /* Whether it can be computed inside a stage that uses it. */
 static inline bool kn_is_pointwise(const kn_tensor *tensor) {
-    return tensor->kind == KN_TENSOR_MAP || tensor->kind == KN_TENSOR_GATHER ||
-           tensor->kind == KN_TENSOR_FIND;
+    return tensor->kind == KN_TENSOR_MAP || kn_is_gather(tensor) || tensor->kind == KN_TENSOR_FIND;
 }
 
 kn_roots kn_find_roots(kn_planner *p);
-int64_t kn_element_count(const int64_t *shape, int rank);
+/* Where a view of what lies at `location` is, or a part that is written there through `map`. */
+kn_location kn_mapped_location(kn_arena *arena, kn_location location, kn_index_map map,
+                               const kn_tensor *reader);
 int64_t *kn_c_strides(kn_arena *arena, const kn_tensor *tensor);

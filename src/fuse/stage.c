@@ -25,7 +25,9 @@ bool kn_same_places(const kn_access *a, const kn_access *b, int rank) {
 int kn_add_access(kn_planner *p, kn_stage *stage, kn_access access) {
     KN_EACH(known, stage->accesses) {
         if (known->buffer == access.buffer && known->dtype == access.dtype && known->use == access.use &&
-            known->stores == access.stores && kn_same_places(known, &access, stage->rank))
+            known->stores == access.stores &&
+            memcmp(known->index_counts, access.index_counts, sizeof access.index_counts) == 0 &&
+            kn_same_places(known, &access, stage->rank))
             return (int)(known - stage->accesses.items);
     }
     access.strides = KN_COPY(p->arena, access.strides, stage->rank);

@@ -1,13 +1,9 @@
-/* Writes each stored tensor as a stage. Views sink to the loads, where they become offsets and strides. */
+/* Writes each stored tensor as a stage.
+ *
+ * The walk down a tensor's expression carries an index map, `at`, which says which element of the tensor in
+ * hand each point of the stage sees. The map's axes are the stage's, and its indices are the stage's terms. A
+ * READ composes its own map with it, and at a load it becomes an offset and strides. */
 #include "fuse/roots.h"
-
-/* Along one axis of a tensor, a point of the stage is at start + step * its index along `axis`, or else * a
- * term's value. */
-typedef struct motion {
-    int64_t start, step;
-    int axis;
-    int term; /* its index + 1, or 0 */
-} motion;
 
 enum { ROWS_AXIS = 0 }; /* of a stage that has segments, until it proves not to need it */
 
@@ -38,84 +34,89 @@ static int scaled(builder *b, int term, int64_t factor) {
     return add_binary(b, KN_OP_MULTIPLY, term, parameter(b, factor));
 }
 
-/* An access has room for two indices, so the second takes up any more as a number of bytes. */
-static void add_index(builder *b, kn_access *access, int *indices, int term, int64_t stride) {
+/* Sums two indices, each with its stride, into one that counts bytes from 0. */
+static kn_summand merge_indices(builder *b, kn_access *access, kn_summand first, kn_summand second) {
+    int64_t first_span = first.step * (first.coordinate.count - 1);
+    int64_t second_span = second.step * (second.coordinate.count - 1);
+    int64_t lowest = KN_MIN(first_span, 0) + KN_MIN(second_span, 0);
+    int first_bytes = scaled(b, first.coordinate.number, first.step);
+    int term = add_binary(b, KN_OP_ADD, first_bytes, scaled(b, second.coordinate.number, second.step));
+    if (lowest < 0 || b->p->request->general)
+        term = add_binary(b, KN_OP_SUBTRACT, term, parameter(b, lowest));
+    access->offset += lowest;
+    return (kn_summand){1, kn_index_coordinate(term, llabs(first_span) + llabs(second_span) + 1)};
+}
+
+/* The summand's step is a stride. An access has room for two indices, so the second takes up any more. */
+static void add_index(builder *b, kn_access *access, int *indices, kn_summand index) {
+    access->index_reach += llabs(index.step) * index.coordinate.count;
     if (access->index_count == KN_COUNT(access->index_strides)) {
-        term = add_binary(b, KN_OP_ADD, scaled(b, indices[1], access->index_strides[1]),
-                          scaled(b, term, stride));
-        stride = 1;
-        access->index_count--;
+        int last = --access->index_count;
+        kn_summand held = {access->index_strides[last],
+                           kn_index_coordinate(indices[last], access->index_counts[last])};
+        index = merge_indices(b, access, held, index);
     }
-    indices[access->index_count] = term;
-    access->index_strides[access->index_count++] = stride;
+    indices[access->index_count] = index.coordinate.number;
+    access->index_counts[access->index_count] = index.coordinate.count;
+    access->index_strides[access->index_count++] = index.step;
 }
 
 /* `indices` gets the terms that go with the index strides. */
-static kn_access indexed_access(builder *b, const kn_tensor *tensor, kn_location location,
-                                const motion *motions, int *indices) {
-    kn_access access = {location.buffer, tensor->dtype, .offset = location.offset,
+static kn_access indexed_access(builder *b, const kn_tensor *tensor, kn_location location, kn_index_map at,
+                                int *indices) {
+    kn_access access = {location.buffer, tensor->dtype,
                         .strides = KN_NEW(b->p->arena, int64_t, b->stage->rank)};
-    for (int i = 0; i < tensor->rank; i++) {
-        access.offset += motions[i].start * location.strides[i];
-        int64_t stride = motions[i].step * location.strides[i];
-        if (motions[i].term && (b->p->request->general ? motions[i].step : stride)) {
-            add_index(b, &access, indices, motions[i].term - 1, stride);
-            access.index_reach += llabs(location.strides[i]) * tensor->shape[i];
-        } else if (stride) {
-            *(motions[i].axis == KN_FROM_TASK ? &access.part_stride : &access.strides[motions[i].axis]) +=
-                stride;
-        }
+    kn_displacement moved = kn_index_map_onto_strides(b->p->arena, at, location.strides, access.strides);
+    access.offset = location.offset + moved.offset;
+    KN_EACH(other, moved.others) {
+        if (other->coordinate.kind == KN_COORDINATE_SEGMENT)
+            access.strides[ROWS_AXIS] += other->step;
+        else if (other->coordinate.kind == KN_COORDINATE_TASK)
+            access.part_stride += other->step;
+        else if (other->step || b->p->request->general)
+            add_index(b, &access, indices, *other);
     }
     return access;
 }
 
-static kn_access access_to(builder *b, const kn_tensor *tensor, kn_location location, const motion *motions) {
-    return indexed_access(b, tensor, location, motions, (int[2]){0});
+static kn_access access_to(builder *b, const kn_tensor *tensor, kn_location location, kn_index_map at) {
+    return indexed_access(b, tensor, location, at, (int[2]){0});
 }
 
-static motion along(motion outer, int64_t start, int64_t step) {
-    return (motion){start + step * outer.start, step * outer.step, outer.axis, outer.term};
-}
+static int term_of(builder *b, const kn_tensor *tensor, kn_index_map at, size_t use);
 
-static const motion *through_view(kn_arena *arena, const kn_tensor *view, const motion *motions) {
-    motion *source = KN_NEW(arena, motion, view->args[0]->rank);
-    for (int i = 0; i < view->args[0]->rank; i++) source[i].start = view->view.start[i];
-    for (int i = 0; i < view->rank; i++) {
-        kn_view_axis axis = view->view.axes[i];
-        if (axis.step && view->shape[i] > 1)
-            source[axis.axis] = along(motions[i], source[axis.axis].start, axis.step);
+/* Which element a READ reads, or an UPDATE writes. Its indices become terms. */
+static kn_index_map through_map_of(builder *b, const kn_tensor *tensor, kn_index_map at) {
+    kn_arena *arena = b->p->arena;
+    kn_index_map map = *tensor->map;
+    if (tensor->is_view) /* an index into an axis of extent 1 can only be 0 */
+        return kn_index_map_compose(arena, kn_index_map_without_axes(arena, map, kn_unit_axes(tensor)), at);
+    kn_coordinate terms[KN_MAX_ARGUMENTS] = {0};
+    for (int axis = 0; axis < map.rank; axis++) {
+        KN_EACH_SUMMAND(summand, map.subscripts[axis]) {
+            kn_coordinate index = summand->coordinate;
+            if (index.kind != KN_COORDINATE_INDEX) continue;
+            int term = term_of(b, tensor->args[kn_first_index(tensor) + index.number], at, 0);
+            terms[index.number] = kn_index_coordinate(term, index.count);
+        }
     }
-    return source;
+    return kn_index_map_compose(arena, kn_index_map_replace_indices(arena, map, terms), at);
 }
 
-static int term_of(builder *b, const kn_tensor *tensor, const motion *motions, size_t use);
-
-/* How the first argument of a GATHER or SCATTER moves. */
-static const motion *through_picks(builder *b, const kn_tensor *tensor, const motion *motions) {
-    motion *source = KN_NEW(b->p->arena, motion, tensor->args[0]->rank);
-    for (int i = 0; i < tensor->args[0]->rank; i++) {
-        kn_pick pick = tensor->picks[i];
-        motion outer = {0, 1, pick.from == KN_FROM_SEGMENT ? ROWS_AXIS : pick.from};
-        if (pick.step && pick.from >= 0) outer = motions[pick.from];
-        if (pick.step && pick.from <= KN_FROM_FIRST_INDEX)
-            outer.term = 1 + term_of(b, tensor->args[1 + KN_FROM_FIRST_INDEX - pick.from], motions, 0);
-        source[i] = along(outer, pick.start, pick.step);
-    }
-    return source;
-}
-
-static int compute(builder *b, const kn_tensor *tensor, const motion *motions) {
-    if (tensor->kind == KN_TENSOR_GATHER)
-        return term_of(b, tensor->args[0], through_picks(b, tensor, motions), 0);
+static int compute(builder *b, const kn_tensor *tensor, kn_index_map at) {
+    if (tensor->kind == KN_TENSOR_READ) return term_of(b, tensor->args[0], through_map_of(b, tensor, at), 0);
     bool finds = tensor->kind == KN_TENSOR_FIND;
+    int first = finds ? 1 : 0; /* a FIND's pattern is an access, and no term */
     kn_term term = {finds ? KN_TERM_FIND : KN_TERM_OPERATION, tensor->dtype, finds ? 0 : tensor->op};
-    for (int i = finds; i < tensor->arg_count; i++)
-        term.args[i - finds] =
-            term_of(b, tensor->args[i], motions, tensor->id * KN_COUNT(tensor->args) + (size_t)i + 1);
+    for (int i = first; i < tensor->arg_count; i++) {
+        const kn_tensor *arg = tensor->args[i];
+        size_t use = (size_t)tensor->id * KN_MAX_ARGUMENTS + (size_t)i + 1;
+        term.args[i - first] = term_of(b, arg, arg->rank ? at : (kn_index_map){0}, use);
+    }
     if (finds) {
         kn_location pattern = b->roots.tensors[tensor->args[0]->id].location;
-        static const motion still[KN_MAX_RANK];
-        term.access = kn_add_access(b->p, b->stage, access_to(b, tensor->args[0], pattern, still));
+        term.access =
+            kn_add_access(b->p, b->stage, access_to(b, tensor->args[0], pattern, (kn_index_map){0}));
     }
     return kn_add_term(b->p, b->stage, term);
 }
@@ -126,31 +127,33 @@ static int add_operation(builder *b, kn_op op, int first, int64_t second) {
         kn_add_term(b->p, b->stage, (kn_term){KN_TERM_CONSTANT, KERNA_INT64, .bits = (uint64_t)second}));
 }
 
-/* A range's value at an index is that index. */
-static int place_of(builder *b, motion at) {
-    int term = widened(b, at.term - 1);
+/* A range's value at a subscript that follows an index is that subscript. */
+static int subscript_term(builder *b, kn_subscript subscript) {
+    kn_summand index = kn_sole_summand(subscript);
+    int term = widened(b, index.coordinate.number);
     if (b->p->request->general) {
-        term = scaled(b, term, at.step);
-        return add_binary(b, KN_OP_ADD, term, parameter(b, at.start));
+        term = scaled(b, term, index.step);
+        return add_binary(b, KN_OP_ADD, term, parameter(b, subscript.start));
     }
-    if (at.step != 1) term = add_operation(b, KN_OP_MULTIPLY, term, at.step);
-    return at.start ? add_operation(b, KN_OP_ADD, term, at.start) : term;
+    if (index.step != 1) term = add_operation(b, KN_OP_MULTIPLY, term, index.step);
+    return subscript.start ? add_operation(b, KN_OP_ADD, term, subscript.start) : term;
 }
 
 /* Each use of a scalar has its own load, so that a kernel is the same whether or not two are equal. In the
  * general plan that goes for every load. */
-static int term_of(builder *b, const kn_tensor *tensor, const motion *motions, size_t use) {
+static int term_of(builder *b, const kn_tensor *tensor, kn_index_map at, size_t use) {
     kn_location location = b->roots.tensors[tensor->id].location;
     if (tensor->kind == KN_TENSOR_CONSTANT)
         return kn_add_term(b->p, b->stage, (kn_term){KN_TERM_CONSTANT, tensor->dtype, .bits = tensor->bits});
-    if (tensor->kind == KN_TENSOR_VIEW && !location.buffer)
-        return term_of(b, tensor->args[0], through_view(b->p->arena, tensor, motions), use);
-    if (kn_is_pointwise(tensor) && !location.buffer) return compute(b, tensor, motions);
-    if (tensor->kind == KN_TENSOR_RANGE && motions[0].term) return place_of(b, motions[0]);
+    if (tensor->is_view && !location.buffer)
+        return term_of(b, tensor->args[0], through_map_of(b, tensor, at), use);
+    if (kn_is_pointwise(tensor) && !location.buffer) return compute(b, tensor, at);
+    if (tensor->kind == KN_TENSOR_RANGE && kn_index_map_uses(at, KN_COORDINATE_INDEX))
+        return subscript_term(b, at.subscripts[0]);
     static const int64_t counting[KN_MAX_RANK] = {1};
     if (tensor->kind == KN_TENSOR_RANGE) location.strides = counting;
     int indices[2] = {0};
-    kn_access access = indexed_access(b, tensor, location, motions, indices);
+    kn_access access = indexed_access(b, tensor, location, at, indices);
     if (b->p->request->general)
         access.use = ++b->loads;
     else if (location.buffer && location.buffer->home == KN_HOME_SCALARS)
@@ -158,18 +161,18 @@ static int term_of(builder *b, const kn_tensor *tensor, const motion *motions, s
     return kn_add_indexed_load(b->p, b->stage, access, indices);
 }
 
-/* Starts a stage over a tensor's points, and returns how the tensor moves with them. */
-static const motion *begin(builder *b, const kn_tensor *tensor, uint64_t reduced,
-                           const kn_segments *segments) {
+/* Starts a stage over a tensor's points, and returns which element each sees. */
+static kn_index_map begin(builder *b, const kn_tensor *tensor, uint64_t reduced,
+                          const kn_segments *segments) {
     kn_axis axes[KN_MAX_RANK + 1];
-    motion *motions = KN_NEW(b->p->arena, motion, tensor->rank);
+    kn_index_map at = kn_index_map_new(b->p->arena, tensor->rank);
     int rank = 0;
     if (segments)
         axes[rank++] = (kn_axis){segments->count, .shared = KN_NONE, .tile = KN_NONE, .role = KN_ROLE_ROWS};
     for (int i = 0; i < tensor->rank; i++) {
         kn_role role = segments && i == 0 ? KN_ROLE_ENTRIES : KN_ROLE_DENSE;
         if (tensor->shape[i] == 1 && !b->p->request->general && !role) continue;
-        motions[i] = (motion){0, 1, rank};
+        at.subscripts[i] = kn_subscript_along(rank);
         axes[rank++] =
             (kn_axis){tensor->shape[i], reduced >> i & 1, .shared = KN_NONE, .tile = KN_NONE, .role = role};
     }
@@ -178,17 +181,13 @@ static const motion *begin(builder *b, const kn_tensor *tensor, uint64_t reduced
     b->stage = kn_stage_new(b->p, axes, rank);
     b->stage->segments = segments;
     KN_PUSH(b->p->arena, b->p->stages, b->stage);
-    return motions;
-}
-
-static const kn_segments *entries_of(const kn_tensor *tensor) {
-    return tensor->kind == KN_TENSOR_FOLD || tensor->kind == KN_TENSOR_SCATTER ? NULL : tensor->segments;
+    return at;
 }
 
 static void write_copy(builder *b, const kn_tensor *tensor, kn_location target) {
-    const motion *motions = begin(b, tensor, 0, entries_of(tensor));
-    int term = term_of(b, tensor, motions, 0);
-    kn_add_store(b->p, b->stage, term, access_to(b, tensor, target, motions));
+    kn_index_map at = begin(b, tensor, 0, kn_entries_of(tensor));
+    int term = term_of(b, tensor, at, 0);
+    kn_add_store(b->p, b->stage, term, access_to(b, tensor, target, at));
 }
 
 /* Numbers the points in C order over the reduced axes, in lanes no wider than need be. */
@@ -205,13 +204,12 @@ static int position_term(builder *b, kerna_dtype compared) {
 }
 
 static void write_reduction(builder *b, const kn_tensor *reduce, kn_location target) {
-    const motion *motions = begin(b, reduce->args[0], reduce->reduced, reduce->segments);
-    kn_result result = {term_of(b, reduce->args[0], motions, 0), .reduces = true,
-                        .reduction = reduce->reduction, .position = KN_NONE, .best_access = KN_NONE};
+    kn_index_map at = begin(b, reduce->args[0], reduce->reduced, reduce->segments);
+    kn_result result = {term_of(b, reduce->args[0], at, 0), .reduces = true, .reduction = reduce->reduction,
+                        .position = KN_NONE, .best_access = KN_NONE};
     if (kn_finds_position(&result)) result.position = position_term(b, reduce->args[0]->dtype);
-    motion *kept = KN_COPY(b->p->arena, motions, reduce->rank);
-    if (reduce->kind == KN_TENSOR_FOLD) kept[0].axis = ROWS_AXIS;
-    kn_access store = access_to(b, reduce, target, kept);
+    if (reduce->kind == KN_TENSOR_FOLD) at.subscripts[0] = kn_subscript_along(ROWS_AXIS);
+    kn_access store = access_to(b, reduce, target, at);
     store.stores = true;
     for (int i = 0; i < b->stage->rank; i++) store.strides[i] *= !b->stage->axes[i].reduced;
     result.access = kn_add_access(b->p, b->stage, store);
@@ -221,14 +219,13 @@ static void write_reduction(builder *b, const kn_tensor *reduce, kn_location tar
 static void write_scatter(builder *b, const kn_tensor *scatter, kn_location target) {
     write_copy(b, scatter->args[0], target);
     kn_stage *background = b->stage;
-    const kn_tensor *values = scatter->args[3];
-    const motion *motions = begin(b, values, 0, scatter->segments),
-                 *places = through_picks(b, scatter, motions);
+    const kn_tensor *values = scatter->args[1];
+    kn_index_map at = begin(b, values, 0, scatter->segments), places = through_map_of(b, scatter, at);
     b->stage->background = background;
     background->is_background = target.buffer->is_read_by_others = true;
     int indices[2] = {0};
     kn_access store = indexed_access(b, scatter, target, places, indices);
-    kn_add_store(b->p, b->stage, term_of(b, values, motions, 0), store);
+    kn_add_store(b->p, b->stage, term_of(b, values, at, 0), store);
     kn_result *result = b->stage->results.items;
     memcpy(result->indices, indices, sizeof indices);
     result->accumulates = scatter->accumulates;
@@ -242,10 +239,13 @@ static void write_scatter(builder *b, const kn_tensor *scatter, kn_location targ
 
 static void write_parts(builder *b, const kn_tensor *join, kn_location target) {
     target.buffer->has_parts = target.buffer->is_read_by_others = true;
-    for (const kn_tensor *const *part = join->args; part < join->args + join->arg_count; part++) {
-        bool is_inner = (*part)->kind == KN_TENSOR_JOIN && !b->roots.tensors[(*part)->id].location.buffer;
-        (is_inner ? write_parts : write_copy)(b, *part, target);
-        target.offset += (*part)->shape[join->axis] * target.strides[join->axis];
+    for (int i = 0; i < join->arg_count; i++) {
+        const kn_tensor *part = join->args[i];
+        kn_location place = kn_mapped_location(b->p->arena, target, join->part_maps[i], part);
+        if (part->kind == KN_TENSOR_JOIN && !b->roots.tensors[part->id].location.buffer)
+            write_parts(b, part, place);
+        else
+            write_copy(b, part, place);
     }
 }
 
@@ -261,7 +261,7 @@ static void settle_rows(kn_stage *stage) {
 static void write_root(builder *b, const kn_tensor *tensor, kn_location target) {
     if (tensor->kind == KN_TENSOR_REDUCE || tensor->kind == KN_TENSOR_FOLD) {
         write_reduction(b, tensor, target);
-    } else if (tensor->kind == KN_TENSOR_SCATTER) {
+    } else if (tensor->kind == KN_TENSOR_UPDATE) {
         write_scatter(b, tensor, target);
     } else if (tensor->kind == KN_TENSOR_JOIN) {
         write_parts(b, tensor, target);
@@ -269,16 +269,16 @@ static void write_root(builder *b, const kn_tensor *tensor, kn_location target) 
         target.strides = kn_c_strides(b->p->arena, tensor->args[0]);
         write_copy(b, tensor->args[0], target);
     } else {
-        const motion *motions = begin(b, tensor, 0, tensor->segments);
-        int term = compute(b, tensor, motions);
-        kn_add_store(b->p, b->stage, term, access_to(b, tensor, target, motions));
+        kn_index_map at = begin(b, tensor, 0, tensor->segments);
+        int term = compute(b, tensor, at);
+        kn_add_store(b->p, b->stage, term, access_to(b, tensor, target, at));
     }
 }
 
 static void write_detour(builder *b, const kn_tensor *tensor, kn_location from, kn_location to) {
-    const motion *motions = begin(b, tensor, 0, NULL);
-    int term = kn_add_load(b->p, b->stage, access_to(b, tensor, from, motions));
-    kn_add_store(b->p, b->stage, term, access_to(b, tensor, to, motions));
+    kn_index_map at = begin(b, tensor, 0, NULL);
+    int term = kn_add_load(b->p, b->stage, access_to(b, tensor, from, at));
+    kn_add_store(b->p, b->stage, term, access_to(b, tensor, to, at));
     b->stage->runs_last = true;
 }
 

@@ -1,8 +1,10 @@
-/* Weak numbers, which are Python's scalars, and the arithmetic that folds them on the host. */
+/* Numbers as the host holds them, and their conversions to and from the bits of a dtype.
+ *
+ * A *weak* number is one of Python's scalars. It has a kind but no dtype, and takes that of the array that it
+ * meets. */
 #pragma once
 
 #include "ir/op.h"
-#include "runtime/abi.h"
 #include "support/arena.h"
 
 /* A dtype, or one of the weak types that follow them. */
@@ -34,19 +36,39 @@ static inline bool kn_is_half(kn_type type) {
     return type == KERNA_FLOAT16 || type == KERNA_BFLOAT16;
 }
 
-/* The range of an integer dtype. */
+/* The weak type of the same kind, and the dtype that a weak type takes when it meets no array. */
+kn_type kn_weak_type(kn_type type);
+kerna_dtype kn_strong_type(kn_type type);
+
+/* A weak integer counts as signed. */
+static inline kn_kind kn_type_kind(kn_type type) {
+    return kn_dtypes[kn_strong_type(type)].kind;
+}
+
+static inline bool kn_type_is_float(kn_type type) {
+    return kn_type_kind(type) == KN_KIND_FLOAT;
+}
+
+static inline bool kn_type_is_bool(kn_type type) {
+    return kn_type_kind(type) == KN_KIND_BOOL;
+}
+
+static inline bool kn_type_is_integer(kn_type type) {
+    return !kn_type_is_float(type) && !kn_type_is_bool(type);
+}
+
+/* The range of an integer dtype, and the value in it that has the same low bits as another. */
 kn_integer kn_lowest(kerna_dtype dtype);
 kn_integer kn_highest(kerna_dtype dtype);
+kn_integer kn_wrap_integer(kn_integer value, kerna_dtype dtype);
 
-/* `op` of operands of a type, with the range and precision of the weak type of its kind. Returns false if an
- * integer overflows. A maths function gives what the target's kernels give: those for float32 if that is the
- * type and holds the operands, and else those for float64. */
-bool kn_number_apply(kn_target target, kn_op op, kn_type type, const kn_number *operands, kn_number *result);
-/* To another weak type, or to a weak float that a 16-bit dtype holds. Returns false if no integer holds it.
- */
+/* To another weak type, or to the weak float that is nearest in a 16-bit dtype. Returns false for a float
+ * that is too large for an integer. */
 bool kn_number_cast(kn_number number, kn_type from, kn_type to, kn_number *result);
 /* As a dtype of the number's kind, not a 16-bit float. Returns false if an integer is out of range. */
 bool kn_number_encode(kn_number number, kerna_dtype dtype, uint64_t *bits);
+/* From the bits of any dtype. */
+kn_number kn_number_decode(uint64_t bits, kerna_dtype dtype);
 /* Between a number and the bits of any float dtype. */
 double kn_real_from_bits(uint64_t bits, kerna_dtype dtype);
 uint64_t kn_real_to_bits(double real, kerna_dtype dtype);

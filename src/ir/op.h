@@ -135,6 +135,10 @@ extern const char *const kn_reduction_names[KN_REDUCTION_COUNT];
 /* The operation that joins two partial results; for a position, their values. */
 extern const kn_op kn_combining_ops[KN_REDUCTION_COUNT];
 
+static inline bool kn_gives_position(kn_reduction reduction) {
+    return reduction == KN_REDUCE_ARGMIN || reduction == KN_REDUCE_ARGMAX;
+}
+
 /* Whether its result changes if it meets a value twice. */
 static inline bool kn_counts_repeats(kn_reduction reduction) {
     return reduction == KN_REDUCE_SUM || reduction == KN_REDUCE_PROD || reduction == KN_REDUCE_SCALED_PROD;

@@ -1,38 +1,55 @@
-/* A program lowered for one call: primitive operations on tensors whose dtypes and shapes are known.
- * This is all that the planner sees of a program. */
+/* The IR: a program as primitive operations on tensors whose dtypes and shapes are known. It is made for one
+ * call, and is all that the planner sees of a program.
+ *
+ * For float32 operands, `(x - row).sum(axis=1)` is
+ *
+ *     t0 = input x             float32[4, 3]
+ *     t1 = input row           float32[3]
+ *     t2 = t1[i1]              float32[4, 3]     a READ that broadcasts
+ *     t3 = subtract(t0, t2)    float32[4, 3]     a MAP
+ *     t4 = sum(t3, axes 1)     float32[4, 1]     a REDUCE
+ *     t5 = t4[i0, 0]           float32[4]        a READ that drops an axis
+ *
+ * builder.h makes tensors, verify.h checks the rules that are stated here, and print.h shows them. */
 #pragma once
 
+#include "ir/index_map.h"
 #include "ir/op.h"
-#include "runtime/abi.h"
-#include "support/arena.h"
-
-/* A matrix product adds an axis to its operands'. */
-enum { KN_MAX_RANK = KERNA_MAX_RANK + 1 };
 
 typedef enum kn_tensor_kind {
-    KN_TENSOR_INPUT,  /* the caller's array `index` */
-    KN_TENSOR_SCALAR, /* rank 0: slot `index` of the call's scalars, so its value is no part of any kernel */
+    KN_TENSOR_INPUT,    /* the caller's array `index` */
+    KN_TENSOR_SCALAR,   /* rank 0: slot `index` of the call's scalars, so its value is in no kernel */
     KN_TENSOR_CONSTANT, /* rank 0: `bits`, compiled in. For values that an operation needs or gains from. */
     KN_TENSOR_RANGE,    /* rank 1, int64: 0, 1, 2, ... */
-    KN_TENSOR_VIEW,     /* args[0], which is never itself a view, seen through `view` */
-    KN_TENSOR_RESHAPE,  /* args[0]'s elements in C order, in another shape */
+    /* args[0], seen through `map`. Any further args are the map's indices, and have this shape. A READ whose
+     * coordinates are all axes is a *view*, and any other is a *gather*. No view has a view as its source. */
+    KN_TENSOR_READ,
+    KN_TENSOR_RESHAPE, /* args[0]'s elements in C order, in another shape */
     /* `op` of args, each of which has this shape or rank 0. A cast to the same dtype asks for a copy. */
     KN_TENSOR_MAP,
     KN_TENSOR_REDUCE, /* `reduction` of args[0] along the axes in `reduced`, which stay with extent 1 */
-    KN_TENSOR_JOIN,   /* args, one after another along `axis`. An empty one may have none. */
-    KN_TENSOR_GATHER, /* args[0] at `picks`; any further args are indices in range, of this shape */
+    /* Each of args is written through its own one of `part_maps`. They lie one after another along an axis,
+     * and so cover each element once. An empty tensor may be a join of nothing. */
+    KN_TENSOR_JOIN,
+    /* args[0], with each element of args[1] written through `map`, or combined by `reduction` with what is
+     * there if it `accumulates`. Any further args are the map's indices, in the shape of args[1]. A sum of
+     * float64 leaves its rounding errors one place further along the first axis. */
+    KN_TENSOR_UPDATE,
+
+    /* The rest occur only in programs that have sparse operands. */
+
     /* Rows or columns args[1] of the sparse args[0], which make the pattern `index`. No plan has one. */
     KN_TENSOR_SELECT,
-    /* The rest come from rewriting programs that have sparse operands. */
-    KN_TENSOR_TABLE, /* rank 1: the call's table `index` */
+    KN_TENSOR_TABLE, /* rank 1: `table`, an array that the host makes for a pattern */
     /* A REDUCE whose first axis has a result for each of the `segments`, from that one's entries. */
     KN_TENSOR_FOLD,
-    /* args[0], with each value of args[3] put at `picks`, or combined with what is there if it `accumulates`.
-     * args[1] and args[2] are indices. A sum of float64 leaves its rounding errors one place further along
-     * the first axis. */
-    KN_TENSOR_SCATTER,
     KN_TENSOR_FIND /* int64: the entry in row args[1] and column args[2] of the kn_pattern args[0], or -1 */
 } kn_tensor_kind;
+
+enum { KN_MAX_ARGUMENTS = 4 };
+
+/* What a number rests on, at most. Only one from the inputs can differ between calls that share a plan. */
+typedef enum kn_origin { KN_FROM_TEXT, KN_FROM_SHAPES, KN_FROM_INPUTS } kn_origin;
 
 /* The entries of a sparse matrix, in runs that each lie within one row, and how tasks share the runs. */
 typedef struct kn_segments {
@@ -45,104 +62,124 @@ typedef struct kn_segments {
     int64_t task_segments, task_entries; /* at most */
 } kn_segments;
 
-enum { KN_FROM_SEGMENT = -1, KN_FROM_TASK = -2, KN_FROM_FIRST_INDEX = -3, KN_FROM_SECOND_INDEX = -4 };
+typedef struct kn_host_table {
+    size_t index; /* among the call's tables */
+    /* If the host vouches for them: the least and greatest of its values. For a kn_pattern, these bound what
+     * a FIND gives. */
+    bool is_bounded;
+    int64_t lowest, highest;
+} kn_host_table;
 
-/* A place along an axis: start + step * a number that `from` names, by the list above or as an axis. */
-typedef struct kn_pick {
-    int64_t start, step;
-    int from;
-} kn_pick;
-
-/* An index i along a view's axis moves i * step along the source's `axis`. A broadcast or new axis has step
- * 0. No two axes with a step share a source axis. */
-typedef struct kn_view_axis {
-    int axis;
-    int64_t step;
-} kn_view_axis;
-
-typedef struct kn_view {
-    const kn_view_axis *axes; /* one for each axis of the view */
-    const int64_t *start;     /* one for each axis of the source */
-} kn_view;
-
-/* Its element count, and that times 8, fit in an int64. */
+/* Its element count, and that times 8, fit in an int64. A program may have millions, so it is packed. */
 typedef struct kn_tensor {
-    kn_tensor_kind kind;
-    kerna_dtype dtype;
-    int rank;
-    int arg_count;
-    size_t id; /* its place in kn_lowered.tensors */
-    const int64_t *shape;
-    const struct kn_tensor *args[4];
-    /* If its first axis runs over a sparse matrix's entries. For a FOLD or SCATTER, those of its values. */
-    const kn_segments *segments;
-    bool needs_segment; /* an element's value depends on which segment it is in */
-    bool is_literal;    /* for a SCALAR: the text gives its value */
-    bool accumulates;
-    /* For a GATHER: it is only a step towards another, which picks from it along one more axis. It may be far
+    kn_tensor_kind kind : 4;
+    kerna_dtype dtype : 5;
+    unsigned rank : 6;
+    unsigned arg_count : 3;
+    kn_reduction reduction : 4;
+    kn_origin origin : 2;   /* of a SCALAR */
+    bool is_view : 1;       /* see KN_TENSOR_READ */
+    bool accumulates : 1;   /* see KN_TENSOR_UPDATE */
+    bool needs_segment : 1; /* an element's value depends on which segment it is in */
+    /* For a gather: it is only a step towards another, which picks from it along one more axis. It may be far
      * larger than any value of the program, so it is never stored. */
-    bool is_partial;
-    const char *name; /* the program's name for it, or NULL */
+    bool is_partial : 1;
+    uint32_t id; /* its place in kn_lowered.tensors */
+    const int64_t *shape;
+    const int64_t *order; /* the strides that NumPy would give it, in any unit; see layout.h */
+    const char *name;     /* the program's name for it, or NULL */
+    /* If its first axis runs over a sparse matrix's entries. For a FOLD or UPDATE, those of its values. */
+    const kn_segments *segments;
     union {
         size_t index;
         uint64_t bits;
-        int axis;
-        kn_view view;
         kn_op op;
-        struct {
-            kn_reduction reduction;
-            uint64_t reduced;
-            const kn_pick *picks; /* for each axis of args[0] */
-        };
+        uint64_t reduced; /* one bit for each axis */
+        const kn_index_map *map;
+        const kn_index_map *part_maps;
+        const kn_host_table *table;
     };
-    const int64_t
-        *order; /* the strides that NumPy would give it, in any unit: what results' layouts follow */
+    const struct kn_tensor *args[];
 } kn_tensor;
 
-/* How a call's scalars follow from its weak inputs, and what the lowering assumed about their values. */
+_Static_assert(KN_DTYPE_COUNT <= 1 << 5 && KN_MAX_RANK < 1 << 6 && KN_REDUCTION_COUNT <= 1 << 4,
+               "kn_tensor's fields are wide enough");
+
+/* How a call's scalars follow from its weak inputs; see numpy/scalars.h. */
 typedef struct kn_scalars kn_scalars;
 
-/* Each tensor comes after its arguments, and some may be dead. An empty tensor is never an argument of one
- * that has elements. */
+/* A whole program. Each tensor comes after its arguments, and some may be dead. An empty tensor is never an
+ * argument of one that has elements. */
 typedef struct kn_lowered {
     const kn_tensor *const *tensors;
     size_t tensor_count;
     const kn_tensor *const *outputs; /* rank 32 at most; any kind, and one may be listed twice */
     /* As the program means them: where one is sparse, `outputs` has only its stored values. */
     const kn_tensor *const *results;
+    size_t output_count;
     size_t scalar_count;
     const uint64_t *scalar_values; /* for the inputs at hand: each slot starts with a value of its dtype */
     const kn_scalars *scalars;     /* NULL if no weak input matters, and scalar_values serves every call */
 } kn_lowered;
 
-typedef struct kn_graph kn_graph;
+/* Kinds */
 
-typedef struct kn_lowering {
-    const kn_graph *graph;
-    /* Checked already, and with strides. A byte-swapped operand is an INPUT or output of unsigned integers,
-     * behind a BYTESWAP. */
-    const kerna_array *inputs;
-    /* One for each output. Unless its dtype is KERNA_DTYPE_NONE, the result must have its shape and is cast
-     * to its dtype, by NumPy's same_kind rule. */
-    const kerna_array *outputs;
-    /* Equal tensors are one, unless this is set: then what is shared follows from the text alone, and never
-     * from extents or values that happen to be equal. */
-    bool general;
-    kn_arena *arena;                   /* for the tensors */
-    kn_arena *lasting;                 /* for scalar_values and scalars, which outlive them and the graph */
-    struct kn_sparse_lowering *sparse; /* if any input is sparse */
-    kn_target target;                  /* whose maths functions weak numbers follow */
-} kn_lowering;
+static inline bool kn_is_gather(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_READ && !tensor->is_view;
+}
 
-/* Infers types and shapes, in time linear in the program. Raises with the line and column of the fault. */
-kn_lowered kn_lower(const kn_lowering *request);
+/* The source of a view, or else the tensor itself. */
+static inline const kn_tensor *kn_behind_view(const kn_tensor *tensor) {
+    return tensor->is_view ? tensor->args[0] : tensor;
+}
 
-/* Dense byte strides for a new array that holds `tensor` in NumPy's axis order. */
-void kn_dense_strides(const kn_tensor *tensor, int64_t *strides);
+/* Whether it is a cast to its operand's own dtype. */
+static inline bool kn_is_copy(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_MAP && tensor->op == KN_OP_CAST &&
+           tensor->dtype == tensor->args[0]->dtype;
+}
 
-/* The bytes that kn_scalars_evaluate needs: the slots come first, and its own working space follows. */
-size_t kn_scalars_bytes(const kn_scalars *scalars);
-/* Fills the slots for another call, where inputs[i] points to input i's data. Allocates nothing. Returns
- * false if the lowering does not hold for these values, because one shapes a result or is at fault: lowering
- * again then gives the right tensors, or the error. `slots` is aligned to 16 bytes. */
-bool kn_scalars_evaluate(const kn_scalars *scalars, const void *const *inputs, uint64_t *slots);
+/* Where the indices of a READ or an UPDATE start among its arguments. */
+static inline int kn_first_index(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_UPDATE ? 2 : 1;
+}
+
+/* The segments that its own first axis runs over, or NULL. */
+static inline const kn_segments *kn_entries_of(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_FOLD || tensor->kind == KN_TENSOR_UPDATE ? NULL : tensor->segments;
+}
+
+/* The axis along which a join's parts follow each other, or KN_NO_AXIS if it has fewer than two. */
+int kn_joined_axis(const kn_tensor *join);
+/* For each tensor, by its id: whether some output needs it. */
+bool *kn_find_live_tensors(kn_arena *arena, const kn_lowered *lowered);
+
+/* Shapes. A set of axes has one bit for each. */
+
+static inline uint64_t kn_axis_bit(unsigned axis) {
+    return (uint64_t)1 << axis;
+}
+
+static inline uint64_t kn_all_axes(const kn_tensor *tensor) {
+    return kn_axis_bit(tensor->rank) - 1;
+}
+
+/* The axes whose extent is 1. */
+uint64_t kn_unit_axes(const kn_tensor *tensor);
+/* The product of the extents along `axes`. */
+int64_t kn_count_along(const kn_tensor *tensor, uint64_t axes);
+
+static inline int64_t kn_element_count(const kn_tensor *tensor) {
+    int64_t count = 1;
+    for (int axis = 0; axis < tensor->rank; axis++) count *= tensor->shape[axis];
+    return count;
+}
+
+static inline bool kn_has_shape(const kn_tensor *tensor, const int64_t *shape, int rank) {
+    if (tensor->rank != rank) return false;
+    for (int axis = 0; tensor->shape != shape && axis < rank; axis++)
+        if (tensor->shape[axis] != shape[axis]) return false;
+    return true;
+}
+
+bool kn_broadcasts_to(const kn_tensor *tensor, const int64_t *shape, int rank);

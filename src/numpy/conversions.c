@@ -1,5 +1,5 @@
 /* Casts, and the functions that give an operand's own values back, rounded or replaced. */
-#include "rewrite/sparsity.h"
+#include "numpy/functions.h"
 
 #include <float.h>
 #include <math.h>
@@ -19,13 +19,8 @@ static kn_object lower_asarray(kn_lowerer *lowerer, const kn_object *args) {
     return kn_convert(lowerer, kn_as_numeric(lowerer, args[0]), dtype);
 }
 
-/* The mark is a cast that changes nothing. */
-const kn_tensor *kn_tensor_toarray(kn_lowerer *lowerer, const kn_tensor *x) {
-    return kn_sparsity_of(lowerer, x)->support ? kn_tensor_map(lowerer, KN_OP_CAST, x->dtype, &x) : x;
-}
-
 static kn_object lower_toarray(kn_lowerer *lowerer, const kn_object *args) {
-    return kn_object_of(kn_tensor_toarray(lowerer, kn_as_tensor(lowerer, args[0])));
+    return kn_object_of(kn_mark_dense(&lowerer->analysis, kn_as_tensor(lowerer, args[0])));
 }
 
 /* float32(x) and its kin. Python's own float, int and bool keep a weak number weak. */
@@ -35,12 +30,14 @@ static kn_object lower_constructor(kn_lowerer *lowerer, const kn_object *args) {
     return kn_convert(lowerer, x, x.kind == KN_OBJECT_WEAK ? type : (kn_type)kn_strong_type(type));
 }
 
+/* One operation as NumPy does it in `type`, rounding included. `b` is None for a unary one. */
 static kn_object apply_in(kn_lowerer *lowerer, kn_type type, kn_op op, kn_object a, kn_object b) {
     kn_object operands[3] = {kn_widen(lowerer, a, type)};
     if (kn_given(b)) operands[1] = kn_widen(lowerer, b, type);
     return kn_convert(lowerer, kn_apply(lowerer, op, operands), type);
 }
 
+/* As NumPy: scales by a power of ten, rounds to an integer, and scales back. */
 static kn_object lower_round(kn_lowerer *lowerer, const kn_object *args) {
     kn_object x = kn_as_numeric(lowerer, args[0]);
     int64_t decimals = kn_given(args[1]) ? kn_as_integer(lowerer, args[1], "decimals") : 0;
@@ -69,7 +66,7 @@ static double largest_float(kn_type type) {
 static kn_object lower_nan_to_num(kn_lowerer *lowerer, const kn_object *args) {
     kn_type type = kn_as_numeric(lowerer, args[0]).type;
     if (!kn_type_is_float(type)) return args[0];
-    const kn_object *replacements = args + 2;
+    const kn_object *replacements = args + 2; /* nan, posinf and neginf */
     for (int i = 0; i < 3; i++)
         if (replacements[i].kind == KN_OBJECT_TENSOR) type = kn_strong_type(type);
     const double specials[] = {NAN, INFINITY, -INFINITY};
@@ -95,14 +92,16 @@ static kn_object lower_update(kn_lowerer *lowerer, const kn_object *args) {
         kn_reject(lowerer, fits ? KERNA_ERROR_TYPE : KERNA_ERROR_VALUE,
                   "an update in place cannot turn %s into %s; write x = x + y, not x += y",
                   kn_describe(lowerer, args[0]), kn_describe(lowerer, args[1]));
-    return kn_object_of(kn_tensor_cast(lowerer, result, target->dtype));
+    return kn_object_of(kn_tensor_cast(&lowerer->builder, result, target->dtype));
+}
+
+static kn_type type_of(const kn_lowerer *lowerer, kn_object object) {
+    return object.kind == KN_OBJECT_DTYPE ? object.type : kn_as_numeric(lowerer, object).type;
 }
 
 static kn_object lower_result_type(kn_lowerer *lowerer, const kn_object *args) {
-    kn_type type = KN_WEAK_BOOL;
-    for (int i = 0; i < 2 && (i == 0 || kn_given(args[i])); i++)
-        type = kn_promote(type, args[i].kind == KN_OBJECT_DTYPE ? args[i].type
-                                                                : kn_as_numeric(lowerer, args[i]).type);
+    kn_type type = type_of(lowerer, args[0]);
+    if (kn_given(args[1])) type = kn_promote(type, type_of(lowerer, args[1]));
     return (kn_object){KN_OBJECT_DTYPE, kn_strong_type(type)};
 }
 

@@ -1,6 +1,10 @@
-/* Operators and elementwise functions. A rule picks the type that the operands meet in, and a primitive or an
- * expansion computes the result. */
-#include "numpy/lower.h"
+/* Operators and elementwise functions.
+ *
+ * In a row of the table, the `rule` picks the type that the operands meet in. They are converted to it, with
+ * float32 in the place of a 16-bit float. Then the primitive in `variant` computes the result, or else
+ * `expand` spells it out in several, and the result is rounded back. */
+#include "numpy/functions.h"
+#include "numpy/sequences.h"
 
 #include <math.h>
 
@@ -18,6 +22,8 @@ enum rule {
 /* Past these exponents, multiplying is slower than the primitive or, for floats, less accurate than it. */
 enum { MOST_INTEGER_FACTORS = 64, MOST_FLOAT_FACTORS = 4 };
 
+/* For the rule FLOATS. Two integer arrays each become a float first: int8 and uint8 give float16, though they
+ * promote to int16, which gives float32. */
 static kn_type float_type(kn_type common, const kn_object *args, int count) {
     if (kn_type_is_float(common) || count == 1 || kn_is_weak(args[0].type) || kn_is_weak(args[1].type))
         return kn_float_type(common);
@@ -56,19 +62,20 @@ static kn_object narrow(kn_lowerer *lowerer, kn_object result, kn_type type) {
     return kn_is_half(type) && result.type == KERNA_FLOAT32 ? kn_convert(lowerer, result, type) : result;
 }
 
-static bool is_literal(kn_object term) {
-    return term.kind == KN_OBJECT_WEAK && term.weak->origin == KN_FROM_TEXT;
+static bool is_literal(kn_object object) {
+    return object.kind == KN_OBJECT_WEAK && object.weak->origin == KN_FROM_TEXT;
 }
 
 /* Integers are divided and shifted far faster by a constant. */
-static kn_object second_operand(kn_lowerer *lowerer, kn_op op, kn_object term, kn_type type) {
+static kn_object second_operand(kn_lowerer *lowerer, kn_op op, kn_object object, kn_type type) {
     bool gains = op == KN_OP_FLOOR_DIVIDE || op == KN_OP_REMAINDER || op == KN_OP_FMOD ||
                  op == KN_OP_LEFT_SHIFT || op == KN_OP_RIGHT_SHIFT;
-    if (!gains || !is_literal(term) || kn_is_weak(type) || kn_is_float(type))
-        return kn_widen(lowerer, term, type);
-    return kn_object_of(kn_tensor_constant(lowerer, type, kn_weak_bits(lowerer, term, type)));
+    if (!gains || !is_literal(object) || kn_is_weak(type) || kn_is_float(type))
+        return kn_widen(lowerer, object, type);
+    return kn_object_of(kn_tensor_constant(&lowerer->builder, type, kn_weak_bits(lowerer, object, type)));
 }
 
+/* Also for the types that NumPy's function takes and the primitive does not. */
 static kn_object apply_primitive(kn_lowerer *lowerer, kn_op op, const kn_object *operands) {
     kn_type type = operands[0].type;
     unsigned needed = kn_type_is_float(type) ? KN_ON_FLOAT : kn_type_is_bool(type) ? KN_ON_BOOL : KN_ON_INT;
@@ -103,6 +110,7 @@ static kn_object expand_square(kn_lowerer *lowerer, const kn_object *x) {
     return kn_apply2(lowerer, KN_OP_MULTIPLY, *x, *x);
 }
 
+/* For integers it is rounded towards zero, so only 1 and -1 have one that is not 0. */
 static kn_object expand_reciprocal(kn_lowerer *lowerer, const kn_object *x) {
     kn_object one = kn_constant(lowerer, *x, 1);
     if (kn_type_is_float(x->type)) return kn_apply2(lowerer, KN_OP_DIVIDE, one, *x);
@@ -113,6 +121,7 @@ static kn_object expand_reciprocal(kn_lowerer *lowerer, const kn_object *x) {
 static kn_object expand_sign(kn_lowerer *lowerer, const kn_object *x) {
     kn_object zero = kn_constant(lowerer, *x, 0), one = kn_constant(lowerer, *x, 1);
     if (kn_type_kind(x->type) == KN_KIND_UNSIGNED) return kn_apply2(lowerer, KN_OP_MINIMUM, *x, one);
+    /* abs keeps a NaN, and makes either zero positive. */
     kn_object rest = kn_choose(lowerer, kn_apply2(lowerer, KN_OP_LESS, *x, zero),
                                kn_constant(lowerer, *x, -1), kn_apply1(lowerer, KN_OP_ABS, *x));
     return kn_choose(lowerer, kn_apply2(lowerer, KN_OP_LESS, zero, *x), one, rest);
@@ -147,6 +156,7 @@ static kn_object expand_degrees(kn_lowerer *lowerer, const kn_object *x) {
     return scale(lowerer, *x, 180, M_PI);
 }
 
+/* x ** factors, by repeated squaring. */
 static kn_object multiply_out(kn_lowerer *lowerer, kn_object x, int factors) {
     if (factors == 1) return x;
     kn_object half = multiply_out(lowerer, x, factors / 2);
@@ -165,10 +175,15 @@ static kn_object expand_literal_power(kn_lowerer *lowerer, kn_object x, double e
     return (kn_object){0};
 }
 
+static bool is_negative_integer(kn_lowerer *lowerer, kn_object object) {
+    return object.type == KN_WEAK_INT &&
+           kn_pin_less(lowerer, object, kn_weak_integer(lowerer, 0, KN_FROM_TEXT));
+}
+
+/* A negative power of an integer is a float in Python, and an error in NumPy. */
 static kn_object lower_power(kn_lowerer *lowerer, const kn_object *args) {
     kn_type type = operand_type(lowerer, args);
-    if (args[1].type == KN_WEAK_INT && kn_type_is_integer(type) && kn_type_kind(type) != KN_KIND_UNSIGNED &&
-        kn_pin_less(lowerer, args[1], kn_weak_integer(lowerer, 0, KN_FROM_TEXT))) {
+    if (kn_type_kind(type) == KN_KIND_SIGNED && is_negative_integer(lowerer, args[1])) {
         if (!kn_is_weak(type))
             kn_reject(lowerer, KERNA_ERROR_VALUE,
                       "integers (%s) cannot be raised to a negative integer power; cast them to a float",
@@ -192,10 +207,10 @@ static kn_object lower_power_operator(kn_lowerer *lowerer, const kn_object *args
 }
 
 /* For a weak integer that the other operand's dtype cannot hold: -1 if it is below that range, 1 if above. */
-static int side_of_range(kn_lowerer *lowerer, kn_object term, kn_type type) {
-    if (term.type != KN_WEAK_INT || kn_is_weak(type) || kn_is_float(type)) return 0;
-    if (kn_pin_less(lowerer, term, kn_weak_integer(lowerer, kn_lowest(type), KN_FROM_TEXT))) return -1;
-    return kn_pin_less(lowerer, kn_weak_integer(lowerer, kn_highest(type), KN_FROM_TEXT), term);
+static int side_of_range(kn_lowerer *lowerer, kn_object object, kn_type type) {
+    if (object.type != KN_WEAK_INT || kn_is_weak(type) || kn_is_float(type)) return 0;
+    if (kn_pin_less(lowerer, object, kn_weak_integer(lowerer, kn_lowest(type), KN_FROM_TEXT))) return -1;
+    return kn_pin_less(lowerer, kn_weak_integer(lowerer, kn_highest(type), KN_FROM_TEXT), object) ? 1 : 0;
 }
 
 /* The comparison's answer where its first operand is known to be less than the second, or greater. */
@@ -220,7 +235,7 @@ static kn_object compare(kn_lowerer *lowerer, kn_object a, kn_object b) {
     if (kn_type_is_float(type) && !kn_type_is_float(a.type) && !kn_type_is_float(b.type))
         return compare_mixed_signs(lowerer, op, a, b);
     int side = side_of_range(lowerer, a, type) - side_of_range(lowerer, b, type);
-    if (side) {
+    if (side) { /* the answer is the same everywhere, and x == x or x != x gives it the array's shape */
         kn_object array = kn_is_weak(a.type) ? b : a;
         return kn_apply2(lowerer, known_answer(op, side < 0) ? KN_OP_EQUAL : KN_OP_NOT_EQUAL, array, array);
     }
@@ -232,6 +247,7 @@ static kn_object lower_comparison(kn_lowerer *lowerer, const kn_object *args) {
     return compare(lowerer, args[0], args[1]);
 }
 
+/* a > b is b < a. */
 static kn_object lower_mirrored(kn_lowerer *lowerer, const kn_object *args) {
     return compare(lowerer, args[1], args[0]);
 }
@@ -244,7 +260,8 @@ static kn_object lower_where(kn_lowerer *lowerer, const kn_object *args) {
     return kn_apply(lowerer, KN_OP_WHERE, operands);
 }
 
-/* A weak bound past the end of an integer dtype's range binds nothing. */
+/* One side of clip, in `type`. A weak bound past the end of the range of `own`, which is the clipped
+ * operand's type, binds nothing. */
 static kn_object apply_bound(kn_lowerer *lowerer, kn_op op, kn_object x, kn_object bound, kn_type type,
                              kn_type own) {
     if (!kn_given(bound)) return x;
@@ -258,12 +275,15 @@ static kn_object apply_bound(kn_lowerer *lowerer, kn_op op, kn_object x, kn_obje
     return apply_primitive(lowerer, op, (kn_object[3]){x, kn_widen(lowerer, bound, type)});
 }
 
+/* Promotion is not associative. NumPy promotes the arrays among themselves first. */
 static kn_object lower_clip(kn_lowerer *lowerer, const kn_object *args) {
     kn_type strong = KN_WEAK_BOOL, weak = KN_WEAK_BOOL;
     for (int i = 0; i < 3; i++) {
         if (i > 0 && !kn_given(args[i])) continue;
-        kn_type *side = kn_is_weak(kn_as_numeric(lowerer, args[i]).type) ? &weak : &strong;
-        *side = kn_promote(*side, args[i].type);
+        if (kn_is_weak(kn_as_numeric(lowerer, args[i]).type))
+            weak = kn_promote(weak, args[i].type);
+        else
+            strong = kn_promote(strong, args[i].type);
     }
     kn_type type = kn_promote(strong, weak);
     kn_object x =
@@ -271,6 +291,7 @@ static kn_object lower_clip(kn_lowerer *lowerer, const kn_object *args) {
     return narrow(lowerer, apply_bound(lowerer, KN_OP_MINIMUM, x, args[2], type, args[0].type), type);
 }
 
+/* `count` is that of the operands, and the last arguments are the function's names. */
 #define ROW(lower, count, op, rule, expand, ...)                                                             \
     {{__VA_ARGS__}, {(count) > 1 ? "x1" : "x", (count) > 1 ? "x2" : NULL}, count, lower, KN_OP_##op, rule,   \
      expand}

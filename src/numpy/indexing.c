@@ -1,40 +1,27 @@
-/* x[index], take and take_along_axis. */
-#include "rewrite/recipes.h"
-
-static int64_t slice_bound(kn_lowerer *lowerer, kn_object bound, int64_t extent, int64_t lowest,
-                           int64_t absent) {
-    if (!kn_given(bound)) return absent;
-    int64_t value = kn_as_integer(lowerer, bound, "a slice's bound");
-    if (value < 0) value += extent;
-    return KN_MIN(KN_MAX(value, lowest), lowest + extent);
-}
-
-int64_t kn_resolve_slice(kn_lowerer *lowerer, kn_object slice, int64_t extent, int64_t *start,
-                         int64_t *step) {
-    *step = kn_given(slice.items[2]) ? kn_as_integer(lowerer, slice.items[2], "a slice's step") : 1;
-    if (*step == 0) kn_reject(lowerer, KERNA_ERROR_VALUE, "a slice's step cannot be zero");
-    bool forward = *step > 0;
-    int64_t lowest = forward ? 0 : -1;
-    *start = slice_bound(lowerer, slice.items[0], extent, lowest, forward ? 0 : extent - 1);
-    int64_t stop = slice_bound(lowerer, slice.items[1], extent, lowest, forward ? extent : -1);
-    int64_t span = forward ? stop - *start : *start - stop;
-    int64_t count = span > 0 ? (span - 1) / imaxabs(*step) + 1 : 0;
-    /* Where they do not matter, they must not overflow or point outside. */
-    if (count <= 1) *step = 1;
-    if (count == 0) *start = 0;
-    return count;
-}
+/* x[index], take and take_along_axis.
+ *
+ * Integers, slices, None and ... make a view. Each index array then becomes a take along one axis. For
+ * `x[:, i, j]`, where i and j have one axis:
+ *
+ *     v = x[:, None, :, :]                 the arrays' axes go in with extent 1, and the indexed ones go last
+ *     v = take of v by i along axis 2      which gives axis 1 the extent of i, and axis 2 the extent 1
+ *     v = take of v by j along axis 3
+ *     v[:, :, 0, 0]
+ */
+#include "ir/view.h"
+#include "numpy/functions.h"
+#include "numpy/sequences.h"
+#include "rewrite/sparse/recipes.h"
 
 /* An empty one may have any dtype, since an empty Python list comes as floats. */
 static const kn_tensor *as_index_array(kn_lowerer *lowerer, kn_object index) {
-    bool is_numeric = index.kind == KN_OBJECT_WEAK || index.kind == KN_OBJECT_TENSOR || kn_is_sequence(index);
-    const kn_tensor *array = is_numeric ? kn_as_array(lowerer, index) : NULL;
+    const kn_tensor *array =
+        kn_is_numeric(index) || kn_is_sequence(index) ? kn_as_array(lowerer, index) : NULL;
     if (array && array->dtype == KERNA_BOOL)
         kn_reject(lowerer, KERNA_ERROR_UNSUPPORTED,
                   "boolean masks are not supported as indices: pass numpy.flatnonzero(mask), or write "
                   "where(mask, x, 0)");
-    if (array && kn_count_along(array, kn_all_axes(array)) == 0)
-        return kn_tensor_cast(lowerer, array, KERNA_INT64);
+    if (array && kn_element_count(array) == 0) return kn_tensor_cast(&lowerer->builder, array, KERNA_INT64);
     if (!array || kn_is_float(array->dtype))
         kn_reject(lowerer, KERNA_ERROR_INDEX,
                   "an index must be an integer, an integer array, a slice, None or ..., not %s",
@@ -74,175 +61,209 @@ static int64_t position(kn_lowerer *lowerer, const kn_tensor *x, int axis, kn_ob
     return value < 0 ? value + extent : value;
 }
 
-/* What the items of a subscript say so far */
-typedef struct subscript {
-    const kn_tensor *x;
-    kn_window window; /* less the axes that arrays index */
+/* What the items between the brackets say so far */
+typedef struct selection {
+    kn_view view; /* of the indexed tensor, less the axes that arrays index */
     const kn_tensor *arrays[KERNA_MAX_RANK];
-    int axes[KERNA_MAX_RANK]; /* of x, for each array */
+    int axes[KERNA_MAX_RANK]; /* of the view's source, for each array */
     int array_count;
-    int place; /* among the window's axes, for those of the arrays */
-} subscript;
+    int place; /* among the view's axes, for those of the arrays */
+} selection;
 
-static void add_array(kn_lowerer *lowerer, subscript *s, int axis, const kn_tensor *array) {
-    s->arrays[s->array_count] = kn_check_index(lowerer, array, s->x->shape[axis]);
+static void start_selection(kn_lowerer *lowerer, selection *s, const kn_tensor *x) {
+    s->view = kn_view_start(&lowerer->builder, x);
+    s->array_count = s->place = 0;
+}
+
+static void add_array(kn_lowerer *lowerer, selection *s, int axis, const kn_tensor *array) {
+    s->arrays[s->array_count] = kn_check_index(&lowerer->takes, array, s->view.source->shape[axis]);
     s->axes[s->array_count++] = axis;
 }
 
-/* A sparse matrix has no views of a part, so that is picked. The same keeps exp(s)[1:] at its entries. */
-static void add_range(kn_lowerer *lowerer, subscript *s, int axis, int64_t start, int64_t step,
-                      int64_t extent, bool keeps_axis) {
-    const kn_sparsity *sparsity = kn_sparsity_of(lowerer, s->x);
-    if (sparsity->support && sparsity->is_known && (extent != s->x->shape[axis] || step != 1)) {
-        kn_window along = {0};
-        for (int i = 0; i < s->x->rank; i++)
-            kn_window_add(lowerer, &along, i == axis ? extent : 1, 0, i == axis);
-        const kn_tensor *index = kn_slice_places(lowerer, (kn_slice){start, step}, extent);
-        s->x = kn_take_along(lowerer, s->x, axis, kn_tensor_view(lowerer, index, &along));
-        start = 0;
-        step = 1;
-    }
-    s->window.start[axis] = start;
-    if (keeps_axis) kn_window_add(lowerer, &s->window, extent, axis, step);
+/* A sparse matrix has no views of a part, so its rows or columns are taken instead. That also keeps
+ * exp(s)[1:] at its entries. Returns what is left for the view to do. */
+static kn_sliced take_if_sparse(kn_lowerer *lowerer, selection *s, int axis, kn_sliced range) {
+    const kn_tensor *x = s->view.source;
+    const kn_sparsity *sparsity = kn_sparsity_of(&lowerer->analysis, x);
+    bool is_whole = range.count == x->shape[axis] && range.step == 1;
+    if (!sparsity->support || !sparsity->is_known || is_whole) return range;
+    const kn_tensor *places =
+        kn_slice_places(&lowerer->analysis, (kn_slice){range.start, range.step}, range.count);
+    places = kn_tensor_lay_along(&lowerer->builder, places, axis, x->rank);
+    s->view.source = kn_take_along(&lowerer->takes, x, axis, places);
+    return (kn_sliced){0, 1, range.count};
+}
+
+static void add_slice(kn_lowerer *lowerer, selection *s, int axis, kn_object slice) {
+    kn_sliced range = kn_as_slice(lowerer, slice, s->view.source->shape[axis]);
+    range = take_if_sparse(lowerer, s, axis, range);
+    s->view.map.subscripts[axis].start = range.start;
+    kn_view_add_axis(&s->view, range.count, axis, range.step);
+}
+
+static void add_integer(kn_lowerer *lowerer, selection *s, int axis, kn_object index) {
+    kn_sliced range = {position(lowerer, s->view.source, axis, index), 1, 1};
+    s->view.map.subscripts[axis].start = take_if_sparse(lowerer, s, axis, range).start;
 }
 
 /* Returns the rank of the shape that the arrays broadcast to. */
-static int check_arrays(const kn_lowerer *lowerer, const subscript *s) {
+static int check_arrays(const kn_lowerer *lowerer, const selection *s) {
     int rank = 0;
     for (int i = 0; i < s->array_count; i++) {
-        const kn_tensor *a = s->arrays[i];
-        rank = KN_MAX(rank, a->rank);
-        for (const kn_tensor *const *b = s->arrays; b < s->arrays + i; b++) {
-            for (int back = 1; back <= KN_MIN(a->rank, (*b)->rank); back++) {
-                int64_t own = a->shape[a->rank - back], other = (*b)->shape[(*b)->rank - back];
-                if (own != other && own != 1 && other != 1)
-                    kn_reject(lowerer, KERNA_ERROR_INDEX,
-                              "index arrays of the shapes %s and %s do not broadcast together",
-                              kn_shape_text(lowerer, *b), kn_shape_text(lowerer, a));
-            }
-        }
+        rank = KN_MAX(rank, s->arrays[i]->rank);
+        for (int earlier = 0; earlier < i; earlier++)
+            if (!kn_broadcast_together(s->arrays[earlier], s->arrays[i], 0))
+                kn_reject(lowerer, KERNA_ERROR_INDEX,
+                          "index arrays of the shapes %s and %s do not broadcast together",
+                          kn_shape_text(lowerer, s->arrays[earlier]), kn_shape_text(lowerer, s->arrays[i]));
     }
     return rank;
 }
 
-/* The arrays' axes go in with extent 1, and the indexed ones wait at the end for their turn. */
-static kn_object apply(kn_lowerer *lowerer, const subscript *s) {
-    int added = check_arrays(lowerer, s), rank = s->window.rank + added;
-    kn_window window = s->window;
-    window.rank = s->place;
-    for (int i = 0; i < added; i++) kn_window_add(lowerer, &window, 1, 0, 0);
-    for (int axis = s->place; axis < s->window.rank; axis++)
-        kn_window_add(lowerer, &window, s->window.shape[axis], s->window.axes[axis].axis,
-                      s->window.axes[axis].step);
-    for (int i = 0; i < s->array_count; i++) kn_window_keep(lowerer, &window, s->x, s->axes[i]);
-    const kn_tensor *x = kn_tensor_view(lowerer, s->x, &window);
-    for (int i = 0; i < s->array_count; i++) {
-        const kn_tensor *array = s->arrays[i];
-        kn_window spread = {0};
-        for (int axis = 0, own = array->rank - added - s->place; axis < x->rank; axis++, own++) {
-            bool is_own = own >= 0 && own < array->rank;
-            kn_window_add(lowerer, &spread, is_own ? array->shape[own] : 1, own, is_own);
-        }
-        bool is_last = i == s->array_count - 1;
-        array = kn_tensor_view(lowerer, array, &spread);
-        x = (is_last ? kn_take_along : kn_take_partly)(lowerer, x, rank + i, array);
+/* The view that the takes start from. The arrays' `added` axes have extent 1, and the indexed ones are last.
+ */
+static const kn_tensor *before_takes(const selection *s, int added) {
+    const kn_view *kept = &s->view;
+    kn_view view = kn_view_start(kept->builder, kept->source);
+    for (int axis = 0; axis < view.map.rank; axis++)
+        view.map.subscripts[axis].start = kept->map.subscripts[axis].start;
+    for (int axis = 0; axis <= kept->rank; axis++) {
+        for (int i = 0; axis == s->place && i < added; i++) kn_view_add_new_axis(&view, 1);
+        if (axis < kept->rank)
+            kn_view_add_axis(&view, kept->shape[axis], kn_source_axis(kept->map, axis),
+                             kn_step_along(kept->map, axis));
     }
-    return kn_object_of(kn_tensor_squeeze(lowerer, x, kn_all_axes(x) - (kn_axis_bit(rank) - 1)));
+    for (int i = 0; i < s->array_count; i++) kn_view_keep_axis(&view, s->axes[i]);
+    return kn_view_finish(&view);
+}
+
+/* Surrounds an array's axes by some of extent 1, so that they start at `first`. */
+static const kn_tensor *align_array(kn_builder *builder, const kn_tensor *array, int first, int rank) {
+    kn_view view = kn_view_start(builder, array);
+    while (view.rank < first) kn_view_add_new_axis(&view, 1);
+    for (int axis = 0; axis < array->rank; axis++) kn_view_keep_axis(&view, axis);
+    while (view.rank < rank) kn_view_add_new_axis(&view, 1);
+    return kn_view_finish(&view);
+}
+
+static kn_object finish_selection(kn_lowerer *lowerer, const selection *s) {
+    if (s->array_count == 0) return kn_object_of(kn_view_finish(&s->view));
+    int added = check_arrays(lowerer, s), rank = s->view.rank + added;
+    const kn_tensor *x = before_takes(s, added);
+    for (int i = 0; i < s->array_count; i++) {
+        int first = s->place + added - s->arrays[i]->rank;
+        const kn_tensor *index = align_array(&lowerer->builder, s->arrays[i], first, x->rank);
+        bool is_last = i == s->array_count - 1;
+        x = is_last ? kn_take_along(&lowerer->takes, x, rank + i, index)
+                    : kn_take_partly(&lowerer->takes, x, rank + i, index);
+    }
+    uint64_t indexed_axes = kn_axis_bit(x->rank) - kn_axis_bit(rank);
+    return kn_object_of(kn_tensor_squeeze(&lowerer->builder, x, indexed_axes));
+}
+
+static void add_items(kn_lowerer *lowerer, selection *s, const kn_object *items, uint32_t count) {
+    int left_over = axes_left_over(lowerer, s->view.source, items, count), axis = 0;
+    const kn_object *last_picker = NULL; /* an integer or an array */
+    for (const kn_object *item = items; item < items + count; item++) {
+        if (item->kind == KN_OBJECT_NONE) {
+            kn_view_add_new_axis(&s->view, 1);
+        } else if (item->kind == KN_OBJECT_ELLIPSIS) {
+            for (int i = 0; i < left_over; i++) kn_view_keep_axis(&s->view, axis++);
+        } else if (item->kind == KN_OBJECT_SLICE) {
+            add_slice(lowerer, s, axis++, *item);
+        } else {
+            if (is_integer(*item))
+                add_integer(lowerer, s, axis++, *item);
+            else
+                add_array(lowerer, s, axis++, as_index_array(lowerer, *item));
+            /* As in NumPy, the arrays' axes come first unless all arrays and integers stand together. */
+            if (!last_picker) s->place = s->view.rank;
+            if (last_picker && last_picker != item - 1) s->place = 0;
+            last_picker = item;
+        }
+    }
+    while (axis < s->view.source->rank) kn_view_keep_axis(&s->view, axis++);
 }
 
 static kn_object lower_index(kn_lowerer *lowerer, const kn_object *args) {
     if (kn_is_sequence(args[0])) return kn_index_sequence(lowerer, args[0], args[1]);
-    if (args[0].kind != KN_OBJECT_WEAK && args[0].kind != KN_OBJECT_TENSOR)
+    if (!kn_is_numeric(args[0]))
         kn_reject(lowerer, KERNA_ERROR_TYPE, "%s cannot be indexed", kn_describe(lowerer, args[0]));
-    subscript s = {kn_as_tensor(lowerer, args[0])};
-    const kn_object *indices = args[1].kind == KN_OBJECT_TUPLE ? args[1].items : &args[1],
-                    *last_picker = NULL;
-    uint32_t count = args[1].kind == KN_OBJECT_TUPLE ? args[1].count : 1;
-    int left_over = axes_left_over(lowerer, s.x, indices, count), axis = 0;
-    for (const kn_object *index = indices; index < indices + count; index++) {
-        if (index->kind == KN_OBJECT_NONE) {
-            kn_window_add(lowerer, &s.window, 1, 0, 0);
-        } else if (index->kind == KN_OBJECT_ELLIPSIS) {
-            for (int i = 0; i < left_over; i++) kn_window_keep(lowerer, &s.window, s.x, axis++);
-        } else if (index->kind == KN_OBJECT_SLICE) {
-            int64_t start, step, extent = kn_resolve_slice(lowerer, *index, s.x->shape[axis], &start, &step);
-            add_range(lowerer, &s, axis++, start, step, extent, true);
-        } else {
-            if (is_integer(*index))
-                add_range(lowerer, &s, axis, position(lowerer, s.x, axis, *index), 1, 1, false);
-            else
-                add_array(lowerer, &s, axis, as_index_array(lowerer, *index));
-            axis++;
-            /* As in NumPy, the arrays' axes come first unless all arrays and integers stand together. */
-            s.place = !last_picker ? s.window.rank : last_picker == index - 1 ? s.place : 0;
-            last_picker = index;
-        }
-    }
-    while (axis < s.x->rank) kn_window_keep(lowerer, &s.window, s.x, axis++);
-    return apply(lowerer, &s);
+    selection s;
+    start_selection(lowerer, &s, kn_as_tensor(lowerer, args[0]));
+    if (args[1].kind == KN_OBJECT_TUPLE)
+        add_items(lowerer, &s, args[1].items, args[1].count);
+    else
+        add_items(lowerer, &s, &args[1], 1);
+    return finish_selection(lowerer, &s);
 }
 
-static kn_object number_like(kn_lowerer *lowerer, int64_t value, const kn_tensor *like) {
-    return kn_convert(lowerer, kn_weak_integer(lowerer, value, KN_FROM_SHAPES), like->dtype);
+/* `op` of an integer tensor and a number that follows from shapes. */
+static const kn_tensor *with_integer(kn_builder *builder, kn_op op, const kn_tensor *x, int64_t value) {
+    return kn_tensor_binary(builder, op, x, kn_tensor_integer(builder, x->dtype, value));
 }
 
-static bool is_one_run(const kn_lowerer *lowerer, const kn_tensor *x) {
+static bool is_dense_input_in_c_order(const kn_lowerer *lowerer, const kn_tensor *x) {
+    if (x->kind != KN_TENSOR_INPUT || lowerer->request->inputs[x->index].pattern) return false;
+    if (lowerer->request->general) return false;
     int64_t stride = kn_size(x->dtype);
     for (int axis = x->rank - 1; axis >= 0; axis--) {
         if (x->shape[axis] > 1 && x->order[axis] != stride) return false;
         stride *= x->shape[axis];
     }
-    return x->kind == KN_TENSOR_INPUT && !lowerer->request->inputs[x->index].pattern &&
-           !lowerer->request->general;
+    return true;
 }
 
-/* Indexes the elements in C order. Flattening would copy any but an input in that order, so then the index is
- * taken apart. */
+/* Indexes the elements in C order. Flattening x would copy it, unless it lies in that order. So the index is
+ * otherwise divided into one for each axis. */
 static kn_object take_flat(kn_lowerer *lowerer, const kn_tensor *x, const kn_tensor *index) {
-    int64_t count = kn_count_along(x, kn_all_axes(x));
-    subscript s = {x->rank == 0 || count == 0 || is_one_run(lowerer, x)
-                       ? kn_tensor_reshape(lowerer, kn_tensor_toarray(lowerer, x), &count, 1)
-                       : x};
-    kn_object rest = kn_object_of(kn_check_index(lowerer, index, count));
-    s.array_count = s.x->rank;
-    for (int axis = s.x->rank - 1; axis > 0; axis--) {
-        kn_object extent = number_like(lowerer, s.x->shape[axis], rest.tensor);
+    kn_builder *builder = &lowerer->builder;
+    int64_t count = kn_element_count(x);
+    if (x->rank == 0 || count == 0 || is_dense_input_in_c_order(lowerer, x))
+        x = kn_tensor_reshape(builder, kn_mark_dense(&lowerer->analysis, x), &count, 1);
+    selection s;
+    start_selection(lowerer, &s, x);
+    s.array_count = x->rank;
+    const kn_tensor *rest = kn_check_index(&lowerer->takes, index, count);
+    for (int axis = x->rank - 1; axis >= 0; axis--) {
         s.axes[axis] = axis;
-        s.arrays[axis] = kn_apply2(lowerer, KN_OP_REMAINDER, rest, extent).tensor;
-        rest = kn_apply2(lowerer, KN_OP_FLOOR_DIVIDE, rest, extent);
+        s.arrays[axis] = axis > 0 ? with_integer(builder, KN_OP_REMAINDER, rest, x->shape[axis]) : rest;
+        if (axis > 0) rest = with_integer(builder, KN_OP_FLOOR_DIVIDE, rest, x->shape[axis]);
     }
-    s.arrays[0] = rest.tensor;
-    return apply(lowerer, &s);
+    return finish_selection(lowerer, &s);
 }
 
-/* Applies take's mode. */
+static bool is_string(kn_object object, const char *text) {
+    return object.kind == KN_OBJECT_STRING && strcmp(object.text, text) == 0;
+}
+
+/* Applies take's mode to an index along an axis of this extent. */
 static const kn_tensor *fit_index(kn_lowerer *lowerer, const kn_tensor *index, kn_object mode,
                                   int64_t extent) {
-    const char *name = mode.kind == KN_OBJECT_STRING ? mode.text : kn_given(mode) ? "" : "raise";
-    if (strcmp(name, "raise") != 0 && strcmp(name, "wrap") != 0 && strcmp(name, "clip") != 0)
+    kn_builder *builder = &lowerer->builder;
+    bool wraps = is_string(mode, "wrap"), raises = !kn_given(mode) || is_string(mode, "raise");
+    if (!wraps && !raises && !is_string(mode, "clip"))
         kn_reject(lowerer, KERNA_ERROR_VALUE, "the mode of take must be 'raise', 'wrap' or 'clip', not %s",
                   kn_describe(lowerer, mode));
-    if (name[0] == 'r' || extent == 0) return index;
-    kn_object wide = kn_object_of(
-        kn_tensor_cast(lowerer, index, index->dtype == KERNA_UINT64 ? KERNA_UINT64 : KERNA_INT64));
-    if (name[0] == 'w')
-        return kn_apply2(lowerer, KN_OP_REMAINDER, wide, number_like(lowerer, extent, wide.tensor)).tensor;
-    wide = kn_apply2(lowerer, KN_OP_MAXIMUM, wide, kn_constant(lowerer, wide, 0));
-    return kn_apply2(lowerer, KN_OP_MINIMUM, wide, number_like(lowerer, extent - 1, wide.tensor)).tensor;
+    if (raises || extent == 0) return index;
+    if (index->dtype != KERNA_UINT64) index = kn_tensor_cast(builder, index, KERNA_INT64);
+    if (wraps) return with_integer(builder, KN_OP_REMAINDER, index, extent);
+    index = kn_tensor_binary(builder, KN_OP_MAXIMUM, index, kn_tensor_constant(builder, index->dtype, 0));
+    return with_integer(builder, KN_OP_MINIMUM, index, extent - 1);
 }
 
 static kn_object lower_take(kn_lowerer *lowerer, const kn_object *args) {
-    subscript s = {kn_as_tensor(lowerer, args[0])};
-    const kn_tensor *index = as_index_array(lowerer, args[1]);
+    const kn_tensor *x = kn_as_tensor(lowerer, args[0]), *index = as_index_array(lowerer, args[1]);
+    kn_object mode = args[4];
     if (!kn_given(args[2]))
-        return take_flat(lowerer, s.x,
-                         fit_index(lowerer, index, args[4], kn_count_along(s.x, kn_all_axes(s.x))));
-    s.place = kn_as_axis(lowerer, args[2], s.x->rank);
-    add_array(lowerer, &s, s.place, fit_index(lowerer, index, args[4], s.x->shape[s.place]));
-    for (int axis = 0; axis < s.x->rank; axis++) {
-        if (axis != s.place) kn_window_keep(lowerer, &s.window, s.x, axis);
-    }
-    return apply(lowerer, &s);
+        return take_flat(lowerer, x, fit_index(lowerer, index, mode, kn_element_count(x)));
+    selection s;
+    start_selection(lowerer, &s, x);
+    s.place = kn_as_axis(lowerer, args[2], x->rank);
+    add_array(lowerer, &s, s.place, fit_index(lowerer, index, mode, x->shape[s.place]));
+    for (int axis = 0; axis < x->rank; axis++)
+        if (axis != s.place) kn_view_keep_axis(&s.view, axis);
+    return finish_selection(lowerer, &s);
 }
 
 static kn_object lower_take_along_axis(kn_lowerer *lowerer, const kn_object *args) {
@@ -260,7 +281,8 @@ static kn_object lower_take_along_axis(kn_lowerer *lowerer, const kn_object *arg
                       "in take_along_axis, the shapes %s and %s do not broadcast along axis %d",
                       kn_shape_text(lowerer, x), kn_shape_text(lowerer, index), axis);
     }
-    return kn_object_of(kn_take_along(lowerer, x, along, kn_check_index(lowerer, index, x->shape[along])));
+    return kn_object_of(
+        kn_take_along(&lowerer->takes, x, along, kn_check_index(&lowerer->takes, index, x->shape[along])));
 }
 
 const kn_builtin kn_index_builtins[] = {

@@ -1,39 +1,19 @@
 /* concatenate, stack and their kin. */
-#include "rewrite/sparsity.h"
+#include "ir/view.h"
+#include "numpy/functions.h"
 
-enum { MOST_INTERLEAVED = 8, FAN_IN = KN_COUNT(((kn_tensor *)0)->args) };
+enum { MOST_INTERLEAVED = 8 };
 
-/* Few single columns are a choice by position, which fuses into one pass that writes whole rows. */
-static const kn_tensor *interleave(kn_lowerer *lowerer, const kn_tensor *const *parts, int count) {
-    const kn_tensor *position = kn_tensor_cast(lowerer, kn_tensor_range(lowerer, count), KERNA_INT32);
+/* A few single columns are a choice by position, which fuses into one pass that writes whole rows. */
+static const kn_tensor *interleave(kn_builder *builder, const kn_tensor *const *parts, size_t count) {
+    const kn_tensor *column = kn_tensor_cast(builder, kn_tensor_range(builder, (int64_t)count), KERNA_INT32);
     const kn_tensor *result = parts[0];
-    for (int i = 1; i < count; i++) {
-        const kn_tensor *pair[] = {position, kn_tensor_constant(lowerer, KERNA_INT32, i)};
-        const kn_tensor *choice[] = {kn_tensor_map(lowerer, KN_OP_EQUAL, KERNA_BOOL, pair), parts[i], result};
-        result = kn_tensor_map(lowerer, KN_OP_WHERE, result->dtype, choice);
+    for (size_t i = 1; i < count; i++) {
+        const kn_tensor *own = kn_tensor_constant(builder, KERNA_INT32, i);
+        result =
+            kn_tensor_where(builder, kn_tensor_binary(builder, KN_OP_EQUAL, column, own), parts[i], result);
     }
     return result;
-}
-
-const kn_tensor *kn_tensor_join(kn_lowerer *lowerer, const kn_tensor *const *parts, size_t count, int axis) {
-    if (count == 1) return parts[0];
-    int64_t shape[KN_MAX_RANK];
-    memcpy(shape, parts[0]->shape, parts[0]->rank * sizeof *shape);
-    kn_tensor draft = {KN_TENSOR_JOIN, parts[0]->dtype, parts[0]->rank, (int)KN_MIN(count, FAN_IN),
-                       .shape = shape, .axis = axis};
-    shape[axis] = 0;
-    for (int i = 0; i < draft.arg_count; i++) {
-        size_t first = count * i / draft.arg_count, end = count * (i + 1) / draft.arg_count;
-        draft.args[i] = kn_tensor_join(lowerer, parts + first, end - first, axis);
-        shape[axis] += draft.args[i]->shape[axis];
-    }
-    return kn_tensor_new(lowerer, draft);
-}
-
-static const kn_tensor *in_c_order(kn_lowerer *lowerer, const kn_tensor *x) {
-    kn_window window = {.c_order = true};
-    for (int axis = 0; axis < x->rank; axis++) kn_window_keep(lowerer, &window, x, axis);
-    return kn_tensor_view(lowerer, x, &window);
 }
 
 /* `free_axis` may differ, unless it is KN_NO_AXIS. */
@@ -50,6 +30,7 @@ static void check_alike(const kn_lowerer *lowerer, const kn_tensor *const *parts
     }
 }
 
+/* Drops the empty parts from the list. If all are empty, the first is the result. */
 static kn_object concatenate(kn_lowerer *lowerer, const kn_tensor **parts, size_t count, int axis) {
     check_alike(lowerer, parts, count, axis);
     size_t kept = 0;
@@ -59,15 +40,16 @@ static kn_object concatenate(kn_lowerer *lowerer, const kn_tensor **parts, size_
         are_columns &= parts[i]->shape[axis] == 1;
         parts[kept++] = parts[i];
     }
-    bool interleaves = are_columns && kept <= MOST_INTERLEAVED;
-    return kn_object_of(in_c_order(lowerer, interleaves
-                                                ? interleave(lowerer, parts, (int)kept)
-                                                : kn_tensor_join(lowerer, parts, KN_MAX(kept, 1), axis)));
+    kn_builder *builder = &lowerer->builder;
+    const kn_tensor *joined = are_columns && kept <= MOST_INTERLEAVED
+                                  ? interleave(builder, parts, kept)
+                                  : kn_tensor_join(builder, parts, KN_MAX(kept, 1), axis);
+    return kn_object_of(kn_tensor_in_c_order(builder, joined));
 }
 
 static const kn_tensor *as_part(kn_lowerer *lowerer, kn_object item) {
-    const kn_tensor *part = kn_is_sequence(item) ? kn_as_array(lowerer, item) : kn_as_tensor(lowerer, item);
-    if (kn_is_sparse(lowerer, part))
+    const kn_tensor *part = kn_as_array(lowerer, item);
+    if (kn_is_sparse(&lowerer->analysis, part))
         kn_reject(lowerer, KERNA_ERROR_UNSUPPORTED, "%s of sparse matrices is not supported: use toarray()",
                   kn_callee(lowerer));
     return part;
@@ -80,7 +62,7 @@ static const kn_tensor **parts_of(kn_lowerer *lowerer, kn_object list, kerna_dty
                   kn_callee(lowerer), kn_describe(lowerer, list));
     if (list.count == 0)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "%s needs at least one array", kn_callee(lowerer));
-    const kn_tensor **parts = KN_NEW(lowerer->arena, const kn_tensor *, list.count);
+    const kn_tensor **parts = KN_NEW(lowerer->scratch, const kn_tensor *, list.count);
     kerna_dtype dtype = given ? given : KERNA_BOOL;
     for (uint32_t i = 0; i < list.count; i++) {
         parts[i] = as_part(lowerer, list.items[i]);
@@ -89,24 +71,15 @@ static const kn_tensor **parts_of(kn_lowerer *lowerer, kn_object list, kerna_dty
             kn_reject(lowerer, KERNA_ERROR_TYPE, "in %s, the same_kind rule does not cast %s to %s",
                       kn_callee(lowerer), kn_type_name(parts[i]->dtype), kn_type_name(dtype));
     }
-    for (uint32_t i = 0; i < list.count; i++) parts[i] = kn_tensor_cast(lowerer, parts[i], dtype);
+    for (uint32_t i = 0; i < list.count; i++) parts[i] = kn_tensor_cast(&lowerer->builder, parts[i], dtype);
     return parts;
-}
-
-static const kn_tensor *with_new_axis(kn_lowerer *lowerer, const kn_tensor *x, int place) {
-    kn_window window = {0};
-    for (int axis = 0; axis <= x->rank; axis++) {
-        if (axis == place) kn_window_add(lowerer, &window, 1, 0, 0);
-        if (axis < x->rank) kn_window_keep(lowerer, &window, x, axis);
-    }
-    return kn_tensor_view(lowerer, x, &window);
 }
 
 static kn_object stack(kn_lowerer *lowerer, kn_object list, kn_object place, kerna_dtype dtype) {
     const kn_tensor **parts = parts_of(lowerer, list, dtype);
     int axis = kn_given(place) ? kn_as_axis(lowerer, place, parts[0]->rank + 1) : 0;
     check_alike(lowerer, parts, list.count, KN_NO_AXIS);
-    for (uint32_t i = 0; i < list.count; i++) parts[i] = with_new_axis(lowerer, parts[i], axis);
+    for (uint32_t i = 0; i < list.count; i++) parts[i] = kn_tensor_expand(&lowerer->builder, parts[i], axis);
     return concatenate(lowerer, parts, list.count, axis);
 }
 
@@ -123,7 +96,7 @@ static const list_array *array_of_list(kn_lowerer *lowerer, kn_object list) {
     if (known) return known;
     if (++lowerer->list_depth > KERNA_MAX_RANK)
         kn_reject(lowerer, KERNA_ERROR_LIMIT, "a nested list passes the limit of %d axes", KERNA_MAX_RANK);
-    list_array *made = KN_NEW(lowerer->arena, list_array, 1);
+    list_array *made = KN_NEW(lowerer->scratch, list_array, 1);
     for (const kn_object *item = list.items; item < list.items + list.count; item++)
         made->values += kn_is_sequence(*item) && item->count ? array_of_list(lowerer, *item)->values : 1;
     if (made->values > KN_MAX_OPERATIONS)
@@ -131,13 +104,13 @@ static const list_array *array_of_list(kn_lowerer *lowerer, kn_object list) {
                   "a nested list passes the limit of 4,000,000 values; pass an array as an input");
     made->tensor = stack(lowerer, list, (kn_object){0}, KERNA_DTYPE_NONE).tensor;
     lowerer->list_depth--;
-    *kn_map_at(lowerer->arena, &lowerer->list_arrays, key, sizeof key) = (uintptr_t)made;
+    *kn_map_at(lowerer->scratch, &lowerer->list_arrays, key, sizeof key) = (uintptr_t)made;
     return made;
 }
 
-const kn_tensor *kn_as_array(kn_lowerer *lowerer, kn_object term) {
-    if (!kn_is_sequence(term)) return kn_as_tensor(lowerer, term);
-    return term.count ? array_of_list(lowerer, term)->tensor : kn_tensor_range(lowerer, 0);
+const kn_tensor *kn_as_array(kn_lowerer *lowerer, kn_object object) {
+    if (!kn_is_sequence(object)) return kn_as_tensor(lowerer, object);
+    return object.count ? array_of_list(lowerer, object)->tensor : kn_tensor_range(&lowerer->builder, 0);
 }
 
 static kn_object lower_stack(kn_lowerer *lowerer, const kn_object *args) {
@@ -148,8 +121,7 @@ static kn_object lower_concatenate(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor **parts = parts_of(lowerer, args[0], kn_as_dtype(lowerer, args[3]));
     bool flattens = !kn_given(args[1]) && kn_is_passed(lowerer, 1);
     for (uint32_t i = 0; flattens && i < args[0].count; i++)
-        parts[i] = kn_tensor_reshape(lowerer, parts[i],
-                                     (int64_t[]){kn_count_along(parts[i], kn_all_axes(parts[i]))}, 1);
+        parts[i] = kn_tensor_reshape(&lowerer->builder, parts[i], (int64_t[]){kn_element_count(parts[i])}, 1);
     if (parts[0]->rank == 0)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "concatenate needs arrays that have axes; use stack");
     return concatenate(lowerer, parts, args[0].count,
@@ -158,14 +130,16 @@ static kn_object lower_concatenate(kn_lowerer *lowerer, const kn_object *args) {
 
 enum { SIDEWAYS, DOWNWARDS, AS_COLUMNS };
 
+/* hstack, vstack and column_stack first give their parts enough axes. */
 static kn_object lower_pile(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor **parts = parts_of(lowerer, args[0], kn_as_dtype(lowerer, args[1]));
     int way = lowerer->builtin->variant;
     for (uint32_t i = 0; i < args[0].count; i++) {
         while (parts[i]->rank < (way == SIDEWAYS ? 1 : 2))
-            parts[i] = with_new_axis(lowerer, parts[i], way == AS_COLUMNS ? parts[i]->rank : 0);
+            parts[i] = kn_tensor_expand(&lowerer->builder, parts[i], way == AS_COLUMNS ? parts[i]->rank : 0);
     }
-    return concatenate(lowerer, parts, args[0].count, way != DOWNWARDS && parts[0]->rank > 1);
+    int axis = way == DOWNWARDS || parts[0]->rank == 1 ? 0 : 1;
+    return concatenate(lowerer, parts, args[0].count, axis);
 }
 
 const kn_builtin kn_join_builtins[] = {

@@ -1,32 +1,33 @@
 /* The reductions that are one primitive, give or take casts and the handling of NaN. */
-#include "numpy/lower.h"
+#include "numpy/reductions.h"
 
-#include "rewrite/prod.h"
-#include "rewrite/sparsity.h"
+#include "ir/view.h"
+#include "numpy/functions.h"
+#include "rewrite/sparse/products.h"
 
 #include <math.h>
 
-enum rule { PLAIN, SKIPS_NAN };
-
+/* One value throughout the shape that reducing x gives. */
 static kn_object filled(kn_lowerer *lowerer, const kn_tensor *x, uint64_t axes, kerna_dtype dtype,
                         double value) {
     int64_t shape[KN_MAX_RANK];
     for (int axis = 0; axis < x->rank; axis++) shape[axis] = axes & kn_axis_bit(axis) ? 1 : x->shape[axis];
     kn_object constant = kn_constant(lowerer, (kn_object){.type = dtype}, value);
-    return kn_object_of(kn_tensor_broadcast(lowerer, constant.tensor, shape, x->rank));
+    return kn_object_of(kn_tensor_broadcast(&lowerer->builder, constant.tensor, shape, x->rank));
 }
 
 kn_object kn_reduce(kn_lowerer *lowerer, kn_reduction reduction, kn_object x, uint64_t axes,
                     kerna_dtype dtype) {
-    bool finds = reduction == KN_REDUCE_ARGMIN || reduction == KN_REDUCE_ARGMAX;
+    bool finds = kn_gives_position(reduction);
     if (!axes) return finds ? filled(lowerer, x.tensor, axes, dtype, 0) : kn_convert(lowerer, x, dtype);
     if (kn_count_along(x.tensor, axes) > 0)
-        return kn_object_of(kn_tensor_reduce(lowerer, reduction, dtype, x.tensor, axes));
+        return kn_object_of(kn_tensor_reduce(&lowerer->builder, reduction, dtype, x.tensor, axes));
     if (finds || reduction == KN_REDUCE_MIN || reduction == KN_REDUCE_MAX)
         kn_reject(lowerer, KERNA_ERROR_VALUE,
                   "%s has no answer along an empty axis, and its operand has shape %s", kn_callee(lowerer),
                   kn_shape_text(lowerer, x.tensor));
-    return filled(lowerer, x.tensor, axes, dtype, reduction == KN_REDUCE_PROD || reduction == KN_REDUCE_ALL);
+    double identity = reduction == KN_REDUCE_PROD || reduction == KN_REDUCE_ALL ? 1 : 0;
+    return filled(lowerer, x.tensor, axes, dtype, identity);
 }
 
 /* The dtype that NumPy sums and multiplies in. */
@@ -50,43 +51,46 @@ kn_object kn_finish_reduction(kn_lowerer *lowerer, const kn_object *args, kn_obj
                               kerna_dtype dtype) {
     result = kn_convert(lowerer, result, dtype);
     if (kn_as_flag(lowerer, kn_argument(lowerer, args, "keepdims"), "keepdims")) return result;
-    return kn_object_of(kn_tensor_squeeze(lowerer, result.tensor, axes));
+    return kn_object_of(kn_tensor_squeeze(&lowerer->builder, result.tensor, axes));
 }
 
 /* NumPy lets these reductions name one axis of a 0-d array. */
 static uint64_t reduced_axes(kn_lowerer *lowerer, kn_object x, kn_object axis) {
-    int rank = x.tensor->rank;
-    return kn_as_axis_set(lowerer, axis, rank == 0 && axis.kind == KN_OBJECT_WEAK ? 1 : rank) &
-           kn_all_axes(x.tensor);
+    bool names_missing_axis = x.tensor->rank == 0 && axis.kind == KN_OBJECT_WEAK;
+    uint64_t axes = kn_as_axis_set(lowerer, axis, names_missing_axis ? 1 : x.tensor->rank);
+    return names_missing_axis ? 0 : axes;
 }
 
 static bool skips_nan(const kn_lowerer *lowerer, kn_object x) {
-    return lowerer->builtin->rule == SKIPS_NAN && kn_is_float(x.type);
+    return lowerer->builtin->rule == KN_SKIPS_NAN && kn_is_float(x.type);
 }
 
 static kn_object multiply_along(kn_lowerer *lowerer, kn_object x, uint64_t axes) {
     bool multiplies = kn_count_along(x.tensor, axes) > 1;
-    if (kn_is_float(x.type) && multiplies && kn_sparsity_of(lowerer, x.tensor)->support)
-        return kn_sparse_prod(lowerer, x, axes);
+    if (kn_is_float(x.type) && multiplies && kn_support_of(&lowerer->analysis, x.tensor))
+        return kn_object_of(kn_sparse_product(&lowerer->builder, x.tensor, axes));
     return kn_reduce(lowerer, x.type == KERNA_BOOL ? KN_REDUCE_ALL : KN_REDUCE_PROD, x, axes, x.type);
 }
 
+/* sum and prod */
 static kn_object lower_total(kn_lowerer *lowerer, const kn_object *args) {
     bool sums = lowerer->builtin->variant == KN_REDUCE_SUM;
     kn_object x = kn_object_of(kn_as_tensor(lowerer, args[0]));
     uint64_t axes = reduced_axes(lowerer, x, args[1]);
     kerna_dtype dtype = kn_as_dtype(lowerer, args[2]);
     if (!dtype) dtype = total_dtype(x.type);
-    if (skips_nan(lowerer, x)) x = kn_replace_nan(lowerer, kn_widen(lowerer, x, x.type), !sums);
+    if (skips_nan(lowerer, x)) x = kn_replace_nan(lowerer, kn_widen(lowerer, x, x.type), sums ? 0 : 1);
     if (sums) return kn_finish_reduction(lowerer, args, kn_sum(lowerer, x, axes, dtype), axes, dtype);
     kn_object product = multiply_along(lowerer, kn_widen(lowerer, x, dtype), axes);
     return kn_finish_reduction(lowerer, args, product, axes, dtype);
 }
 
+/* In a dtype that the primitives can compare. */
 static kn_object ordered(kn_lowerer *lowerer, kn_object x) {
     return kn_widen(lowerer, x, x.type == KERNA_BOOL ? KERNA_UINT8 : x.type);
 }
 
+/* min and max. Those that skip NaN still give it where there is nothing else. */
 static kn_object lower_extreme(kn_lowerer *lowerer, const kn_object *args) {
     kn_reduction reduction = lowerer->builtin->variant;
     kn_object given = kn_object_of(kn_as_tensor(lowerer, args[0])), x = ordered(lowerer, given);
@@ -122,6 +126,7 @@ static kn_object lower_truths(kn_lowerer *lowerer, const kn_object *args) {
     return kn_finish_reduction(lowerer, args, kn_reduce(lowerer, reduction, x, axes, dtype), axes, dtype);
 }
 
+/* Undoes a broadcast, as a gradient needs: sums until the result has the shape of `like`. */
 static kn_object lower_sum_to(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
     int64_t extents[KERNA_MAX_RANK];
@@ -147,13 +152,13 @@ static kn_object lower_sum_to(kn_lowerer *lowerer, const kn_object *args) {
 
 const kn_builtin kn_reduction_builtins[] = {
     {{"sum"}, WITH_DTYPE, lower_total, KN_REDUCE_SUM},
-    {{"nansum"}, WITH_DTYPE, lower_total, KN_REDUCE_SUM, SKIPS_NAN},
+    {{"nansum"}, WITH_DTYPE, lower_total, KN_REDUCE_SUM, KN_SKIPS_NAN},
     {{"prod"}, WITH_DTYPE, lower_total, KN_REDUCE_PROD},
-    {{"nanprod"}, WITH_DTYPE, lower_total, KN_REDUCE_PROD, SKIPS_NAN},
+    {{"nanprod"}, WITH_DTYPE, lower_total, KN_REDUCE_PROD, KN_SKIPS_NAN},
     {{"min", "amin"}, WITHOUT_DTYPE, lower_extreme, KN_REDUCE_MIN},
     {{"max", "amax"}, WITHOUT_DTYPE, lower_extreme, KN_REDUCE_MAX},
-    {{"nanmin"}, WITHOUT_DTYPE, lower_extreme, KN_REDUCE_MIN, SKIPS_NAN},
-    {{"nanmax"}, WITHOUT_DTYPE, lower_extreme, KN_REDUCE_MAX, SKIPS_NAN},
+    {{"nanmin"}, WITHOUT_DTYPE, lower_extreme, KN_REDUCE_MIN, KN_SKIPS_NAN},
+    {{"nanmax"}, WITHOUT_DTYPE, lower_extreme, KN_REDUCE_MAX, KN_SKIPS_NAN},
     {{"argmin"}, WITHOUT_DTYPE, lower_position, KN_REDUCE_ARGMIN},
     {{"argmax"}, WITHOUT_DTYPE, lower_position, KN_REDUCE_ARGMAX},
     {{"any"}, WITHOUT_DTYPE, lower_truths, KN_REDUCE_ANY},

@@ -1,5 +1,7 @@
 /* Shapes as tuples of weak integers, and what programs do with tuples. */
-#include "numpy/lower.h"
+#include "numpy/sequences.h"
+
+#include "numpy/functions.h"
 
 /* Room for two shapes. Without a limit, a few lines could double a tuple beyond any memory. */
 enum { LONGEST_COMPUTED_TUPLE = 2 * KERNA_MAX_RANK };
@@ -8,7 +10,7 @@ static kn_object *new_items(kn_lowerer *lowerer, int64_t count) {
     if (count > LONGEST_COMPUTED_TUPLE)
         kn_reject(lowerer, KERNA_ERROR_LIMIT, "a joined or sliced tuple passes the limit of %d items",
                   LONGEST_COMPUTED_TUPLE);
-    return KN_NEW(lowerer->arena, kn_object, count);
+    return KN_NEW(lowerer->scratch, kn_object, count);
 }
 
 kn_object kn_join_sequences(kn_lowerer *lowerer, kn_object a, kn_object b) {
@@ -21,10 +23,10 @@ kn_object kn_join_sequences(kn_lowerer *lowerer, kn_object a, kn_object b) {
 kn_object kn_index_sequence(kn_lowerer *lowerer, kn_object sequence, kn_object index) {
     int64_t length = sequence.count;
     if (index.kind == KN_OBJECT_SLICE) {
-        int64_t start, step, count = kn_resolve_slice(lowerer, index, length, &start, &step);
-        kn_object *items = new_items(lowerer, count);
-        for (int64_t i = 0; i < count; i++) items[i] = sequence.items[start + i * step];
-        return (kn_object){sequence.kind, .count = (uint32_t)count, .items = items};
+        kn_sliced picked = kn_as_slice(lowerer, index, length);
+        kn_object *items = new_items(lowerer, picked.count);
+        for (int64_t i = 0; i < picked.count; i++) items[i] = sequence.items[picked.start + i * picked.step];
+        return (kn_object){sequence.kind, .count = (uint32_t)picked.count, .items = items};
     }
     int64_t at = kn_as_integer(lowerer, index, "a tuple's index");
     if (at < -length || at >= length)
@@ -53,11 +55,11 @@ static kn_object lower_size(kn_lowerer *lowerer, const kn_object *args) {
     return extent(lowerer, kn_count_along(x, kn_as_axis_set(lowerer, args[1], x->rank)));
 }
 
-static int64_t length_of(const kn_lowerer *lowerer, kn_object term) {
-    if (kn_is_sequence(term)) return term.count;
-    if (term.kind != KN_OBJECT_TENSOR || term.tensor->rank == 0)
-        kn_reject(lowerer, KERNA_ERROR_TYPE, "%s has no length", kn_describe(lowerer, term));
-    return term.tensor->shape[0];
+static int64_t length_of(const kn_lowerer *lowerer, kn_object object) {
+    if (kn_is_sequence(object)) return object.count;
+    if (object.kind != KN_OBJECT_TENSOR || object.tensor->rank == 0)
+        kn_reject(lowerer, KERNA_ERROR_TYPE, "%s has no length", kn_describe(lowerer, object));
+    return object.tensor->shape[0];
 }
 
 static kn_object lower_len(kn_lowerer *lowerer, const kn_object *args) {
@@ -73,6 +75,7 @@ static kn_object lower_unpack(kn_lowerer *lowerer, const kn_object *args) {
     return args[0];
 }
 
+/* As in Python, slice(n) has only a stop. */
 static kn_object lower_slice(kn_lowerer *lowerer, const kn_object *args) {
     kn_object *items = new_items(lowerer, 3);
     if (kn_expr_argument_count(lowerer->node) == 1)

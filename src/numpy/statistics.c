@@ -1,9 +1,10 @@
 /* Means, variances and norms. */
-#include "rewrite/sparsity.h"
+#include "ir/view.h"
+#include "numpy/functions.h"
+#include "numpy/reductions.h"
 
 #include <math.h>
 
-enum rule { PLAIN, SKIPS_NAN };
 enum variant { VARIANCE, DEVIATION };
 
 /* Shifting n values by one of them leaves a sum of squares at most n + 1 times the centred one. Up to this
@@ -27,7 +28,7 @@ static sample read_sample(kn_lowerer *lowerer, const kn_object *args) {
     s.dtype = kn_as_dtype(lowerer, args[2]);
     if (!s.dtype) s.dtype = kn_promote(x->dtype, KN_WEAK_FLOAT);
     s.count = kn_weak_integer(lowerer, kn_count_along(x, s.axes), KN_FROM_SHAPES);
-    if (lowerer->builtin->rule == SKIPS_NAN && kn_is_float(x->dtype)) {
+    if (lowerer->builtin->rule == KN_SKIPS_NAN && kn_is_float(x->dtype)) {
         s.present = kn_apply2(lowerer, KN_OP_EQUAL, s.x, s.x);
         s.x = kn_replace_nan(lowerer, s.x, 0);
         s.count = kn_convert(lowerer, kn_sum(lowerer, s.present, s.axes, KERNA_INT64), KERNA_FLOAT64);
@@ -35,8 +36,8 @@ static sample read_sample(kn_lowerer *lowerer, const kn_object *args) {
     return s;
 }
 
-static kn_object to_float64(kn_lowerer *lowerer, kn_object term) {
-    return kn_convert(lowerer, term, KERNA_FLOAT64);
+static kn_object to_float64(kn_lowerer *lowerer, kn_object object) {
+    return kn_convert(lowerer, object, KERNA_FLOAT64);
 }
 
 static kn_object divide(kn_lowerer *lowerer, kn_object total, kn_object count) {
@@ -65,6 +66,7 @@ static kn_object lower_mean(kn_lowerer *lowerer, const kn_object *args) {
     return kn_finish_reduction(lowerer, args, mean, s.axes, s.dtype);
 }
 
+/* sum((x - mean) ** 2) */
 static kn_object centred_squares_in_two_passes(kn_lowerer *lowerer, const sample *s) {
     kn_object mean = divide(lowerer, wide_sum(lowerer, s->x, s->axes, KERNA_FLOAT64), s->count);
     kn_object deviation = kn_apply2(lowerer, KN_OP_SUBTRACT, to_float64(lowerer, s->x), mean);
@@ -73,12 +75,13 @@ static kn_object centred_squares_in_two_passes(kn_lowerer *lowerer, const sample
     return kn_sum(lowerer, square(lowerer, deviation), s->axes, KERNA_FLOAT64);
 }
 
+/* The same as sum(d ** 2) - sum(d) ** 2 / n, where d is x less its first value. */
 static kn_object centred_squares_in_one_pass(kn_lowerer *lowerer, const sample *s) {
     const kn_tensor *x = s->x.tensor;
-    kn_window window = {0};
+    kn_view view = kn_view_start(&lowerer->builder, x);
     for (int axis = 0; axis < x->rank; axis++)
-        kn_window_add(lowerer, &window, s->axes & kn_axis_bit(axis) ? 1 : x->shape[axis], axis, 1);
-    kn_object first = to_float64(lowerer, kn_object_of(kn_tensor_view(lowerer, x, &window)));
+        kn_view_add_axis(&view, s->axes & kn_axis_bit(axis) ? 1 : x->shape[axis], axis, 1);
+    kn_object first = to_float64(lowerer, kn_object_of(kn_view_finish(&view)));
     kn_object shifted = kn_apply2(lowerer, KN_OP_SUBTRACT, to_float64(lowerer, s->x), first);
     kn_object total = kn_sum(lowerer, shifted, s->axes, KERNA_FLOAT64);
     kn_object squares = kn_sum(lowerer, square(lowerer, shifted), s->axes, KERNA_FLOAT64);
@@ -88,7 +91,7 @@ static kn_object centred_squares_in_one_pass(kn_lowerer *lowerer, const sample *
 static bool suits_one_pass(kn_lowerer *lowerer, const sample *s) {
     int64_t count = kn_count_along(s->x.tensor, s->axes);
     return s->x.type == KERNA_FLOAT32 && s->dtype != KERNA_FLOAT64 && !kn_given(s->present) &&
-           !lowerer->request->general && !kn_sparsity_of(lowerer, s->x.tensor)->support && count > 0 &&
+           !lowerer->request->general && !kn_support_of(&lowerer->analysis, s->x.tensor) && count > 0 &&
            count <= LONGEST_ONE_PASS;
 }
 
@@ -166,11 +169,11 @@ static kn_object lower_norm(kn_lowerer *lowerer, const kn_object *args) {
 
 const kn_builtin kn_statistics_builtins[] = {
     {{"mean"}, MEAN},
-    {{"nanmean"}, MEAN, .rule = SKIPS_NAN},
+    {{"nanmean"}, MEAN, .rule = KN_SKIPS_NAN},
     {{"var"}, SPREAD, VARIANCE},
     {{"std"}, SPREAD, DEVIATION},
-    {{"nanvar"}, SPREAD, VARIANCE, SKIPS_NAN},
-    {{"nanstd"}, SPREAD, DEVIATION, SKIPS_NAN},
+    {{"nanvar"}, SPREAD, VARIANCE, KN_SKIPS_NAN},
+    {{"nanstd"}, SPREAD, DEVIATION, KN_SKIPS_NAN},
     {{"linalg.norm"}, {"x", "ord", "axis", "keepdims"}, 1, lower_norm},
     {{"linalg.vector_norm"}, {"x", "axis", "keepdims", "ord"}, 1, lower_vector_norm},
     {{0}},

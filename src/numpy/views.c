@@ -1,13 +1,12 @@
-/* Functions that rearrange an array's elements, and arange. */
-#include "numpy/lower.h"
-
-#include <math.h>
+/* Functions that rearrange an array's elements. */
+#include "ir/view.h"
+#include "numpy/functions.h"
 
 /* `from` holds the source's axis for each of the result's. */
 static kn_object permute(kn_lowerer *lowerer, const kn_tensor *x, const int *from) {
-    kn_window window = {0};
-    for (int axis = 0; axis < x->rank; axis++) kn_window_keep(lowerer, &window, x, from[axis]);
-    return kn_object_of(kn_tensor_view(lowerer, x, &window));
+    kn_view view = kn_view_start(&lowerer->builder, x);
+    for (int axis = 0; axis < x->rank; axis++) kn_view_keep_axis(&view, from[axis]);
+    return kn_object_of(kn_view_finish(&view));
 }
 
 static kn_object lower_transpose(kn_lowerer *lowerer, const kn_object *args) {
@@ -23,8 +22,9 @@ static kn_object lower_transpose(kn_lowerer *lowerer, const kn_object *args) {
 
 static kn_object swap(kn_lowerer *lowerer, const kn_tensor *x, int first, int second) {
     int from[KERNA_MAX_RANK];
-    for (int axis = 0; axis < x->rank; axis++)
-        from[axis] = axis == first ? second : axis == second ? first : axis;
+    for (int axis = 0; axis < x->rank; axis++) from[axis] = axis;
+    from[first] = second;
+    from[second] = first;
     return permute(lowerer, x, from);
 }
 
@@ -48,16 +48,17 @@ static kn_object lower_moveaxis(kn_lowerer *lowerer, const kn_object *args) {
     int count = kn_as_axes(lowerer, args[1], x->rank, sources);
     if (kn_as_axes(lowerer, args[2], x->rank, destinations) != count)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "moveaxis needs as many destinations as sources");
-    uint64_t unmoved = kn_all_axes(x);
-    for (int axis = 0; axis < x->rank; axis++) from[axis] = -1;
+    uint64_t moved = 0, filled = 0;
     for (int i = 0; i < count; i++) {
         from[destinations[i]] = sources[i];
-        unmoved &= ~kn_axis_bit(sources[i]);
+        moved |= kn_axis_bit(sources[i]);
+        filled |= kn_axis_bit(destinations[i]);
     }
-    for (int axis = 0; axis < x->rank; axis++) {
-        if (from[axis] >= 0) continue;
-        from[axis] = __builtin_ctzll(unmoved);
-        unmoved &= unmoved - 1;
+    /* The other axes keep their order. */
+    for (int axis = 0, next = 0; axis < x->rank; axis++) {
+        if (filled & kn_axis_bit(axis)) continue;
+        while (moved & kn_axis_bit(next)) next++;
+        from[axis] = next++;
     }
     return permute(lowerer, x, from);
 }
@@ -82,16 +83,16 @@ static kn_object lower_reshape(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
     int64_t shape[KERNA_MAX_RANK];
     int rank = kn_as_integers(lowerer, args[1], "an extent", shape);
-    if (!complete_shape(shape, rank, kn_count_along(x, kn_all_axes(x))))
+    if (!complete_shape(shape, rank, kn_element_count(x)))
         kn_reject(lowerer, KERNA_ERROR_VALUE, "cannot reshape %s into %s", kn_shape_text(lowerer, x),
-                  kn_format_tuple(lowerer->arena, shape, rank));
-    return kn_object_of(kn_tensor_reshape(lowerer, x, shape, rank));
+                  kn_format_tuple(lowerer->scratch, shape, rank));
+    return kn_object_of(kn_tensor_reshape(&lowerer->builder, x, shape, rank));
 }
 
 static kn_object lower_ravel(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
-    int64_t count = kn_count_along(x, kn_all_axes(x));
-    return kn_object_of(kn_tensor_reshape(lowerer, x, &count, 1));
+    int64_t count = kn_element_count(x);
+    return kn_object_of(kn_tensor_reshape(&lowerer->builder, x, &count, 1));
 }
 
 static kn_object lower_broadcast_to(kn_lowerer *lowerer, const kn_object *args) {
@@ -102,8 +103,8 @@ static kn_object lower_broadcast_to(kn_lowerer *lowerer, const kn_object *args) 
     for (int axis = 0; axis < rank; axis++) fits &= shape[axis] >= 0;
     if (!fits)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "cannot broadcast %s to %s", kn_shape_text(lowerer, x),
-                  kn_format_tuple(lowerer->arena, shape, rank));
-    return kn_object_of(kn_tensor_broadcast(lowerer, x, shape, rank));
+                  kn_format_tuple(lowerer->scratch, shape, rank));
+    return kn_object_of(kn_tensor_broadcast(&lowerer->builder, x, shape, rank));
 }
 
 static kn_object lower_expand_dims(kn_lowerer *lowerer, const kn_object *args) {
@@ -112,14 +113,14 @@ static kn_object lower_expand_dims(kn_lowerer *lowerer, const kn_object *args) {
     int added = kn_as_integers(lowerer, args[1], "an axis", given);
     int rank = x->rank + added;
     uint64_t new_axes = kn_as_axis_set(lowerer, args[1], rank);
-    kn_window window = {0};
+    kn_view view = kn_view_start(&lowerer->builder, x);
     for (int axis = 0, next = 0; axis < rank; axis++) {
         if (new_axes & kn_axis_bit(axis))
-            kn_window_add(lowerer, &window, 1, 0, 0);
+            kn_view_add_new_axis(&view, 1);
         else
-            kn_window_keep(lowerer, &window, x, next++);
+            kn_view_keep_axis(&view, next++);
     }
-    return kn_object_of(kn_tensor_view(lowerer, x, &window));
+    return kn_object_of(kn_view_finish(&view));
 }
 
 static kn_object lower_squeeze(kn_lowerer *lowerer, const kn_object *args) {
@@ -132,68 +133,15 @@ static kn_object lower_squeeze(kn_lowerer *lowerer, const kn_object *args) {
                       axis, kn_shape_text(lowerer, x));
         axes &= ~kn_axis_bit(axis);
     }
-    return kn_object_of(kn_tensor_squeeze(lowerer, x, axes));
+    return kn_object_of(kn_tensor_squeeze(&lowerer->builder, x, axes));
 }
 
 static kn_object lower_ascontiguousarray(kn_lowerer *lowerer, const kn_object *args) {
     kerna_dtype dtype = kn_as_dtype(lowerer, args[1]);
     kn_object given = dtype ? kn_convert(lowerer, kn_as_numeric(lowerer, args[0]), dtype) : args[0];
     const kn_tensor *x = kn_as_tensor(lowerer, given);
-    kn_window window = {.c_order = true};
-    for (int axis = 0; axis < x->rank; axis++) kn_window_keep(lowerer, &window, x, axis);
-    if (x->rank == 0) kn_window_add(lowerer, &window, 1, 0, 0);
-    return kn_object_of(kn_tensor_view(lowerer, x, &window));
-}
-
-/* The bounds are start, stop and step, of one weak type. */
-static int64_t range_length(kn_lowerer *lowerer, const kn_object *bounds) {
-    kn_object step = bounds[2], length;
-    if (kn_weak_pin(lowerer, kn_convert(lowerer, step, KN_WEAK_BOOL)).integer == 0)
-        kn_reject(lowerer, KERNA_ERROR_VALUE, "the step of arange is zero");
-    kn_object span = kn_apply2(lowerer, KN_OP_SUBTRACT, bounds[1], bounds[0]);
-    if (step.type == KN_WEAK_FLOAT) {
-        length = kn_apply1(lowerer, KN_OP_CEIL, kn_apply2(lowerer, KN_OP_DIVIDE, span, step));
-        if (!isfinite(length.weak->value.real))
-            kn_reject(lowerer, KERNA_ERROR_VALUE, "the length of arange is not finite");
-    } else {
-        kn_object backwards =
-            kn_apply2(lowerer, KN_OP_FLOOR_DIVIDE, kn_apply1(lowerer, KN_OP_NEGATIVE, span), step);
-        length = kn_apply1(lowerer, KN_OP_NEGATIVE, backwards);
-    }
-    int64_t count = kn_as_integer(lowerer, kn_convert(lowerer, length, KN_WEAK_INT), "a length");
-    return KN_MAX(count, 0);
-}
-
-/* NumPy stores the first two values in the result's dtype, and spaces the rest by their difference. */
-static kn_object spaced(kn_lowerer *lowerer, const kn_tensor *range, kn_object start, kn_object step,
-                        kerna_dtype dtype) {
-    kn_object has_second =
-        kn_weak_new(lowerer, KN_WEAK_BOOL, (kn_number){range->shape[0] > 1}, KN_FROM_SHAPES);
-    kn_object next = kn_choose(lowerer, has_second, kn_apply2(lowerer, KN_OP_ADD, start, step), start);
-    kn_object first = kn_widen(lowerer, start, dtype), second = kn_widen(lowerer, next, dtype);
-    kn_object spacing = kn_apply2(lowerer, KN_OP_SUBTRACT, second, first);
-    kn_object count = kn_convert(lowerer, kn_object_of(range), first.type);
-    kn_object values =
-        kn_apply2(lowerer, KN_OP_ADD, first, kn_apply2(lowerer, KN_OP_MULTIPLY, count, spacing));
-    if (!kn_is_float(dtype)) return values;
-    return kn_choose(lowerer, kn_apply2(lowerer, KN_OP_EQUAL, count, kn_constant(lowerer, count, 1)), second,
-                     values);
-}
-
-static kn_object lower_arange(kn_lowerer *lowerer, const kn_object *args) {
-    bool counts = !kn_given(args[1]) || !kn_given(args[0]);
-    kn_object bounds[] = {counts ? kn_weak_integer(lowerer, 0, KN_FROM_TEXT) : args[0],
-                          kn_given(args[1]) ? args[1] : args[0],
-                          kn_given(args[2]) ? args[2] : kn_weak_integer(lowerer, 1, KN_FROM_TEXT)};
-    kn_type type = KN_WEAK_INT;
-    for (int i = 0; i < 3; i++)
-        type = kn_promote(type, kn_as_weak(lowerer, bounds[i], "a bound of arange").type);
-    for (int i = 0; i < 3; i++) bounds[i] = kn_convert(lowerer, bounds[i], type);
-    kerna_dtype dtype = kn_given(args[3]) ? kn_as_dtype(lowerer, args[3]) : kn_strong_type(type);
-    if (dtype == KERNA_BOOL) kn_reject(lowerer, KERNA_ERROR_TYPE, "arange does not make bools");
-    const kn_tensor *range = kn_tensor_range(lowerer, range_length(lowerer, bounds));
-    if (counts && !kn_given(args[2])) return kn_convert(lowerer, kn_object_of(range), dtype);
-    return kn_convert(lowerer, spaced(lowerer, range, bounds[0], bounds[2], dtype), dtype);
+    if (x->rank == 0) x = kn_tensor_expand(&lowerer->builder, x, 0);
+    return kn_object_of(kn_tensor_in_c_order(&lowerer->builder, x));
 }
 
 const kn_builtin kn_view_builtins[] = {
@@ -207,6 +155,5 @@ const kn_builtin kn_view_builtins[] = {
     {{"expand_dims"}, {"x", "axis"}, 2, lower_expand_dims},
     {{"squeeze"}, {"x", "axis"}, 1, lower_squeeze},
     {{"ascontiguousarray"}, {"x", "dtype"}, 1, lower_ascontiguousarray},
-    {{"arange"}, {"start", "stop", "step", "dtype"}, 0, lower_arange},
     {{0}},
 };

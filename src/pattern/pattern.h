@@ -15,7 +15,7 @@
  * A call that is only planned may give a pattern with no arrays. Everything here raises on a fault. */
 #pragma once
 
-#include "rewrite/lowering.h"
+#include "rewrite/sparse/patterns.h"
 #include "runtime/pattern.h"
 #include "runtime/pool.h"
 #include "runtime/threads.h"

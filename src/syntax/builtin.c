@@ -1,11 +1,5 @@
 #include "syntax/builtin.h"
 
-static const kn_builtin *const families[] = {
-    kn_elementwise_builtins, kn_sequence_builtins,   kn_conversion_builtins,
-    kn_reduction_builtins,   kn_statistics_builtins, kn_view_builtins,
-    kn_product_builtins,     kn_index_builtins,      kn_join_builtins,
-};
-
 static const struct {
     const char *reason;
     const char *names[10];
@@ -47,8 +41,8 @@ void kn_check_refusal(const char *name, kn_place place) {
 }
 
 const kn_builtin *kn_builtin_find(const char *name, kn_place place) {
-    for (size_t i = 0; i < KN_COUNT(families); i++)
-        for (const kn_builtin *builtin = families[i]; builtin->lower; builtin++)
+    for (const kn_builtin *const *family = kn_builtin_families; *family; family++)
+        for (const kn_builtin *builtin = *family; builtin->lower; builtin++)
             if (position_in(builtin->names, KN_MAX_NAMES, name) >= 0) return builtin;
     kn_check_refusal(name, place);
     kn_raise_at(place, KERNA_ERROR_SYNTAX, "unknown function '%s'", name);

@@ -1,5 +1,6 @@
-/* The language's functions. Each is a row in the table of its family. A row that only syntax reaches has a
- * name that no program can call, such as "[]". */
+/* The language's functions, as the parser sees them: names and parameters. Each is a row in a table. This
+ * folder declares the rows and searches them, and src/numpy fills them in with what each function means. A
+ * row that only syntax reaches has a name that no program can call, such as "[]". */
 #pragma once
 
 #include "syntax/node.h"
@@ -9,23 +10,21 @@ enum { KN_MAX_NAMES = 3, KN_MAX_PARAMETERS = 6 };
 typedef struct kn_lowerer kn_lowerer;
 typedef struct kn_object kn_object;
 
-/* Gets one term for each parameter. */
+/* Gets one object for each parameter, which is None for one that is left out. */
 typedef kn_object kn_lower_function(kn_lowerer *lowerer, const kn_object *args);
 
 struct kn_builtin {
-    const char *names[KN_MAX_NAMES];
+    const char *names[KN_MAX_NAMES]; /* messages use the first */
     const char *parameters[KN_MAX_PARAMETERS];
-    int required;
+    int required; /* how many of the parameters */
     kn_lower_function *lower;
-    /* What sets a row apart from others with the same `lower`. */
+    /* What sets a row apart from others with the same `lower`. Each family says what it keeps here. */
     int variant, rule;
     kn_lower_function *expand;
 };
 
-/* Each ends with an empty row. */
-extern const kn_builtin kn_elementwise_builtins[], kn_conversion_builtins[], kn_reduction_builtins[],
-    kn_statistics_builtins[], kn_product_builtins[], kn_view_builtins[], kn_sequence_builtins[],
-    kn_index_builtins[], kn_join_builtins[];
+/* The tables. Each ends with an empty row, and the list with NULL. */
+extern const kn_builtin *const kn_builtin_families[];
 
 /* Raises if there is none of that name. */
 const kn_builtin *kn_builtin_find(const char *name, kn_place place);

@@ -1,6 +1,6 @@
 #include "evaluate.h"
 
-#include "numpy/promotion.h"
+#include "rewrite/fold.h"
 
 #include <math.h>
 
@@ -11,7 +11,7 @@ typedef struct evaluation {
 } evaluation;
 
 static void require(bool holds, const kn_tensor *tensor, const char *rule) {
-    if (!holds) kn_raise(KERNA_ERROR_COMPILE, "tensor %zu breaks the rule: %s", tensor->id, rule);
+    if (!holds) kn_raise(KERNA_ERROR_COMPILE, "tensor %u breaks the rule: %s", tensor->id, rule);
 }
 
 int64_t test_element_count(const kn_tensor *tensor) {
@@ -74,6 +74,11 @@ static kn_number apply(const kn_tensor *map, const kn_number *x) {
     uint64_t bits = 0;
     kn_number result;
     if (map->op == KN_OP_CAST) return cast(x[0], dtype, map->dtype);
+    if (map->op == KN_OP_INDEX) {
+        if (x[0].integer < -x[1].integer || x[0].integer >= x[1].integer)
+            kn_raise(KERNA_ERROR_INDEX, "a bad index");
+        return (kn_number){x[0].integer < 0 ? x[0].integer + x[1].integer : x[0].integer};
+    }
     if (map->op == KN_OP_BITCAST || map->op == KN_OP_BYTESWAP) {
         kn_number_encode(x[0], dtype, &bits);
         return decode(map->op == KN_OP_BITCAST ? bits : __builtin_bswap64(bits) >> (64 - 8 * kn_size(dtype)),
@@ -120,20 +125,36 @@ static kn_number input_element(const evaluation *run, const kn_tensor *tensor, c
     return decode(bits, tensor->dtype);
 }
 
-static kn_number view_element(const evaluation *run, const kn_tensor *view, const int64_t *index) {
-    const kn_tensor *source = view->args[0];
-    int64_t at = 0;
-    for (int axis = 0; axis < source->rank; axis++) {
-        int64_t position = view->view.start[axis], movers = 0;
-        for (int own = 0; own < view->rank; own++) {
-            if (view->view.axes[own].axis != axis) continue;
-            position += index[own] * view->view.axes[own].step;
-            movers += view->view.axes[own].step != 0;
+/* The place in C order of the element of `target` that a map gives for one point of `reader`, which is at
+ * `index`, and is the reader's element number `at`. */
+static int64_t mapped_place(const evaluation *run, const kn_tensor *reader, const kn_index_map *map,
+                            const kn_tensor *target, const int64_t *index, int64_t at) {
+    int64_t place = 0;
+    for (int axis = 0; axis < target->rank; axis++) {
+        int64_t value = map->subscripts[axis].start;
+        KN_EACH_SUMMAND(summand, map->subscripts[axis]) {
+            int number = summand->coordinate.number;
+            if (summand->coordinate.kind == KN_COORDINATE_AXIS)
+                value += summand->step * index[number];
+            else
+                value += summand->step * (int64_t)run->elements[reader->args[1 + number]->id][at].integer;
         }
-        require(movers <= 1 && position >= 0 && position < source->shape[axis], view, "a view stays inside");
-        at = at * source->shape[axis] + position;
+        require(value >= 0 && value < target->shape[axis], reader, "a map stays inside");
+        place = place * target->shape[axis] + value;
     }
-    return run->elements[source->id][at];
+    return place;
+}
+
+static void join(const evaluation *run, const kn_tensor *tensor, kn_number *results) {
+    for (int i = 0; i < tensor->arg_count; i++) {
+        const kn_tensor *part = tensor->args[i];
+        for (int64_t at = 0; at < test_element_count(part); at++) {
+            int64_t index[KN_MAX_RANK] = {0};
+            unravel(part, at, index);
+            results[mapped_place(run, part, &tensor->part_maps[i], tensor, index, at)] =
+                run->elements[part->id][at];
+        }
+    }
 }
 
 static kn_number element(const evaluation *run, const kn_tensor *tensor, int64_t at) {
@@ -144,7 +165,9 @@ static kn_number element(const evaluation *run, const kn_tensor *tensor, int64_t
     case KN_TENSOR_SCALAR: return decode(run->slots[tensor->index], tensor->dtype);
     case KN_TENSOR_CONSTANT: return decode(tensor->bits, tensor->dtype);
     case KN_TENSOR_RANGE: return (kn_number){at};
-    case KN_TENSOR_VIEW: return view_element(run, tensor, index);
+    case KN_TENSOR_READ:
+        return run->elements[tensor->args[0]->id]
+                            [mapped_place(run, tensor, tensor->map, tensor->args[0], index, at)];
     case KN_TENSOR_RESHAPE: return run->elements[tensor->args[0]->id][at];
     default: return map_element(run, tensor, at);
     }
@@ -201,13 +224,14 @@ kn_number **test_evaluate(const kn_lowering *request, const kn_lowered *lowered,
             require(tensor->args[i]->id < id, tensor, "arguments come first");
             require(count == 0 || test_element_count(tensor->args[i]) > 0, tensor, "arguments are not empty");
         }
-        if (tensor->kind == KN_TENSOR_VIEW)
-            require(tensor->args[0]->kind != KN_TENSOR_VIEW, tensor, "no view of a view");
+        if (tensor->is_view) require(!tensor->args[0]->is_view, tensor, "no view of a view");
         if (tensor->kind == KN_TENSOR_MAP) check_map(tensor);
         kn_number *results = run.elements[id] = KN_NEW(request->arena, kn_number, count);
         if (tensor->kind == KN_TENSOR_REDUCE) {
             check_reduction(tensor);
             reduce(&run, tensor, results);
+        } else if (tensor->kind == KN_TENSOR_JOIN) {
+            join(&run, tensor, results);
         } else {
             for (int64_t at = 0; at < count; at++) results[at] = element(&run, tensor, at);
         }

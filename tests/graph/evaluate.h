@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/number.h"
-#include "ir/tensor.h"
+#include "numpy/lower.h"
 
 int64_t test_element_count(const kn_tensor *tensor);
 

@@ -1,7 +1,9 @@
 /* Parses, lowers and evaluates programs whose operands and results are written as text. */
 #pragma once
 
-#include "ir/tensor.h"
+#include "ir/layout.h"
+#include "numpy/lower.h"
+#include "numpy/scalars.h"
 #include "support/suite.h"
 #include "syntax/graph.h"
 

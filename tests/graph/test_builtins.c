@@ -1,5 +1,5 @@
+#include "numpy/functions.h"
 #include "run.h"
-#include "syntax/builtin.h"
 
 #define TYPE KERNA_ERROR_TYPE
 #define VALUE KERNA_ERROR_VALUE
@@ -172,7 +172,9 @@ static const test_case views[] = {
     {"a[::0]", {"int8[3]"}, "step cannot be zero", VALUE},
     {"a[a > 0]", {"int8[3]"}, "boolean masks", REFUSED},
     {"a[a]", {"int8[3]"}, "int8[3] 0 1 2"},
-    {"a[[0, 1]]", {"int8[3]"}, "int8[2] 0 1"},
+    {"a[[2, -3]]", {"int8[3] 5 6 7"}, "int8[2] 7 5"},
+    {"(a * 2)[::-1][b, b[::-1]]", {"int8[3,2]", "int8[2] 1 0"}, "int8[2] 4 10"},
+    {"concatenate([a, a[:1] + 9, -a], axis=0)", {"int8[2,2]"}, "int8[5,2] 0 1 2 3 9 10 0 -1 -2 -3"},
     {"a.reshape(2, -1)", {"int8[3]"}, "cannot reshape (3,) into (2, -1)", VALUE},
     {"broadcast_to(a, (-1,))", {"int8[1]"}, "cannot broadcast (1,) to (-1,)", VALUE},
     {"squeeze(a, 0)", {"int8[3]"}, "cannot squeeze axis 0 of (3,)", VALUE},
@@ -247,7 +249,7 @@ static const char *random_call(kn_arena *arena, const kn_builtin *builtin, uint6
 
 static const kn_builtin *const families[] = {
     kn_elementwise_builtins, kn_conversion_builtins, kn_reduction_builtins, kn_statistics_builtins,
-    kn_product_builtins,     kn_view_builtins,       kn_sequence_builtins};
+    kn_product_builtins,     kn_view_builtins,       kn_range_builtins,     kn_sequence_builtins};
 
 /* Whatever the arguments, a function is refused or keeps the contract that test_outputs checks. */
 START_TEST(random_arguments_keep_the_contract) {

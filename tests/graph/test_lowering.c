@@ -62,8 +62,7 @@ static const char *general_form(test_call *call, const char *const *inputs) {
     for (size_t id = 0; id < call->lowered.tensor_count; id++) {
         const kn_tensor *tensor = call->lowered.tensors[id];
         kn_print(&call->arena, &text, " %d:%d:%d", tensor->kind, tensor->dtype, tensor->rank);
-        for (int i = 0; i < tensor->arg_count; i++)
-            kn_print(&call->arena, &text, ",%zu", tensor->args[i]->id);
+        for (int i = 0; i < tensor->arg_count; i++) kn_print(&call->arena, &text, ",%u", tensor->args[i]->id);
     }
     return text.items;
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "ir/number.h"
-#include "ir/tensor.h"
+#include "numpy/lower.h"
 
 /* What becomes of one node of the graph */
 typedef struct kn_node_fate {

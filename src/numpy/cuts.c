@@ -1,9 +1,10 @@
 /* Lowers the nodes in order, and starts a new section before one that would gather too many patterns. From
  * then on, a stand-in with at most one pattern takes the place of each value that is stored. */
-#include "rewrite/cuts.h"
+#include "numpy/cuts.h"
 
-#include "rewrite/rewrite.h"
-#include "syntax/builtin.h"
+#include "ir/view.h"
+#include "numpy/functions.h"
+#include "rewrite/sparse/recipes.h"
 
 #include <math.h>
 
@@ -31,8 +32,7 @@ typedef struct history {
 typedef struct cutter {
     kn_lowerer lowerer;
     kn_map *dense_shapes; /* of the matrices that the caller holds dense */
-    kn_object *terms;     /* these three have an item for each node */
-    kn_node_fate *fates;
+    kn_node_fate *fates;  /* these two have an item for each node */
     bool *awaits_stand_in;
     KN_LIST(history) histories; /* for each tensor */
     kn_map sparse_shapes;
@@ -40,16 +40,14 @@ typedef struct cutter {
     int picks; /* in this section */
 } cutter;
 
-static const kn_tensor *behind_view(const kn_tensor *tensor) {
-    return tensor->kind == KN_TENSOR_VIEW ? tensor->args[0] : tensor;
-}
-
+/* The tensor that a node stands for, or NULL. */
 static const kn_tensor *tensor_of(const cutter *c, const kn_expr *node) {
-    return node && c->terms[node->id].kind == KN_OBJECT_TENSOR ? c->terms[node->id].tensor : NULL;
+    return node && c->lowerer.objects[node->id].kind == KN_OBJECT_TENSOR ? c->lowerer.objects[node->id].tensor
+                                                                         : NULL;
 }
 
 static const kn_support *support_of(cutter *c, const kn_tensor *tensor) {
-    return tensor ? kn_sparsity_of(&c->lowerer, tensor)->support : NULL;
+    return tensor ? kn_sparsity_of(&c->lowerer.analysis, tensor)->support : NULL;
 }
 
 static size_t argument_count(const kn_expr *node) {
@@ -63,7 +61,7 @@ static const kn_expr *argument_of(const cutter *c, const kn_expr *node, size_t p
 /* Whether a set of matrices' shapes has this one or its transpose. */
 static size_t *shape_mark(cutter *c, kn_map *shapes, int64_t rows, int64_t columns) {
     int64_t key[] = {KN_MIN(rows, columns), KN_MAX(rows, columns)};
-    return kn_map_at(c->lowerer.arena, shapes, key, sizeof key);
+    return kn_map_at(c->lowerer.scratch, shapes, key, sizeof key);
 }
 
 static bool is_affordable_dense(cutter *c, const kn_tensor *tensor) {
@@ -71,8 +69,8 @@ static bool is_affordable_dense(cutter *c, const kn_tensor *tensor) {
 }
 
 static void record_histories(cutter *c) {
-    while (c->histories.count < c->lowerer.tensors.count) {
-        const kn_tensor *tensor = c->lowerer.tensors.items[c->histories.count];
+    while (c->histories.count < c->lowerer.builder.tensors.count) {
+        const kn_tensor *tensor = c->lowerer.builder.tensors.items[c->histories.count];
         history own = {.reads_arrays = tensor->kind == KN_TENSOR_INPUT};
         for (int i = 0; i < tensor->arg_count; i++) {
             history arg = c->histories.items[tensor->args[i]->id];
@@ -82,38 +80,40 @@ static void record_histories(cutter *c) {
             own.picks = KN_MAX(own.picks, arg.picks + (tensor->kind == KN_TENSOR_SELECT));
         }
         c->picks += tensor->kind == KN_TENSOR_SELECT && tensor->arg_count > 0;
-        KN_PUSH(c->lowerer.arena, c->histories, own);
+        KN_PUSH(c->lowerer.scratch, c->histories, own);
     }
 }
 
 /* Whether a tensor is a matrix that its entries and one number describe. */
 static bool is_compressible(cutter *c, const kn_tensor *tensor) {
     if (!support_of(c, tensor) || tensor->rank != 2) return false;
-    const kn_sparsity *sparsity = kn_sparsity_of(&c->lowerer, tensor);
+    const kn_sparsity *sparsity = kn_sparsity_of(&c->lowerer.analysis, tensor);
     return sparsity->is_known && !(kn_is_float(tensor->dtype) && isnan(sparsity->rest.real));
 }
 
 static bool is_computed_matrix(cutter *c, const kn_tensor *tensor) {
-    return is_compressible(c, tensor) && behind_view(tensor)->kind != KN_TENSOR_INPUT;
+    return is_compressible(c, tensor) && kn_behind_view(tensor)->kind != KN_TENSOR_INPUT;
 }
 
-static const kn_tensor *dense_stand_in(kn_lowerer *lowerer, const kn_tensor *tensor) {
-    kn_object unknown = kn_weak_integer(lowerer, 0, KN_FROM_SHAPES);
-    const kn_tensor *element =
-        kn_tensor_cast(lowerer, kn_weak_slot(lowerer, unknown, KERNA_INT64), tensor->dtype);
-    return kn_tensor_broadcast(lowerer, element, tensor->shape, tensor->rank);
+/* What a later section sees of a stored tensor: one pattern, or else a dense array of unknown values. */
+static const kn_tensor *stand_in_for(cutter *c, const kn_tensor *tensor) {
+    if (is_compressible(c, tensor)) return kn_stored_matrix(&c->lowerer.analysis, tensor);
+    kn_builder *builder = &c->lowerer.builder;
+    const kn_tensor *unknown =
+        kn_tensor_cast(builder, kn_tensor_integer(builder, KERNA_INT64, 0), tensor->dtype);
+    return kn_tensor_broadcast(builder, unknown, tensor->shape, tensor->rank);
 }
 
+/* Replaces the node's arguments that an earlier section stores. */
 static void use_stand_ins(cutter *c, const kn_expr *node) {
     for (size_t i = 0; i < argument_count(node); i++) {
         const kn_expr *arg = argument_of(c, node, i);
         const kn_tensor *tensor = tensor_of(c, arg);
         if (!tensor || !c->awaits_stand_in[arg->id] || c->fates[arg->id].section == c->section) continue;
-        const kn_tensor *stand_in =
-            (is_compressible(c, tensor) ? kn_stored_matrix : dense_stand_in)(&c->lowerer, tensor);
+        const kn_tensor *stand_in = stand_in_for(c, tensor);
         record_histories(c);
         c->histories.items[stand_in->id] = (history){.reads_arrays = true};
-        c->terms[arg->id] = kn_object_of(stand_in);
+        c->lowerer.objects[arg->id] = kn_object_of(stand_in);
         c->awaits_stand_in[arg->id] = false;
     }
 }
@@ -158,10 +158,9 @@ static bool has_heavy_argument(cutter *c, const kn_expr *node) {
 static bool is_costly_over_union(cutter *c, const kn_tensor *tensor) {
     const kn_support *support = tensor->kind == KN_TENSOR_REDUCE ? support_of(c, tensor->args[0]) : NULL;
     if (!support) return false;
-    int visits = kn_cover(support, KN_NEW(c->lowerer.arena, const kn_support *, support->pattern_count), 0);
-    bool finds_position = tensor->reduction == KN_REDUCE_ARGMIN || tensor->reduction == KN_REDUCE_ARGMAX;
+    int visits = kn_cover_of(&c->lowerer.analysis, support).count;
     bool is_long = c->histories.items[tensor->args[0]->id].operations > MOST_OPERATIONS_TO_REPEAT;
-    return visits > (finds_position || is_long ? 1 : MOST_VISITS);
+    return visits > (kn_gives_position(tensor->reduction) || is_long ? 1 : MOST_VISITS);
 }
 
 /* Single elements, as in t[i, j], are read from the picked rows as if those were dense. The planner may store
@@ -181,8 +180,8 @@ static bool gains_by_stored_arguments(cutter *c, const kn_expr *node, size_t fir
         can_store |= is_computed_matrix(c, tensor) && support_of(c, tensor)->pattern_count > 1;
     }
     if (!can_store) return false;
-    for (size_t id = first_tensor; id < c->lowerer.tensors.count; id++) {
-        if (is_costly_over_union(c, c->lowerer.tensors.items[id])) return true;
+    for (size_t id = first_tensor; id < c->lowerer.builder.tensors.count; id++) {
+        if (is_costly_over_union(c, c->lowerer.builder.tensors.items[id])) return true;
     }
     const kn_tensor *result = tensor_of(c, node);
     return is_computed_matrix(c, result) && support_of(c, result)->pattern_count > MOST_PATTERNS;
@@ -195,7 +194,7 @@ static void start_section(cutter *c) {
 
 static void lower_in_section(cutter *c, const kn_expr *node) {
     use_stand_ins(c, node);
-    c->terms[node->id] = kn_lower_node(&c->lowerer, c->terms);
+    kn_lower_node(&c->lowerer, node);
     record_histories(c);
 }
 
@@ -203,7 +202,7 @@ static void lower_in_section(cutter *c, const kn_expr *node) {
 static const kn_tensor *viewed_argument(const cutter *c, const kn_expr *node) {
     for (size_t i = 0; i < argument_count(node); i++) {
         const kn_tensor *arg = tensor_of(c, argument_of(c, node, i));
-        if (arg && behind_view(arg) == behind_view(tensor_of(c, node))) return arg;
+        if (arg && kn_behind_view(arg) == kn_behind_view(tensor_of(c, node))) return arg;
     }
     return NULL;
 }
@@ -214,21 +213,21 @@ static void note_matrix(cutter *c, const kn_expr *node, const kn_tensor *matrix)
     c->awaits_stand_in[node->id] = true;
     kn_node_fate *fate = &c->fates[node->id];
     fate->is_storable = !is_computed_matrix(c, viewed_argument(c, node));
-    const kn_sparsity *sparsity = kn_sparsity_of(&c->lowerer, matrix);
-    if (!sparsity->is_absent) fate->rest = KN_COPY(c->lowerer.arena, &sparsity->rest, 1);
+    const kn_sparsity *sparsity = kn_sparsity_of(&c->lowerer.analysis, matrix);
+    if (!sparsity->is_sparse) fate->rest = KN_COPY(c->lowerer.scratch, &sparsity->rest, 1);
 }
 
 static void visit(cutter *c, const kn_expr *node) {
     c->lowerer.node = node;
     use_stand_ins(c, node);
     if (has_heavy_argument(c, node)) start_section(c);
-    size_t first_tensor = c->lowerer.tensors.count;
+    size_t first_tensor = c->lowerer.builder.tensors.count;
     lower_in_section(c, node);
     if (gains_by_stored_arguments(c, node, first_tensor)) {
         start_section(c);
         lower_in_section(c, node);
     }
-    c->fates[node->id] = (kn_node_fate){c->section, .type = c->terms[node->id].type};
+    c->fates[node->id] = (kn_node_fate){c->section, .type = c->lowerer.objects[node->id].type};
     if (is_compressible(c, tensor_of(c, node))) note_matrix(c, node, tensor_of(c, node));
 }
 
@@ -244,9 +243,9 @@ static bool has_sparse_shape(cutter *c, const kn_tensor *tensor) {
 /* For a node with no support. Views, ranges and known values cost nothing to make again. Work of a sparse
  * matrix's shape, such as `u @ v.T`, may be needed at its entries alone, and too large to store. */
 static bool is_worth_storing(cutter *c, const kn_expr *node, const kn_tensor *tensor) {
-    const kn_tensor *source = behind_view(tensor);
+    const kn_tensor *source = kn_behind_view(tensor);
     if (source->kind == KN_TENSOR_INPUT || !c->histories.items[tensor->id].reads_arrays ||
-        kn_sparsity_of(&c->lowerer, tensor)->is_known || viewed_argument(c, node))
+        kn_sparsity_of(&c->lowerer.analysis, tensor)->is_known || viewed_argument(c, node))
         return false;
     bool reduces_entries = source->kind == KN_TENSOR_REDUCE && support_of(c, source->args[0]);
     return reduces_entries || is_affordable_dense(c, tensor) || !has_sparse_shape(c, tensor);
@@ -259,14 +258,18 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
     kn_sparse_lowering sparse = {given->sparse->leaders,
                                  .patterns = KN_NEW(arena, size_t, graph->inputs.count)};
     /* The general plan has the same cuts as any other, so that it can serve any one section. */
-    kn_lowering request = {graph, given->inputs, given->outputs, .arena = arena,
-                           arena, &sparse,       given->target};
+    kn_lowering request = {.graph = graph,
+                           .inputs = given->inputs,
+                           .outputs = given->outputs,
+                           .arena = arena,
+                           .lasting = arena,
+                           .sparse = &sparse,
+                           .target = given->target};
     size_t count = graph->node_count;
-    cutter c = {{&request, arena},
-                dense_shapes,
-                KN_NEW(arena, kn_object, count),
-                KN_NEW(arena, kn_node_fate, count),
-                KN_NEW(arena, bool, count)};
+    cutter c = {.dense_shapes = dense_shapes,
+                .fates = KN_NEW(arena, kn_node_fate, count),
+                .awaits_stand_in = KN_NEW(arena, bool, count)};
+    kn_lowerer_start(&c.lowerer, &request);
     for (const kerna_array *input = given->inputs; input < given->inputs + graph->inputs.count; input++) {
         if (!input->pattern && input->rank == 2)
             *shape_mark(&c, dense_shapes, input->shape[0], input->shape[1]) = true;
@@ -279,13 +282,12 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
     }
     const kn_tensor **results = KN_NEW(arena, const kn_tensor *, graph->outputs.count);
     for (size_t i = 0; i < graph->outputs.count; i++) {
-        const kn_tensor *result = results[i] = kn_lower_output(&c.lowerer, i, c.terms);
-        if (result->rank == 2 && !kn_is_sparse(&c.lowerer, result))
+        const kn_tensor *result = results[i] = kn_lower_output(&c.lowerer, i);
+        if (result->rank == 2 && !kn_is_sparse(&c.lowerer.analysis, result))
             *shape_mark(&c, dense_shapes, result->shape[0], result->shape[1]) = true;
     }
     kn_lowered lowered = {.results = results};
-    request.lasting = given->lasting;
-    kn_scalars_finish(&c.lowerer, &lowered);
+    kn_keep_scalars(&c.lowerer, given->lasting, &lowered);
     return (kn_cuts){c.fates, c.section + 1, lowered};
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ir/tensor.h"
+#include "runtime/abi.h"
 
 typedef enum kn_recipe_kind {
     KN_RECIPE_INPUT, /* that of the input `first` */

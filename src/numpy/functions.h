@@ -1,0 +1,13 @@
+/* The functions of the language, in families. A family is one file, which ends in its table.
+ *
+ * To add a function, write how it is lowered and give it a row; syntax/builtin.h has the columns. The parser,
+ * the C builder and the Python tracer all find it there. Its lowering reads objects with arguments.h, and
+ * computes with arithmetic.h, reductions.h and the views of ir/view.h. */
+#pragma once
+
+#include "numpy/arguments.h"
+
+/* Each ends with an empty row. */
+extern const kn_builtin kn_elementwise_builtins[], kn_conversion_builtins[], kn_reduction_builtins[],
+    kn_statistics_builtins[], kn_product_builtins[], kn_view_builtins[], kn_range_builtins[],
+    kn_sequence_builtins[], kn_index_builtins[], kn_join_builtins[];

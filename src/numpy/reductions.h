@@ -1,0 +1,19 @@
+/* The pieces that reductions, statistics and products share. The reduced axes stay with extent 1. Any of them
+ * may be empty, and there may be none at all. */
+#pragma once
+
+#include "numpy/lowerer.h"
+
+/* A row's `rule`, in the tables of reductions and statistics */
+enum { KN_KEEPS_NAN, KN_SKIPS_NAN };
+
+/* The dtype is one that the primitive gives. */
+kn_object kn_reduce(kn_lowerer *lowerer, kn_reduction reduction, kn_object x, uint64_t axes,
+                    kerna_dtype dtype);
+/* A sum in `dtype`, but in float32 for a 16-bit float. */
+kn_object kn_sum(kn_lowerer *lowerer, kn_object x, uint64_t axes, kerna_dtype dtype);
+/* Replaces each NaN of a float32 or float64 tensor. */
+kn_object kn_replace_nan(kn_lowerer *lowerer, kn_object x, double value);
+/* Casts a result, and drops its reduced axes unless the call's keepdims is set. */
+kn_object kn_finish_reduction(kn_lowerer *lowerer, const kn_object *args, kn_object result, uint64_t axes,
+                              kerna_dtype dtype);

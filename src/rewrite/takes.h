@@ -1,0 +1,20 @@
+/* A *take* picks elements along one axis by an index tensor, as NumPy's take_along_axis does. All indexing by
+ * arrays comes down to takes, and each becomes one or more gathers. */
+#pragma once
+
+#include "rewrite/sparse/analysis.h"
+
+/* What all the takes of one program share. It starts zeroed but for the first two. */
+typedef struct kn_takes {
+    kn_builder *builder;
+    kn_sparse_analysis *analysis;
+    kn_map finished;        /* from a tensor and an index to the take's result */
+    kn_map copied_elements; /* from a tensor's id to how much of its budget is spent */
+} kn_takes;
+
+/* Integers as places in [0, extent): a kernel wraps negative ones, and reports any that is out of range. */
+const kn_tensor *kn_check_index(kn_takes *takes, const kn_tensor *index, int64_t extent);
+/* The index is in range, has the rank of `x`, and broadcasts with it along the other axes. */
+const kn_tensor *kn_take_along(kn_takes *takes, const kn_tensor *x, int axis, const kn_tensor *index);
+/* The same, for a result that only another take will read, as the rows x[i] are in x[i, j]. */
+const kn_tensor *kn_take_partly(kn_takes *takes, const kn_tensor *x, int axis, const kn_tensor *index);
