@@ -1,3 +1,6 @@
+/* A call is recorded only if it is new in two ways. Its fingerprint, which covers its signature and its
+ * kernels on every target, must be new to this recorder. And its line must not be in the file yet, where
+ * another process may have put it. */
 #include "api/recorder.h"
 
 #include "api/call.h"
@@ -60,6 +63,7 @@ static void add_hash(recording *r, kn_hash hash) {
     KN_PUSH(&r->arena, r->words, hash.high);
 }
 
+/* Plans the call again for a target, and adds one hash of all its kernels' keys in order. */
 static void add_kernels(recording *r, kn_target target) {
     kn_call_request request = kn_request_of(r->call);
     kerna_call *again = NULL;
@@ -88,9 +92,9 @@ static void describe(void *argument) {
         const kerna_array *array = &r->call->described[i];
         kerna_pattern pattern = array->pattern ? *array->pattern : (kerna_pattern){0};
         uint64_t flags = array->flags & (KERNA_ARRAY_WEAK | KERNA_ARRAY_BYTE_SWAPPED);
-        KN_PUSH(&r->arena, r->words,
-                flags << 32 | array->dtype << 24 | (unsigned)array->rank << 16 | pattern.format << 8 |
-                    pattern.index_dtype);
+        uint64_t signature[] = {flags, array->dtype, (uint64_t)array->rank, pattern.format,
+                                pattern.index_dtype};
+        add_hash(r, kn_hash_bytes(signature, sizeof signature));
     }
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) add_kernels(r, target);
     r->line = kn_manifest_line(&r->arena, r->call);

@@ -110,7 +110,7 @@ static void add_byte(kn_line_buffer *line, char byte) {
     if (line->length == line->room) {
         size_t room = 2 * line->room + 256;
         char *longer = realloc(line->text, room);
-        if (!longer) kn_check(kn_fail_memory(room));
+        if (!longer) kn_raise(KERNA_ERROR_MEMORY, "cannot allocate %zu bytes for a line", room);
         line->text = longer;
         line->room = room;
     }

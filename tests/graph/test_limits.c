@@ -70,6 +70,19 @@ START_TEST(groups_take_linear_memory) {
     ck_assert_uint_lt(group_bytes(100000), 15 * group_bytes(10000));
 }
 
+/* An operation and its number are two nodes of 32 bytes, and the rest is its text and its name. */
+START_TEST(a_graph_takes_little_memory_for_each_operation) {
+    enum { OPERATIONS = 3000000, MOST_BYTES_EACH = 90 };
+    kn_arena arena = {0};
+    kn_text text = {0};
+    for (int i = 0; i < OPERATIONS; i++) kn_print(&arena, &text, "x = x + 1\n");
+    kn_graph *graph = NULL;
+    ck_assert_int_eq(kn_parse(text.items, text.count, &graph), KERNA_OK);
+    ck_assert_uint_lt(graph->arena.bytes, (size_t)OPERATIONS * MOST_BYTES_EACH);
+    kn_graph_free(graph);
+    kn_arena_free(&arena);
+}
+
 START_TEST(operations_stop_at_their_limit) {
     kn_arena arena = {0};
     test_check(&(test_case){nest(&arena, "", "+a", 3999999), {0}, "limit of 4,000,000", KERNA_ERROR_LIMIT});
@@ -113,6 +126,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, nesting_stops_at_its_limit, 0, KN_COUNT(nestings));
     tcase_add_loop_test(tests, a_chain_is_not_nesting, 0, KN_COUNT(chains));
     tcase_add_test(tests, groups_take_linear_memory);
+    tcase_add_test(tests, a_graph_takes_little_memory_for_each_operation);
     tcase_add_test(tests, operations_stop_at_their_limit);
     tcase_add_test(tests, text_stops_at_its_limit);
     tcase_add_loop_test(tests, shapes_stop_at_their_limits, 0, KN_COUNT(sizes));
