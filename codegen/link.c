@@ -91,14 +91,24 @@ static void relocate(const object *file, const Elf64_Shdr *section) {
     }
 }
 
-static size_t find_entry(const object *file) {
-    for (size_t i = 0; i < file->symbol_count; i++)
-        if (ELF64_ST_TYPE(file->symbols[i].st_info) == STT_FUNC)
-            return (size_t)place_of(file, &file->symbols[i]);
-    kn_raise(KERNA_ERROR_COMPILE, "a kernel's object has no function");
+static size_t find_function(const object *file, const char *name) {
+    for (const Elf64_Sym *symbol = file->symbols; symbol < file->symbols + file->symbol_count; symbol++) {
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && strcmp(file->names + symbol->st_name, name) == 0)
+            return (size_t)place_of(file, symbol);
+    }
+    kn_raise(KERNA_ERROR_COMPILE, "a kernel's object lacks the function '%s'", name);
 }
 
-void kn_link(kn_arena *arena, const char *bytes, size_t size, kn_image *image) {
+static void write_directory(const object *file, size_t directory, const kn_code *codes, size_t slot_count) {
+    for (size_t slot = 0; slot < slot_count; slot++) {
+        if (!codes[slot].name) continue;
+        int32_t distance = (int32_t)find_function(file, codes[slot].name) - (int32_t)directory;
+        memcpy(file->image + directory + slot * sizeof distance, &distance, sizeof distance);
+    }
+}
+
+void kn_link(kn_arena *arena, const char *bytes, size_t size, const kn_code *codes, size_t slot_count,
+             kn_image *image) {
     object file = {.bytes = KN_COPY(arena, bytes, size)}; /* aligned, which LLVM's buffer need not be */
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)file.bytes;
     file.sections = (const Elf64_Shdr *)(file.bytes + header->e_shoff);
@@ -106,6 +116,8 @@ void kn_link(kn_arena *arena, const char *bytes, size_t size, kn_image *image) {
     file.places = KN_NEW(arena, size_t, file.section_count);
     find_symbols(&file);
     size_t image_size = place_sections(&file);
+    size_t directory = (image_size + sizeof(int32_t) - 1) / sizeof(int32_t) * sizeof(int32_t);
+    if (slot_count) image_size = directory + slot_count * sizeof(int32_t);
     file.image = KN_NEW(arena, char, image_size);
     for (size_t i = 0; i < file.section_count; i++) {
         const Elf64_Shdr *section = &file.sections[i];
@@ -117,7 +129,8 @@ void kn_link(kn_arena *arena, const char *bytes, size_t size, kn_image *image) {
         if (section->sh_type == SHT_RELA && is_loaded(&file.sections[section->sh_info]))
             relocate(&file, section);
     }
-    size_t entry = find_entry(&file);
+    write_directory(&file, directory, codes, slot_count);
+    size_t entry = slot_count ? directory : find_function(&file, codes->name);
     void *owned = malloc(KN_MAX(image_size, 1));
     if (!owned) kn_raise(KERNA_ERROR_MEMORY, "cannot allocate %zu bytes for a kernel", image_size);
     *image = (kn_image){memcpy(owned, file.image, image_size), image_size, entry};

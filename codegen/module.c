@@ -22,6 +22,7 @@ typedef struct job {
     kerna_stage stage;
     kn_image *image; /* either this or `text` is wanted */
     char **text;
+    bool is_group;
     kn_ir ir;
     LLVMTargetMachineRef machine;
     LLVMMemoryBufferRef output;
@@ -88,7 +89,9 @@ static void give_text(job *work, const char *text, size_t length) {
 static void run_stages(void *argument) {
     job *work = argument;
     start_module(work);
-    for (size_t i = 0; i < work->count; i++) kn_emit_kernel(&work->ir, &work->codes[i]);
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->codes[i].name) kn_emit_kernel(&work->ir, &work->codes[i]);
+    }
     verify(work);
     if (work->stage != KERNA_STAGE_IR) optimize(work);
     if (work->stage != KERNA_STAGE_ASM) {
@@ -102,7 +105,7 @@ static void run_stages(void *argument) {
     if (work->text)
         give_text(work, bytes, size);
     else
-        kn_link(&work->ir.arena, bytes, size, work->image);
+        kn_link(&work->ir.arena, bytes, size, work->codes, work->is_group ? work->count : 0, work->image);
 }
 
 static kerna_status run(job *work) {
@@ -123,9 +126,15 @@ static kerna_status compile(const kn_code *code, kn_target target, kn_image *ima
     return run(&(job){code, 1, KERNA_STAGE_ASM, .image = image, .ir.machine = kn_machine_of(target)});
 }
 
+static kerna_status compile_group(const kn_code *codes, size_t count, kn_target target, kn_image *image) {
+    return run(&(job){codes, count, KERNA_STAGE_ASM, .image = image, .is_group = true,
+                      .ir.machine = kn_machine_of(target)});
+}
+
 static kerna_status compile_text(const kn_code *codes, size_t count, kn_target target, kerna_stage stage,
                                  char **text) {
     return run(&(job){codes, count, stage, .text = text, .ir.machine = kn_machine_of(target)});
 }
 
-const kn_generator kn_llvm_generator = {kn_build_identity, compile, compile_text, kerna_last_error};
+const kn_generator kn_llvm_generator = {kn_build_identity, compile, compile_group, compile_text,
+                                        kerna_last_error};

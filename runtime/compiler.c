@@ -115,12 +115,18 @@ typedef struct order {
     kn_image *image; /* either this or `text` is wanted */
     kerna_stage stage;
     char **text;
+    bool is_group;
 } order;
 
 static kerna_status generate(void *argument) {
     const order *o = argument;
-    kerna_status status = o->image ? opened->compile(o->codes, o->target, o->image)
-                                   : opened->compile_text(o->codes, o->count, o->target, o->stage, o->text);
+    kerna_status status;
+    if (o->is_group)
+        status = opened->compile_group(o->codes, o->count, o->target, o->image);
+    else if (o->image)
+        status = opened->compile(o->codes, o->target, o->image);
+    else
+        status = opened->compile_text(o->codes, o->count, o->target, o->stage, o->text);
     return status == KERNA_OK ? status : kn_fail(status, "%s", opened->last_error());
 }
 
@@ -132,6 +138,11 @@ static kerna_status open_and_generate(order wanted) {
 kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image) {
     *image = (kn_image){0};
     return open_and_generate((order){code, 1, target, image});
+}
+
+kerna_status kn_compile_group(const struct kn_code *codes, size_t count, kn_target target, kn_image *image) {
+    *image = (kn_image){0};
+    return open_and_generate((order){codes, count, target, image, .is_group = true});
 }
 
 kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,

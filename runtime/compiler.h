@@ -12,6 +12,9 @@ kerna_status kn_open_compiler(void);
 
 /* The caller frees image->bytes. */
 kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *image);
+/* The image of a group, with a slot for each code. Names must differ, and a code with none is an empty slot.
+ */
+kerna_status kn_compile_group(const struct kn_code *codes, size_t count, kn_target target, kn_image *image);
 /* One module that holds all the kernels, at a stage other than the plan. The caller frees the text. */
 kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,
                              char **text);

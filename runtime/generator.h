@@ -7,6 +7,8 @@
 typedef struct kn_generator {
     const char *identity; /* kn_build_identity */
     kerna_status (*compile)(const struct kn_code *code, kn_target target, kn_image *image);
+    kerna_status (*compile_group)(const struct kn_code *codes, size_t count, kn_target target,
+                                  kn_image *image);
     kerna_status (*compile_text)(const struct kn_code *codes, size_t count, kn_target target,
                                  kerna_stage stage, char **text);
     /* The module keeps its own message for each thread. */

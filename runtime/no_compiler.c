@@ -17,6 +17,11 @@ kerna_status kn_compile(const struct kn_code *code, kn_target target, kn_image *
     return kn_open_compiler();
 }
 
+kerna_status kn_compile_group(const struct kn_code *codes, size_t count, kn_target target, kn_image *image) {
+    (void)count;
+    return kn_compile(codes, target, image);
+}
+
 kerna_status kn_compile_text(const struct kn_code *codes, size_t count, kn_target target, kerna_stage stage,
                              char **text) {
     (void)codes, (void)count, (void)target, (void)stage;

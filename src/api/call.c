@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
-    if (call->bundle_count != kn_shelf_count(&call->program->context->bundles)) return false;
+    if (call->bundle_count != kn_shelf_count(&call->program->context->store.bundles)) return false;
     if (!call->scalars) return true;
     size_t count = call->program->input_count, slot_bytes = (call->scalar_bytes + 7) / 8 * 8;
     kn_room room;
@@ -24,7 +24,7 @@ bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
 static void note_plan(const kerna_call *call) {
     kerna_context *context = call->program->context;
     atomic_fetch_add(&context->plans, 1);
-    if (context->log) {
+    if (context->store.log) {
         (void)fprintf(stderr,
                       "kerna: plan: no recent call has these operands; kernels %zu, temporaries %zu bytes\n",
                       call->plan.kernel_count, call->plan.temporary_bytes);
@@ -32,13 +32,12 @@ static void note_plan(const kerna_call *call) {
 }
 
 kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *request, kerna_call **found) {
-    kn_hash key = {request->key.low + request->general, request->key.high};
-    *found = kn_recent_find(&program->recent, key, request->operands.inputs);
+    *found = kn_recent_find(&program->recent, request->key, request->operands.inputs);
     if (*found) return KERNA_OK;
     kerna_status status = kn_choose_plan(program, request, found);
     if (status != KERNA_OK) return status;
     if ((*found)->operands) note_plan(*found);
-    kn_recent_add(&program->recent, key, *found);
+    kn_recent_add(&program->recent, request->key, *found);
     return KERNA_OK;
 }
 
@@ -51,8 +50,7 @@ kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_c
     kerna_status status = aliases ? kn_find_aliases(*call, data, aliases, &any) : kn_fail_memory(bytes);
     if (status == KERNA_OK && any) {
         kerna_call *apart = *call;
-        kn_hash both[] = {request.key, kn_hash_bytes(aliases, bytes)};
-        request.key = kn_hash_bytes(both, sizeof both);
+        request.key = kn_hash_extend(request.key, aliases, bytes);
         request.aliases = aliases;
         status = kn_find_or_plan(apart->program, &request, call);
         kn_call_release(apart);
@@ -61,12 +59,11 @@ kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_c
     return status;
 }
 
-kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operands, bool general,
-                              kerna_call **call) {
-    kn_call_request request = {*operands, .general = general};
+kerna_status kn_plan_dense(kerna_program *program, const kn_operands *operands, kerna_call **call) {
+    kn_call_request request = {*operands};
     kerna_status status = kn_operands_key(operands, &request.key);
     if (status == KERNA_OK) status = kn_find_or_plan(program, &request, call);
-    if (!*call || !operands->outputs) return status;
+    if (status != KERNA_OK || !*call || !operands->outputs) return status;
     size_t inputs = (*call)->program->input_count, count = inputs + (*call)->program->output_count;
     kn_room room;
     void **data = (void **)kn_room_take(&room, count * sizeof *data);
@@ -79,31 +76,9 @@ kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operand
     return status;
 }
 
-/* That the general plan refuses a call is no failure of the call. */
-static kerna_status unless_refused(kerna_status status) {
-    return status == KERNA_ERROR_MEMORY || status == KERNA_ERROR_INTERRUPTED ? status : KERNA_OK;
-}
-
-/* Trades a call whose kernels cannot be had for the general plan's, if a bundle holds those. */
-static kerna_status fall_back(const kn_operands *operands, kerna_call **call) {
-    kerna_call *general = NULL;
-    kerna_status status = kn_prepare_dense((*call)->program, operands, true, &general);
-    if (!general) return unless_refused(status);
-    if (status == KERNA_OK) status = kn_check_served(general);
-    bool serves = status == KERNA_OK && !general->is_unserved;
-    kn_call_release(serves ? *call : general);
-    if (serves) *call = general;
-    return unless_refused(status);
-}
-
-kerna_status kn_prepare_dense_either_plan(kerna_program *program, const kn_operands *operands,
-                                          kerna_call **call) {
-    kerna_status status = kn_prepare_dense(program, operands, program->context->general, call);
-    if (status != KERNA_OK || !*call || !(*call)->can_fall_back) return status;
-    status = kn_check_served(*call);
-    if (status != KERNA_OK || !(*call)->is_unserved) return status;
-    status = kn_record(*call);
-    return status == KERNA_OK ? fall_back(operands, call) : status;
+kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operands, kerna_call **call) {
+    kerna_status status = kn_plan_dense(program, operands, call);
+    return status == KERNA_OK && *call ? kn_choose_runner(call) : status;
 }
 
 kerna_status kn_check_counts(const kerna_program *program, const kn_operands *operands) {
@@ -129,9 +104,9 @@ kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, si
     kerna_status status = kn_check_counts(program, &operands);
     if (status == KERNA_OK)
         status = kn_has_sparse_input(&operands) ? kn_prepare_sparse(program, &operands, NULL, &found)
-                                                : kn_prepare_dense_either_plan(program, &operands, &found);
+                                                : kn_prepare_dense(program, &operands, &found);
     if (status != KERNA_OK) {
-        if (found) kn_call_release(found);
+        kn_call_release(found);
         return status;
     }
     atomic_fetch_add_explicit(&program->references, 1, memory_order_relaxed);

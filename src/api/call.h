@@ -1,5 +1,15 @@
-/* A call is a program planned for one set of layouts. Apart from its kernels' entries it never changes, so
- * every caller with those layouts shares it. */
+/* A call is a program planned for one set of layouts. Every caller with those layouts shares it, and once it
+ * is prepared, only its flags and its kernels' entries change.
+ *
+ *   operands  A call's inputs and then its outputs. Lists that cover both are in that order.
+ *   weak      An input that is a number, such as Python's, whose dtype yields to those of arrays.
+ *   aliases   How the operands share memory. A call for overlapping operands has a plan of its own.
+ *   runner    What runs the plan's steps: their own kernels, or the evaluator (execute/evaluator.h).
+ *   survey    A call with sparse operands that has no plan, and only says which patterns are needed
+ * (sparse.h).
+ *
+ * A dense call is made in three steps. call.c looks for it among the program's recent ones. On a miss,
+ * choice.c picks a target and has planning.c plan it. At its first run (run.c), choice.c loads its code. */
 #pragma once
 
 #include "api/operands.h"
@@ -10,43 +20,64 @@
 
 #include <stdlib.h>
 
+typedef enum kn_runner { KN_RUNNER_UNDECIDED, KN_RUNNER_KERNELS, KN_RUNNER_EVALUATOR } kn_runner;
+
 struct kerna_call {
     atomic_size_t references;
-    kerna_program *program; /* which the caller's references keep alive, but not the program's own */
-    kn_arena arena;
-    const kerna_array *described;     /* inputs and then outputs; only weak inputs have data */
-    const kerna_array *operands;      /* the same as kernels see them: a sparse one is its stored values */
-    const kn_sparse_lowering *sparse; /* NULL if no input is. A survey has no plan. */
+    kerna_program
+        *program;   /* a caller's reference to the call keeps this alive, but the program's own does not */
+    kn_arena arena; /* holds all that the call points to, but other calls */
+
+    /* The operands */
+    const kerna_array *described;     /* as the caller sees them; only weak inputs have data */
+    const kerna_array *operands;      /* as kernels see them: a sparse one is its stored values */
+    const kn_sparse_lowering *sparse; /* NULL if no input is sparse */
     const bool *is_given;             /* for each output: the caller laid it out */
     const kn_span *spans;
     const kn_alias *aliases; /* or NULL */
+
+    /* The numbers that kernels take, as in kn_lowered */
     const kn_scalars *scalars;
     const uint64_t *scalar_values;
     size_t scalar_bytes; /* 0 if scalar_values serves every run */
+
     kn_plan plan;
     kn_target target;
-    bool general;
-    kn_engine engine;
+    const kn_function *functions;  /* the target's */
+    _Atomic kn_runner runner;      /* decided once, before the call is prepared */
+    atomic_size_t workspace_bytes; /* that the evaluator needs, if it is the runner */
+    /* The call to evaluate in place of this one, if the bundles have routines only for another target. */
+    kerna_call *stand_in;
     size_t bundle_count; /* that the context had when it chose this plan */
-    bool can_fall_back;  /* the bundles lack its kernels, but may hold the general plan's */
+    atomic_bool is_compiled, is_recorded;
+
     /* The survey of a program that is cut has sections. A call that is prepared from it has no plan of its
      * own, but a reference to the survey and to a call for each section. */
     struct kn_sections *sections;
     size_t section_bytes; /* of their programs */
     kerna_call *survey, **section_calls;
     size_t section_count;
-    atomic_bool is_compiled, is_recorded, is_unserved;
 };
 
 typedef struct kn_call_request {
     kn_operands operands;
-    kn_hash key;
+    kn_hash key; /* of all in the request that a plan depends on */
     const kn_alias *aliases;
     const kn_sparse_lowering *sparse; /* its leaders, its facts, and in `recipes` how many those are */
-    bool general;
 } kn_call_request;
 
-/* planning.c. Each call comes with a reference. */
+static inline bool kn_is_evaluated(const kerna_call *call) {
+    return atomic_load_explicit(&call->runner, memory_order_acquire) == KN_RUNNER_EVALUATOR;
+}
+
+static inline kerna_call *kn_call_retain(kerna_call *call) {
+    atomic_fetch_add_explicit(&call->references, 1, memory_order_relaxed);
+    return call;
+}
+
+/* A function that gives a call gives a reference with it, which the caller releases even after a failure. */
+
+/* planning.c */
 
 kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request, kn_target target,
                           kerna_call **call);
@@ -54,22 +85,17 @@ kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request
 kn_call_request kn_request_of(const kerna_call *call);
 /* Plans the call again, for the text. The caller frees it. */
 kerna_status kn_call_describe(const kerna_call *call, char **text);
+/* Takes NULL. */
 void kn_call_release(kerna_call *call);
 
-/* choice.c: plans for the best target whose kernels the bundles hold, and else for the context's. */
+/* choice.c */
+
+/* Plans for the best target whose kernels the bundles hold, and else for the context's. */
 kerna_status kn_choose_plan(kerna_program *program, const kn_call_request *request, kerna_call **call);
-
-/* kernels.c */
-
-/* Opens the code generator, or says why there is none. */
-kerna_status kn_need_compiler(const kerna_context *context);
-/* Generates one kernel's image, and counts it. The caller frees image->bytes. */
-kerna_status kn_generate(kerna_context *context, const kn_plan_kernel *kernel, kn_image *image);
-/* Sets `is_unserved` if kn_call_compile would fail for want of a compiler. It compiles nothing, and fails
- * only when memory runs out. */
-kerna_status kn_check_served(kerna_call *call);
-
-/* Records the call, and gets its kernels from memory, a bundle, the disk cache or the compiler. */
+/* Decides the runner of a call that is going to be used, and may trade the call for its stand-in. It compiles
+ * nothing, and fails only when memory runs out. */
+kerna_status kn_choose_runner(kerna_call **call);
+/* Records the call, and loads or compiles its runner's code. */
 kerna_status kn_call_compile(kerna_call *call);
 
 /* call.c */
@@ -78,12 +104,11 @@ kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *requ
 /* Trades the request's call, which assumes no overlap, for one that suits the data. */
 kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_call **call);
 kerna_status kn_check_counts(const kerna_program *program, const kn_operands *operands);
-/* kerna_prepare with one plan, and no reference to the program. It may leave a call when it fails. */
-kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operands, bool general,
-                              kerna_call **call);
-/* The same, with the general plan if only that can be served. */
-kerna_status kn_prepare_dense_either_plan(kerna_program *program, const kn_operands *operands,
-                                          kerna_call **call);
+/* Finds or plans the call for dense operands, as they overlap. Its runner may be undecided. */
+kerna_status kn_plan_dense(kerna_program *program, const kn_operands *operands, kerna_call **call);
+/* The same with its runner chosen. This is kerna_prepare, but takes no reference to the program. */
+kerna_status kn_prepare_dense(kerna_program *program, const kn_operands *operands, kerna_call **call);
+/* Whether a call with the right key is still good: no bundle has come since, and the weak inputs suit it. */
 bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs);
 
 /* run.c */

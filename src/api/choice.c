@@ -1,36 +1,169 @@
+/* Chooses a call's target, and whether its kernels or the evaluator run it, and then loads that code.
+ *
+ * A target whose kernels are all in the bundles comes first, and then the context's own. If those kernels are
+ * stored nowhere and cannot be compiled, a call that a bundle has promised to serve goes to the evaluator. */
 #include "api/call.h"
 
-static bool is_in_bundles(const kerna_call *call) {
-    kn_bundle_row row;
-    for (size_t i = 0; i < call->plan.kernel_count; i++) {
-        if (!kn_shelf_find(&call->program->context->bundles, call->plan.kernels[i]->key, &row)) return false;
-    }
-    return true;
+#include "api/line.h"
+#include "api/signature.h"
+#include "runtime/cpu.h"
+
+#include <stdio.h>
+
+enum { NO_TARGET = -1 };
+
+static unsigned usable_targets(const kn_code_store *store) {
+    return kn_shelf_targets(&store->bundles) & store->bundle_targets;
 }
 
-/* Leaves `*call` NULL if the bundles serve the request on none of the targets. */
-static kerna_status plan_for_bundles(kerna_program *program, const kn_call_request *request, unsigned targets,
-                                     kerna_call **call) {
-    *call = NULL;
-    for (int target = KN_TARGET_COUNT; target-- > 0;) {
-        if (!(targets >> target & 1)) continue;
-        kerna_status status = kn_plan_call(program, request, (kn_target)target, call);
-        if (!*call || is_in_bundles(*call)) return status;
-        kn_call_release(*call);
-        *call = NULL;
+/* The best target on which the bundles can run the evaluator, or NO_TARGET. */
+static int evaluator_target(const kn_code_store *store) {
+    unsigned targets = usable_targets(store);
+    for (int target = KN_TARGET_COUNT - 1; target >= 0; target--) {
+        if (targets & 1U << target && kn_bundles_have_routines(store, (kn_target)target)) return target;
     }
-    return KERNA_OK;
+    return NO_TARGET;
+}
+
+/* Of several threads that decide at once, the first wins. */
+static void decide(kerna_call *call, kn_runner runner) {
+    kn_runner undecided = KN_RUNNER_UNDECIDED;
+    if (runner == KN_RUNNER_EVALUATOR) call->workspace_bytes = kn_plan_workspace_bytes(&call->plan);
+    atomic_compare_exchange_strong(&call->runner, &undecided, runner);
+}
+
+/* A request's plans, each made at most once. */
+typedef struct candidates {
+    kerna_program *program;
+    const kn_call_request *request;
+    kerna_call *plans[KN_TARGET_COUNT];
+} candidates;
+
+static kerna_status plan_for(candidates *c, int target) {
+    return c->plans[target] ? KERNA_OK
+                            : kn_plan_call(c->program, c->request, (kn_target)target, &c->plans[target]);
+}
+
+static kerna_status pick(candidates *c, int target, kerna_call **call) {
+    kerna_status status = plan_for(c, target);
+    *call = c->plans[target];
+    c->plans[target] = NULL;
+    return status;
+}
+
+static kerna_status pick_for_evaluator(candidates *c, int target, kerna_call **call) {
+    kerna_status status = pick(c, target, call);
+    if (*call) decide(*call, KN_RUNNER_EVALUATOR);
+    return status;
+}
+
+static kerna_status pick_specialized(candidates *c, kerna_call **call) {
+    const kerna_context *context = c->program->context;
+    unsigned targets = usable_targets(&context->store);
+    for (int target = KN_TARGET_COUNT - 1; target >= 0; target--) {
+        if (!(targets & 1U << target)) continue;
+        kerna_status status = plan_for(c, target);
+        if (!c->plans[target]) return status;
+        if (!kn_bundles_have_kernels(&context->store, &c->plans[target]->plan)) continue;
+        decide(c->plans[target], KN_RUNNER_KERNELS);
+        return pick(c, target, call);
+    }
+    kerna_status status = pick(c, context->target, call);
+    if (!*call) return status;
+    int fallback = evaluator_target(&context->store);
+    if (fallback == NO_TARGET || !kn_is_promised(c->program, c->request->operands.inputs))
+        decide(*call, KN_RUNNER_KERNELS);
+    else if (fallback != (int)context->target)
+        status = pick_for_evaluator(c, fallback, &(*call)->stand_in);
+    return status;
 }
 
 kerna_status kn_choose_plan(kerna_program *program, const kn_call_request *request, kerna_call **call) {
     const kerna_context *context = program->context;
-    size_t bundle_count = kn_shelf_count(&context->bundles);
-    unsigned targets = kn_shelf_targets(&context->bundles) & context->bundle_targets;
-    kerna_status status = plan_for_bundles(program, request, targets, call);
-    bool is_bundled = *call;
-    if (status == KERNA_OK && !is_bundled) status = kn_plan_call(program, request, context->target, call);
-    if (!*call) return status;
-    (*call)->bundle_count = bundle_count;
-    (*call)->can_fall_back = targets && !is_bundled && !request->general;
+    size_t bundle_count = kn_shelf_count(&context->store.bundles);
+    candidates c = {program, request};
+    kerna_status status;
+    *call = NULL;
+    if (context->always_evaluates) {
+        int bundled = evaluator_target(&context->store);
+        status = pick_for_evaluator(&c, bundled == NO_TARGET ? (int)context->target : bundled, call);
+    } else {
+        status = pick_specialized(&c, call);
+    }
+    for (int target = 0; target < KN_TARGET_COUNT; target++) kn_call_release(c.plans[target]);
+    if (*call) (*call)->bundle_count = bundle_count;
+    return status;
+}
+
+static kn_code_search search_for(const kerna_call *call, bool may_compile) {
+    return (kn_code_search){&call->program->context->store, kn_graph_summary(call->program->graph),
+                            may_compile};
+}
+
+/* It looks in the caches first, since to ask for the compiler is to load it. */
+static kerna_status decide_by_caches(kerna_call *call) {
+    kn_code_search search = search_for(call, false);
+    kerna_status status = kn_load_kernels(&search, &call->plan);
+    if (status == KERNA_ERROR_MEMORY) return status;
+    bool lacks_kernels = search.is_missing && kn_need_compiler(search.store) != KERNA_OK;
+    if (lacks_kernels && search.store->log)
+        (void)fprintf(stderr, "kerna: evaluator: it runs this call, since %s\n", kerna_last_error());
+    decide(call, lacks_kernels ? KN_RUNNER_EVALUATOR : KN_RUNNER_KERNELS);
     return KERNA_OK;
+}
+
+kerna_status kn_choose_runner(kerna_call **call) {
+    kerna_call *own = *call;
+    kerna_status status = own->runner == KN_RUNNER_UNDECIDED ? decide_by_caches(own) : KERNA_OK;
+    if (own->stand_in && kn_is_evaluated(own)) {
+        *call = kn_call_retain(own->stand_in);
+        kn_call_release(own);
+    }
+    return status;
+}
+
+typedef struct complaint {
+    const kerna_call *call;
+    kn_arena arena;
+} complaint;
+
+/* The message so far says why there is no compiler. */
+static void explain_miss(void *argument) {
+    enum { ROOM_FOR_SENTENCES = 1024 };
+    complaint *c = argument;
+    const kn_code_store *store = &c->call->program->context->store;
+    const char *unfit = kn_shelf_describe_unfit(&store->bundles, store->bundle_targets, &c->arena);
+    const char *line = kn_manifest_line(&c->arena, c->call);
+    if (strlen(line) + strlen(unfit) > KN_MESSAGE_BYTES - ROOM_FOR_SENTENCES)
+        line = "(it is too long to show: set KERNA_RECORD to have it written)";
+    kn_raise(
+        KERNA_ERROR_COMPILE,
+        "no bundle or cache has this call's kernels, and %.800s. %sTo precompile the call, add this line to "
+        "the manifest:\n%s",
+        kerna_last_error(), unfit, line);
+}
+
+static kerna_status report_miss(kerna_call *call) {
+    kerna_status status = kn_record(call);
+    complaint c = {call};
+    if (status == KERNA_OK) status = kn_try(explain_miss, &c);
+    kn_arena_free(&c.arena);
+    return status;
+}
+
+kerna_status kn_call_compile(kerna_call *call) {
+    /* A prelude needs no line of its own, unless it misses and so keeps its call from being reached. */
+    bool is_prelude = call->sparse && call->sparse->prelude;
+    kerna_status status = is_prelude ? KERNA_OK : kn_record(call);
+    if (status != KERNA_OK) return status;
+    if (!call->program->context->runs_target) {
+        return kn_fail(KERNA_ERROR_COMPILE,
+                       "this CPU cannot run the target %s, whose code can only be dumped",
+                       kn_target_name(call->target));
+    }
+    kn_code_search search = search_for(call, true);
+    status = kn_is_evaluated(call) ? kn_load_routines(&search, &call->plan, call->target)
+                                   : kn_load_kernels(&search, &call->plan);
+    if (status == KERNA_OK) atomic_store_explicit(&call->is_compiled, true, memory_order_release);
+    return search.is_missing ? report_miss(call) : status;
 }

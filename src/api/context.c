@@ -29,10 +29,8 @@ void kn_context_retain(kerna_context *context) {
 
 void kerna_context_free(kerna_context *context) {
     if (!context || atomic_fetch_sub_explicit(&context->references, 1, memory_order_acq_rel) != 1) return;
-    kn_cache_free(context->kernels);
-    kn_shelf_free(&context->bundles);
+    kn_code_store_free(&context->store);
     kn_recorder_free(context->recorder);
-    free(context->disk.folder);
     kn_pool_release(context->pool);
     free(context);
 }
@@ -60,25 +58,25 @@ kerna_status kerna_context_set_threads(kerna_context *context, int threads) {
 void kerna_context_stats(const kerna_context *context, kerna_stats *stats) {
     if (!context || !stats) return;
     kerna_stats own = {.size = stats->size,
-                       .compiles = context->compiles,
-                       .disk_hits = context->disk_hits,
-                       .bundle_hits = context->bundle_hits,
+                       .compiles = context->store.compiles,
+                       .disk_hits = context->store.disk_hits,
+                       .bundle_hits = context->store.bundle_hits,
                        .plans = context->plans,
-                       .compile_ns = context->compile_ns,
+                       .compile_ns = context->store.compile_ns,
                        .pool_bytes = kn_pool_idle_bytes(context->pool),
-                       .code_bytes = kn_cache_bytes(context->kernels)};
+                       .code_bytes = kn_cache_bytes(context->store.cache)};
     memcpy(stats, &own, KN_MIN(own.size, sizeof own));
 }
 
 kerna_status kerna_load_bundle(kerna_context *context, const char *path) {
     if (!context || !path) return kn_fail(KERNA_ERROR_VALUE, "the context or the bundle's path is NULL");
-    return kn_shelf_add_file(&context->bundles, path);
+    return kn_shelf_add_file(&context->store.bundles, path);
 }
 
 kerna_status kerna_load_bundle_bytes(kerna_context *context, const void *bytes, size_t length) {
     if (!context || (!bytes && length))
         return kn_fail(KERNA_ERROR_VALUE, "the context or the bundle's bytes are NULL");
-    return kn_shelf_add_bytes(&context->bundles, bytes, length);
+    return kn_shelf_add_bytes(&context->store.bundles, bytes, length);
 }
 
 void *kerna_buffer_new(kerna_context *context, size_t bytes) {

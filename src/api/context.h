@@ -1,28 +1,24 @@
+/* A context holds the options, the machine code and the memory that its programs share. */
 #pragma once
 
 #include "api/recorder.h"
-#include "execute/shelf.h"
-#include "plan/plan.h"
-#include "runtime/cache.h"
-#include "runtime/disk.h"
+#include "execute/store.h"
 #include "runtime/pool.h"
 
 #include <stdatomic.h>
 
 struct kerna_context {
-    atomic_size_t references;
+    atomic_size_t references; /* the caller's handle, and each program, builder and bundler */
     kn_target target;
-    unsigned bundle_targets; /* a bit for each target that it would run from a bundle */
-    bool runs_target, general, log, jit, perf;
+    bool runs_target;           /* this CPU has the target's instructions */
+    bool always_evaluates;      /* the plan "general": the evaluator runs every call */
     atomic_int threads;         /* the most that a call uses */
     atomic_bool follows_openmp; /* nobody chose that count, so the host's limit on OpenMP lowers it */
     kerna_executor executor;
-    kn_cache *kernels;
-    kn_shelf bundles;
-    kn_disk disk;
+    kn_code_store store;
     kn_recorder *recorder; /* or NULL */
     kn_pool *pool;
-    _Atomic uint64_t compiles, disk_hits, bundle_hits, plans, compile_ns;
+    _Atomic uint64_t plans; /* made so far */
 };
 
 /* Each retain is undone by kerna_context_free. */

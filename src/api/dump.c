@@ -1,27 +1,42 @@
+/* A call's plan, IR or assembly, as text. */
 #include "api/call.h"
+#include "execute/evaluator.h"
 #include "runtime/compiler.h"
 #include "support/stack.h"
 
+/* The code that runs a call: its kernels, or else the routines that the evaluator may call for it. */
 typedef struct expansion {
-    const kn_plan *plan;
+    const kerna_call *call;
     kn_arena arena;
-    kn_code *codes;
+    KN_LIST(kn_code) codes;
+    kn_map listed_routines;
 } expansion;
+
+static void add_routine(void *argument, kn_routine routine) {
+    expansion *e = argument;
+    routine = kn_routine_in_table(routine);
+    size_t *is_listed = kn_map_at(&e->arena, &e->listed_routines, &routine, sizeof routine);
+    if (!*is_listed) KN_PUSH(&e->arena, e->codes, kn_routine_code(&e->arena, e->call->target, routine));
+    *is_listed = true;
+}
 
 static void expand(void *argument) {
     expansion *e = argument;
-    e->codes = KN_NEW(&e->arena, kn_code, e->plan->kernel_count);
-    for (size_t i = 0; i < e->plan->kernel_count; i++)
-        e->codes[i] = kn_form_expand(&e->arena, &e->plan->kernels[i]->form, e->plan->kernels[i]->name);
+    for (size_t i = 0; i < e->call->plan.kernel_count; i++) {
+        const kn_plan_kernel *kernel = e->call->plan.kernels[i];
+        if (kn_is_evaluated(e->call))
+            kn_visit_routines(&kernel->form, add_routine, e);
+        else
+            KN_PUSH(&e->arena, e->codes, kn_form_expand(&e->arena, &kernel->form, kernel->name));
+    }
 }
 
 static kerna_status dump_plain(const kerna_call *call, kerna_stage stage, char **text) {
     if (stage == KERNA_STAGE_PLAN) return kn_call_describe(call, text);
-    expansion e = {&call->plan};
-    kerna_status status = kn_need_compiler(call->program->context);
+    expansion e = {call};
+    kerna_status status = kn_need_compiler(&call->program->context->store);
     if (status == KERNA_OK) status = kn_try_on_large_stack(expand, &e);
-    if (status == KERNA_OK)
-        status = kn_compile_text(e.codes, call->plan.kernel_count, call->target, stage, text);
+    if (status == KERNA_OK) status = kn_compile_text(e.codes.items, e.codes.count, call->target, stage, text);
     kn_arena_free(&e.arena);
     return status;
 }

@@ -6,7 +6,6 @@ library_sources += files(
   'context.c',
   'dump.c',
   'hints.c',
-  'kernels.c',
   'line.c',
   'operands.c',
   'options.c',
@@ -17,6 +16,7 @@ library_sources += files(
   'run.c',
   'section_calls.c',
   'sections.c',
+  'signature.c',
   'sparse.c',
   'sparse_outputs.c',
 )

@@ -65,13 +65,13 @@ static void set_target(kerna_context *context, const char *name) {
     context->runs_target = kn_cpu_runs(context->target);
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
         if (kn_cpu_runs(target) && (!name || target == context->target))
-            context->bundle_targets |= 1U << target;
+            context->store.bundle_targets |= 1U << target;
     }
 }
 
 static void set_plan(kerna_context *context, const char *name) {
-    context->general = name && strcasecmp(name, "general") == 0;
-    if (name && !context->general && strcasecmp(name, "specialized") != 0)
+    context->always_evaluates = name && strcasecmp(name, "general") == 0;
+    if (name && !context->always_evaluates && strcasecmp(name, "specialized") != 0)
         kn_raise(KERNA_ERROR_VALUE, "unknown plan '%s': the plans are specialized and general", name);
 }
 
@@ -104,7 +104,7 @@ static const char *default_cache_folder(kn_arena *arena) {
 static void set_disk(setup *s) {
     const char *folder = s->given->cache_dir ? s->given->cache_dir : secure_getenv("KERNA_CACHE_DIR");
     if (!folder) folder = default_cache_folder(&s->arena);
-    kn_disk *disk = &s->context->disk;
+    kn_disk *disk = &s->context->store.disk;
     disk->limit = size_option(s->given->cache_bytes, "KERNA_CACHE_BYTES", DEFAULT_CACHE_BYTES);
     disk->folder = *folder ? kn_absolute_path(folder) : NULL;
     if (*folder && !disk->folder && errno == ENOMEM) kn_check(kn_fail_memory(strlen(folder)));
@@ -141,15 +141,15 @@ static void configure(void *argument) {
     kn_check(kerna_context_set_threads(context, threads ? threads : kn_default_threads()));
     set_executor(context, given->executor);
     context->follows_openmp = !threads && !context->executor.run;
-    context->log = switch_option(given->log, "KERNA_LOG", false);
-    context->jit = switch_option(given->jit, "KERNA_JIT", true);
-    context->perf = switch_option(given->perf, "KERNA_PERF", false);
+    context->store.log = switch_option(given->log, "KERNA_LOG", false);
+    context->store.jit = switch_option(given->jit, "KERNA_JIT", true);
+    context->store.perf = switch_option(given->perf, "KERNA_PERF", false);
 
     size_t code_bytes = size_option(given->code_bytes, "KERNA_CODE_BYTES", DEFAULT_CODE_BYTES);
     /* With a perf map, a kernel that came and went would take new addresses each time. */
-    context->kernels = kn_cache_new(context->perf ? SIZE_MAX : code_bytes);
+    context->store.cache = kn_cache_new(context->store.perf ? SIZE_MAX : code_bytes);
     context->pool = new_pool(given);
-    if (!context->kernels || !context->pool) kn_check(kn_fail_memory(sizeof *context));
+    if (!context->store.cache || !context->pool) kn_check(kn_fail_memory(sizeof *context));
 
     set_disk(s);
     const char *bundles = text_option(given->bundles, "KERNA_BUNDLES");

@@ -75,15 +75,14 @@ static void plan_call(void *argument) {
     size_t inputs = program->input_count, outputs = program->output_count;
     kerna_array *described = kn_operands_copy(&call->arena, &m->request.operands);
     kn_sparse_lowering *sparse = m->request.sparse ? start_sparse(m) : NULL;
-    kn_lowering lowering = {program->graph,
-                            described,
-                            described + inputs,
-                            call->general,
-                            &m->arena,
-                            &call->arena,
-                            sparse,
-                            sparse ? sparse->target : call->target,
-                            &m->fleeting};
+    kn_lowering lowering = {.graph = program->graph,
+                            .inputs = described,
+                            .outputs = described + inputs,
+                            .arena = &m->arena,
+                            .lasting = &call->arena,
+                            .sparse = sparse,
+                            .target = sparse ? sparse->target : call->target,
+                            .scratch = &m->fleeting};
     kn_lowered lowered = {0};
     bool may_cut = sparse && !sparse->facts && !program->is_section;
     if (!may_cut || !kn_cut_program(call, &lowering, &lowered)) lowered = kn_lower(&lowering);
@@ -106,9 +105,23 @@ static void plan_call(void *argument) {
     for (size_t i = 0; i < outputs; i++) names[i] = kn_graph_output_name(program->graph, i);
     call->spans = spans;
     call->aliases = m->request.aliases ? KN_COPY(&call->arena, m->request.aliases, inputs + outputs) : NULL;
-    call->plan = kn_make_plan(&(kn_plan_request){&lowered, operands, operands + inputs, names, inputs,
-                                                 outputs, call->aliases, call->target, call->general,
-                                                 &m->arena, &m->fleeting, &call->arena, m->description});
+    call->plan = kn_make_plan(&(kn_plan_request){.lowered = &lowered,
+                                                 .inputs = operands,
+                                                 .outputs = operands + inputs,
+                                                 .output_names = names,
+                                                 .input_count = inputs,
+                                                 .output_count = outputs,
+                                                 .aliases = call->aliases,
+                                                 .target = call->target,
+                                                 .arena = &m->arena,
+                                                 .fleeting = &m->fleeting,
+                                                 .lasting = &call->arena,
+                                                 .description = m->description,
+                                                 .title = kn_is_evaluated(call) ? "general" : "specialized"});
+    if (m->description && kn_is_evaluated(call))
+        kn_print(
+            &m->arena, m->description,
+            "\nthe evaluator runs these stages a block at a time, and ignores their loops and vectors\n");
 }
 
 /* Planning takes memory all along, so its arenas are where it looks for an interrupt. */
@@ -124,11 +137,11 @@ kn_call_request kn_request_of(const kerna_call *call) {
     kn_operands operands = {program->graph, call->described, call->described + program->input_count,
                             program->input_count, program->output_count};
     if (call->sparse && call->sparse->prelude) operands.outputs = NULL;
-    return (kn_call_request){operands, .aliases = call->aliases, call->sparse, call->general};
+    return (kn_call_request){operands, .aliases = call->aliases, call->sparse};
 }
 
 kerna_status kn_call_describe(const kerna_call *call, char **text) {
-    kerna_call again = {.program = call->program, .target = call->target, .general = call->general};
+    kerna_call again = {.program = call->program, .target = call->target, .runner = call->runner};
     kn_text description = {0};
     making m = {&again, kn_request_of(call), .description = &description};
     kerna_status status = try_planning(&m);
@@ -142,15 +155,11 @@ kerna_status kn_call_describe(const kerna_call *call, char **text) {
 }
 
 void kn_call_release(kerna_call *call) {
-    if (atomic_fetch_sub_explicit(&call->references, 1, memory_order_acq_rel) != 1) return;
-    for (size_t i = 0; i < call->plan.kernel_count; i++) {
-        const kn_loaded *held = call->plan.kernels[i]->held;
-        if (held) kn_cache_give(call->program->context->kernels, held);
-    }
-    for (size_t i = 0; i < call->section_count; i++) {
-        if (call->section_calls[i]) kn_call_release(call->section_calls[i]);
-    }
-    if (call->survey) kn_call_release(call->survey);
+    if (!call || atomic_fetch_sub_explicit(&call->references, 1, memory_order_acq_rel) != 1) return;
+    kn_release_kernels(&call->program->context->store, &call->plan);
+    for (size_t i = 0; i < call->section_count; i++) kn_call_release(call->section_calls[i]);
+    kn_call_release(call->survey);
+    kn_call_release(call->stand_in);
     if (call->sections) kn_sections_free(call->sections);
     kn_arena_free(&call->arena);
     free(call);
@@ -164,8 +173,7 @@ kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request
     call->references = 1;
     call->program = program;
     call->target = target;
-    call->general = request->general;
-    call->engine = (kn_engine){&program->context->executor, kn_functions(target)};
+    call->functions = kn_functions(target);
     making m = {call, *request};
     kerna_status status = try_planning(&m);
     kn_arena_free(&m.arena);

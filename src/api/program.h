@@ -10,6 +10,7 @@ struct kerna_program {
     size_t input_count, output_count;
     bool is_section;      /* see sections.h */
     bool stores_outputs;  /* it is a section, and not the last */
+    bool is_promised;     /* it is a section of a call whose signature a bundle lists */
     size_t stored_inputs; /* in a section: its last inputs, which other sections make and results outlive */
     kn_recent recent;
 };

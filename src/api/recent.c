@@ -3,7 +3,7 @@
 enum { MAX_BYTES = 64 << 20 }; /* beyond the latest call's */
 
 static size_t bytes_of(const kerna_call *call) {
-    return call->arena.bytes + call->section_bytes;
+    return call->arena.bytes + call->section_bytes + (call->stand_in ? call->stand_in->arena.bytes : 0);
 }
 
 static void put_first(kn_recent *recent, size_t from, struct kn_recent_entry entry) {

@@ -158,10 +158,7 @@ static void write_if_new(void *argument) {
 
 kerna_status kn_record(kerna_call *call) {
     const kerna_context *context = call->program->context;
-    /* A prelude comes with its call, and a fallback follows a call that is recorded. */
-    if (!context->recorder || call->is_recorded ||
-        (call->sparse && call->sparse->prelude && !call->is_unserved) || call->general != context->general)
-        return KERNA_OK;
+    if (!context->recorder || call->is_recorded) return KERNA_OK;
     recording r = {call};
     kerna_status status = kn_try(describe, &r);
     if (status == KERNA_OK) {

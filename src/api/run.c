@@ -2,29 +2,37 @@
 #include "api/sparse.h"
 #include "support/float_mode.h"
 
-enum { ALIGNMENT = 64, STACK_BYTES = 8192 };
+enum { ALIGNMENT = KN_MEMORY_ALIGNMENT, STACK_BYTES = 8192 };
 
 /* Keeps what few calls need out of the frame of the rest. */
 #define RARE __attribute__((noinline, cold))
 
-static int threads_for(const kerna_call *call) {
-    return call->plan.is_parallel ? kerna_context_threads(call->program->context) : 1;
+static inline kn_engine engine_for(const kerna_call *call) {
+    const kerna_context *context = call->program->context;
+    kn_engine engine = {&context->executor, call->plan.is_parallel ? kerna_context_threads(context) : 1,
+                        call->functions};
+    if (kn_is_evaluated(call)) {
+        engine.routines = &context->store.routines[call->target];
+        engine.workspace_bytes = call->workspace_bytes;
+    }
+    return engine;
 }
 
+/* A run's memory holds the numbers that its weak inputs give, and then what the launch needs. */
 static size_t slot_bytes(const kerna_call *call) {
     return (call->scalar_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
-static size_t memory_bytes(const kerna_call *call, int threads) {
-    const kn_plan *plan = &call->plan;
-    return slot_bytes(call) + plan->temporary_bytes + (plan->scratch_alignment - ALIGNMENT) +
-           (size_t)threads * plan->scratch_bytes;
+static size_t memory_bytes(const kerna_call *call, const kn_engine *engine) {
+    return slot_bytes(call) + kn_launch_bytes(&call->plan, engine);
 }
 
 /* It ignores a limit on OpenMP, which may be lifted before the run. */
 size_t kerna_call_scratch_bytes(const kerna_call *call) {
     if (!call || call->sparse) return 0;
-    size_t bytes = memory_bytes(call, call->plan.is_parallel ? call->program->context->threads : 1);
+    kn_engine engine = engine_for(call);
+    if (call->plan.is_parallel) engine.threads = call->program->context->threads;
+    size_t bytes = memory_bytes(call, &engine);
     return bytes ? bytes + ALIGNMENT - 1 : 0;
 }
 
@@ -73,35 +81,35 @@ RARE static kerna_status run_afresh(const kerna_call *call, kn_data data) {
     return status;
 }
 
-static inline kerna_status run_in(const kerna_call *call, kn_data data, char *memory, int threads) {
+static inline kerna_status run_in(const kerna_call *call, kn_data data, char *memory,
+                                  const kn_engine *engine) {
     kn_float_mode mode = kn_float_mode_enter();
     bool holds = !call->scalars || kn_scalars_evaluate(call->scalars, data.inputs, (uint64_t *)memory);
     const uint64_t *scalars = call->scalars ? (uint64_t *)memory : call->scalar_values;
-    kerna_status status =
-        holds ? kn_launch(&call->plan, &call->engine, data, scalars, memory + slot_bytes(call), threads)
-              : run_afresh(call, data);
+    kerna_status status = holds ? kn_launch(&call->plan, engine, data, scalars, memory + slot_bytes(call))
+                                : run_afresh(call, data);
     kn_float_mode_leave(mode);
     return status;
 }
 
 static kerna_status run_in_scratch(const kerna_call *call, kn_data data, char *scratch, size_t bytes) {
     size_t padding = -(uintptr_t)scratch % ALIGNMENT;
-    int threads = threads_for(call);
-    if (memory_bytes(call, threads) && bytes < padding + memory_bytes(call, threads)) {
+    kn_engine engine = engine_for(call);
+    if (memory_bytes(call, &engine) && bytes < padding + memory_bytes(call, &engine)) {
         return kn_fail(KERNA_ERROR_VALUE, "the scratch has %zu bytes, but the call needs %zu", bytes,
                        kerna_call_scratch_bytes(call));
     }
-    return run_in(call, data, scratch + KN_MIN(padding, bytes), threads);
+    return run_in(call, data, scratch + KN_MIN(padding, bytes), &engine);
 }
 
 static kerna_status run_in_own_memory(const kerna_call *call, kn_data data) {
-    int threads = threads_for(call);
-    size_t bytes = memory_bytes(call, threads);
+    kn_engine engine = engine_for(call);
+    size_t bytes = memory_bytes(call, &engine);
     _Alignas(ALIGNMENT) char stack[STACK_BYTES];
-    if (bytes <= sizeof stack) return run_in(call, data, stack, threads);
+    if (bytes <= sizeof stack) return run_in(call, data, stack, &engine);
     char *memory = kn_pool_take(call->program->context->pool, bytes);
     if (!memory) return kn_fail_memory(bytes);
-    kerna_status status = run_in(call, data, memory, threads);
+    kerna_status status = run_in(call, data, memory, &engine);
     kn_pool_give(memory);
     return status;
 }

@@ -127,10 +127,10 @@ static const kerna_call *prepare_section(walk *w, size_t index, kerna_array *kep
                             program->input_count, program->output_count};
     kerna_call **call = &w->prepared->section_calls[index];
     if (!kn_has_sparse_input(&operands))
-        kn_check(w->estimates ? kn_prepare_dense(program, &operands, false, call)
-                              : kn_prepare_dense_either_plan(program, &operands, call));
+        kn_check(w->estimates ? kn_plan_dense(program, &operands, call)
+                              : kn_prepare_dense(program, &operands, call));
     else
-        kn_check(w->estimates ? kn_estimate_sparse(program, &operands, NULL, false, call)
+        kn_check(w->estimates ? kn_estimate_sparse(program, &operands, NULL, call)
                               : kn_prepare_sparse(program, &operands, kept, call));
     for (size_t i = 0; kept && i < program->output_count; i++) {
         if (!kept[i].dtype) kept[i] = *kerna_call_output(*call, i);
@@ -177,12 +177,11 @@ kerna_status kn_prepare_sections(kerna_call *survey, const kn_operands *operands
                                  kerna_call **call) {
     kerna_call *whole = *call = calloc(1, sizeof *whole);
     if (!whole) return kn_fail_memory(sizeof *whole);
-    atomic_fetch_add_explicit(&survey->references, 1, memory_order_relaxed);
     whole->references = 1;
     whole->program = survey->program;
     whole->sparse = survey->sparse;
     whole->target = survey->target;
-    whole->survey = survey;
+    whole->survey = kn_call_retain(survey);
     walk w = {survey, *operands, .prepared = whole, estimates};
     return try_walk(&w, prepare_all);
 }

@@ -1,6 +1,7 @@
 /* Copies the nodes of each section to a program of its own. */
 #include "api/sections.h"
 
+#include "api/signature.h"
 #include "numpy/cuts.h"
 #include "numpy/promotion.h"
 #include "syntax/builtin.h"
@@ -172,25 +173,10 @@ static void add_section(divider *d, const excerpt *e, bool is_last) {
     d->survey->section_bytes += sizeof **program + graph->arena.bytes;
 }
 
-/* Operands that share a pattern can spare a program its cuts, but do not move them: the kernels of a bundle
- * must serve whichever do. For the same reason, the general plan takes no notice of them. */
-static kn_cuts choose_cuts(const kn_lowering *request) {
-    size_t count = request->graph->inputs.count, *apart = KN_NEW(request->arena, size_t, count);
-    for (size_t i = 0; i < count; i++) apart[i] = i;
-    if (!request->general) {
-        kn_cuts cuts = kn_find_cuts(request);
-        if (cuts.section_count == 1 || memcmp(apart, request->sparse->leaders, count * sizeof *apart) == 0)
-            return cuts;
-    }
-    kn_lowering unshared = *request;
-    unshared.sparse = &(kn_sparse_lowering){apart};
-    return kn_find_cuts(&unshared);
-}
-
-bool kn_cut_program(kerna_call *survey, const kn_lowering *request, kn_lowered *lowered) {
+/* Gives the survey its sections. Returns false if no section would store anything. */
+static bool divide(kerna_call *survey, const kn_lowering *request, kn_cuts cuts) {
     kn_arena *arena = request->arena;
     const kn_graph *graph = request->graph;
-    kn_cuts cuts = choose_cuts(request);
     if (cuts.section_count == 1) return false;
     size_t nodes = graph->node_count, stored = 0;
     divider d = {survey,
@@ -209,7 +195,6 @@ bool kn_cut_program(kerna_call *survey, const kn_lowering *request, kn_lowered *
     }
     if (stored == 0) return false;
 
-    *lowered = cuts.lowered;
     kn_sections *sections = survey->sections = KN_NEW(&survey->arena, kn_sections, 1);
     sections->value_count = graph->inputs.count;
     sections->last_readers = KN_NEW(&survey->arena, size_t, graph->inputs.count + stored);
@@ -218,6 +203,47 @@ bool kn_cut_program(kerna_call *survey, const kn_lowering *request, kn_lowered *
         bool is_last = section == cuts.section_count - 1;
         if (is_last || d.excerpts[section].outputs.count) add_section(&d, &d.excerpts[section], is_last);
     }
+    return true;
+}
+
+/* The first section reads only the program's own inputs, so its signature is known before anything runs. */
+static bool is_first_section_promised(const kerna_call *survey, const kn_lowering *request) {
+    const kn_section *first = survey->sections->list.items;
+    kerna_array *inputs = KN_NEW(request->arena, kerna_array, first->program->input_count);
+    for (size_t i = 0; i < first->program->input_count; i++) inputs[i] = request->inputs[first->inputs[i]];
+    return kn_is_promised(first->program, inputs);
+}
+
+static void drop_sections(kerna_call *survey) {
+    kn_sections_free(survey->sections);
+    survey->sections = NULL;
+    survey->section_bytes = 0;
+}
+
+/* Operands that share a pattern can spare a program its cuts, but never move them, so that the same sections
+ * serve whichever operands do. A program that is spared is cut even so if a bundle has only its sections. */
+bool kn_cut_program(kerna_call *survey, const kn_lowering *request, kn_lowered *lowered) {
+    size_t count = request->graph->inputs.count, *apart = KN_NEW(request->arena, size_t, count);
+    for (size_t i = 0; i < count; i++) apart[i] = i;
+    bool share = memcmp(apart, request->sparse->leaders, count * sizeof *apart) != 0;
+    kn_cuts cuts = kn_find_cuts(request);
+    bool is_spared = cuts.section_count == 1;
+    if (is_spared && !(share && kn_shelf_count(&survey->program->context->store.bundles))) return false;
+    bool is_promised = kn_is_promised(survey->program, request->inputs);
+    if (is_spared && is_promised) return false;
+    if (share) {
+        kn_lowering unshared = *request;
+        unshared.sparse = &(kn_sparse_lowering){apart};
+        cuts = kn_find_cuts(&unshared);
+    }
+    if (!divide(survey, request, cuts)) return false;
+    if (is_spared && !is_first_section_promised(survey, request)) {
+        drop_sections(survey);
+        return false;
+    }
+    for (size_t i = 0; i < survey->sections->list.count; i++)
+        survey->sections->list.items[i].program->is_promised = is_promised;
+    *lowered = cuts.lowered;
     return true;
 }
 

@@ -74,21 +74,13 @@ static void settle_inputs(kn_sparse_run *run) {
     }
 }
 
-static kn_hash salted(kn_hash key, const void *bytes, size_t length) {
-    kn_hash both[] = {key, kn_hash_bytes(bytes, length)};
-    return kn_hash_bytes(both, sizeof both);
-}
-
 static kn_call_request request_for_facts(const kn_sparse_run *run) {
-    return (kn_call_request){run->operands,
-                             salted(run->key, run->facts, run->sparse.recipes.count * sizeof *run->facts),
-                             .sparse = &run->sparse, run->general};
+    return (kn_call_request){
+        run->operands, kn_hash_extend(run->key, run->facts, run->sparse.recipes.count * sizeof *run->facts),
+        .sparse = &run->sparse};
 }
 
 static void get_kernels(kerna_call *call) {
-    if (call->can_fall_back) kn_check(kn_check_served(call));
-    if (call->can_fall_back && call->is_unserved)
-        kn_raise(KERNA_ERROR_COMPILE, "no bundle has the specialized kernels");
     if (!call->is_compiled) kn_check(kn_call_compile(call));
 }
 
@@ -110,11 +102,12 @@ static const int64_t *run_prelude(kn_sparse_run *run, size_t pattern, int64_t co
     kn_sparse_lowering prelude = run->sparse;
     prelude.prelude = pattern;
     kn_call_request request = request_for_facts(run);
-    request = (kn_call_request){request.operands, salted(request.key, &pattern, sizeof pattern),
-                                .sparse = &prelude, run->general};
+    request = (kn_call_request){request.operands, kn_hash_extend(request.key, &pattern, sizeof pattern),
+                                .sparse = &prelude};
     request.operands.outputs = NULL;
     settle_inputs(run);
     kn_check(kn_find_or_plan(run->program, &request, &run->call));
+    kn_check(kn_choose_runner(&run->call));
     get_kernels(run->call);
     run_kernels(run, run->call, outputs);
     kn_call_release(run->call);
@@ -168,9 +161,9 @@ static void find_survey(kn_sparse_run *run) {
     const kn_operands *operands = &run->operands;
     kn_check(kn_operands_key(operands, &run->key));
     if (!run->sparse.leaders) run->sparse.leaders = find_leaders(run);
-    run->key = salted(run->key, run->sparse.leaders, operands->input_count * sizeof *run->sparse.leaders);
-    kn_check(kn_find_or_plan(run->program,
-                             &(kn_call_request){*operands, run->key, .sparse = &run->sparse, run->general},
+    run->key =
+        kn_hash_extend(run->key, run->sparse.leaders, operands->input_count * sizeof *run->sparse.leaders);
+    kn_check(kn_find_or_plan(run->program, &(kn_call_request){*operands, run->key, .sparse = &run->sparse},
                              &run->survey));
 }
 
@@ -191,6 +184,7 @@ static void plan_for_patterns(kn_sparse_run *run) {
     kn_check(kn_find_or_plan(run->program, &request, &run->call));
     kn_check(kn_allow_for_overlap(
         request, (kn_data){(const void *const *)run->data, run->data + operands->input_count}, &run->call));
+    if (!run->estimates) kn_check(kn_choose_runner(&run->call));
 }
 
 static void prepare(void *argument) {
@@ -199,9 +193,6 @@ static void prepare(void *argument) {
     if (!run->survey->sections) {
         plan_for_patterns(run);
         for (size_t i = 0; run->kept && i < run->operands.output_count; i++) kn_keep_pattern(run, i);
-    } else if (run->estimates && run->general) {
-        run->call = run->survey;
-        run->survey = NULL;
     } else {
         kn_check(kn_prepare_sections(run->survey, &run->operands, run->estimates, &run->call));
     }
@@ -240,27 +231,13 @@ static kerna_status attempt(kn_sparse_run *run, void (*work)(void *)) {
         if (run->is_new[i]) kerna_array_free(&run->outputs[i]);
     }
     kn_workshop_close(&run->shop);
-    if (run->survey) kn_call_release(run->survey);
+    kn_call_release(run->survey);
     return status;
 }
 
-/* The general plan may need other patterns, so to fall back to it is to start again. */
-static kerna_status attempt_either_plan(kn_sparse_run *run, void (*work)(void *)) {
-    run->general = run->program->context->general;
-    kerna_status status = attempt(run, work);
-    if (!run->call || !run->call->can_fall_back) return status;
-    if (status == KERNA_OK) status = kn_check_served(run->call);
-    if (!run->call->is_unserved) return status;
-    status = kn_record(run->call);
-    kn_call_release(run->call);
-    *run = (kn_sparse_run){run->program, run->operands, run->outputs, .general = true, .kept = run->kept};
-    return status == KERNA_OK ? attempt(run, work) : status;
-}
-
 kerna_status kn_estimate_sparse(kerna_program *program, const kn_operands *operands, const size_t *leaders,
-                                bool general, kerna_call **call) {
-    kn_sparse_run run = {program, *operands, .general = general, .estimates = true,
-                         .sparse.leaders = leaders};
+                                kerna_call **call) {
+    kn_sparse_run run = {program, *operands, .estimates = true, .sparse.leaders = leaders};
     kerna_status status = attempt(&run, prepare);
     *call = run.call;
     return status;
@@ -269,7 +246,7 @@ kerna_status kn_estimate_sparse(kerna_program *program, const kn_operands *opera
 kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_array *kept,
                                kerna_call **call) {
     kn_sparse_run run = {program, *operands, .kept = kept};
-    kerna_status status = attempt_either_plan(&run, prepare);
+    kerna_status status = attempt(&run, prepare);
     *call = run.call;
     return status;
 }
@@ -277,8 +254,8 @@ kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operan
 kerna_status kn_run_sparse(kerna_program *program, const kerna_array *inputs, kerna_array *outputs) {
     kn_sparse_run run = {
         program, {program->graph, inputs, outputs, program->input_count, program->output_count}, outputs};
-    kerna_status status = attempt_either_plan(&run, execute);
-    if (run.call) kn_call_release(run.call);
+    kerna_status status = attempt(&run, execute);
+    kn_call_release(run.call);
     return status;
 }
 

@@ -16,9 +16,8 @@ typedef struct kn_sparse_run {
     kerna_program *program;
     kn_operands operands; /* as the caller gave them */
     kerna_array *outputs; /* if they are to be computed */
-    bool general;
-    bool estimates;    /* see kn_estimate_sparse */
-    kerna_array *kept; /* see kn_prepare_sparse */
+    bool estimates;       /* see kn_estimate_sparse */
+    kerna_array *kept;    /* see kn_prepare_sparse */
     kn_workshop shop;
     kn_hash key; /* of the survey */
     kn_sparse_lowering sparse;
@@ -42,10 +41,10 @@ static inline bool kn_has_sparse_input(const kn_operands *operands) {
 /* If `kept` is not NULL, it gets each sparse result whose index arrays are known, with no values. */
 kerna_status kn_prepare_sparse(kerna_program *program, const kn_operands *operands, kerna_array *kept,
                                kerna_call **call);
-/* kn_prepare_sparse with one plan, and with `leaders` in place of those that the index arrays would show. For
- * the general plan of a program that is cut, it gives only the survey. It may leave a call when it fails. */
+/* The same for a bundle, so it chooses no runner. `leaders`, if not NULL, takes the place of those that the
+ * index arrays would show. */
 kerna_status kn_estimate_sparse(kerna_program *program, const kn_operands *operands, const size_t *leaders,
-                                bool general, kerna_call **call);
+                                kerna_call **call);
 kerna_status kn_run_sparse(kerna_program *program, const kerna_array *inputs, kerna_array *outputs);
 /* kerna_call_run */
 kerna_status kn_run_sparse_call(const kerna_call *call, const void *const *inputs, void *const *outputs);

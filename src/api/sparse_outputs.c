@@ -156,7 +156,6 @@ void *kn_allocate_output(kn_sparse_run *run, size_t index) {
 void kn_keep_pattern(kn_sparse_run *run, size_t index) {
     kerna_array *kept = &run->kept[index];
     kn_sparse_result result = result_of(run, index);
-    kerna_array_free(kept); /* of an attempt at another plan */
     if (!result.format || !run->patterns[result.pattern].pattern.pointers) return;
     const kn_pattern *pattern = &run->patterns[result.pattern].pattern;
     if (!allocate_sparse(run, index, kept))

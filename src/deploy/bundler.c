@@ -1,5 +1,8 @@
-/* Gathers the kernels and the manifest lines of calls, and compiles them into a bundle. */
+/* Gathers the kernels and the manifest lines of calls, and compiles them into a bundle. Beside the kernels, a
+ * bundle holds the evaluator's whole table of routines, and lists its calls' signatures. So it serves any
+ * other call of those signatures too. */
 #include "api/line.h"
+#include "api/signature.h"
 #include "deploy/variants.h"
 #include "runtime/cpu.h"
 #include "runtime/interrupt.h"
@@ -8,20 +11,24 @@
 #include <kerna/deploy.h>
 #include <stdio.h>
 
+/* One image of the bundle. */
 typedef struct member {
-    kn_plan_kernel kernel;
+    kn_image_source source;
     kn_image image; /* zeroed until it is compiled */
 } member;
 
+/* One row of the bundle: a program's use of a member, or else one of its signatures. */
 typedef struct use {
-    member *member;
+    kn_hash key;
+    const member *member; /* NULL for a signature */
     const char *program;
 } use;
 
 struct kerna_bundler {
     kerna_context *context;
-    unsigned targets;
-    kn_arena arena, output;
+    unsigned targets; /* a bit for each */
+    kn_arena arena;
+    kn_arena output; /* for the latest kerna_bundler_finish */
     kn_map members_by_key, known_uses;
     KN_LIST(member *) members;
     KN_LIST(use) uses;
@@ -70,17 +77,37 @@ void kerna_bundler_free(kerna_bundler *bundler) {
     free(bundler);
 }
 
-static member *member_for(kerna_bundler *b, const kn_plan_kernel *kernel) {
-    size_t *number = kn_map_at(&b->arena, &b->members_by_key, &kernel->key, sizeof kernel->key);
+static const member *member_for(kerna_bundler *b, kn_image_source source) {
+    size_t *number = kn_map_at(&b->arena, &b->members_by_key, &source.key, sizeof source.key);
     if (!*number) {
-        member *added = KN_NEW(&b->arena, member, 1);
-        added->kernel.key = kernel->key;
-        added->kernel.form = kn_form_copy(&b->arena, &kernel->form);
-        added->kernel.name = "kernel";
-        KN_PUSH(&b->arena, b->members, added);
+        if (source.form) {
+            kn_form form = kn_form_copy(&b->arena, source.form);
+            source.form = KN_COPY(&b->arena, &form, 1);
+        }
+        member added = {source};
+        KN_PUSH(&b->arena, b->members, KN_COPY(&b->arena, &added, 1));
         *number = b->members.count;
     }
     return b->members.items[*number - 1];
+}
+
+static void add_use(kerna_bundler *b, use added) {
+    kn_hash both = kn_hash_extend(added.key, added.program, strlen(added.program));
+    size_t *is_known = kn_map_at(&b->arena, &b->known_uses, &both, sizeof both);
+    if (!*is_known) KN_PUSH(&b->arena, b->uses, added);
+    *is_known = true;
+}
+
+static void add_image(kerna_bundler *b, kn_image_source source, const char *program) {
+    add_use(b, (use){source.key, member_for(b, source), program});
+}
+
+static void add_routines(kerna_bundler *b) {
+    for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
+        for (int group = 0; b->targets & 1U << target && group < KN_ROUTINE_GROUPS; group++)
+            add_image(b, (kn_image_source){kn_routine_group_key(target, group), target, .group = group},
+                      KN_EVALUATOR_LABEL);
+    }
 }
 
 typedef struct addition {
@@ -88,19 +115,18 @@ typedef struct addition {
     const char *program; /* its summary, once the line is written */
 } addition;
 
-static void take_kernels(void *work, const kerna_call *call, bool is_own) {
+static void take_plan(void *work, const kerna_call *call) {
     addition *a = work;
     kerna_bundler *b = a->bundler;
-    if (is_own && !a->program) {
+    if (!a->program) {
+        add_routines(b);
         KN_PUSH(&b->arena, b->lines, kn_manifest_line(&b->arena, call));
         a->program = kn_arena_format(&b->arena, "%s", kn_graph_summary(call->program->graph));
     }
+    add_use(b, (use){kn_signature(call->program, call->described), NULL, a->program});
     for (size_t i = 0; i < call->plan.kernel_count; i++) {
         const kn_plan_kernel *kernel = call->plan.kernels[i];
-        kn_hash key[] = {kernel->key, kn_hash_bytes(a->program, strlen(a->program))};
-        size_t *is_known = kn_map_at(&b->arena, &b->known_uses, key, sizeof key);
-        if (!*is_known) KN_PUSH(&b->arena, b->uses, (use){member_for(b, kernel), a->program});
-        *is_known = true;
+        add_image(b, (kn_image_source){kernel->key, call->target, &kernel->form}, a->program);
     }
 }
 
@@ -113,7 +139,7 @@ kerna_status kerna_bundler_add(kerna_bundler *bundler, kerna_program *program, c
     kerna_status status = kn_check_counts(program, &operands);
     if (status != KERNA_OK) return status;
     return kn_plan_variants(
-        &(kn_variants){program, operands, hints, bundler->targets, take_kernels, &(addition){bundler}});
+        &(kn_variants){program, operands, hints, bundler->targets, take_plan, &(addition){bundler}});
 }
 
 typedef struct compilation {
@@ -136,7 +162,8 @@ static void compile_members(void *work, int thread, int64_t begin, int64_t end) 
     for (size_t i; c->status == KERNA_OK && !kn_should_stop() && (i = c->next++) < total;) {
         member *m = c->bundler->members.items[i];
         kerna_status ok = KERNA_OK;
-        kerna_status status = m->image.bytes ? ok : kn_generate(c->bundler->context, &m->kernel, &m->image);
+        kerna_status status =
+            m->image.bytes ? ok : kn_image_for_bundle(&c->bundler->context->store, &m->source, &m->image);
         if (status != KERNA_OK && atomic_compare_exchange_strong(&c->status, &ok, status))
             (void)snprintf(c->message, sizeof c->message, "%s", kerna_last_error());
         c->done++;
@@ -167,9 +194,10 @@ static void write_bundle(void *argument) {
     kerna_bundler *b = c->bundler;
     kn_bundle_row *rows = KN_NEW(&b->output, kn_bundle_row, b->uses.count);
     for (size_t i = 0; i < b->uses.count; i++) {
-        const member *m = b->uses.items[i].member;
-        rows[i] = (kn_bundle_row){m->kernel.key, kn_target_name(m->kernel.form.target),
-                                  b->uses.items[i].program, m->image};
+        use row = b->uses.items[i];
+        rows[i] = row.member ? (kn_bundle_row){row.key, kn_target_name(row.member->source.target),
+                                               row.program, row.member->image}
+                             : kn_signature_row(row.key, row.program);
     }
     c->bytes = kn_bundle_write(&b->output, rows, b->uses.count, join_lines(b), &c->length);
 }
@@ -181,7 +209,7 @@ kerna_status kerna_bundler_finish(kerna_bundler *bundler, kerna_progress progres
     *bytes = NULL;
     *length = 0;
     kn_arena_free(&bundler->output);
-    kerna_status status = kn_need_compiler(bundler->context);
+    kerna_status status = kn_need_compiler(&bundler->context->store);
     if (status != KERNA_OK) return kn_fail(status, "cannot compile a bundle: %s", kerna_last_error());
     compilation c = {bundler, progress, user};
     int threads = kerna_context_threads(bundler->context);

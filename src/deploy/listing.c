@@ -15,6 +15,7 @@ static void visit_file(void *work, const char *file, const kn_bundle *bundle, co
     if (!bundle) v->visit(v->user, &(kerna_stored_kernel){file, fault});
     for (size_t i = 0; bundle && i < bundle->row_count; i++) {
         kn_bundle_row row = kn_bundle_row_at(bundle, i);
+        if (kn_is_signature_row(row)) continue;
         bool is_repeat = i && kn_hash_equal(row.key, kn_bundle_row_at(bundle, i - 1).key);
         v->visit(v->user, &(kerna_stored_kernel){file, NULL, row.program, row.target, bundle->release,
                                                  kn_bundle_is_current(bundle), is_repeat, row.image.size});
@@ -46,15 +47,15 @@ kerna_status kerna_bundle_manifest(const char *path, char **text) {
 
 kerna_status kerna_cache_list(const kerna_context *context, kerna_visitor visit, void *user) {
     if (!context || !visit) return kn_fail(KERNA_ERROR_VALUE, "the context or the visitor is NULL");
-    return kn_disk_list(&context->disk, visit_file, &(visitor){visit, user});
+    return kn_disk_list(&context->store.disk, visit_file, &(visitor){visit, user});
 }
 
 kerna_status kerna_cache_clear(const kerna_context *context, size_t *kernels) {
     size_t count = 0;
     if (!context) return kn_fail(KERNA_ERROR_VALUE, "the context is NULL");
-    return kn_disk_clear(&context->disk, kernels ? kernels : &count);
+    return kn_disk_clear(&context->store.disk, kernels ? kernels : &count);
 }
 
 const char *kerna_cache_dir(const kerna_context *context) {
-    return context ? context->disk.folder : NULL;
+    return context ? context->store.disk.folder : NULL;
 }

@@ -1,4 +1,4 @@
-library_sources += files('bundler.c', 'listing.c', 'sampler.c', 'variants.c')
+library_sources += files('bundler.c', 'listing.c', 'variants.c')
 
 # The reader of manifests
 library_sources += files('entry.c', 'manifest.c', 'manifest_lines.c', 'specs.c')

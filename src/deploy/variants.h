@@ -1,5 +1,5 @@
-/* The plans that a bundle holds for one call: the specialized one, and each form that the general one takes
- * for the same signature. */
+/* The plans whose kernels a bundle holds for one call: for each target, the call's own, those of its
+ * preludes, and those of its sections if it is cut. */
 #pragma once
 
 #include "api/hints.h"
@@ -9,8 +9,8 @@ typedef struct kn_variants {
     kn_operands operands;
     const char *hints;
     unsigned targets; /* a bit for each */
-    /* `is_own` marks the plan for the operands as given. It may raise. */
-    void (*take)(void *work, const kerna_call *call, bool is_own);
+    /* Gets each plan, the call's own first. If the call is cut, that one has no kernels. It may raise. */
+    void (*take)(void *work, const kerna_call *call);
     void *work;
 } kn_variants;
 

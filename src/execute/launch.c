@@ -1,5 +1,6 @@
 #include "execute/launch.h"
 
+#include "execute/evaluator.h"
 #include "runtime/fault.h"
 #include "runtime/interrupt.h"
 #include "runtime/threads.h"
@@ -9,9 +10,9 @@
 
 typedef struct launch {
     char *const *bases[KN_HOME_SCRATCH]; /* by home, and then by index */
-    char *scratch;
-    size_t scratch_bytes;
-    const kn_function *functions;
+    const kn_plan *plan;
+    const kn_engine *engine;
+    char *scratch; /* the first thread's */
     const kn_wave *wave;
     atomic_int fault;
     atomic_flag is_noting; /* guards the next */
@@ -22,11 +23,15 @@ static const kn_step *step_with(const kn_wave *wave, int64_t task) {
     size_t low = 0, high = wave->step_count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        *(wave->steps[middle].first_task <= task ? &low : &high) = middle;
+        if (wave->steps[middle].first_task <= task)
+            low = middle;
+        else
+            high = middle;
     }
     return &wave->steps[low];
 }
 
+/* Keeps the same fault whichever thread meets which, so that the error does not depend on the threads. */
 __attribute__((noinline, cold)) static void note_fault(launch *l, int fault) {
     while (atomic_flag_test_and_set(&l->is_noting)) sched_yield();
     l->bad_index = kn_first_bad_index(l->bad_index, kn_take_bad_index());
@@ -50,9 +55,18 @@ static inline void run_step(launch *l, const kn_step *step, int thread, int64_t 
         const kn_pointer *pointer = &step->buffers[i];
         buffers[i] = l->bases[pointer->home][pointer->index] + pointer->offset;
     }
-    kn_kernel_entry entry = atomic_load_explicit(&step->kernel->entry, memory_order_relaxed);
-    int32_t fault = entry(step->parameters, buffers, l->scratch + (size_t)thread * l->scratch_bytes, begin,
-                          end, l->functions);
+    const kn_engine *engine = l->engine;
+    char *scratch = l->scratch + (size_t)thread * (l->plan->scratch_bytes + engine->workspace_bytes);
+    int32_t fault;
+    if (engine->routines) {
+        kn_evaluated_step evaluated = {&step->kernel->form,   step->parameters,  buffers,
+                                       engine->routines,      engine->functions, scratch,
+                                       l->plan->scratch_bytes};
+        fault = kn_evaluate_tasks(&evaluated, begin, end);
+    } else {
+        kn_kernel_entry entry = atomic_load_explicit(&step->kernel->entry, memory_order_relaxed);
+        fault = entry(step->parameters, buffers, scratch, begin, end, engine->functions);
+    }
     if (fault != KN_FAULT_NONE) note_fault(l, fault);
 }
 
@@ -76,10 +90,11 @@ static void run_tasks_polling(void *work, int thread, int64_t begin, int64_t end
     }
 }
 
-static inline kerna_status run_wave(launch *l, const kn_plan *plan, const kerna_executor *executor,
-                                    int threads) {
+static inline kerna_status run_wave(launch *l) {
     const kn_wave *wave = l->wave;
-    if (plan->cycles > KN_POLL_CYCLES) {
+    const kerna_executor *executor = l->engine->executor;
+    int threads = l->engine->threads;
+    if (l->plan->cycles > KN_POLL_CYCLES) {
         if (wave->cycles > KN_POLL_CYCLES)
             return kn_interruptible_for(*executor, threads, wave->task_count, wave->grain, run_tasks_polling,
                                         l);
@@ -95,8 +110,18 @@ static inline kerna_status run_wave(launch *l, const kn_plan *plan, const kerna_
     return KERNA_OK;
 }
 
+size_t kn_plan_workspace_bytes(const kn_plan *plan) {
+    size_t most = 0;
+    for (size_t i = 0; i < plan->kernel_count; i++) {
+        size_t bytes = kn_workspace_bytes(&plan->kernels[i]->form);
+        most = KN_MAX(most, bytes);
+    }
+    return most ? (most + plan->scratch_alignment - 1) / plan->scratch_alignment * plan->scratch_alignment
+                : 0;
+}
+
 kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data data, const uint64_t *scalars,
-                       char *memory, int threads) {
+                       char *memory) {
     char *slots = (char *)scalars, *spare = memory + plan->temporary_bytes;
     launch l = {
         .bases = {[KN_HOME_INPUT] = (char *const *)data.inputs,
@@ -104,13 +129,13 @@ kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data dat
                   [KN_HOME_SCALARS] = &slots,
                   [KN_HOME_TABLE] = (char *const *)data.tables,
                   [KN_HOME_TEMPORARY] = &memory},
+        .plan = plan,
+        .engine = engine,
         .scratch = spare + (-(uintptr_t)spare & (plan->scratch_alignment - 1)),
-        .scratch_bytes = plan->scratch_bytes,
-        .functions = engine->functions,
     };
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];
-        kerna_status status = run_wave(&l, plan, engine->executor, threads);
+        kerna_status status = run_wave(&l);
         if (status != KERNA_OK) return status;
         int fault = atomic_load_explicit(&l.fault, memory_order_relaxed);
         if (fault) return report(fault, l.bad_index);

@@ -1,6 +1,7 @@
 /* Runs a plan on one set of data: its waves in order, each on the threads unless it is small. */
 #pragma once
 
+#include "execute/routines.h"
 #include "plan/plan.h"
 
 /* One run's arrays. A pointer that is NULL overlaps nothing. */
@@ -10,13 +11,27 @@ typedef struct kn_data {
     const void *const *tables; /* of sparse patterns */
 } kn_data;
 
-/* How a plan is run. This stays the same from run to run. */
+/* How a plan is run. */
 typedef struct kn_engine {
     const kerna_executor *executor;
+    int threads;
     const kn_function *functions; /* the target's outside functions */
+    /* If this is set, the evaluator runs the steps. Otherwise their kernels do, which must be loaded. */
+    const kn_routine_table *routines;
+    size_t workspace_bytes; /* for each thread: kn_plan_workspace_bytes for the evaluator, and else 0 */
 } kn_engine;
 
-/* The plan's kernels must be loaded, and the data must suit it. `memory` is aligned to 64 bytes, and holds
- * the temporaries and then each thread's scratch. */
+/* What the evaluator adds to each thread's scratch. */
+size_t kn_plan_workspace_bytes(const kn_plan *plan);
+
+enum { KN_MEMORY_ALIGNMENT = 64 };
+
+/* The memory that a launch needs: the temporaries, room to align what follows, and each thread's scratch. */
+static inline size_t kn_launch_bytes(const kn_plan *plan, const kn_engine *engine) {
+    return plan->temporary_bytes + (plan->scratch_alignment - KN_MEMORY_ALIGNMENT) +
+           (size_t)engine->threads * (plan->scratch_bytes + engine->workspace_bytes);
+}
+
+/* The data must suit the plan. `memory` has kn_launch_bytes, at a multiple of KN_MEMORY_ALIGNMENT. */
 kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data data, const uint64_t *scalars,
-                       char *memory, int threads);
+                       char *memory);

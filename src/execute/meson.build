@@ -1,1 +1,14 @@
-library_sources += files('launch.c', 'shelf.c')
+library_sources += files('launch.c', 'shelf.c', 'store.c')
+
+# The evaluator
+library_sources += files(
+  'block_access.c',
+  'block_results.c',
+  'block_shape.c',
+  'block_terms.c',
+  'evaluator.c',
+  'grid.c',
+  'routine_code.c',
+  'routines.c',
+  'workspace.c',
+)

@@ -1,6 +1,5 @@
 #include "kernel/indexed.h"
 
-#include "kernel/accumulator.h"
 #include "kernel/lanes.h"
 
 static kn_ref lane_of(kn_writer *w, kn_ref value, int lane) {
@@ -110,6 +109,20 @@ static void store(kn_writer *w, kn_ref address, kn_ref value) {
         w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value), .args = {address, value}});
 }
 
+void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_ref errors, kn_ref value) {
+    int lanes = kn_lanes_at(w, value);
+    kn_state total = {{read_back(w, address, a->total_dtype, lanes),
+                       errors ? read_back(w, errors, a->total_dtype, lanes) : 0}};
+    if (a->reduction == KN_REDUCE_GAP) {
+        kn_ref fills = kn_cast(w, kn_operate(w, KN_OP_EQUAL, total.parts[0], value), a->total_dtype);
+        total.parts[0] = kn_operate(w, KN_OP_ADD, total.parts[0], fills);
+    } else {
+        total = kn_add_block(w, a, total, (kn_state){{value}});
+    }
+    store(w, address, total.parts[0]);
+    if (errors) store(w, errors, kn_finite_error(w, total));
+}
+
 /* Stores or accumulates the lanes of `value`, whose places are neighbours from that of `lane` on. */
 static void put(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices, int lane,
                 kn_ref value) {
@@ -119,19 +132,9 @@ static void put(kn_writer *w, const kn_points *points, const kn_result *result, 
         return;
     }
     kn_accumulator a = kn_accumulator_of(result, points->stage->terms);
-    int lanes = kn_lanes_at(w, value);
     kn_ref errors =
         result->best_access == KN_NONE ? 0 : lane_address(w, points, result->best_access, indices, lane);
-    kn_state total = {{read_back(w, address, a.total_dtype, lanes),
-                       errors ? read_back(w, errors, a.total_dtype, lanes) : 0}};
-    if (a.reduction == KN_REDUCE_GAP) {
-        kn_ref fills = kn_cast(w, kn_operate(w, KN_OP_EQUAL, total.parts[0], value), a.total_dtype);
-        total.parts[0] = kn_operate(w, KN_OP_ADD, total.parts[0], fills);
-    } else {
-        total = kn_add_block(w, &a, total, (kn_state){{value}});
-    }
-    store(w, address, total.parts[0]);
-    if (errors) store(w, errors, kn_finite_error(w, total));
+    kn_accumulate_at(w, &a, address, errors, value);
 }
 
 void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,

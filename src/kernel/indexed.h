@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/access.h"
+#include "kernel/accumulator.h"
 
 /* One for each of an access's index strides. Each is a scalar or has the points' lanes, and is not negative.
  */
@@ -15,4 +16,7 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
 /* Lanes take effect in order, so several may accumulate at one place. */
 void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,
                       kn_ref value);
+/* Joins a value to the total at an address. `errors` is the address of a float64 sum's rounding errors, or 0.
+ */
+void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_ref errors, kn_ref value);
 kn_ref kn_find(kn_writer *w, kn_ref pattern, kn_ref rows, kn_ref columns);

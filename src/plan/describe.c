@@ -185,10 +185,9 @@ static void print_kernel(printer out, const kn_kernel *kernel) {
 
 void kn_describe_plan(kn_planner *p, const kn_plan *plan) {
     printer out = {p->arena, p->request->description};
-    SAY(&out, "%s plan for %s: %zu kernel%s, %zu step%s, %zu wave%s\n",
-        p->request->general ? "general" : "specialized", kn_target_name(p->request->target),
-        plan->kernel_count, plural(plan->kernel_count), p->kernels.count, plural(p->kernels.count),
-        plan->wave_count, plural(plan->wave_count));
+    SAY(&out, "%s plan for %s: %zu kernel%s, %zu step%s, %zu wave%s\n", p->request->title,
+        kn_target_name(p->request->target), plan->kernel_count, plural(plan->kernel_count), p->kernels.count,
+        plural(p->kernels.count), plan->wave_count, plural(plan->wave_count));
     SAY(&out, "temporaries: %zu bytes; scratch: %zu bytes a thread\n", plan->temporary_bytes,
         plan->scratch_bytes);
     KN_EACH(kernel, p->kernels) print_kernel(out, *kernel);

@@ -78,6 +78,7 @@ typedef struct kn_plan_request {
     kn_arena *fleeting;   /* for what one step needs; the planner empties it */
     kn_arena *lasting;    /* for the plan */
     kn_text *description; /* if not NULL, gets the plan as text, in `arena` */
+    const char *title;    /* the first word of that text */
 } kn_plan_request;
 
 /* Takes time linear in the program. Raises if memory runs out or a size overflows. */

@@ -15,6 +15,12 @@ static inline bool kn_hash_equal(kn_hash a, kn_hash b) {
     return a.low == b.low && a.high == b.high;
 }
 
+/* The hash of what `hash` stands for, followed by more bytes. */
+static inline kn_hash kn_hash_extend(kn_hash hash, const void *bytes, size_t length) {
+    kn_hash both[] = {hash, kn_hash_bytes(bytes, length)};
+    return kn_hash_bytes(both, sizeof both);
+}
+
 /* Starts zeroed. */
 typedef struct kn_map {
     struct kn_map_slot *slots;

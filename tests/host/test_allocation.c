@@ -21,7 +21,7 @@ static bool ran_out(kerna_status status, int line) {
 #define PERSIST(step)                                                                                        \
     while (ran_out(step, __LINE__)) continue
 
-/* Only the bundler allocates thousands of times, as it goes on to plan hundreds of samples in one way. */
+/* Only the bundler allocates thousands of times, as it writes each of the evaluator's routines in one way. */
 static long next_turn(long turn, long total) {
     enum { TOO_MANY = 1000, ONE_BY_ONE = 48 };
     return total < TOO_MANY || turn < ONE_BY_ONE ? turn + 1 : 2 * turn + 1;
@@ -235,7 +235,7 @@ static void recording(void) {
 }
 
 static kerna_bundler *new_bundler(const char *text, const kerna_array *inputs) {
-    kerna_context *context = new_context((kerna_options){0});
+    kerna_context *context = new_context(cached);
     kerna_program *program = NULL;
     kerna_bundler *bundler = NULL;
     PERSIST(kerna_parse(context, text, &program));
@@ -325,7 +325,7 @@ static void sparse_bundler(void) {
     kerna_context_free(context);
 }
 
-/* The operands are not those that were bundled, so the call falls back to the general plan. */
+/* The operands are not those that were bundled, so the call falls back to the evaluator. */
 static void dense_bundle(void) {
     need_bundle("add.kerna", "a + b", chain_inputs);
     add_numbers(new_program((kerna_options){.bundles = "add.kerna", .jit = -1}, "a + b"));

@@ -202,8 +202,7 @@ static double cycles_of_layers(const char *layer, const char *ending, int64_t fe
 START_TEST(indexing_a_value_at_most_doubles_its_work) {
     const char *const endings[] = {"x[i]", "x[i][:, i[:3]]", "x[i] + x[i + 1], x", "x[i, i] + x[i + 1, i]"};
     const int64_t counts[] = {10, 20000, 100000};
-    if (_i % 2) use_context("x86-64-v3", "general");
-    const char *layer = layers[_i / 2];
+    const char *layer = layers[_i];
     double whole = cycles_of_layers(layer, "x * 2", 1);
     for (size_t i = 0; i < KN_COUNT(endings) * KN_COUNT(counts); i++) {
         const char *ending = endings[i / KN_COUNT(counts)];
@@ -316,21 +315,6 @@ START_TEST(a_thousand_lengths_need_few_kernels) {
 }
 END_TEST
 
-START_TEST(the_general_plan_has_one_set_of_kernels) {
-    const char *const programs[] = {SOFTMAX, "sum(x * x[:1], axis=0)", "argmin(x), x.T + 1"};
-    const kerna_array shapes[] = {
-        F32(3, 5),     F32(1, 1),       F32(9000, 1),
-        F32(2, 70000), F32(5000, 5000), {NULL, KERNA_FLOAT32, 2, (int64_t[]){7, 9}, (int64_t[]){0, -13}}};
-    use_context("x86-64-v3", "general");
-    kn_arena arena = {0};
-    kn_map keys = {0};
-    size_t count = collect(&arena, &keys, plan(programs[_i], shapes));
-    for (size_t i = 1; i < KN_COUNT(shapes); i++)
-        ck_assert_msg(collect(&arena, &keys, plan(programs[_i], &shapes[i])) == count, "shape %zu", i);
-    kn_arena_free(&arena);
-}
-END_TEST
-
 Suite *test_suite(void) {
     TCase *tests = tcase_create("plans");
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -345,7 +329,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_transposed_operand_needs_only_a_panel);
     tcase_add_test(tests, gathered_rows_are_never_built);
     tcase_add_test(tests, work_on_a_table_is_done_on_the_fetched_rows);
-    tcase_add_loop_test(tests, indexing_a_value_at_most_doubles_its_work, 0, 2 * KN_COUNT(layers));
+    tcase_add_loop_test(tests, indexing_a_value_at_most_doubles_its_work, 0, KN_COUNT(layers));
     tcase_add_test(tests, parts_of_a_join_go_straight_into_the_result);
     tcase_add_test(tests, siblings_share_a_pass);
     tcase_add_test(tests, costly_work_is_not_repeated);
@@ -355,6 +339,5 @@ Suite *test_suite(void) {
     tcase_add_test(tests, outputs_of_one_form_share_a_kernel_and_a_wave);
     tcase_add_test(tests, a_huge_expression_is_split_into_few_kernels);
     tcase_add_loop_test(tests, a_thousand_lengths_need_few_kernels, 0, 4);
-    tcase_add_loop_test(tests, the_general_plan_has_one_set_of_kernels, 0, 3);
     return test_suite_of("plans", tests);
 }

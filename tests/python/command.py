@@ -1,8 +1,11 @@
 """Runs the kerna command."""
 
+import atexit
+import functools
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +21,17 @@ needs_command = [
 ]
 
 
+@functools.cache
+def routine_cache():
+    """A disk cache that only `precompile` uses, so that the evaluator's routines are compiled once."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
 def launch(*arguments, **options):
+    if arguments[:1] == ("precompile",):
+        options.setdefault("env", {**os.environ, "KERNA_CACHE_DIR": routine_cache()})
     return subprocess.run([COMMAND, *arguments], capture_output=True, timeout=120, **options)
 
 

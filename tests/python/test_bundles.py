@@ -1,5 +1,6 @@
 """Bundles: making, loading and rebuilding them."""
 
+import itertools
 import json
 import os
 import pty
@@ -196,14 +197,19 @@ def test_progress_shows_on_a_terminal():
 def test_each_kind_of_damage_is_an_error():
     whole = bundle_of(ADD)
     context = kerna.Context()
-    flipped = [whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :] for at in range(len(whole))]
-    for damaged in [*flipped, *(whole[:length] for length in range(len(whole))), whole + b"\n"]:
+
+    def flipped(at):
+        return whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :]
+
+    # Every byte of the header, the manifest and the rows, and then a sample of the code
+    places = [*range(2000), *range(2000, len(whole), 251), *range(len(whole) - 16, len(whole))]
+    for damaged in itertools.chain(map(flipped, places), (whole[:at] for at in places), [whole + b"\n"]):
         with pytest.raises(ValueError, match="bundle in memory is damaged"):
             context.load_bundle(damaged)
 
     for damaged in [
-        flipped[len(whole) // 2],
-        flipped[20],
+        flipped(len(whole) // 2),
+        flipped(20),
         whole[:-1],
         whole * 2,
         whole.replace(b"\r\n", b"\n"),
@@ -223,9 +229,9 @@ def test_list_shows_each_program_even_if_they_share_kernels():
     _, *rows, total = succeed("cache", "list", "m.kerna").splitlines()
     rows = [row.split(maxsplit=3) for row in rows]
     assert {(target, program) for target, _, _, program in rows} == {
-        (target, program) for target in [TARGETS[0], FOREIGN_TARGET] for program in ["a + 1", "a + 2"]
+        (target, program) for target in [TARGETS[0], FOREIGN_TARGET] for program in ["a + 1", "a + 2", "(the evaluator)"]
     }
-    kernels, size = (sum(int(row[column]) for row in rows) // 2 for column in [1, 2])
+    kernels, size = (sum(int(row[column]) for row in rows if row[3] != "a + 2") for column in [1, 2])
     assert total == f"m.kerna: {kernels} kernels, {size} bytes"
     assert "intact" in succeed("cache", "verify", "m.kerna")
 

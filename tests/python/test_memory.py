@@ -60,5 +60,5 @@ def test_temporaries_are_near_numpys(name, mode, rng):
     tracemalloc.stop()
 
     temporary_bytes = int(re.search(r"temporaries: (\d+)", program.dump(**inputs))[1])
-    assert temporary_bytes <= (5 if mode == "general" else 2) * numpy_bytes
+    assert temporary_bytes <= 2 * numpy_bytes
     np.testing.assert_allclose(program(**inputs), expected, rtol=1e-10)

@@ -38,7 +38,7 @@ void command_precompile(const arguments *arguments) {
 
     /* The variables that are set for the application must not get in the way of building for it. */
     kerna_options options = arguments->options;
-    options.cache_dir = options.bundles = options.record = "";
+    options.bundles = options.record = "";
     options.jit = 1;
     kerna_context *context = NULL;
     kerna_bundler *bundler = NULL;

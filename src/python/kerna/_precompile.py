@@ -114,9 +114,7 @@ def precompile(
     manifests = _manifests(calls)
     target_list = targets if targets is None or isinstance(targets, str) else ",".join(targets)
     # The variables that are set for the application must not get in the way of building for it.
-    context = _core.Context(
-        threads=threads, target=default_target, cache_dir=b"", bundles=b"", record=b"", jit=1
-    )
+    context = _core.Context(threads=threads, target=default_target, bundles=b"", record=b"", jit=1)
 
     def make_bundle() -> bytes:
         try:

@@ -1,0 +1,188 @@
+/* The evaluator's insides.
+ *
+ * For each task it finds the tile, and runs each stage over that tile a block at a time. It ignores the
+ * stage's schedule.
+ *
+ *   block     Up to KN_BLOCK_POINTS points: a range along the stage's inner axis, which makes a line, and a
+ *             range of lines along its outer axis. Every other axis is at one point.
+ *   grid      A term's values over the block (grid.h). A load that is contiguous within lines is a grid over
+ *             the operand itself, and costs nothing.
+ *   register  Room in the workspace for one grid. Terms that are never live together share one.
+ *   totals    A reduction's state for the block's kept points, while the blocks along the reduced axes go by.
+ *   run       The points that go to one total, or to one line of totals.
+ *
+ * Take y = x * scale + bias, with x of float32[4096,256], scale of [4096,1] and bias of [256]. A block is 8
+ * lines of 256. The three loads are grids over the inputs: scale's has a step of 0, and bias's a line stride
+ * of 0. One call of the routine multiply_float32 fills a register, and one of add_float32 writes straight to
+ * y.
+ *
+ * In a ragged stage, axis 0 is a sparse matrix's rows and axis 1 is their entries. The entries are a side of
+ * the block, which runs on across the ends of rows. Axis 0 advances by a batch of rows, and to an access that
+ * moves with the rows, each entry's row is one more index. */
+#pragma once
+
+#include "execute/evaluator.h"
+#include "execute/grid.h"
+
+enum {
+    KN_BLOCK_POINTS = 2048,
+    /* The extra lines hold what routines read or write past the last point. They also keep registers from
+     * sharing the low bits of their addresses, which would make loads wait for unrelated stores. */
+    KN_REGISTER_BYTES = KN_BLOCK_POINTS * 8 + 5 * 64,
+    /* A stage has one axis more than its form, of extent 1, for a side of the block that has no other. */
+    KN_BLOCK_AXES = KN_MAX_RANK + 1
+};
+
+enum kn_ragged_axis { KN_RAGGED_ROWS, KN_RAGGED_ENTRIES };
+
+/* The registers that belong to no term. */
+enum kn_spare_register {
+    KN_SPARE_OPERANDS, /* three, for operands that a routine cannot take as they lie */
+    KN_SPARE_CAST = KN_SPARE_OPERANDS + 3,
+    KN_SPARE_PLACES,     /* offsets in bytes, or the bounds of runs */
+    KN_SPARE_ROW_STARTS, /* the first entry of each row in the batch, and the end of the last */
+    KN_SPARE_ROWS,       /* the row of each entry in the block */
+    KN_SPARE_COUNT
+};
+
+/* A form's parts with their parameters filled in, and their routines and registers found. */
+
+typedef struct kn_ready_access {
+    char *memory; /* NULL if it only counts */
+    int64_t start, tile_offset;
+    int64_t *strides; /* for each axis */
+    int64_t index_strides[2];
+    int index_count;
+    kerna_dtype dtype;
+} kn_ready_access;
+
+typedef struct kn_ready_term {
+    kn_callable routine;
+    char *own_register;
+    int direct_store; /* an access to which it may be written as it is computed, or KN_NONE */
+    int last_use;     /* a later term, or the count of terms if a result needs it */
+    int next_free;    /* links the terms whose registers are free, while registers are handed out */
+    kn_grid grid;     /* in the block at hand */
+} kn_ready_term;
+
+/* The routines that a result may need. */
+enum kn_result_routine {
+    KN_RESULT_COMPANION_CAST,
+    KN_RESULT_ALONG,
+    KN_RESULT_ACROSS,
+    KN_RESULT_ACCUMULATE,
+    KN_RESULT_SCALE, /* of a product by its exponent */
+    KN_RESULT_CAST,  /* to the dtype that is stored */
+    KN_RESULT_ROUTINE_COUNT
+};
+
+typedef struct kn_ready_result {
+    kn_callable routines[KN_RESULT_ROUTINE_COUNT];
+    kn_accumulator accumulator;
+    char *totals[2]; /* a register for each part of a reduction's state */
+} kn_ready_result;
+
+typedef struct kn_ready_stage {
+    const kn_stage_form *form;
+    kn_ready_access *accesses;
+    kn_ready_term *terms;
+    kn_ready_result *results;
+    bool reduces, is_ragged;
+    bool is_in_place; /* it stores where it loads, so a block's loads are all copied before any store */
+    int inner, outer; /* the block's axes */
+    int kept_count;
+    uint8_t order[KN_BLOCK_AXES];  /* of the loops over blocks: the kept axes, and then the reduced ones */
+    int64_t limits[KN_BLOCK_AXES]; /* the most of each axis that a block takes */
+} kn_ready_stage;
+
+/* A block's axes, and its extent along each. */
+typedef struct kn_block {
+    int outer, inner;
+    kn_block_size size;
+} kn_block;
+
+/* One thread's run of a step. */
+typedef struct kn_evaluation {
+    const kn_evaluated_step *step;
+    kn_ready_stage *stages;
+    char *spares, *workspace_end;
+    int32_t fault;
+    /* Where it is */
+    const kn_ready_stage *stage;
+    int64_t extents[KN_BLOCK_AXES];                     /* of the tile */
+    int64_t first[KN_BLOCK_AXES], count[KN_BLOCK_AXES]; /* of the block, within the tile */
+    kn_block block;
+    bool knows_rows; /* KN_SPARE_ROWS is filled for this block */
+    unsigned blocks_run;
+    bool is_stopped;
+} kn_evaluation;
+
+static inline int64_t kn_number_for(const kn_evaluated_step *step, kn_quantity quantity) {
+    return quantity.is_parameter ? step->parameters[quantity.value] : quantity.value;
+}
+
+static inline char *kn_spare(const kn_evaluation *e, int which) {
+    return e->spares + (ptrdiff_t)which * KN_REGISTER_BYTES;
+}
+
+/* Whether a routine may read past the grid's end. All of the scratch has more of the workspace after it. */
+static inline bool kn_is_padded(const kn_evaluation *e, kn_grid grid) {
+    return (uintptr_t)grid.data >= (uintptr_t)e->step->scratch &&
+           (uintptr_t)grid.data < (uintptr_t)e->workspace_end;
+}
+
+static inline bool kn_reduces_axis(const kn_stage_form *stage, int axis) {
+    return axis < stage->rank && stage->axes[axis].reduced;
+}
+
+/* Whether each row of a sparse matrix has totals of its own. */
+static inline bool kn_folds_rows(const kn_ready_stage *stage) {
+    return stage->is_ragged && stage->form->axes[KN_RAGGED_ENTRIES].reduced;
+}
+
+/* The slots that a line of totals takes, where another line follows it. */
+static inline int64_t kn_totals_width(int64_t width) {
+    return (width + KN_MOST_REDUCER_LANES - 1) / KN_MOST_REDUCER_LANES * KN_MOST_REDUCER_LANES;
+}
+
+/* workspace.c: needs `step`; sets `stages` and the workspace's bounds. */
+void kn_prepare_stages(kn_evaluation *e);
+/* block_shape.c: needs the stage's accesses; sets its block's axes, their order and their limits. */
+void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage);
+
+/* block_access.c. `indices` are the terms for the access's indices. */
+
+/* Where the access lies over a block, before any index moves it. */
+kn_grid kn_access_grid(const kn_evaluation *e, int access, kn_block block);
+/* The next two return their values in `room`, unless those can be used where they lie. A load that must copy
+ * may copy to `wanted` instead, if that has data. */
+kn_grid kn_load_block(kn_evaluation *e, int access, const int *indices, char *room, kn_grid wanted);
+kn_grid kn_block_positions(kn_evaluation *e, int access, char *room);
+void kn_store_block(kn_evaluation *e, int access, const int *indices, kn_block block, kn_grid values);
+/* Each point's distance in bytes from the access's grid's data, in KN_SPARE_PLACES. */
+int64_t *kn_point_offsets(kn_evaluation *e, int access, const int *indices);
+
+/* The rows of the batch that have entries in the block, and maybe some empty ones. */
+typedef struct kn_row_range {
+    int64_t first, count;
+} kn_row_range;
+
+kn_row_range kn_rows_in_block(const kn_evaluation *e);
+
+/* block_terms.c */
+
+/* Calls an operation or a cast, whose operands it may change. The result is in `wanted`, if that has data and
+ * the routine can write there, and else in `room`. */
+kn_grid kn_call_map(kn_evaluation *e, const kn_callable *routine, kn_grid *operands, int count,
+                    kn_block_size size, char *room, kn_grid wanted);
+/* Casts into KN_SPARE_CAST, or does nothing if there is no routine. */
+kn_grid kn_cast_grid(kn_evaluation *e, const kn_callable *routine, kn_grid values, kn_block_size size);
+/* Sets each term's grid. */
+void kn_compute_terms(kn_evaluation *e);
+
+/* block_results.c */
+
+void kn_start_totals(kn_evaluation *e);
+/* Stores, accumulates or reduces each result's term over the block. */
+void kn_deliver_results(kn_evaluation *e);
+void kn_finish_totals(kn_evaluation *e);

@@ -1,0 +1,98 @@
+/* Chooses the two axes of a stage's blocks, and how much of each a block takes. The choice follows from the
+ * step alone, and not from the task, so a sum has the same bits however the threads share the tasks. */
+#include "execute/block.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAST_WIDTH = 8,      /* a shorter axis runs across the lines, and a longer one along them */
+    ENOUGH_POINTS = 256,  /* to pay for a block's calls */
+    CROSSING_HEIGHT = 16, /* lines that use up the cache lines of an operand that lies across them */
+};
+
+typedef struct shaper {
+    kn_ready_stage *stage;
+    int rank;
+    int64_t extents[KN_BLOCK_AXES]; /* the most that any tile has, up to a block's points */
+} shaper;
+
+static int64_t most_extent(const kn_evaluated_step *step, const kn_axis_form *axis) {
+    if (axis->tile == KN_NONE) return kn_number_for(step, axis->extent);
+    if (step->form->task_table != KN_NONE) return KN_BLOCK_POINTS; /* each task has its own */
+    const kn_tile_form *tile = &step->form->tiles[axis->tile];
+    return KN_MAX(kn_number_for(step, tile->extent), kn_number_for(step, tile->last_extent));
+}
+
+/* The last axis from `first` on with at least `enough` points, or else the longest; never `taken`. The
+ * planner has put the axes with the shortest strides last. Gives the axis of extent 1 if there is no other.
+ */
+static int long_axis(const shaper *s, int first, int64_t enough, int taken) {
+    int best = s->rank;
+    for (int axis = s->rank - 1; axis >= first; axis--) {
+        if (axis == taken) continue;
+        if (s->extents[axis] >= enough) return axis;
+        if (s->extents[axis] > s->extents[best]) best = axis;
+    }
+    return best;
+}
+
+/* An axis along which some operand's elements lie closer than they do along the lines, or KN_NONE. */
+static int crossing_axis(const shaper *s) {
+    const kn_ready_stage *stage = s->stage;
+    for (int i = 0; i < stage->form->access_count; i++) {
+        const int64_t *strides = stage->accesses[i].strides;
+        int closest = stage->inner;
+        for (int axis = 0; stage->accesses[i].memory && axis < s->rank; axis++) {
+            if (strides[axis] && s->extents[axis] > 1 && llabs(strides[axis]) < llabs(strides[closest]))
+                closest = axis;
+        }
+        if (closest != stage->inner) return closest;
+    }
+    return KN_NONE;
+}
+
+/* These two set the axes, and return the width. */
+
+static int64_t shape_dense(const shaper *s) {
+    kn_ready_stage *stage = s->stage;
+    stage->inner = long_axis(s, 0, LEAST_WIDTH, KN_NONE);
+    int64_t width = s->extents[stage->inner];
+    stage->outer = crossing_axis(s);
+    if (stage->outer == KN_NONE) {
+        stage->outer = long_axis(s, 0, KN_MAX(ENOUGH_POINTS / width, 2), stage->inner);
+        return width;
+    }
+    int64_t most = KN_BLOCK_POINTS / KN_MIN(s->extents[stage->outer], CROSSING_HEIGHT);
+    return KN_MIN(width, most / KN_MAX_LANES * KN_MAX_LANES);
+}
+
+/* Each entry is a line if it has enough of a dense operand. Otherwise the entries make one line. */
+static int64_t shape_ragged(const shaper *s) {
+    kn_ready_stage *stage = s->stage;
+    int dense = long_axis(s, KN_RAGGED_ENTRIES + 1, LEAST_WIDTH, KN_NONE);
+    bool has_lines = s->extents[dense] >= LEAST_WIDTH;
+    stage->inner = has_lines ? dense : KN_RAGGED_ENTRIES;
+    stage->outer = has_lines ? KN_RAGGED_ENTRIES : s->rank;
+    int64_t width = s->extents[stage->inner];
+    bool has_lines_of_totals = kn_folds_rows(stage) && !kn_reduces_axis(stage->form, stage->inner);
+    stage->limits[KN_RAGGED_ROWS] = KN_BLOCK_POINTS / (has_lines_of_totals ? kn_totals_width(width) : 1);
+    return width;
+}
+
+void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage) {
+    const kn_stage_form *form = stage->form;
+    shaper s = {stage, form->rank};
+    s.extents[form->rank] = 1;
+    for (int axis = 0; axis < form->rank; axis++) {
+        int64_t most = most_extent(step, &form->axes[axis]);
+        s.extents[axis] = KN_MIN(KN_MAX(most, 1), KN_BLOCK_POINTS);
+        stage->limits[axis] = 1;
+        if (!form->axes[axis].reduced) stage->order[stage->kept_count++] = (uint8_t)axis;
+    }
+    for (int axis = 0, next = stage->kept_count; axis < form->rank; axis++) {
+        if (form->axes[axis].reduced) stage->order[next++] = (uint8_t)axis;
+    }
+    int64_t width = stage->is_ragged ? shape_ragged(&s) : shape_dense(&s);
+    stage->limits[stage->inner] = width;
+    stage->limits[stage->outer] = KN_BLOCK_POINTS / width;
+}

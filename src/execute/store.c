@@ -1,0 +1,205 @@
+#include "execute/store.h"
+
+#include "execute/evaluator.h"
+#include "runtime/compiler.h"
+#include "runtime/cpu.h"
+#include "runtime/interrupt.h"
+#include "runtime/perf.h"
+#include "support/stack.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define LOG(store, ...)                                                                                      \
+    do {                                                                                                     \
+        if ((store)->log) (void)fprintf(stderr, "kerna: " __VA_ARGS__);                                      \
+    } while (0)
+
+void kn_code_store_free(kn_code_store *store) {
+    for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
+        for (int group = 0; group < KN_ROUTINE_GROUPS; group++) {
+            const kn_loaded *held = store->routines[target].groups[group];
+            if (held) kn_cache_give(store->cache, held);
+        }
+    }
+    kn_cache_free(store->cache);
+    kn_shelf_free(&store->bundles);
+    free(store->disk.folder);
+}
+
+kerna_status kn_need_compiler(const kn_code_store *store) {
+    return store->jit ? kn_open_compiler() : kn_fail(KERNA_ERROR_COMPILE, "the JIT is off");
+}
+
+typedef struct expansion {
+    const kn_image_source *source;
+    kn_arena arena;
+    const kn_code *codes;
+    size_t count;
+} expansion;
+
+static void expand(void *argument) {
+    expansion *e = argument;
+    if (e->source->form) {
+        kn_code code = kn_form_expand(&e->arena, e->source->form, "kernel");
+        e->codes = KN_COPY(&e->arena, &code, 1);
+    } else {
+        e->codes = kn_routine_group_codes(&e->arena, e->source->target, e->source->group, &e->count);
+    }
+}
+
+static uint64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static kerna_status generate(kn_code_store *store, const kn_image_source *source, kn_image *image) {
+    expansion e = {source};
+    uint64_t start = nanoseconds();
+    kerna_status status = kn_try_on_large_stack(expand, &e);
+    if (status == KERNA_OK)
+        status = source->form ? kn_compile(e.codes, source->target, image)
+                              : kn_compile_group(e.codes, e.count, source->target, image);
+    kn_arena_free(&e.arena);
+    if (status != KERNA_OK) return status;
+    uint64_t spent = nanoseconds() - start;
+    atomic_fetch_add(&store->compiles, 1);
+    atomic_fetch_add(&store->compile_ns, spent);
+    LOG(store, "compile: kernel %016" PRIx64 " for %s; %zu bytes in %" PRIu64 ".%" PRIu64 " ms\n",
+        source->key.low, kn_target_name(source->target), image->size, spent / 1000000, spent / 100000 % 10);
+    return KERNA_OK;
+}
+
+bool kn_bundles_have_kernels(const kn_code_store *store, const kn_plan *plan) {
+    kn_bundle_row row;
+    for (size_t i = 0; i < plan->kernel_count; i++) {
+        if (!kn_shelf_find(&store->bundles, plan->kernels[i]->key, &row)) return false;
+    }
+    return true;
+}
+
+bool kn_bundles_have_routines(const kn_code_store *store, kn_target target) {
+    kn_bundle_row row;
+    for (int group = 0; group < KN_ROUTINE_GROUPS; group++) {
+        if (!kn_shelf_find(&store->bundles, kn_routine_group_key(target, group), &row)) return false;
+    }
+    return true;
+}
+
+static kerna_status copy_from_bundle(kn_code_store *store, kn_bundle_row row, kn_image *image) {
+    *image = (kn_image){malloc(row.image.size), row.image.size, row.image.entry};
+    if (!image->bytes) return kn_fail_memory(image->size);
+    memcpy(image->bytes, row.image.bytes, image->size);
+    atomic_fetch_add(&store->bundle_hits, 1);
+    LOG(store, "bundle: kernel %016" PRIx64 " for %s\n", row.key.low, row.target);
+    return KERNA_OK;
+}
+
+/* The search for one image. */
+typedef struct errand {
+    kn_code_search *search;
+    kn_image_source source;
+    const char *label;
+} errand;
+
+static kerna_status compile_and_keep(const errand *e, kn_image *image) {
+    kn_code_store *store = e->search->store;
+    e->search->is_missing = !e->search->may_compile || kn_need_compiler(store) != KERNA_OK;
+    if (e->search->is_missing) return KERNA_ERROR_COMPILE;
+    kerna_status status = generate(store, &e->source, image);
+    if (status != KERNA_OK || !store->disk.folder) return status;
+    kn_bundle_row row = {e->source.key, kn_target_name(e->source.target), e->label, *image};
+    if (!kn_disk_write(&store->disk, row))
+        LOG(store, "disk: kernel %016" PRIx64 " cannot be kept in %s\n", row.key.low, store->disk.folder);
+    return KERNA_OK;
+}
+
+static kerna_status read_or_compile(const errand *e, kn_image *image) {
+    kn_code_store *store = e->search->store;
+    kn_hash key = e->source.key;
+    const char *reason = kn_disk_read(&store->disk, key, image);
+    if (reason == kn_disk_lacks_memory) return kn_fail(KERNA_ERROR_MEMORY, "the disk cache %s", reason);
+    if (!reason) {
+        atomic_fetch_add(&store->disk_hits, 1);
+        LOG(store, "disk: kernel %016" PRIx64 " for %s\n", key.low, kn_target_name(e->source.target));
+        return KERNA_OK;
+    }
+    bool are_unfit =
+        kn_shelf_count(&store->bundles) && !(kn_shelf_targets(&store->bundles) & store->bundle_targets);
+    LOG(store, "miss: kernel %016" PRIx64 " is in no bundle%s, and the disk cache %s\n", key.low,
+        are_unfit ? " (none has code for this build and CPU)" : "", reason);
+    return compile_and_keep(e, image);
+}
+
+/* For an image that is not in memory. */
+static kerna_status fetch_image(void *argument, kn_image *image) {
+    const errand *e = argument;
+    kn_bundle_row row;
+    if (!kn_shelf_find(&e->search->store->bundles, e->source.key, &row)) return read_or_compile(e, image);
+    return copy_from_bundle(e->search->store, row, image);
+}
+
+kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, kn_image *image) {
+    if (source->form) return generate(store, source, image);
+    kn_code_search search = {store, .may_compile = true};
+    return read_or_compile(&(errand){&search, *source, KN_EVALUATOR_LABEL}, image);
+}
+
+static kerna_status take_image(errand *e, const kn_loaded **loaded) {
+    kn_code_store *store = e->search->store;
+    kerna_status status = e->search->may_compile ? kn_check_interrupt() : KERNA_OK;
+    if (status == KERNA_OK) status = kn_cache_take(store->cache, e->source.key, fetch_image, e, loaded);
+    if (status == KERNA_OK && store->perf) kn_perf_name((kn_loaded *)*loaded, e->source.key, e->label);
+    return status;
+}
+
+/* Threads that race here have taken the same image, and one hold is enough. */
+static void hold_once(kn_code_store *store, const kn_loaded *_Atomic *holder, const kn_loaded *loaded) {
+    const kn_loaded *none = NULL;
+    if (!atomic_compare_exchange_strong(holder, &none, loaded)) kn_cache_give(store->cache, loaded);
+}
+
+kerna_status kn_load_kernels(kn_code_search *search, const kn_plan *plan) {
+    for (size_t i = 0; i < plan->kernel_count; i++) {
+        kn_plan_kernel *kernel = plan->kernels[i];
+        if (kernel->held) continue;
+        errand e = {search, {kernel->key, kernel->form.target, &kernel->form}, search->program};
+        const kn_loaded *loaded = NULL;
+        kerna_status status = take_image(&e, &loaded);
+        if (status != KERNA_OK) return status;
+        kernel->entry = loaded->entry;
+        hold_once(search->store, &kernel->held, loaded);
+    }
+    return KERNA_OK;
+}
+
+void kn_release_kernels(kn_code_store *store, const kn_plan *plan) {
+    for (size_t i = 0; i < plan->kernel_count; i++) {
+        const kn_loaded *held = plan->kernels[i]->held;
+        if (held) kn_cache_give(store->cache, held);
+    }
+}
+
+static void mark_group(void *is_needed, kn_routine routine) {
+    ((bool *)is_needed)[kn_routine_group(routine)] = true;
+}
+
+kerna_status kn_load_routines(kn_code_search *search, const kn_plan *plan, kn_target target) {
+    bool is_needed[KN_ROUTINE_GROUPS] = {0};
+    for (size_t i = 0; i < plan->kernel_count; i++)
+        kn_visit_routines(&plan->kernels[i]->form, mark_group, is_needed);
+    kn_routine_table *table = &search->store->routines[target];
+    for (int group = 0; group < KN_ROUTINE_GROUPS; group++) {
+        if (!is_needed[group] || table->groups[group]) continue;
+        errand e = {
+            search, {kn_routine_group_key(target, group), target, .group = group}, KN_EVALUATOR_LABEL};
+        const kn_loaded *loaded = NULL;
+        kerna_status status = take_image(&e, &loaded);
+        if (status != KERNA_OK) return status;
+        hold_once(search->store, &table->groups[group], loaded);
+    }
+    return KERNA_OK;
+}

@@ -1,0 +1,58 @@
+/* Where a context's machine code comes from: memory, a bundle, the disk cache or the code generator, in that
+ * order. Any number of threads may use one store. */
+#pragma once
+
+#include "execute/routines.h"
+#include "execute/shelf.h"
+#include "plan/plan.h"
+#include "runtime/cache.h"
+#include "runtime/disk.h"
+
+typedef struct kn_code_store {
+    bool jit, log, perf;
+    kn_cache *cache; /* what is in memory */
+    kn_shelf bundles;
+    unsigned bundle_targets; /* a bit for each target that it would run from a bundle */
+    kn_disk disk;
+    kn_routine_table routines[KN_TARGET_COUNT]; /* a group that is loaded stays so */
+    _Atomic uint64_t compiles, disk_hits, bundle_hits, compile_ns;
+} kn_code_store;
+
+/* What an image is made from: a kernel's form, or else a group of the evaluator's routines. */
+typedef struct kn_image_source {
+    kn_hash key;
+    kn_target target;
+    const kn_form *form;
+    int group;
+} kn_image_source;
+
+/* Stands in for a program's text wherever routines are listed. */
+#define KN_EVALUATOR_LABEL "(the evaluator)"
+
+/* Every plan has let go of its kernels. */
+void kn_code_store_free(kn_code_store *store);
+
+/* Opens the code generator, or says why there is none. */
+kerna_status kn_need_compiler(const kn_code_store *store);
+/* Compiles an image, whose bytes the caller frees. Routines are the same in every bundle and take long to
+ * compile, so those go through the disk cache. No code is ever taken from another bundle. */
+kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, kn_image *image);
+
+bool kn_bundles_have_kernels(const kn_code_store *store, const kn_plan *plan);
+bool kn_bundles_have_routines(const kn_code_store *store, kn_target target);
+
+/* One attempt to load what a plan needs. */
+typedef struct kn_code_search {
+    kn_code_store *store;
+    const char *program; /* names the kernels in the disk cache and in a perf map */
+    bool may_compile;
+    /* Set if it failed because an image is stored nowhere, and was not compiled. If it could have been, the
+     * message says why there is no compiler. */
+    bool is_missing;
+} kn_code_search;
+
+/* The plan holds its kernels in memory until kn_release_kernels, even those of an attempt that failed. */
+kerna_status kn_load_kernels(kn_code_search *search, const kn_plan *plan);
+void kn_release_kernels(kn_code_store *store, const kn_plan *plan);
+/* Loads the routines that the evaluator needs for the plan. */
+kerna_status kn_load_routines(kn_code_search *search, const kn_plan *plan, kn_target target);
