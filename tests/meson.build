@@ -6,7 +6,8 @@ endif
 
 # Each folder adds [name, sources] to this.
 check_suites = []
-subdir('graph')
+subdir('ir')
+subdir('lowering')
 subdir('runtime')
 subdir('plan')
 suites_without_compiler = check_suites

@@ -5,7 +5,10 @@ library_sources += files(
   'layout.c',
   'number.c',
   'op.c',
+  'print.c',
   'sharing.c',
   'tensor.c',
+  'value_range.c',
+  'verify.c',
   'view.c',
 )

@@ -3,12 +3,12 @@
  *
  * For float32 operands, `(x - row).sum(axis=1)` is
  *
- *     t0 = input x             float32[4, 3]
- *     t1 = input row           float32[3]
- *     t2 = t1[i1]              float32[4, 3]     a READ that broadcasts
- *     t3 = subtract(t0, t2)    float32[4, 3]     a MAP
- *     t4 = sum(t3, axes 1)     float32[4, 1]     a REDUCE
- *     t5 = t4[i0, 0]           float32[4]        a READ that drops an axis
+ *     t0: float32[4, 3] = input 0
+ *     t1: float32[3] = input 1
+ *     t2: float32[4, 3] = t1[i1]               a READ that broadcasts
+ *     t3: float32[4, 3] = subtract(t0, t2)     a MAP
+ *     t4: float32[4, 1] = sum(t3) along i1     a REDUCE
+ *     t5: float32[4] = t4[i0, 0]               a READ that drops an axis
  *
  * builder.h makes tensors, verify.h checks the rules that are stated here, and print.h shows them. */
 #pragma once

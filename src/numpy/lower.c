@@ -1,6 +1,7 @@
 /* Lowers a graph's nodes in order, and then fits its outputs to the caller's. */
 #include "numpy/lower.h"
 
+#include "ir/verify.h"
 #include "numpy/arguments.h"
 #include "rewrite/sparse/rewrite.h"
 
@@ -141,20 +142,31 @@ const kn_tensor *kn_lower_output(kn_lowerer *lowerer, size_t index) {
     return fit_output(lowerer, result, output.label, &request->outputs[index]);
 }
 
+/* The whole program */
+
+static kn_lowered rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *const *results, size_t count) {
+    const kn_sparse_lowering *sparse = lowerer->request->sparse;
+    const kn_tensor *const *stored = kn_rewrite_sparse(&lowerer->analysis, results);
+    kn_lowered lowered = kn_builder_program(&lowerer->builder, stored, count);
+    if (!sparse->prelude) lowered.results = results;
+    /* A survey's tensors rest on made-up facts, and are never planned. */
+    if (sparse->facts) kn_verify_tensors(lowerer->scratch, &lowered, (kn_pass){"the sparse rewrite"});
+    return lowered;
+}
+
 kn_lowered kn_lower(const kn_lowering *request) {
     const kn_graph *graph = request->graph;
+    size_t count = graph->outputs.count;
     kn_lowerer lowerer;
     kn_lowerer_start(&lowerer, request);
     for (size_t id = 0; id < graph->node_count; id++) kn_lower_node(&lowerer, kn_graph_node(graph, id));
-    const kn_tensor **results = KN_NEW(request->arena, const kn_tensor *, graph->outputs.count);
-    for (size_t i = 0; i < graph->outputs.count; i++) results[i] = kn_lower_output(&lowerer, i);
+    const kn_tensor **results = KN_NEW(request->arena, const kn_tensor *, count);
+    for (size_t i = 0; i < count; i++) results[i] = kn_lower_output(&lowerer, i);
 
-    kn_lowered lowered = kn_builder_program(&lowerer.builder, results, graph->outputs.count);
-    if (request->sparse) {
-        const kn_tensor *const *stored = kn_rewrite_sparse(&lowerer.analysis, results);
-        lowered = kn_builder_program(&lowerer.builder, stored, graph->outputs.count);
-        if (!request->sparse->prelude) lowered.results = results;
-    }
+    kn_lowered lowered = kn_builder_program(&lowerer.builder, results, count);
+    kn_verify_tensors(lowerer.scratch, &lowered,
+                      (kn_pass){"lowering", .leaves_selections = request->sparse != NULL});
+    if (request->sparse) lowered = rewrite_sparse(&lowerer, results, count);
     kn_keep_scalars(&lowerer, request->lasting, &lowered);
     return lowered;
 }

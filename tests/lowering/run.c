@@ -77,7 +77,7 @@ static void print_tensor(kn_arena *arena, kn_text *text, const kn_tensor *tensor
     for (int axis = 0; axis < tensor->rank; axis++)
         kn_print(arena, text, "%s%" PRId64, axis ? "," : "", tensor->shape[axis]);
     kn_print(arena, text, "]");
-    for (int64_t i = 0; i < test_element_count(tensor); i++) {
+    for (int64_t i = 0; i < kn_element_count(tensor); i++) {
         kn_number x = elements[i];
         if (kn_is_float(tensor->dtype))
             kn_print(arena, text, " %.*g", tensor->dtype == KERNA_FLOAT64 ? 14 : 7,

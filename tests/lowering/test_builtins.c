@@ -251,7 +251,7 @@ static const kn_builtin *const families[] = {
     kn_elementwise_builtins, kn_conversion_builtins, kn_reduction_builtins, kn_statistics_builtins,
     kn_product_builtins,     kn_view_builtins,       kn_range_builtins,     kn_sequence_builtins};
 
-/* Whatever the arguments, a function is refused or keeps the contract that test_outputs checks. */
+/* Whatever the arguments, a function is refused or passes the verifier, whose errors have no place. */
 START_TEST(random_arguments_keep_the_contract) {
     static const char *const arrays[] = {
         "float16[2,2]", "bfloat16[2]", "float32[2,1]", "float64[] 2", "uint8[2,2]",

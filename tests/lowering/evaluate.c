@@ -10,16 +10,6 @@ typedef struct evaluation {
     kn_number **elements;
 } evaluation;
 
-static void require(bool holds, const kn_tensor *tensor, const char *rule) {
-    if (!holds) kn_raise(KERNA_ERROR_COMPILE, "tensor %u breaks the rule: %s", tensor->id, rule);
-}
-
-int64_t test_element_count(const kn_tensor *tensor) {
-    int64_t count = 1;
-    for (int axis = 0; axis < tensor->rank; axis++) count *= tensor->shape[axis];
-    return count;
-}
-
 static void unravel(const kn_tensor *tensor, int64_t at, int64_t *index) {
     for (int axis = tensor->rank - 1; axis >= 0; at /= tensor->shape[axis--])
         index[axis] = at % tensor->shape[axis];
@@ -91,24 +81,6 @@ static kn_number apply(const kn_tensor *map, const kn_number *x) {
     return fit(result, map->dtype);
 }
 
-static void check_map(const kn_tensor *map) {
-    const kn_op_info *info = &kn_ops[map->op];
-    kerna_dtype dtype = map->args[map->arg_count - 1]->dtype;
-    bool converts = map->op == KN_OP_CAST || map->op == KN_OP_BITCAST, selects = map->op == KN_OP_WHERE;
-    unsigned kind = kn_is_float(dtype) ? KN_ON_FLOAT : dtype == KERNA_BOOL ? KN_ON_BOOL : KN_ON_INT;
-    require(map->arg_count == info->arity && (info->flags & kind), map, "the operation takes its operands");
-    require(!kn_is_half(dtype) || converts || selects, map, "16-bit floats are storage");
-    require(converts || map->dtype == (info->flags & KN_GIVES_BOOL ? KERNA_BOOL : dtype), map,
-            "the result's dtype");
-    for (int i = 0; i < map->arg_count; i++) {
-        const kn_tensor *arg = map->args[i];
-        require(arg->dtype == (selects && i == 0 ? KERNA_BOOL : dtype), map, "operands have one dtype");
-        require(arg->rank == 0 ||
-                    (arg->rank == map->rank && !memcmp(arg->shape, map->shape, arg->rank * sizeof(int64_t))),
-                map, "operands have its shape or rank 0");
-    }
-}
-
 static kn_number map_element(const evaluation *run, const kn_tensor *map, int64_t at) {
     kn_number operands[3] = {0};
     for (int i = 0; i < map->arg_count; i++)
@@ -139,7 +111,8 @@ static int64_t mapped_place(const evaluation *run, const kn_tensor *reader, cons
             else
                 value += summand->step * (int64_t)run->elements[reader->args[1 + number]->id][at].integer;
         }
-        require(value >= 0 && value < target->shape[axis], reader, "a map stays inside");
+        if (value < 0 || value >= target->shape[axis])
+            kn_raise(KERNA_ERROR_COMPILE, "the map of t%u leads outside", reader->id);
         place = place * target->shape[axis] + value;
     }
     return place;
@@ -148,7 +121,7 @@ static int64_t mapped_place(const evaluation *run, const kn_tensor *reader, cons
 static void join(const evaluation *run, const kn_tensor *tensor, kn_number *results) {
     for (int i = 0; i < tensor->arg_count; i++) {
         const kn_tensor *part = tensor->args[i];
-        for (int64_t at = 0; at < test_element_count(part); at++) {
+        for (int64_t at = 0; at < kn_element_count(part); at++) {
             int64_t index[KN_MAX_RANK] = {0};
             unravel(part, at, index);
             results[mapped_place(run, part, &tensor->part_maps[i], tensor, index, at)] =
@@ -173,36 +146,20 @@ static kn_number element(const evaluation *run, const kn_tensor *tensor, int64_t
     }
 }
 
-static void check_reduction(const kn_tensor *tensor) {
-    const kn_tensor *source = tensor->args[0];
-    kerna_dtype from = source->dtype, to = tensor->dtype;
-    bool fits = from != KERNA_BOOL && to == from;
-    if (tensor->reduction == KN_REDUCE_SUM)
-        fits =
-            kn_is_float(from) ? to == from || to == KERNA_FLOAT64 : to == KERNA_INT64 || to == KERNA_UINT64;
-    if (tensor->reduction == KN_REDUCE_ANY || tensor->reduction == KN_REDUCE_ALL)
-        fits = from == KERNA_BOOL && to == KERNA_BOOL;
-    if (tensor->reduction >= KN_REDUCE_ARGMIN) fits = from != KERNA_BOOL && to == KERNA_INT64;
-    require(fits && !kn_is_half(from) && tensor->rank == source->rank, tensor,
-            "the reduction takes its operand");
-    for (int axis = 0; axis < source->rank; axis++)
-        require(tensor->reduced >> axis & 1 ? source->shape[axis] > 0 && tensor->shape[axis] == 1
-                                            : tensor->shape[axis] == source->shape[axis],
-                tensor, "reduced axes are not empty, and stay with extent 1");
-}
-
 static void reduce(const evaluation *run, const kn_tensor *tensor, kn_number *results) {
     static const kn_op combiners[] = {KN_OP_ADD, KN_OP_MULTIPLY, KN_OP_MINIMUM, KN_OP_MAXIMUM,
                                       KN_OP_OR,  KN_OP_AND,      KN_OP_MINIMUM, KN_OP_MAXIMUM};
     const kn_tensor *source = tensor->args[0];
     bool real = kn_is_float(source->dtype), finds = tensor->reduction >= KN_REDUCE_ARGMIN;
-    kn_number *partials = KN_NEW(run->request->arena, kn_number, test_element_count(tensor));
-    for (int64_t at = 0; at < test_element_count(source); at++) {
+    kn_number *partials = KN_NEW(run->request->arena, kn_number, kn_element_count(tensor));
+    for (int64_t at = 0; at < kn_element_count(source); at++) {
         int64_t index[KN_MAX_RANK] = {0}, kept = 0, position = 0;
         unravel(source, at, index);
         for (int axis = 0; axis < source->rank; axis++) {
-            int64_t *side = tensor->reduced >> axis & 1 ? &position : &kept;
-            *side = *side * source->shape[axis] + index[axis];
+            if (tensor->reduced & kn_axis_bit(axis))
+                position = position * source->shape[axis] + index[axis];
+            else
+                kept = kept * source->shape[axis] + index[axis];
         }
         kn_number old = partials[kept], next = run->elements[source->id][at];
         if (position > 0)
@@ -218,17 +175,9 @@ kn_number **test_evaluate(const kn_lowering *request, const kn_lowered *lowered,
     evaluation run = {request, slots, KN_NEW(request->arena, kn_number *, lowered->tensor_count)};
     for (size_t id = 0; id < lowered->tensor_count; id++) {
         const kn_tensor *tensor = lowered->tensors[id];
-        int64_t count = test_element_count(tensor);
-        require(tensor->id == id, tensor, "its id is its place");
-        for (int i = 0; i < tensor->arg_count; i++) {
-            require(tensor->args[i]->id < id, tensor, "arguments come first");
-            require(count == 0 || test_element_count(tensor->args[i]) > 0, tensor, "arguments are not empty");
-        }
-        if (tensor->is_view) require(!tensor->args[0]->is_view, tensor, "no view of a view");
-        if (tensor->kind == KN_TENSOR_MAP) check_map(tensor);
+        int64_t count = kn_element_count(tensor);
         kn_number *results = run.elements[id] = KN_NEW(request->arena, kn_number, count);
         if (tensor->kind == KN_TENSOR_REDUCE) {
-            check_reduction(tensor);
             reduce(&run, tensor, results);
         } else if (tensor->kind == KN_TENSOR_JOIN) {
             join(&run, tensor, results);

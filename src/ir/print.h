@@ -1,0 +1,10 @@
+/* The IR as text, for `kerna dump --stage tensors` and for the verifier's messages. docs/command.md explains
+ * the notation. */
+#pragma once
+
+#include "ir/tensor.h"
+
+/* One line, without its newline, such as "t3: float32[4, 3] = subtract(t0, t2)". */
+void kn_print_tensor(kn_arena *arena, kn_text *text, const kn_lowered *lowered, const kn_tensor *tensor);
+/* A line for each tensor that an output needs, and one that lists the outputs. */
+void kn_print_tensors(kn_arena *arena, kn_text *text, const kn_lowered *lowered);

@@ -1,0 +1,3 @@
+foreach name : ['index_map', 'tensors', 'verify']
+  check_suites += [['ir_' + name, files('test_' + name + '.c')]]
+endforeach
