@@ -35,12 +35,6 @@ static const char *const rules[128] = {
     ['T'] = "x86-64-v2`x86-64-v4`aarch64",
 };
 
-static const kn_builtin *const families[] = {
-    kn_elementwise_builtins, kn_sequence_builtins,   kn_conversion_builtins,
-    kn_reduction_builtins,   kn_statistics_builtins, kn_view_builtins,
-    kn_product_builtins,     kn_index_builtins,      kn_join_builtins,
-};
-
 typedef struct mutation {
     unsigned seed;
     const char *text;
@@ -62,7 +56,9 @@ static void put(mutation *m, const char *text, size_t length) {
 static void expand(mutation *m, const char *choice);
 
 static void put_call(mutation *m) {
-    const kn_builtin *family = families[below(m, KN_COUNT(families))];
+    size_t family_count = 1;
+    while (kn_builtin_families[family_count]) family_count++;
+    const kn_builtin *family = kn_builtin_families[below(m, family_count)];
     size_t count = 1;
     while (family[count].lower) count++;
     const kn_builtin *builtin = &family[below(m, count)];
