@@ -83,8 +83,8 @@ kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request
                           kerna_call **call);
 /* A request that plans the call again, and borrows from it. Its key is not set. */
 kn_call_request kn_request_of(const kerna_call *call);
-/* Plans the call again, for the text. The caller frees it. */
-kerna_status kn_call_describe(const kerna_call *call, char **text);
+/* Plans the call again, for the text of its plan or its tensors. The caller frees it. */
+kerna_status kn_call_describe(const kerna_call *call, kerna_stage stage, char **text);
 /* Takes NULL. */
 void kn_call_release(kerna_call *call);
 

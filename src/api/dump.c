@@ -1,4 +1,4 @@
-/* A call's plan, IR or assembly, as text. */
+/* A call's tensors, plan, IR or assembly, as text. */
 #include "api/call.h"
 #include "execute/evaluator.h"
 #include "runtime/compiler.h"
@@ -31,8 +31,12 @@ static void expand(void *argument) {
     }
 }
 
+static bool precedes_code(kerna_stage stage) {
+    return stage == KERNA_STAGE_TENSORS || stage == KERNA_STAGE_PLAN;
+}
+
 static kerna_status dump_plain(const kerna_call *call, kerna_stage stage, char **text) {
-    if (stage == KERNA_STAGE_PLAN) return kn_call_describe(call, text);
+    if (precedes_code(stage)) return kn_call_describe(call, stage, text);
     expansion e = {call};
     kerna_status status = kn_need_compiler(&call->program->context->store);
     if (status == KERNA_OK) status = kn_try_on_large_stack(expand, &e);
@@ -51,7 +55,7 @@ typedef struct listing {
 
 static void list_sections(void *argument) {
     listing *l = argument;
-    const char *comment = l->stage == KERNA_STAGE_PLAN ? "" : l->stage == KERNA_STAGE_ASM ? "# " : "; ";
+    const char *comment = precedes_code(l->stage) ? "" : l->stage == KERNA_STAGE_ASM ? "# " : "; ";
     kn_text all = {0};
     for (size_t i = 0; i < l->call->section_count; i++) {
         const kerna_call *section = l->call->section_calls[i];
@@ -67,7 +71,7 @@ static void list_sections(void *argument) {
 kerna_status kerna_dump(const kerna_call *call, kerna_stage stage, char **text) {
     if (text) *text = NULL;
     if (!call || !text) return kn_fail(KERNA_ERROR_VALUE, "the call, or the place for the text, is NULL");
-    if ((unsigned)stage > KERNA_STAGE_ASM)
+    if ((unsigned)stage > KERNA_STAGE_TENSORS)
         return kn_fail(KERNA_ERROR_VALUE, "there is no stage %d", (int)stage);
     if (!call->section_count) return dump_plain(call, stage, text);
     listing l = {call, stage};

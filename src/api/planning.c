@@ -3,6 +3,7 @@
 
 #include "api/sections.h"
 #include "ir/layout.h"
+#include "ir/print.h"
 #include "runtime/functions.h"
 #include "runtime/interrupt.h"
 #include "support/stack.h"
@@ -11,7 +12,8 @@ typedef struct making {
     kerna_call *call;
     kn_call_request request;
     kn_arena arena, fleeting;
-    kn_text *description;
+    kn_text *description; /* if not NULL, gets the plan as text */
+    kn_text *tensors;     /* if not NULL, gets the IR as text, and no plan is made */
 } making;
 
 static void lay_out_outputs(kerna_call *call, const kn_lowered *lowered, kerna_array *outputs) {
@@ -87,6 +89,10 @@ static void plan_call(void *argument) {
     bool may_cut = sparse && !sparse->facts && !program->is_section;
     if (!may_cut || !kn_cut_program(call, &lowering, &lowered)) lowered = kn_lower(&lowering);
     kn_arena_free(&m->fleeting);
+    if (m->tensors) {
+        kn_print_tensors(&m->arena, m->tensors, &lowered);
+        return;
+    }
     lay_out_outputs(call, &lowered, described + inputs);
     for (size_t i = 0; i < inputs + outputs; i++) {
         if (!(described[i].flags & KERNA_ARRAY_WEAK)) described[i].data = NULL;
@@ -140,10 +146,14 @@ kn_call_request kn_request_of(const kerna_call *call) {
     return (kn_call_request){operands, .aliases = call->aliases, call->sparse};
 }
 
-kerna_status kn_call_describe(const kerna_call *call, char **text) {
+kerna_status kn_call_describe(const kerna_call *call, kerna_stage stage, char **text) {
     kerna_call again = {.program = call->program, .target = call->target, .runner = call->runner};
     kn_text description = {0};
-    making m = {&again, kn_request_of(call), .description = &description};
+    making m = {&again, kn_request_of(call)};
+    if (stage == KERNA_STAGE_TENSORS)
+        m.tensors = &description;
+    else
+        m.description = &description;
     kerna_status status = try_planning(&m);
     if (status == KERNA_OK) {
         *text = strdup(description.items);

@@ -343,10 +343,11 @@ static bool find_stage(PyObject *name, kerna_stage *stage) {
     static const char *const names[] = {[KERNA_STAGE_PLAN] = "plan",
                                         [KERNA_STAGE_IR] = "ir",
                                         [KERNA_STAGE_OPT] = "opt",
-                                        [KERNA_STAGE_ASM] = "asm"};
-    for (*stage = KERNA_STAGE_PLAN; *stage <= KERNA_STAGE_ASM; (*stage)++)
+                                        [KERNA_STAGE_ASM] = "asm",
+                                        [KERNA_STAGE_TENSORS] = "tensors"};
+    for (*stage = KERNA_STAGE_PLAN; *stage <= KERNA_STAGE_TENSORS; (*stage)++)
         if (!name || (PyUnicode_Check(name) && is_word(name, names[*stage]))) return true;
-    PyErr_Format(PyExc_ValueError, "stage must be 'plan', 'ir', 'opt' or 'asm', not %R", name);
+    PyErr_Format(PyExc_ValueError, "stage must be 'tensors', 'plan', 'ir', 'opt' or 'asm', not %R", name);
     return false;
 }
 

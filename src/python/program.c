@@ -138,8 +138,9 @@ static PyMethodDef methods[] = {
     {"dump", KN_METHOD(kn_py_dump), METH_FASTCALL | METH_KEYWORDS,
      "dump($self, /, *inputs, stage='plan', out=None, **named_inputs)\n--\n\n"
      "Return what a call with these operands would run, without running it.\n\n"
-     "The stage is 'plan' (the loop nests, with reasons), 'ir' (LLVM IR as generated),\n"
-     "'opt' (the IR, optimized) or 'asm'."},
+     "The stage is 'tensors' (primitive operations with dtypes and shapes), 'plan' (the\n"
+     "loop nests, with reasons), 'ir' (LLVM IR as generated), 'opt' (the IR, optimized)\n"
+     "or 'asm'."},
     {"_infer", KN_METHOD(kn_py_infer), METH_FASTCALL},
     {"__reduce__", program_reduce, METH_NOARGS, "Pickle as text, to be compiled in the default context."},
     {"__copy__", program_copy, METH_NOARGS},

@@ -191,10 +191,11 @@ START_TEST(each_stage_can_be_dumped) {
     const char *const marks[] = {[KERNA_STAGE_PLAN] = "float32",
                                  [KERNA_STAGE_IR] = "fadd <",
                                  [KERNA_STAGE_OPT] = "fadd <",
-                                 [KERNA_STAGE_ASM] = "ret"};
+                                 [KERNA_STAGE_ASM] = "ret",
+                                 [KERNA_STAGE_TENSORS] = "float32[1000] = add(t0, t1)"};
     kerna_call *call = bound("a + 1", LIST(ARRAY(NULL, KERNA_FLOAT32, 1000)));
     char *text = NULL;
-    for (kerna_stage stage = KERNA_STAGE_PLAN; stage <= KERNA_STAGE_ASM; stage++) {
+    for (kerna_stage stage = KERNA_STAGE_PLAN; stage <= KERNA_STAGE_TENSORS; stage++) {
         assert_ok(kerna_dump(call, stage, &text));
         ck_assert_ptr_nonnull(strstr(text, marks[stage]));
         kerna_text_free(text);

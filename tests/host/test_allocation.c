@@ -187,7 +187,7 @@ static void dumps(void) {
     kerna_program *program = new_program(cached, "a + b");
     kerna_call *call = NULL;
     PERSIST(kerna_prepare(program, chain_inputs, 2, NULL, 1, &call));
-    for (kerna_stage stage = KERNA_STAGE_PLAN; stage <= KERNA_STAGE_ASM; stage++) {
+    for (kerna_stage stage = KERNA_STAGE_PLAN; stage <= KERNA_STAGE_TENSORS; stage++) {
         char *text = NULL;
         PERSIST(kerna_dump(call, stage, &text));
         ck_assert_ptr_nonnull(strstr(text, marks[stage]));

@@ -4,6 +4,7 @@ import array
 import copy
 import gc
 import pickle
+import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -130,6 +131,16 @@ def test_programs_pickle_and_copy():
     program = kerna.compile("a + 1")
     assert_same(pickle.loads(pickle.dumps(program))(X), X + 1)
     assert copy.deepcopy(program) is program
+
+
+def test_dump_shows_that_a_gather_sinks_through_the_work_before_it():
+    table, ids = np.ones((1000, 64), np.float32), np.zeros(32, np.int64)
+    lines = kerna.Context().compile("exp(table)[ids] * k").dump(table, ids, 0.5, stage="tensors").splitlines()
+    assert lines[0] == "t0: float32[1000, 64] = input 0  # table"
+    assert any(re.search(r"= t\d+\[.*\(t\d+ < 1000\), i\d\]$", line) for line in lines)
+    (exp,) = (line for line in lines if "exp(" in line)
+    assert re.search(r"float32\[32, (1, )?64\]", exp)
+    assert any(line.endswith("float32[] = scalar 1") for line in lines)  # with no value, since k may change
 
 
 def test_dump_runs_nothing():

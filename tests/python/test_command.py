@@ -332,6 +332,7 @@ def test_dump_needs_no_values():
 @pytest.mark.parametrize(
     ("stage", "target", "sign"),
     [
+        ("tensors", "aarch64", "float32[1000, 10000] = t1[i0, 0]"),
         ("ir", "x86-64-v3", "fadd <"),
         ("opt", "x86-64-v2", "x86-64-v2"),
         ("asm", "x86-64-v4", "zmm"),

@@ -42,7 +42,7 @@ static const char help[] =
     "  -o, --output [NAME=]FILE  run: save an output as .npy, .npz, .mtx or .mtx.gz; repeat it, or give one\n"
     "                            .npz for all\n"
     "                            precompile: the bundle to write\n"
-    "      --stage STAGE         dump: plan (the default), ir, opt or asm\n"
+    "      --stage STAGE         dump: tensors, plan (the default), ir, opt or asm\n"
     "      --seconds S           bench: how long to keep running (default 1)\n"
     "      --seed N              run, bench: the seed for specs (default 0)\n"
     "      --target TARGET       x86-64-v2, x86-64-v3, x86-64-v4 or aarch64 (default: this CPU's best)\n"
@@ -88,10 +88,11 @@ static void set_stage(arguments *parsed, const char *value) {
     static const char *const names[] = {[KERNA_STAGE_PLAN] = "plan",
                                         [KERNA_STAGE_IR] = "ir",
                                         [KERNA_STAGE_OPT] = "opt",
-                                        [KERNA_STAGE_ASM] = "asm"};
-    for (parsed->stage = KERNA_STAGE_PLAN; parsed->stage <= KERNA_STAGE_ASM; parsed->stage++)
+                                        [KERNA_STAGE_ASM] = "asm",
+                                        [KERNA_STAGE_TENSORS] = "tensors"};
+    for (parsed->stage = KERNA_STAGE_PLAN; parsed->stage <= KERNA_STAGE_TENSORS; parsed->stage++)
         if (strcasecmp(value, names[parsed->stage]) == 0) return;
-    fail_usage("unknown stage '%s': choose plan, ir, opt or asm", value);
+    fail_usage("unknown stage '%s': choose tensors, plan, ir, opt or asm", value);
 }
 
 static void set_seconds(arguments *parsed, const char *value) {

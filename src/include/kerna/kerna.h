@@ -278,7 +278,8 @@ typedef enum kerna_stage {
     KERNA_STAGE_PLAN, /* the loop nests, with the reason for each choice */
     KERNA_STAGE_IR,   /* one LLVM module that holds every kernel, as generated */
     KERNA_STAGE_OPT,  /* the same, optimized */
-    KERNA_STAGE_ASM
+    KERNA_STAGE_ASM,
+    KERNA_STAGE_TENSORS /* what the plan is made from: primitive operations with dtypes and shapes */
 } kerna_stage;
 
 /* Free the text with kerna_text_free. */

@@ -49,7 +49,7 @@ class Program:
         self,
         /,
         *inputs: object,
-        stage: Literal["plan", "ir", "opt", "asm"] = "plan",
+        stage: Literal["tensors", "plan", "ir", "opt", "asm"] = "plan",
         out: _Out = None,
         **named_inputs: object,
     ) -> str: ...

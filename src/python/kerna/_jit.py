@@ -131,7 +131,9 @@ class JitFunction:
             _dynamo.leave()
         return self._find(args, kwargs)[0].program
 
-    def dump(self, /, *args: Any, stage: Literal["plan", "ir", "opt", "asm"] = "plan", **kwargs: Any) -> str:
+    def dump(
+        self, /, *args: Any, stage: Literal["tensors", "plan", "ir", "opt", "asm"] = "plan", **kwargs: Any
+    ) -> str:
         """Return what a call with these arguments would run. See Program.dump()."""
         if _dynamo.is_tracing():
             _dynamo.leave()
