@@ -11,7 +11,6 @@ typedef struct kn_builder {
     kn_arena *scratch; /* for what is needed only while they are being made */
     /* If set, it raises the error whose message is set, with the place in the program that is at fault. */
     void (*raise_in_place)(const struct kn_builder *builder, kerna_status status);
-    bool general; /* what is shared follows from the text alone */
     KN_LIST(kn_tensor *) tensors;
     KN_LIST(uint64_t) slots; /* the values of the scalars */
     /* How equal tensors are found; see sharing.c. */

@@ -1,9 +1,11 @@
+/* The dtypes of elements: their names, sizes and kinds. */
 #pragma once
 
 #include <kerna/kerna.h>
 
 enum { KN_DTYPE_COUNT = KERNA_FLOAT64 + 1 };
 
+/* In the order of promotion. */
 typedef enum kn_kind { KN_KIND_BOOL = 1, KN_KIND_UNSIGNED, KN_KIND_SIGNED, KN_KIND_FLOAT } kn_kind;
 
 typedef struct kn_dtype_info {

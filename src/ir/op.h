@@ -8,6 +8,7 @@
 
 #include "ir/dtype.h"
 
+/* An operation's flags. The first three are the kinds of operand that it takes. */
 enum {
     KN_ON_BOOL = 1,
     KN_ON_INT = 2,
@@ -64,9 +65,9 @@ enum {
     ROW(COPYSIGN, "copysign", 2, KN_ON_FLOAT, 3)                                                             \
     /* x / 2 ** logb(x), or 1 with the sign of a zero or an infinity */                                      \
     ROW(SIGNIFICAND, "significand", 1, KN_ON_FLOAT | KN_RESCALES, 4)                                         \
-    /* a * b is SCALED_PRODUCT * 2 ** PRODUCT_EXPONENT. The exponent is 0 if a * b is finite and above the   \
-     */                                                                                                      \
-    /* least normal float. Else it is logb(a) + logb(b), and the product is that of the significands. */     \
+    /* a * b is SCALED_PRODUCT * 2 ** PRODUCT_EXPONENT. The exponent is 0 if a * b is finite and */          \
+    /* above the least normal float. Otherwise it is logb(a) + logb(b), and the product is that */           \
+    /* of the significands. */                                                                               \
     ROW(SCALED_PRODUCT, "scaled_product", 2, KN_ON_FLOAT | KN_RESCALES, 4)                                   \
     ROW(PRODUCT_EXPONENT, "product_exponent", 2, KN_ON_FLOAT | KN_RESCALES, 4)                               \
     ROW(SCALE, "scale", 2, KN_ON_FLOAT | KN_RESCALES, 4) /* a * 2 ** floor(b), rounded once */               \
@@ -107,6 +108,7 @@ typedef struct kn_op_info {
 
 extern const kn_op_info kn_ops[KN_OP_COUNT];
 
+/* Whether a kernel may have to report an error for some operands. */
 static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
     return op == KN_OP_BOUND || op == KN_OP_INDEX || (op == KN_OP_POWER && kn_is_signed(dtype));
 }
@@ -126,7 +128,7 @@ typedef enum kn_reduction {
     KN_REDUCE_ALL,
     KN_REDUCE_ARGMIN,
     KN_REDUCE_ARGMAX,
-    KN_REDUCE_GAP,         /* the least int64 from 0 on that a rising sequence lacks; only in a scatter */
+    KN_REDUCE_GAP,         /* the least int64 from 0 on that a rising sequence lacks; only in an UPDATE */
     KN_REDUCE_SCALED_PROD, /* of floats by KN_OP_SCALED_PRODUCT: their product times some power of two */
     KN_REDUCTION_COUNT
 } kn_reduction;

@@ -240,13 +240,11 @@ const kn_tensor *kn_tensor_new(kn_builder *builder, const kn_tensor *draft, cons
     }
     candidate c = {draft, args};
     bool is_unique = draft->kind == KN_TENSOR_INPUT || draft->kind == KN_TENSOR_UPDATE;
-    is_unique |= builder->general && draft->kind != KN_TENSOR_MAP && draft->kind != KN_TENSOR_CONSTANT;
     return is_unique ? store(builder, &c) : find_or_store(builder, &c);
 }
 
 const kn_tensor *kn_tensor_scalar(kn_builder *builder, kerna_dtype dtype, uint64_t bits, kn_origin origin) {
     candidate c = {&(kn_tensor){KN_TENSOR_SCALAR, dtype, .origin = origin}, .slot_value = bits};
-    if (builder->general && origin != KN_FROM_TEXT) return store(builder, &c);
     return origin == KN_FROM_INPUTS ? store(builder, &c) : find_or_store(builder, &c);
 }
 

@@ -81,13 +81,13 @@ const kn_tensor *kn_view_apply(const kn_view *view, const kn_tensor *source) {
     }
     kn_tensor draft = {KN_TENSOR_READ,  source->dtype,        view->rank,     .arg_count = 1,
                        .is_view = true, .shape = view->shape, .order = order, .map = &map};
-    if (!builder->general && changes_nothing(&draft, source)) return source;
+    if (changes_nothing(&draft, source)) return source;
     return kn_tensor_new(builder, &draft, &source);
 }
 
 const kn_tensor *kn_tensor_broadcast(kn_builder *builder, const kn_tensor *source, const int64_t *shape,
                                      int rank) {
-    if (!builder->general && kn_has_shape(source, shape, rank)) return source;
+    if (kn_has_shape(source, shape, rank)) return source;
     kn_view view = kn_view_start(builder, source);
     for (int axis = 0; axis < rank; axis++) {
         int own = axis - (rank - source->rank);
@@ -149,11 +149,8 @@ const kn_tensor *kn_tensor_reshape(kn_builder *builder, const kn_tensor *source,
                                    int rank) {
     kn_builder_check_size(builder, shape, rank);
     kn_view view = kn_view_start(builder, source);
-    bool is_view = match_long_axes(&view, shape, rank);
-    if (is_view && !builder->general) return kn_view_finish(&view);
+    if (match_long_axes(&view, shape, rank)) return kn_view_finish(&view);
     kn_tensor draft = {KN_TENSOR_RESHAPE, source->dtype, rank, .arg_count = 1, .shape = shape};
-    int64_t order[KN_MAX_RANK];                                         /* general */
-    if (is_view) find_order(&view, source, order), draft.order = order; /* general */
     if (source->kind == KN_TENSOR_RESHAPE) source = source->args[0];
     return kn_tensor_new(builder, &draft, &source);
 }

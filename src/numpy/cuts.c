@@ -1,5 +1,7 @@
-/* Lowers the nodes in order, and starts a new section before one that would gather too many patterns. From
- * then on, a stand-in with at most one pattern takes the place of each value that is stored. */
+/* Lowers the nodes in order, and starts a new section before one that would involve too many patterns, or
+ * whose work would otherwise cost far more fused than stored. From then on, a *stand-in* with at most one
+ * pattern takes the place of each value that an earlier section stores. The tensors serve only to decide
+ * this; each section is later lowered as a program of its own. */
 #include "numpy/cuts.h"
 
 #include "ir/view.h"
@@ -9,16 +11,19 @@
 #include <math.h>
 
 enum {
-    /* In one matrix. Each further pattern takes three index arrays as long as the result. */
+    /* In the support of one matrix. Each further pattern takes three index arrays as long as the result. */
     MOST_PATTERNS = 4,
-    MOST_PICKS_IN_A_ROW = 4, /* of rows or columns. Each is a copy, which lasts until the section ends. */
-    /* A list of rows takes a plan of its own, which lowers the whole section. */
+    /* Selections of rows or columns, one from another. Each is a copy, which lasts until the section ends. */
+    MOST_PICKS_IN_A_ROW = 4,
+    /* Each computed list of rows takes a prelude, which lowers the whole section again. */
     MOST_PICKS_IN_A_SECTION = 32,
-    MOST_OPERATIONS = 200, /* in a row before an index, which sinks through them by recursion */
-    /* For the reduction of a union: its patterns, and the operations in a row before it. */
+    /* Operations in a row before an index, which sinks through them by recursion. */
+    MOST_OPERATIONS = 200,
+    /* The reduction of a union visits each pattern, and repeats the operations before it for each. */
     MOST_VISITS = 2,
     MOST_OPERATIONS_TO_REPEAT = 8,
-    /* Storing a value dense may take far more memory than any operand. Then it is a last resort. */
+    /* Limits for a value that can only be stored dense. That may take far more memory than any operand, so
+     * it is a last resort. */
     MOST_PATTERNS_IN_DENSE = 128,
     MOST_PICKS_IN_DENSE = 32
 };
@@ -58,16 +63,18 @@ static const kn_expr *argument_of(const cutter *c, const kn_expr *node, size_t p
     return kn_expr_argument(c->lowerer.request->graph, node, position);
 }
 
-/* Whether a set of matrices' shapes has this one or its transpose. */
+/* The flag that says whether a set of matrices' shapes has this one or its transpose. */
 static size_t *shape_mark(cutter *c, kn_map *shapes, int64_t rows, int64_t columns) {
     int64_t key[] = {KN_MIN(rows, columns), KN_MAX(rows, columns)};
     return kn_map_at(c->lowerer.scratch, shapes, key, sizeof key);
 }
 
+/* Whether the caller holds a dense matrix of this size anyway. */
 static bool is_affordable_dense(cutter *c, const kn_tensor *tensor) {
     return tensor->rank == 2 && *shape_mark(c, c->dense_shapes, tensor->shape[0], tensor->shape[1]);
 }
 
+/* Catches up with the tensors made so far. */
 static void record_histories(cutter *c) {
     while (c->histories.count < c->lowerer.builder.tensors.count) {
         const kn_tensor *tensor = c->lowerer.builder.tensors.items[c->histories.count];
@@ -147,8 +154,10 @@ static bool has_heavy_argument(cutter *c, const kn_expr *node) {
         }
         int most_patterns = is_affordable_dense(c, tensor) ? MOST_PATTERNS : MOST_PATTERNS_IN_DENSE;
         if (support_of(c, tensor)->pattern_count > most_patterns ||
-            (is_indexed && is_too_deep_to_index(c, tensor, MOST_PICKS_IN_DENSE)))
-            found = c->fates[arg->id].is_storable = c->awaits_stand_in[arg->id] = true;
+            (is_indexed && is_too_deep_to_index(c, tensor, MOST_PICKS_IN_DENSE))) {
+            c->fates[arg->id].is_storable = c->awaits_stand_in[arg->id] = true;
+            found = true;
+        }
     }
     return found;
 }
@@ -207,6 +216,7 @@ static const kn_tensor *viewed_argument(const cutter *c, const kn_expr *node) {
     return NULL;
 }
 
+/* Marks a compressible matrix as one to store, should a later section need it. */
 static void note_matrix(cutter *c, const kn_expr *node, const kn_tensor *matrix) {
     *shape_mark(c, &c->sparse_shapes, matrix->shape[0], matrix->shape[1]) = true;
     if (!is_computed_matrix(c, matrix)) return;
@@ -217,6 +227,7 @@ static void note_matrix(cutter *c, const kn_expr *node, const kn_tensor *matrix)
     if (!sparsity->is_sparse) fate->rest = KN_COPY(c->lowerer.scratch, &sparsity->rest, 1);
 }
 
+/* Some reasons for a cut show only once a node is lowered. It is then lowered again, in the new section. */
 static void visit(cutter *c, const kn_expr *node) {
     c->lowerer.node = node;
     use_stand_ins(c, node);
@@ -231,6 +242,7 @@ static void visit(cutter *c, const kn_expr *node) {
     if (is_compressible(c, tensor_of(c, node))) note_matrix(c, node, tensor_of(c, node));
 }
 
+/* Whether any two of its axes have the extents of a sparse matrix. */
 static bool has_sparse_shape(cutter *c, const kn_tensor *tensor) {
     for (int a = 0; a < tensor->rank; a++) {
         for (int b = 0; b < a; b++) {
@@ -257,7 +269,6 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
     const kn_graph *graph = given->graph;
     kn_sparse_lowering sparse = {given->sparse->leaders,
                                  .patterns = KN_NEW(arena, size_t, graph->inputs.count)};
-    /* The general plan has the same cuts as any other, so that it can serve any one section. */
     kn_lowering request = {.graph = graph,
                            .inputs = given->inputs,
                            .outputs = given->outputs,
@@ -291,7 +302,7 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
     return (kn_cuts){c.fates, c.section + 1, lowered};
 }
 
-/* The first pass is for the shapes of the results. */
+/* What may be stored dense depends on the shapes of the results, so a first pass only finds those. */
 kn_cuts kn_find_cuts(const kn_lowering *request) {
     kn_map dense_shapes = {0};
     find_cuts(request, &dense_shapes);

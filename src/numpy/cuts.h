@@ -13,7 +13,7 @@ typedef struct kn_node_fate {
     uint32_t section; /* they are numbered in the order of the nodes */
     bool is_storable; /* if a later section needs it. Otherwise that computes it again. */
     uint8_t type;     /* of its value, if that is an array or a number */
-    /* For a matrix such as `1 - s`, which has one value but zero wherever entries are absent: that value. */
+    /* For a matrix such as `1 - s`, whose absent entries all have one value that is not zero: that value. */
     const kn_number *rest;
 } kn_node_fate;
 

@@ -205,7 +205,6 @@ static const kn_tensor *with_integer(kn_builder *builder, kn_op op, const kn_ten
 
 static bool is_dense_input_in_c_order(const kn_lowerer *lowerer, const kn_tensor *x) {
     if (x->kind != KN_TENSOR_INPUT || lowerer->request->inputs[x->index].pattern) return false;
-    if (lowerer->request->general) return false;
     int64_t stride = kn_size(x->dtype);
     for (int axis = x->rank - 1; axis >= 0; axis--) {
         if (x->shape[axis] > 1 && x->order[axis] != stride) return false;

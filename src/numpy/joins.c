@@ -34,7 +34,7 @@ static void check_alike(const kn_lowerer *lowerer, const kn_tensor *const *parts
 static kn_object concatenate(kn_lowerer *lowerer, const kn_tensor **parts, size_t count, int axis) {
     check_alike(lowerer, parts, count, axis);
     size_t kept = 0;
-    bool are_columns = axis == parts[0]->rank - 1 && !lowerer->request->general;
+    bool are_columns = axis == parts[0]->rank - 1;
     for (size_t i = 0; i < count; i++) {
         if (parts[i]->shape[axis] == 0) continue;
         are_columns &= parts[i]->shape[axis] == 1;

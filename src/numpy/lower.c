@@ -16,7 +16,7 @@ void kn_lowerer_start(kn_lowerer *lowerer, const kn_lowering *request) {
     const kn_graph *graph = request->graph;
     kn_arena *scratch = request->scratch ? request->scratch : request->arena;
     *lowerer = (kn_lowerer){
-        .builder = {request->arena, scratch, raise_at_node, request->general},
+        .builder = {request->arena, scratch, raise_at_node},
         .analysis = {&lowerer->builder, request->sparse, graph, request->inputs, request->outputs,
                      request->target, request->lasting},
         .takes = {&lowerer->builder, &lowerer->analysis},

@@ -14,9 +14,6 @@ typedef struct kn_lowering {
     /* One for each output. Unless its dtype is KERNA_DTYPE_NONE, the result must have its shape and is cast
      * to its dtype, by NumPy's same_kind rule. */
     const kerna_array *outputs;
-    /* Equal tensors are one, unless this is set: then what is shared follows from the text alone, and never
-     * from extents or values that happen to be equal. */
-    bool general;
     kn_arena *arena;            /* for the tensors */
     kn_arena *lasting;          /* for scalar_values and scalars, which outlive them and the graph */
     kn_sparse_lowering *sparse; /* if any input is sparse */

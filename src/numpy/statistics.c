@@ -91,8 +91,7 @@ static kn_object centred_squares_in_one_pass(kn_lowerer *lowerer, const sample *
 static bool suits_one_pass(kn_lowerer *lowerer, const sample *s) {
     int64_t count = kn_count_along(s->x.tensor, s->axes);
     return s->x.type == KERNA_FLOAT32 && s->dtype != KERNA_FLOAT64 && !kn_given(s->present) &&
-           !lowerer->request->general && !kn_support_of(&lowerer->analysis, s->x.tensor) && count > 0 &&
-           count <= LONGEST_ONE_PASS;
+           !kn_support_of(&lowerer->analysis, s->x.tensor) && count > 0 && count <= LONGEST_ONE_PASS;
 }
 
 /* With no degrees of freedom left, NumPy divides by zero, and gives NaN if it skips NaN. */

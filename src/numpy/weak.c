@@ -97,7 +97,6 @@ const kn_tensor *kn_weak_slot(kn_lowerer *lowerer, kn_object weak, kerna_dtype d
         return kn_tensor_scalar(&lowerer->builder, dtype, bits, weak.weak->origin);
     uint32_t key[] = {weak.weak->step, dtype};
     size_t *known = kn_map_at(lowerer->scratch, &lowerer->input_scalars, key, sizeof key);
-    if (lowerer->request->general) *known = 0;
     if (!*known) {
         const kn_tensor *scalar = kn_tensor_scalar(&lowerer->builder, dtype, bits, KN_FROM_INPUTS);
         kn_scalar_step store = {.args = {weak.weak->step},

@@ -278,7 +278,6 @@ static bool is_worth_sinking(const taker *t, const kn_tensor *x, const kn_view *
     if (t->depth >= DEEPEST || hides_sparse_work(t, view->source)) return false;
     /* Work that has a sparse matrix's shape is computed at its entries alone, unless a gather hides it. */
     if (t->sparse_axes & other_moving_axes(t, view)) return true;
-    if (t->builder->general) return false;
     return can_afford_copy(t, x, index);
 }
 
@@ -376,7 +375,6 @@ static const kn_tensor *take_varying_axes(taker *t, const kn_tensor *x, const kn
 }
 
 static const kn_tensor *take(taker *t, const kn_tensor *x, const kn_tensor *index) {
-    if (t->builder->general) return take_once(t, x, index);
     bool is_dense = !has_support(t, x) && !has_support(t, kn_behind_view(x));
     return is_dense && varies_along(x, t->axis) ? take_varying_axes(t, x, index) : take_once(t, x, index);
 }
@@ -386,7 +384,6 @@ static const kn_tensor *take(taker *t, const kn_tensor *x, const kn_tensor *inde
 const kn_tensor *kn_check_index(kn_takes *takes, const kn_tensor *index, int64_t extent) {
     kn_builder *builder = takes->builder;
     bool is_narrow = kn_size(index->dtype) < 8 && extent <= INT32_MAX;
-    if (builder->general) is_narrow = false;
     kn_kind kind = kn_is_signed(index->dtype) ? KN_KIND_SIGNED : KN_KIND_UNSIGNED;
     kerna_dtype dtype = kn_dtype_of(kind, is_narrow ? 4 : 8);
     index = kn_tensor_cast(builder, kn_mark_dense(takes->analysis, index), dtype);
@@ -394,7 +391,6 @@ const kn_tensor *kn_check_index(kn_takes *takes, const kn_tensor *index, int64_t
 }
 
 static const kn_tensor *take_along(taker t, const kn_tensor *x, const kn_tensor *index) {
-    if (t.builder->general) t.takes->finished = (kn_map){0};
     const int64_t *shape = taken_shape(&t, x, index);
     bool is_empty = false, has_nothing_to_pick = x->shape[t.axis] == 0;
     for (int axis = 0; axis < x->rank; axis++) is_empty |= shape[axis] == 0;

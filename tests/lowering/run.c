@@ -112,19 +112,15 @@ const char *test_outputs(test_call *call, const uint64_t *slots) {
 }
 
 void test_check(const test_case *row) {
-    for (int general = 0; general < 2; general++) {
-        test_call call;
-        kerna_status status = test_start(&call, row->program, row->inputs);
-        call.request.general = general;
-        for (size_t i = 0; status == KERNA_OK && i < kn_graph_input_count(call.graph); i++)
-            ck_assert_msg(i < TEST_MAX_INPUTS && row->inputs[i], "%s: too many inputs", row->program);
-        if (status == KERNA_OK) status = test_lower(&call);
-        const char *got =
-            status == KERNA_OK ? test_outputs(&call, call.lowered.scalar_values) : kerna_last_error();
-        bool matches =
-            status == KERNA_OK ? strcmp(got, row->expected) == 0 : strstr(got, row->expected) != NULL;
-        ck_assert_msg(matches && status == row->status, "%s gave status %d and '%s', not %d and '%s'",
-                      row->program, status, got, row->status, row->expected);
-        test_end(&call);
-    }
+    test_call call;
+    kerna_status status = test_start(&call, row->program, row->inputs);
+    for (size_t i = 0; status == KERNA_OK && i < kn_graph_input_count(call.graph); i++)
+        ck_assert_msg(i < TEST_MAX_INPUTS && row->inputs[i], "%s: too many inputs", row->program);
+    if (status == KERNA_OK) status = test_lower(&call);
+    const char *got =
+        status == KERNA_OK ? test_outputs(&call, call.lowered.scalar_values) : kerna_last_error();
+    bool matches = status == KERNA_OK ? strcmp(got, row->expected) == 0 : strstr(got, row->expected) != NULL;
+    ck_assert_msg(matches && status == row->status, "%s gave status %d and '%s', not %d and '%s'",
+                  row->program, status, got, row->status, row->expected);
+    test_end(&call);
 }

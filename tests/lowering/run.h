@@ -18,7 +18,6 @@ typedef struct test_case {
     kerna_status status;
 } test_case;
 
-/* Holds for both the specialized and the general lowering. */
 void test_check(const test_case *row);
 
 typedef struct test_call {

@@ -52,29 +52,6 @@ START_TEST(float32_variance_takes_one_pass) {
     test_end(&call);
 }
 
-static const char *general_form(test_call *call, const char *const *inputs) {
-    start(call,
-          "y = (a + b)[:2] * len(a) + len(b) * k + 2; var(y, 0), y.reshape(-1), y[::-1] - arange(a.shape[1])",
-          inputs);
-    call->request.general = true;
-    lower(call);
-    kn_text text = {0};
-    for (size_t id = 0; id < call->lowered.tensor_count; id++) {
-        const kn_tensor *tensor = call->lowered.tensors[id];
-        kn_print(&call->arena, &text, " %d:%d:%d", tensor->kind, tensor->dtype, tensor->rank);
-        for (int i = 0; i < tensor->arg_count; i++) kn_print(&call->arena, &text, ",%u", tensor->args[i]->id);
-    }
-    return text.items;
-}
-
-START_TEST(general_form_ignores_extents_and_values) {
-    test_call first, second;
-    ck_assert_str_eq(general_form(&first, TEST_INPUTS("float32[2,1]", "float32[2,1]", "1")),
-                     general_form(&second, TEST_INPUTS("float32[5,3]", "float32[1,3]", "7")));
-    test_end(&first);
-    test_end(&second);
-}
-
 /* Lowered with the first value of k, and then run with the second. No result means that it no longer holds.
  */
 static const struct {
@@ -133,13 +110,11 @@ static const char *const layouts[][2] = {
 
 START_TEST(result_keeps_the_axis_order) {
     test_call call;
-    start(&call, layouts[_i / 2][0], TEST_INPUTS("int8[2,3,4]"));
-    call.request.general = _i % 2;
+    start(&call, layouts[_i][0], TEST_INPUTS("int8[2,3,4]"));
     lower(&call);
     int64_t strides[KERNA_MAX_RANK];
     kn_dense_strides(call.lowered.outputs[0], strides);
-    ck_assert_str_eq(kn_format_tuple(&call.arena, strides, call.lowered.outputs[0]->rank),
-                     layouts[_i / 2][1]);
+    ck_assert_str_eq(kn_format_tuple(&call.arena, strides, call.lowered.outputs[0]->rank), layouts[_i][1]);
     test_end(&call);
 }
 
@@ -188,9 +163,8 @@ Suite *test_suite(void) {
     tcase_add_test(tests, equal_tensors_are_one);
     tcase_add_test(tests, literals_are_slots_unless_they_change_the_code);
     tcase_add_loop_test(tests, float32_variance_takes_one_pass, 0, 2);
-    tcase_add_test(tests, general_form_ignores_extents_and_values);
     tcase_add_loop_test(tests, scalars_serve_another_call, 0, KN_COUNT(reuses));
-    tcase_add_loop_test(tests, result_keeps_the_axis_order, 0, 2 * KN_COUNT(layouts));
+    tcase_add_loop_test(tests, result_keeps_the_axis_order, 0, KN_COUNT(layouts));
     tcase_add_loop_test(tests, result_fits_the_output, 0, KN_COUNT(outputs));
     tcase_add_test(tests, swapped_operands_are_unsigned);
     suite_add_tcase(suite, tests);

@@ -290,3 +290,8 @@ def test_dump_shares_out_the_rows_of_a_matrix_of_any_size():
 def test_bench_counts_shared_indices_once():
     result = launch("bench", "s * 2", "s=csr:float32[9,1000]@0.1", "--seconds", "0")
     assert int(re.search(rb"for (\d+) bytes", result.stdout)[1]) == 900 * 12 + 10 * 4
+
+
+def test_a_spec_with_entries_needs_elements():
+    message = refuse("dump", "s * c", "s=csr:float32[3,0]:entries=2", "c=float32[0]")
+    assert "input 's' has 2 entries, but its shape (3, 0) has no elements" in message

@@ -79,7 +79,6 @@ int kn_resolve_entry_indices(kn_rewriter *r, const kn_frame *frame, kn_index_map
 static int axis_to_pack(const kn_rewriter *r, const kn_tensor *table, kn_viewpoint at) {
     enum { LEAST_WIDTH = 4, LEAST_USES = 2 };
     if (table->rank != 2 || at.frame->kind != KN_FRAME_ENTRIES) return KN_NO_AXIS;
-    if (r->builder->general) return KN_NO_AXIS;
     int outer = kn_follows_column(at.map.subscripts[1]) ? 1 : 0, inner = kn_other_axis(outer);
     bool reads_rows =
         kn_follows_column(at.map.subscripts[outer]) && kn_followed_axis(at.map.subscripts[inner]) > 0;

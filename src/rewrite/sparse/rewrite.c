@@ -4,6 +4,8 @@
 
 #include "rewrite/sparse/rewriter.h"
 
+#include <inttypes.h>
+
 static const kn_tensor *with_arguments(kn_builder *builder, const kn_tensor *tensor,
                                        const kn_tensor *const *args) {
     if (tensor->is_view) {
@@ -49,6 +51,26 @@ static int64_t spare_bytes(const kn_rewriter *r, const kn_tensor *const *results
     return SPARE_RESULTS * KN_MIN(largest, INT64_MAX / SPARE_RESULTS);
 }
 
+/* The host checks a pattern's arrays, but a call that is only described has none. No index could be made safe
+ * for an entry of a matrix that has no elements. */
+static void refuse_impossible_entries(const kn_sparse_analysis *analysis) {
+    const kn_sparse_lowering *sparse = analysis->sparse;
+    for (size_t i = 0; i < kn_graph_input_count(analysis->graph); i++) {
+        const kerna_array *input = &analysis->inputs[i];
+        if (!input->pattern || (input->shape[0] > 0 && input->shape[1] > 0)) continue;
+        size_t pattern = sparse->patterns[i];
+        if (kn_has_facts(sparse, pattern) && sparse->facts[pattern].entries > 0)
+<<<<<<< Updated upstream
+            kn_raise(KERNA_ERROR_VALUE, "input '%s' has %" PRId64 " entries, but its shape %s has no elements",
+=======
+            kn_raise(KERNA_ERROR_VALUE,
+                     "input '%s' has %" PRId64 " entries, but its shape %s has no elements",
+>>>>>>> Stashed changes
+                     kn_graph_input_name(analysis->graph, i), sparse->facts[pattern].entries,
+                     kn_format_tuple(analysis->builder->scratch, input->shape, input->rank));
+    }
+}
+
 /* A prelude stores only the list of lines for a selection. Its other outputs are empty. */
 static const kn_tensor *const *prelude_outputs(kn_rewriter *r, const kn_tensor *selection, size_t count) {
     const kn_tensor **outputs = KN_NEW(r->builder->arena, const kn_tensor *, count);
@@ -62,6 +84,7 @@ const kn_tensor *const *kn_rewrite_sparse(kn_sparse_analysis *analysis, const kn
     kn_sparse_lowering *sparse = analysis->sparse;
     size_t count = kn_graph_output_count(analysis->graph);
     kn_analyze_sparsity(analysis);
+    refuse_impossible_entries(analysis);
     kn_rewriter r = {analysis, builder, builder->scratch, builder->tensors.count,
                      KN_NEW(builder->scratch, const kn_tensor *, builder->tensors.count)};
     if (!sparse->prelude) kn_choose_patterns(&r, results);

@@ -10,8 +10,7 @@ const kn_pattern_facts *kn_facts_of(const kn_rewriter *r, size_t pattern) {
                                              .index_size = sizeof(int64_t),
                                              .tasks = {{1}, {1}, {1}, {1}}};
     const kn_sparse_lowering *sparse = r->analysis->sparse;
-    bool is_made = sparse->facts && (!sparse->prelude || pattern < sparse->prelude);
-    return is_made ? &sparse->facts[pattern] : &assumed;
+    return kn_has_facts(sparse, pattern) ? &sparse->facts[pattern] : &assumed;
 }
 
 bool kn_has_cut_rows(const kn_rewriter *r, size_t pattern) {
