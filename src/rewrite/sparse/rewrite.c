@@ -60,12 +60,8 @@ static void refuse_impossible_entries(const kn_sparse_analysis *analysis) {
         if (!input->pattern || (input->shape[0] > 0 && input->shape[1] > 0)) continue;
         size_t pattern = sparse->patterns[i];
         if (kn_has_facts(sparse, pattern) && sparse->facts[pattern].entries > 0)
-<<<<<<< Updated upstream
-            kn_raise(KERNA_ERROR_VALUE, "input '%s' has %" PRId64 " entries, but its shape %s has no elements",
-=======
             kn_raise(KERNA_ERROR_VALUE,
                      "input '%s' has %" PRId64 " entries, but its shape %s has no elements",
->>>>>>> Stashed changes
                      kn_graph_input_name(analysis->graph, i), sparse->facts[pattern].entries,
                      kn_format_tuple(analysis->builder->scratch, input->shape, input->rank));
     }
