@@ -112,7 +112,8 @@ typedef struct kn_evaluation {
     int64_t extents[KN_BLOCK_AXES];                     /* of the tile */
     int64_t first[KN_BLOCK_AXES], count[KN_BLOCK_AXES]; /* of the block, within the tile */
     kn_block block;
-    bool knows_rows; /* KN_SPARE_ROWS is filled for this block */
+    kn_grid
+        rows; /* in a ragged stage: each entry's row, from the batch's first. No data until it is needed. */
     unsigned blocks_run;
     bool is_stopped;
 } kn_evaluation;
@@ -125,10 +126,10 @@ static inline char *kn_spare(const kn_evaluation *e, int which) {
     return e->spares + (ptrdiff_t)which * KN_REGISTER_BYTES;
 }
 
-/* Whether a routine may read past the grid's end. All of the scratch has more of the workspace after it. */
-static inline bool kn_is_padded(const kn_evaluation *e, kn_grid grid) {
-    return (uintptr_t)grid.data >= (uintptr_t)e->step->scratch &&
-           (uintptr_t)grid.data < (uintptr_t)e->workspace_end;
+/* Whether a routine may read past the end of a grid with this data. All of the scratch has more of the
+ * workspace after it. */
+static inline bool kn_is_padded(const kn_evaluation *e, const char *data) {
+    return (uintptr_t)data >= (uintptr_t)e->step->scratch && (uintptr_t)data < (uintptr_t)e->workspace_end;
 }
 
 static inline bool kn_reduces_axis(const kn_stage_form *stage, int axis) {
@@ -150,15 +151,35 @@ void kn_prepare_stages(kn_evaluation *e);
 /* block_shape.c: needs the stage's accesses; sets its block's axes, their order and their limits. */
 void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage);
 
+/* Of the block's first point, before any index moves it. */
+static inline int64_t kn_first_offset(const kn_evaluation *e, const kn_ready_access *access) {
+    int64_t offset = access->tile_offset;
+    for (int axis = 0; axis < e->stage->form->rank; axis++) offset += e->first[axis] * access->strides[axis];
+    return offset;
+}
+
+/* Where an access lies over a block, before any index moves it. */
+static inline kn_grid kn_access_grid(const kn_evaluation *e, int access, const kn_block *block) {
+    const kn_ready_access *ready = &e->stage->accesses[access];
+    return (kn_grid){ready->memory ? ready->memory + kn_first_offset(e, ready) : NULL,
+                     block->size.height > 1 ? ready->strides[block->outer] : 0,
+                     block->size.width > 1 ? ready->strides[block->inner] : 0, ready->dtype};
+}
+
+/* Where to put values that are copied or computed. */
+typedef struct kn_destination {
+    char *room;            /* a register */
+    const kn_grid *wanted; /* where they are to be stored, which saves a copy if it can be used; or NULL */
+    kn_grid *result;       /* gets the place where they are */
+} kn_destination;
+
 /* block_access.c. `indices` are the terms for the access's indices. */
 
-/* Where the access lies over a block, before any index moves it. */
-kn_grid kn_access_grid(const kn_evaluation *e, int access, kn_block block);
-/* The next two return their values in `room`, unless those can be used where they lie. A load that must copy
- * may copy to `wanted` instead, if that has data. */
-kn_grid kn_load_block(kn_evaluation *e, int access, const int *indices, char *room, kn_grid wanted);
-kn_grid kn_block_positions(kn_evaluation *e, int access, char *room);
-void kn_store_block(kn_evaluation *e, int access, const int *indices, kn_block block, kn_grid values);
+/* Copies nothing if the values can be used where they lie. */
+void kn_load_block(kn_evaluation *e, int access, const int *indices, const kn_destination *to);
+void kn_block_positions(kn_evaluation *e, int access, const kn_destination *to);
+void kn_store_block(kn_evaluation *e, int access, const int *indices, const kn_block *block,
+                    const kn_grid *values);
 /* Each point's distance in bytes from the access's grid's data, in KN_SPARE_PLACES. */
 int64_t *kn_point_offsets(kn_evaluation *e, int access, const int *indices);
 
@@ -171,12 +192,12 @@ kn_row_range kn_rows_in_block(const kn_evaluation *e);
 
 /* block_terms.c */
 
-/* Calls an operation or a cast, whose operands it may change. The result is in `wanted`, if that has data and
- * the routine can write there, and else in `room`. */
-kn_grid kn_call_map(kn_evaluation *e, const kn_callable *routine, kn_grid *operands, int count,
-                    kn_block_size size, char *room, kn_grid wanted);
-/* Casts into KN_SPARE_CAST, or does nothing if there is no routine. */
-kn_grid kn_cast_grid(kn_evaluation *e, const kn_callable *routine, kn_grid values, kn_block_size size);
+/* Calls an operation or a cast. */
+void kn_call_map(kn_evaluation *e, const kn_callable *routine, const kn_grid *const *operands, int count,
+                 kn_block_size size, const kn_destination *to);
+/* Casts into KN_SPARE_CAST, and returns `cast`. If there is no routine, it returns the values as they are. */
+const kn_grid *kn_cast_grid(kn_evaluation *e, const kn_callable *routine, const kn_grid *values,
+                            kn_block_size size, kn_grid *cast);
 /* Sets each term's grid. */
 void kn_compute_terms(kn_evaluation *e);
 

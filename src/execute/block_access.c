@@ -27,36 +27,35 @@ static void number_rows(const kn_evaluation *e, int32_t *rows) {
     for (int64_t i = 0; i < count; i++) rows[i] = row = KN_MAX(row, rows[i]);
 }
 
-/* Each entry's row, counted from the batch's first. */
-static kn_grid rows_of_entries(kn_evaluation *e) {
-    char *rows = kn_spare(e, KN_SPARE_ROWS);
-    if (!e->knows_rows) number_rows(e, (int32_t *)rows);
-    e->knows_rows = true;
+static const kn_grid *rows_of_entries(kn_evaluation *e) {
+    if (e->rows.data) return &e->rows;
     kn_block_size size = e->block.size;
     if (e->block.outer == KN_RAGGED_ENTRIES) size.width = 1;
-    return kn_dense_grid(rows, KERNA_INT32, size);
+    e->rows = kn_dense_grid(kn_spare(e, KN_SPARE_ROWS), KERNA_INT32, size);
+    number_rows(e, (int32_t *)e->rows.data);
+    return &e->rows;
 }
 
 /* All that moves an access by a value. */
 typedef struct index_list {
     int count;
-    kn_grid grids[3];
+    const kn_grid *grids[3];
     int64_t strides[3];
     bool vary_by_line, vary_by_point;
 } index_list;
 
-static void list_index(index_list *list, kn_grid grid, int64_t stride) {
+static void list_index(index_list *list, const kn_grid *grid, int64_t stride) {
     list->grids[list->count] = grid;
     list->strides[list->count++] = stride;
-    list->vary_by_line |= grid.line_stride != 0;
-    list->vary_by_point |= grid.step != 0;
+    list->vary_by_line |= grid->line_stride != 0;
+    list->vary_by_point |= grid->step != 0;
 }
 
-static bool moves_with_rows(const kn_evaluation *e, const kn_ready_access *access, kn_block block) {
-    return e->stage->is_ragged && block.outer != KN_RAGGED_ROWS && access->strides[KN_RAGGED_ROWS];
+static bool moves_with_rows(const kn_evaluation *e, const kn_ready_access *access, const kn_block *block) {
+    return e->stage->is_ragged && block->outer != KN_RAGGED_ROWS && access->strides[KN_RAGGED_ROWS];
 }
 
-static bool is_indexed(const kn_evaluation *e, int access, kn_block block) {
+static bool is_indexed(const kn_evaluation *e, int access, const kn_block *block) {
     const kn_ready_access *ready = &e->stage->accesses[access];
     return ready->index_count || moves_with_rows(e, ready, block);
 }
@@ -65,126 +64,121 @@ static index_list list_indices(kn_evaluation *e, int access, const int *terms) {
     const kn_ready_access *ready = &e->stage->accesses[access];
     index_list list = {0};
     for (int i = 0; terms && i < ready->index_count; i++)
-        list_index(&list, e->stage->terms[terms[i]].grid, ready->index_strides[i]);
-    if (moves_with_rows(e, ready, e->block))
+        list_index(&list, &e->stage->terms[terms[i]].grid, ready->index_strides[i]);
+    if (moves_with_rows(e, ready, &e->block))
         list_index(&list, rows_of_entries(e), ready->strides[KN_RAGGED_ROWS]);
     return list;
 }
 
-/* The offsets that the indices give the points of `size`, on top of those that the strides of `grid` give. */
-static int64_t *offsets_over(const kn_evaluation *e, const index_list *indices, kn_grid grid,
+/* The offsets that the indices give the points of `size`, on top of those that the grid's strides give. */
+static int64_t *offsets_over(const kn_evaluation *e, const index_list *indices, const kn_grid *grid,
                              kn_block_size size) {
     int64_t *offsets = (int64_t *)kn_spare(e, KN_SPARE_PLACES);
-    kn_count_up((char *)offsets, KERNA_INT64, size, 0, grid.line_stride, grid.step);
+    bool starts_by_counting = grid->line_stride || grid->step || !indices->count;
+    if (starts_by_counting) kn_count_up((char *)offsets, KERNA_INT64, size, 0, grid->line_stride, grid->step);
     for (int i = 0; i < indices->count; i++)
-        kn_add_indices(offsets, indices->grids[i], indices->strides[i], size);
+        kn_scale_indices(offsets, starts_by_counting || i > 0, indices->grids[i], indices->strides[i], size);
     return offsets;
 }
 
 static const int64_t *line_offsets(const kn_evaluation *e, const index_list *indices, int64_t height) {
-    return offsets_over(e, indices, (kn_grid){0}, (kn_block_size){height, 1});
-}
-
-static int64_t first_offset(const kn_evaluation *e, const kn_ready_access *access) {
-    int64_t offset = access->tile_offset;
-    for (int axis = 0; axis < e->stage->form->rank; axis++) offset += e->first[axis] * access->strides[axis];
-    return offset;
-}
-
-static kn_grid strides_over(const kn_ready_access *access, kn_block block) {
-    return (kn_grid){NULL, block.size.height > 1 ? access->strides[block.outer] : 0,
-                     block.size.width > 1 ? access->strides[block.inner] : 0, access->dtype};
-}
-
-kn_grid kn_access_grid(const kn_evaluation *e, int access, kn_block block) {
-    const kn_ready_access *ready = &e->stage->accesses[access];
-    kn_grid grid = strides_over(ready, block);
-    grid.data = ready->memory + first_offset(e, ready);
-    return grid;
+    return offsets_over(e, indices, &(kn_grid){0}, (kn_block_size){height, 1});
 }
 
 int64_t *kn_point_offsets(kn_evaluation *e, int access, const int *indices) {
     index_list list = list_indices(e, access, indices);
-    return offsets_over(e, &list, strides_over(&e->stage->accesses[access], e->block), e->block.size);
+    kn_grid grid = kn_access_grid(e, access, &e->block);
+    return offsets_over(e, &list, &grid, e->block.size);
 }
 
-static kn_block_size distinct_size(const kn_evaluation *e, kn_grid grid, const index_list *indices) {
+static kn_block_size distinct_size(const kn_evaluation *e, const kn_grid *grid, const index_list *indices) {
     kn_block_size size = e->block.size;
-    return (kn_block_size){grid.line_stride || indices->vary_by_line ? size.height : 1,
-                           grid.step || indices->vary_by_point ? size.width : 1};
+    return (kn_block_size){grid->line_stride || indices->vary_by_line ? size.height : 1,
+                           grid->step || indices->vary_by_point ? size.width : 1};
 }
 
-/* Where to put a copy of `size`: straight where it is wanted if it covers the block, and else in `room`. */
-static kn_grid destination(const kn_evaluation *e, kerna_dtype dtype, kn_block_size size, char *room,
-                           kn_grid wanted) {
-    bool is_whole = kn_block_points(size) == kn_block_points(e->block.size);
-    return wanted.data && is_whole ? wanted : kn_dense_grid(room, dtype, size);
+/* A copy goes straight where it is wanted if it covers the block. */
+static void place_copy(const kn_evaluation *e, kerna_dtype dtype, kn_block_size size, bool must_be_dense,
+                       const kn_destination *to) {
+    bool fits = to->wanted && kn_block_points(size) == kn_block_points(e->block.size) &&
+                (!must_be_dense || kn_is_dense_grid(to->wanted, size));
+    *to->result = fits ? *to->wanted : kn_dense_grid(to->room, dtype, size);
 }
 
-static kn_grid gather(const kn_evaluation *e, kn_grid source, const index_list *indices, char *room,
-                      kn_grid wanted) {
+static void gather(const kn_evaluation *e, const kn_grid *source, const index_list *indices,
+                   const kn_destination *to) {
     kn_block_size size = distinct_size(e, source, indices);
-    kn_grid copy = destination(e, source.dtype, size, room, wanted);
-    if (!indices->vary_by_point) {
-        kn_gather_lines(copy, source, line_offsets(e, indices, size.height), size);
-        return copy;
-    }
-    if (!kn_is_dense_grid(copy, size)) copy = kn_dense_grid(room, source.dtype, size);
-    kn_gather_points(copy.data, source.data, offsets_over(e, indices, source, size), kn_block_points(size),
-                     source.dtype);
-    return copy;
+    place_copy(e, source->dtype, size, indices->vary_by_point, to);
+    if (indices->vary_by_point)
+        kn_gather_points(to->result->data, source->data, offsets_over(e, indices, source, size),
+                         kn_block_points(size), source->dtype);
+    else
+        kn_gather_lines(to->result, source, line_offsets(e, indices, size.height), size);
 }
 
-kn_grid kn_load_block(kn_evaluation *e, int access, const int *indices, char *room, kn_grid wanted) {
-    kn_grid source = kn_access_grid(e, access, e->block);
-    if (is_indexed(e, access, e->block)) {
+/* Takes a load's values from where they lie, to a place that suits routines and outlasts the stores. */
+static void copy_load(const kn_evaluation *e, const kn_destination *to) {
+    kn_grid source = *to->result;
+    kn_block_size size = kn_distinct_size(&source, e->block.size);
+    place_copy(e, source.dtype, size, false, to);
+    kn_copy_grid(to->result, &source, size);
+}
+
+void kn_load_block(kn_evaluation *e, int access, const int *indices, const kn_destination *to) {
+    kn_grid *values = to->result;
+    *values = kn_access_grid(e, access, &e->block);
+    if (is_indexed(e, access, &e->block)) {
         index_list list = list_indices(e, access, indices);
-        if (list.vary_by_line || list.vary_by_point) return gather(e, source, &list, room, wanted);
-        source.data += line_offsets(e, &list, 1)[0];
+        if (list.vary_by_line || list.vary_by_point) {
+            kn_grid source = *values;
+            gather(e, &source, &list, to);
+            return;
+        }
+        values->data += line_offsets(e, &list, 1)[0];
     }
-    bool suits_routines = source.step == 0 || source.step == kn_size(source.dtype);
-    if (suits_routines && !e->stage->is_in_place) return source;
-    kn_block_size size = kn_distinct_size(source, e->block.size);
-    kn_grid copy = destination(e, source.dtype, size, room, wanted);
-    kn_copy_grid(copy, source, size);
-    return copy;
+    bool has_gaps = values->step && values->step != kn_size(values->dtype);
+    if (has_gaps || e->stage->is_in_place) copy_load(e, to);
 }
 
-kn_grid kn_block_positions(kn_evaluation *e, int access, char *room) {
-    const kn_ready_access *ready = &e->stage->accesses[access];
-    kn_grid strides = strides_over(ready, e->block);
+void kn_block_positions(kn_evaluation *e, int access, const kn_destination *to) {
+    kn_grid strides = kn_access_grid(e, access, &e->block);
     index_list rows = list_indices(e, access, NULL);
-    kn_block_size size = distinct_size(e, strides, &rows);
-    int64_t first = first_offset(e, ready);
+    kn_block_size size = distinct_size(e, &strides, &rows);
+    int64_t first = kn_first_offset(e, &e->stage->accesses[access]);
+    *to->result = kn_dense_grid(to->room, strides.dtype, size);
     if (!rows.count) {
-        kn_count_up(room, ready->dtype, size, first, strides.line_stride, strides.step);
-        return kn_dense_grid(room, ready->dtype, size);
+        kn_count_up(to->room, strides.dtype, size, first, strides.line_stride, strides.step);
+        return;
     }
-    int64_t *positions = offsets_over(e, &rows, strides, size);
+    int64_t *positions = offsets_over(e, &rows, &strides, size);
     for (int64_t i = 0; i < kn_block_points(size); i++) positions[i] += first;
     /* A narrow position is the first bytes of a wide one. */
     kn_grid wide = kn_dense_grid((char *)positions, KERNA_INT64, size);
-    wide.dtype = ready->dtype;
-    return kn_pack_grid(room, wide, size);
+    wide.dtype = strides.dtype;
+    kn_copy_grid(to->result, &wide, size);
 }
 
-static void scatter(const kn_evaluation *e, kn_grid target, const index_list *indices, kn_grid values) {
+static void scatter(const kn_evaluation *e, const kn_grid *target, const index_list *indices,
+                    const kn_grid *values) {
     kn_block_size size = e->block.size;
     if (!indices->vary_by_point) {
         kn_scatter_lines(target, line_offsets(e, indices, size.height), values, size);
         return;
     }
-    if (!kn_is_dense_grid(values, size)) values = kn_pack_grid(kn_spare(e, KN_SPARE_OPERANDS), values, size);
-    kn_scatter_points(target.data, offsets_over(e, indices, target, size), values.data, kn_block_points(size),
-                      values.dtype);
+    const char *list = kn_is_dense_grid(values, size)
+                           ? values->data
+                           : kn_pack_grid(kn_spare(e, KN_SPARE_OPERANDS), values, size).data;
+    kn_scatter_points(target->data, offsets_over(e, indices, target, size), list, kn_block_points(size),
+                      values->dtype);
 }
 
-void kn_store_block(kn_evaluation *e, int access, const int *indices, kn_block block, kn_grid values) {
+void kn_store_block(kn_evaluation *e, int access, const int *indices, const kn_block *block,
+                    const kn_grid *values) {
     kn_grid target = kn_access_grid(e, access, block);
     if (is_indexed(e, access, block)) {
         index_list list = list_indices(e, access, indices);
-        scatter(e, target, &list, values);
-    } else if (target.data != values.data) { /* or else they were computed there */
-        kn_copy_grid(target, values, block.size);
+        scatter(e, &target, &list, values);
+    } else if (target.data != values->data) { /* or else they were put there as they were made */
+        kn_copy_grid(&target, values, block->size);
     }
 }

@@ -48,7 +48,7 @@ void kn_start_totals(kn_evaluation *e) {
         const kn_ready_result *ready = &e->stage->results[i];
         const kn_accumulator *a = &ready->accumulator;
         uint64_t identity = kn_identity_bits(a->reduction, a->total_dtype);
-        kn_pack_grid(ready->totals[0], (kn_grid){(char *)&identity, .dtype = a->total_dtype}, slots);
+        kn_pack_grid(ready->totals[0], &(kn_grid){(char *)&identity, .dtype = a->total_dtype}, slots);
         if (kn_companion_dtype(a) || is_compensated(a))
             memset(ready->totals[1], 0, (size_t)slots.width * sizeof(int64_t));
     }
@@ -100,18 +100,22 @@ static run_list list_runs(const kn_evaluation *e) {
 }
 
 /* The values with no gaps, in the spare register `spare` unless they lie so already. */
-static char *dense_values(const kn_evaluation *e, kn_grid values, bool is_read_past_end, int spare) {
+static char *dense_values(const kn_evaluation *e, const kn_grid *values, bool is_read_past_end, int spare) {
     bool is_usable =
-        kn_is_dense_grid(values, e->block.size) && (!is_read_past_end || kn_is_padded(e, values));
-    return is_usable ? values.data : kn_pack_grid(kn_spare(e, spare), values, e->block.size).data;
+        kn_is_dense_grid(values, e->block.size) && (!is_read_past_end || kn_is_padded(e, values->data));
+    return is_usable ? values->data : kn_pack_grid(kn_spare(e, spare), values, e->block.size).data;
 }
 
-static kn_grid companions_of(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready) {
-    static const uint64_t no_exponent = 0;
-    if (result->position == KN_NONE)
-        return (kn_grid){(char *)&no_exponent, .dtype = ready->accumulator.block_dtype};
-    return kn_cast_grid(e, &ready->routines[KN_RESULT_COMPANION_CAST], e->stage->terms[result->position].grid,
-                        e->block.size);
+/* A product that merges no parts has exponents of 0. */
+static char *dense_companions(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready,
+                              bool is_read_past_end) {
+    static const uint64_t zero = 0;
+    kn_grid own = {(char *)&zero, .dtype = ready->accumulator.block_dtype};
+    const kn_grid *companions = &own;
+    if (result->position != KN_NONE)
+        companions = kn_cast_grid(e, &ready->routines[KN_RESULT_COMPANION_CAST],
+                                  &e->stage->terms[result->position].grid, e->block.size, &own);
+    return dense_values(e, companions, is_read_past_end, KN_SPARE_OPERANDS + 1);
 }
 
 static void reduce(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready) {
@@ -119,10 +123,9 @@ static void reduce(kn_evaluation *e, const kn_result *result, const kn_ready_res
     run_list runs = list_runs(e);
     char *buffers[KN_REDUCER_BUFFER_COUNT] = {[KN_REDUCER_PLACES] = kn_spare(e, KN_SPARE_PLACES)};
     if (kn_companion_dtype(a))
-        buffers[KN_REDUCER_COMPANIONS] =
-            dense_values(e, companions_of(e, result, ready), !runs.has_whole_vectors, KN_SPARE_OPERANDS + 1);
+        buffers[KN_REDUCER_COMPANIONS] = dense_companions(e, result, ready, !runs.has_whole_vectors);
     buffers[KN_REDUCER_VALUES] =
-        dense_values(e, e->stage->terms[result->term].grid, !runs.has_whole_vectors, KN_SPARE_OPERANDS);
+        dense_values(e, &e->stage->terms[result->term].grid, !runs.has_whole_vectors, KN_SPARE_OPERANDS);
     for (int part = 0; part < 2; part++)
         buffers[KN_REDUCER_TOTALS + part] =
             ready->totals[part] + runs.first_slot * kn_size(part_dtype(a, part));
@@ -133,18 +136,19 @@ static void reduce(kn_evaluation *e, const kn_result *result, const kn_ready_res
 /* A sum's rounding errors lie just as its totals do, so the same offsets serve both. */
 static void accumulate(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready) {
     char *buffers[KN_REDUCER_BUFFER_COUNT] = {
-        [KN_REDUCER_VALUES] = dense_values(e, e->stage->terms[result->term].grid, false, KN_SPARE_OPERANDS),
-        [KN_REDUCER_TOTALS] = kn_access_grid(e, result->access, e->block).data};
+        [KN_REDUCER_VALUES] = dense_values(e, &e->stage->terms[result->term].grid, false, KN_SPARE_OPERANDS),
+        [KN_REDUCER_TOTALS] = kn_access_grid(e, result->access, &e->block).data};
     if (result->best_access != KN_NONE)
-        buffers[KN_REDUCER_SECOND_TOTALS] = kn_access_grid(e, result->best_access, e->block).data;
+        buffers[KN_REDUCER_SECOND_TOTALS] = kn_access_grid(e, result->best_access, &e->block).data;
     buffers[KN_REDUCER_PLACES] = (char *)kn_point_offsets(e, result->access, result->indices);
     ready->routines[KN_RESULT_ACCUMULATE].entry(NULL, buffers, NULL, 0, kn_block_points(e->block.size),
                                                 e->step->functions);
 }
 
-static void store(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready, kn_block block,
-                  kn_grid values) {
-    values = kn_cast_grid(e, &ready->routines[KN_RESULT_CAST], values, block.size);
+static void store(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready,
+                  const kn_block *block, const kn_grid *values) {
+    kn_grid cast;
+    values = kn_cast_grid(e, &ready->routines[KN_RESULT_CAST], values, block->size, &cast);
     kn_store_block(e, result->access, result->indices, block, values);
 }
 
@@ -157,7 +161,7 @@ void kn_deliver_results(kn_evaluation *e) {
         else if (result->accumulates)
             accumulate(e, result, &stage->results[i]);
         else
-            store(e, result, &stage->results[i], e->block, stage->terms[result->term].grid);
+            store(e, result, &stage->results[i], &e->block, &stage->terms[result->term].grid);
     }
 }
 
@@ -173,20 +177,22 @@ static void finish_result(kn_evaluation *e, const kn_result *result, const kn_re
     const kn_accumulator *a = &ready->accumulator;
     kn_block_size size = kept.block.size;
     if (is_compensated(a)) settle(ready, size.height * kept.line_slots);
-    kn_grid parts[2];
+    kn_grid parts[2], scaled;
     for (int part = 0; part < 2; part++) {
         parts[part] = kn_dense_grid(ready->totals[part], part_dtype(a, part), size);
         if (size.height > 1) parts[part].line_stride = kept.line_slots * kn_size(parts[part].dtype);
     }
-    kn_grid outcome = parts[a->position_dtype ? 1 : 0];
+    const kn_grid *outcome = &parts[a->position_dtype ? 1 : 0];
     if (result->best_access != KN_NONE) { /* a part of a split reduction hands on its whole state */
-        kn_store_block(e, result->best_access, NULL, kept.block, parts[0]);
-        outcome = parts[1];
+        kn_store_block(e, result->best_access, NULL, &kept.block, &parts[0]);
+        outcome = &parts[1];
     } else if (a->has_exponent) {
-        outcome = kn_call_map(e, &ready->routines[KN_RESULT_SCALE], parts, 2, size,
-                              kn_spare(e, KN_SPARE_PLACES), (kn_grid){0});
+        kn_destination to = {kn_spare(e, KN_SPARE_PLACES), .result = &scaled};
+        kn_call_map(e, &ready->routines[KN_RESULT_SCALE], (const kn_grid *[]){&parts[0], &parts[1]}, 2, size,
+                    &to);
+        outcome = &scaled;
     }
-    store(e, result, ready, kept.block, outcome);
+    store(e, result, ready, &kept.block, outcome);
 }
 
 void kn_finish_totals(kn_evaluation *e) {

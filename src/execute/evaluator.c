@@ -42,7 +42,7 @@ static void read_row_starts(kn_evaluation *e) {
 
 static void run_block(kn_evaluation *e) {
     e->block.size = (kn_block_size){e->count[e->block.outer], e->count[e->block.inner]};
-    e->knows_rows = false;
+    e->rows.data = NULL;
     kn_compute_terms(e);
     kn_deliver_results(e);
 }

@@ -56,30 +56,25 @@ FOR_EACH_SIZE void copy_lines(int size, kn_grid to, const int64_t *to_offsets, k
     }
 }
 
-void kn_copy_grid(kn_grid to, kn_grid from, kn_block_size size) {
+void kn_copy_grid(const kn_grid *to, const kn_grid *from, kn_block_size size) {
+    kn_grid target = *to, source = *from;
     /* One long line is quicker than many short ones. */
     if (size.width == 1) {
-        to.step = to.line_stride;
-        from.step = from.line_stride;
+        target.step = target.line_stride;
+        source.step = source.line_stride;
         size = (kn_block_size){1, size.height};
-    } else if (to.line_stride == size.width * to.step && from.line_stride == size.width * from.step) {
+    } else if (to->line_stride == size.width * to->step && from->line_stride == size.width * from->step) {
         size = (kn_block_size){1, kn_block_points(size)};
     }
-    WITH_SIZE_OF(from.dtype, copy_lines, to, NULL, from, NULL, size)
+    WITH_SIZE_OF(from->dtype, copy_lines, target, NULL, source, NULL, size)
 }
 
-kn_grid kn_pack_grid(char *room, kn_grid from, kn_block_size size) {
-    kn_grid packed = kn_dense_grid(room, from.dtype, size);
-    kn_copy_grid(packed, from, size);
-    return packed;
+void kn_gather_lines(const kn_grid *to, const kn_grid *from, const int64_t *offsets, kn_block_size size) {
+    WITH_SIZE_OF(from->dtype, copy_lines, *to, NULL, *from, offsets, size)
 }
 
-void kn_gather_lines(kn_grid to, kn_grid from, const int64_t *offsets, kn_block_size size) {
-    WITH_SIZE_OF(from.dtype, copy_lines, to, NULL, from, offsets, size)
-}
-
-void kn_scatter_lines(kn_grid to, const int64_t *offsets, kn_grid from,
-                      kn_block_size size){WITH_SIZE_OF(from.dtype, copy_lines, to, offsets, from, NULL, size)}
+void kn_scatter_lines(const kn_grid *to, const int64_t *offsets, const kn_grid *from, kn_block_size size){
+    WITH_SIZE_OF(from -> dtype, copy_lines, *to, offsets, *from, NULL, size)}
 
 FOR_EACH_SIZE void gather(int size, char *to, const char *from, const int64_t *offsets, int64_t count) {
 #pragma GCC unroll 4
@@ -108,27 +103,32 @@ FOR_EACH_SIZE void count_up(int size, char *to, kn_block_size block, uint64_t fi
 }
 
 void kn_count_up(char *to, kerna_dtype dtype, kn_block_size size, int64_t first, int64_t line_stride,
-                 int64_t step) {
-    if (!first && !line_stride && !step) {
-        memset(to, 0, (size_t)(kn_block_points(size) * kn_size(dtype)));
-        return;
-    }
-    WITH_SIZE_OF(dtype, count_up, to, size, (uint64_t)first, (uint64_t)line_stride, (uint64_t)step)
-}
+                 int64_t step){
+    WITH_SIZE_OF(dtype, count_up, to, size, (uint64_t)first, (uint64_t)line_stride, (uint64_t)step)}
 
-FOR_EACH_SIZE void add_indices(int size, int64_t *offsets, kn_grid indices, uint64_t stride,
-                               kn_block_size block) {
+FOR_EACH_SIZE void scale_indices(int size, int64_t *offsets, bool adds, kn_grid indices, uint64_t stride,
+                                 kn_block_size block) {
     for (int64_t line = 0; line < block.height; line++, offsets += block.width) {
         const char *first = indices.data + line * indices.line_stride;
 #pragma GCC unroll 4
         for (int64_t i = 0; i < block.width; i++) {
             uint64_t index = 0;
             memcpy(&index, first + i * indices.step, (size_t)size);
-            offsets[i] = (int64_t)((uint64_t)offsets[i] + index * stride);
+            offsets[i] = (int64_t)((adds ? (uint64_t)offsets[i] : 0) + index * stride);
         }
     }
 }
 
-void kn_add_indices(int64_t *offsets, kn_grid indices, int64_t stride, kn_block_size size) {
-    WITH_SIZE_OF(indices.dtype, add_indices, offsets, indices, (uint64_t)stride, size)
+void kn_scale_indices(int64_t *offsets, bool adds, const kn_grid *indices, int64_t stride,
+                      kn_block_size size) {
+    kn_grid lines = *indices;
+    if (size.width == 1) {
+        lines.step = lines.line_stride;
+        size = (kn_block_size){1, size.height};
+    }
+    if (adds) {
+        WITH_SIZE_OF(lines.dtype, scale_indices, offsets, true, lines, (uint64_t)stride, size)
+    } else {
+        WITH_SIZE_OF(lines.dtype, scale_indices, offsets, false, lines, (uint64_t)stride, size)
+    }
 }
