@@ -1,4 +1,9 @@
-/* Finds which operands share memory, by a sweep over their spans in order of address. */
+/* Finds which operands share memory. To compare every pair would take quadratic time, so it sweeps over the
+ * operands' intervals of addresses in order, and compares exactly only those that are open together.
+ *
+ * That is not enough where many operands interleave. The 1000 columns of a matrix all cover nearly the same
+ * interval, so they would all be open together. Such a cluster is first folded into its period, here one row:
+ * column j becomes the bytes of element j alone, and no two of those meet. */
 #include "api/call.h"
 #include "runtime/overlap.h"
 
@@ -12,6 +17,7 @@ static const void *data_of(const kerna_call *call, kn_data data, size_t operand)
     return operand < inputs ? data.inputs[operand] : data.outputs[operand - inputs];
 }
 
+/* Zeroed if the operand touches no memory. */
 static interval interval_of(const kerna_call *call, kn_data data, size_t operand) {
     uintptr_t start = (uintptr_t)data_of(call, data, operand);
     kn_span span = call->spans[operand];
@@ -31,6 +37,7 @@ typedef struct sweep {
     bool any;
 } sweep;
 
+/* Compares two operands exactly. The second is an output, and the first is any operand before it. */
 static kerna_status compare(sweep *s, size_t first, size_t output) {
     const kerna_program *program = s->call->program;
     kerna_array a = s->call->operands[first], b = s->call->operands[output];
@@ -43,7 +50,8 @@ static kerna_status compare(sweep *s, size_t first, size_t output) {
                        kn_graph_output_name(program->graph, first - program->input_count),
                        kn_graph_output_name(program->graph, index));
     }
-    s->aliases[first] = a.data == b.data && !s->aliases[first] ? index + 1 : KN_ALIAS_TANGLED;
+    bool meets_only_this = !s->aliases[first];
+    s->aliases[first] = a.data == b.data && meets_only_this ? index + 1 : KN_ALIAS_TANGLED;
     s->aliases[output] = 1;
     s->any = true;
     return KERNA_OK;
@@ -55,6 +63,7 @@ typedef struct open_list {
     size_t count;
 } open_list;
 
+/* It also drops the intervals that have ended. */
 static kerna_status compare_with_open(sweep *s, const interval *next, open_list *open) {
     size_t kept = 0;
     for (size_t i = 0; i < open->count; i++) {
@@ -69,6 +78,8 @@ static kerna_status compare_with_open(sweep *s, const interval *next, open_list 
     return KERNA_OK;
 }
 
+/* Inputs may overlap each other, so they are compared only with outputs. `room` has a place for each operand.
+ */
 static kerna_status compare_in_order(sweep *s, const interval *intervals, size_t count,
                                      const interval **room) {
     size_t inputs = s->call->program->input_count;
@@ -87,27 +98,34 @@ static uintptr_t magnitude(int64_t stride) {
     return stride < 0 ? -(uintptr_t)stride : (uintptr_t)stride;
 }
 
+static uintptr_t greatest_common_divisor(uintptr_t a, uintptr_t b) {
+    while (b) {
+        uintptr_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
 /* The largest step that divides each operand's longest stride, where that stride leaves gaps. Or 0. */
 static uintptr_t common_period(const sweep *s, const interval *intervals, size_t count) {
     uintptr_t period = 0;
     for (size_t i = 0; i < count; i++) {
         const kerna_array *array = &s->call->operands[intervals[i].operand];
-        uintptr_t longest = 0, rest = intervals[i].high - intervals[i].low, reach = 0;
+        uintptr_t longest = 0, length = intervals[i].high - intervals[i].low, reach = 0;
         for (int axis = 0; axis < array->rank; axis++) {
             if (array->shape[axis] < 2 || magnitude(array->strides[axis]) <= longest) continue;
             longest = magnitude(array->strides[axis]);
             reach = longest * (uintptr_t)(array->shape[axis] - 1);
         }
-        for (uintptr_t other = rest - reach < longest ? longest : 0; other;) {
-            uintptr_t remainder = period % other;
-            period = other;
-            other = remainder;
-        }
+        bool leaves_gaps = length - reach < longest;
+        if (leaves_gaps) period = greatest_common_divisor(period, longest);
     }
     return period;
 }
 
-/* Columns of one matrix all span the same addresses, but few span the same places within a row. */
+/* Shrinks each interval to the places that it covers within one period. One that wraps around covers them
+ * all. */
 static void fold_into_period(const sweep *s, interval *intervals, size_t count) {
     uintptr_t period = common_period(s, intervals, count), origin = intervals[0].low;
     if (!period) return;
@@ -126,7 +144,7 @@ static void fold_into_period(const sweep *s, interval *intervals, size_t count) 
 
 /* Takes the intervals up to the first gap between them, and returns how many those are. */
 static size_t take_cluster(const sweep *s, interval *intervals, size_t available) {
-    enum { DEEP = 16 };
+    enum { DEEP = 16 }; /* intervals over each address, on average, above which folding pays */
     size_t count = 0;
     double covered = 0;
     uintptr_t high = intervals[0].high;

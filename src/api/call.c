@@ -1,4 +1,7 @@
-/* Makes calls: finds one among the program's recent ones, or has one planned. */
+/* Prepares calls: finds one among the program's recent ones, or has one planned.
+ *
+ * Overlap cannot be found without the operands' spans, which come with a plan. So a call is first found as if
+ * nothing overlapped. If its data does overlap, it is traded for a call whose key includes the aliases. */
 #include "api/sparse.h"
 
 #include "support/float_mode.h"
@@ -8,7 +11,9 @@
 bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
     if (call->bundle_count != kn_shelf_count(&call->program->context->store.bundles)) return false;
     if (!call->scalars) return true;
-    size_t count = call->program->input_count, slot_bytes = (call->scalar_bytes + 7) / 8 * 8;
+    /* To work out the numbers shows whether the plan's assumptions about the weak inputs still hold. */
+    size_t count = call->program->input_count;
+    size_t slot_bytes = (call->scalar_bytes + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
     kn_room room;
     char *slots = kn_room_take(&room, slot_bytes + count * sizeof(void *));
     if (!slots) return false;
@@ -36,7 +41,8 @@ kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *requ
     if (*found) return KERNA_OK;
     kerna_status status = kn_choose_plan(program, request, found);
     if (status != KERNA_OK) return status;
-    if ((*found)->operands) note_plan(*found);
+    bool is_survey = !(*found)->operands;
+    if (!is_survey) note_plan(*found);
     kn_recent_add(&program->recent, request->key, *found);
     return KERNA_OK;
 }
@@ -146,6 +152,6 @@ const kerna_array *kerna_call_output(const kerna_call *call, size_t index) {
 }
 
 bool kerna_call_is_brief(const kerna_call *call) {
-    enum { BRIEF_CYCLES = 100000 };
+    enum { BRIEF_CYCLES = 100000 }; /* some tens of microseconds */
     return call && !call->sparse && call->is_compiled && call->plan.cycles < BRIEF_CYCLES;
 }

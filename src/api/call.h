@@ -100,6 +100,7 @@ kerna_status kn_call_compile(kerna_call *call);
 
 /* call.c */
 
+/* Looks among the program's recent calls by the request's key, and else plans one and adds it to them. */
 kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *request, kerna_call **call);
 /* Trades the request's call, which assumes no overlap, for one that suits the data. */
 kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_call **call);
@@ -115,8 +116,10 @@ bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs);
 
 /* Runs a compiled call on the data that it was prepared for. */
 kerna_status kn_run_prepared(const kerna_call *call, kn_data data);
+/* Makes the array for a dense output, from the context's pool. */
 kerna_status kn_allocate_dense(const kerna_call *call, size_t index, kerna_array *array);
 
+/* What a quick look at a run's pointers shows. If either is set, a thorough check is needed. */
 typedef struct kn_glance {
     bool has_null;
     bool may_overlap; /* an output's span of addresses meets another operand's, or the operands are many */
@@ -143,7 +146,7 @@ static inline kn_glance kn_glance_at(const kerna_call *call, kn_data data) {
     return seen;
 }
 
-/* Fills one alias for each operand, and sets `*any`. Refuses outputs that overlap each other. */
+/* aliases.c: fills one alias for each operand, and sets `*any`. Refuses outputs that overlap each other. */
 kerna_status kn_find_aliases(const kerna_call *call, kn_data data, kn_alias *aliases, bool *any);
 
 /* Room for a run's bookkeeping: on the stack if it is small, and else on the heap. */
@@ -152,6 +155,7 @@ typedef struct kn_room {
     _Alignas(64) char stack[2048];
 } kn_room;
 
+/* NULL if memory runs out. */
 static inline void *kn_room_take(kn_room *room, size_t bytes) {
     room->heap = bytes > sizeof room->stack ? malloc(bytes) : NULL;
     return bytes > sizeof room->stack ? room->heap : room->stack;

@@ -1,3 +1,4 @@
+/* The public functions on a context. options.c sets one up. */
 #include "api/context.h"
 
 #include "runtime/cpu.h"

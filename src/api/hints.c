@@ -24,6 +24,7 @@ const char *kn_hints_write(kn_arena *arena, const kerna_call *call) {
     return text.items ? text.items : "";
 }
 
+/* The numbers after `name`, which ends in "=". */
 static numbers read_part(kn_arena *arena, const char *text, const char *name) {
     numbers found = {0};
     const char *at = strstr(text, name);
@@ -51,7 +52,8 @@ static bool are_sound_aliases(numbers aliases, const kn_operands *operands) {
     return true;
 }
 
-bool kn_could_share_pattern(const kerna_array *a, const kerna_array *b) {
+/* As far as their descriptions show. A CSR matrix may share a pattern with its transpose in CSC. */
+static bool could_share_pattern(const kerna_array *a, const kerna_array *b) {
     if (!a->pattern || !b->pattern || a->pattern->index_dtype != b->pattern->index_dtype) return false;
     int turned = a->pattern->format != b->pattern->format;
     return a->shape[0] == b->shape[turned] && a->shape[1] == b->shape[!turned];
@@ -62,16 +64,17 @@ static bool are_sound_leaders(numbers leaders, const kn_operands *operands) {
     for (size_t i = 0; i < leaders.count; i++) {
         size_t leader = (size_t)leaders.items[i];
         if (leader != i && (leader > i || (size_t)leaders.items[leader] != leader ||
-                            !kn_could_share_pattern(&operands->inputs[leader], &operands->inputs[i])))
+                            !could_share_pattern(&operands->inputs[leader], &operands->inputs[i])))
             return false;
     }
     return true;
 }
 
 static bool are_sound_facts(numbers words) {
+    enum { MOST_FACT_BITS = 40 }; /* far above any real count, and far below an overflow in the planner */
     if (!words.items || words.count % FACT_WORDS) return false;
     for (size_t i = 0; i < words.count; i++) {
-        if (words.items[i] < 0 || words.items[i] >> 40) return false;
+        if (words.items[i] < 0 || words.items[i] >= INT64_C(1) << MOST_FACT_BITS) return false;
     }
     return true;
 }

@@ -1,6 +1,11 @@
-/* What a recorded call's plan depended on, beyond its operands' specs: how they overlapped, which shared a
- * pattern, and how long the rows were. Hints only choose among kernels, so any that do not fit are ignored.
- */
+/* Hints are the part of a manifest's line that says what a recorded call's plan depended on, beyond its
+ * operands' specs. They are lists of numbers, as in "overlap=1,0,1 leaders=0,0 rows=...":
+ *
+ *   overlap  a kn_alias for each operand
+ *   leaders  for each input, the first that has the same pattern
+ *   rows     the words of a kn_pattern_facts for each recipe
+ *
+ * Hints only choose among kernels, so any that do not fit the operands are ignored. */
 #pragma once
 
 #include "api/call.h"
@@ -19,5 +24,3 @@ kn_hints kn_hints_read(kn_arena *arena, const char *text, const kn_operands *ope
 
 /* A pattern's facts with what a hint says of its rows, within what the planner counts on. */
 kn_pattern_facts kn_with_hint(kn_pattern_facts facts, kn_pattern_facts hint, const kn_recipe *recipe);
-/* Whether two inputs could have one pattern, for all that their descriptions show. */
-bool kn_could_share_pattern(const kerna_array *a, const kerna_array *b);

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+/* An output that Kerna is to lay out reads as zeroed. */
 static const kerna_array *operand(const kn_operands *operands, size_t index) {
     static const kerna_array absent;
     if (index < operands->input_count) return &operands->inputs[index];
@@ -74,6 +75,7 @@ static kerna_status check_members(const kn_operands *operands, size_t index) {
 }
 
 kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key) {
+    /* Each operand adds a few words. When those fill the list, their hash takes their place. */
     enum { MOST_FOR_ONE = 2 + 2 * KERNA_MAX_RANK };
     int64_t words[4 * MOST_FOR_ONE];
     size_t count = 0;
@@ -89,9 +91,9 @@ kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key) {
         uint64_t flags =
             i < operands->input_count ? array->flags & ~(uint32_t)KERNA_ARRAY_READ_ONLY : array->flags;
         words[count++] = (int64_t)(flags << 32 | (uint32_t)array->dtype);
-        words[count++] = 2 * array->rank + (array->rank && array->strides);
-        if (array->pattern)
-            words[count - 1] |= (int64_t)array->pattern->format << 8 | array->pattern->index_dtype << 16;
+        bool has_strides = array->rank && array->strides;
+        int64_t sparse_kind = array->pattern ? array->pattern->format << 8 | array->pattern->index_dtype : 0;
+        words[count++] = sparse_kind << 16 | has_strides << 8 | array->rank;
         for (int axis = 0; axis < array->rank; axis++) {
             words[count++] = array->shape[axis];
             words[count++] = array->strides ? array->strides[axis] : 0;
@@ -120,7 +122,8 @@ static void check_kind(const kn_operands *operands, size_t index, const kerna_ar
                         "is weak, so it must be one native bool, int64, uint64 or float64"));
 }
 
-/* Sizes leave room for the planner's arithmetic: 8 bytes an element, and twice a span. */
+/* Copies the strides, or makes those of C order. It refuses sizes that leave no room for the planner's
+ * arithmetic, which may give each element 8 bytes, and may add two spans. */
 static void fill_strides(const kn_operands *operands, size_t index, const kerna_array *array,
                          int64_t *strides) {
     int64_t bytes = kn_size(array->dtype), count = sizeof(int64_t), span = bytes;
@@ -171,7 +174,9 @@ kn_span kn_span_of(const kerna_array *array) {
     kn_span span = {0, kn_size(array->dtype)};
     for (int i = 0; i < array->rank; i++) {
         if (array->shape[i] == 0) return (kn_span){0};
-        *(array->strides[i] < 0 ? &span.low : &span.high) += array->strides[i] * (array->shape[i] - 1);
+        int64_t reach = array->strides[i] * (array->shape[i] - 1);
+        span.low += KN_MIN(reach, 0);
+        span.high += KN_MAX(reach, 0);
     }
     return array->flags & KERNA_ARRAY_WEAK ? (kn_span){0} : span;
 }

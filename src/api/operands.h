@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 
-/* Counts that need more room than this take it from the heap. */
+/* With more outputs than this, a run sorts its operands to find overlaps, and does not compare each pair. */
 enum { KN_FEW_OPERANDS = 16 };
 
 typedef struct kn_operands {
@@ -22,7 +22,7 @@ typedef struct kn_span {
 kerna_status kn_operands_key(const kn_operands *operands, kn_hash *key);
 /* Checks the rest. Returns the inputs and then the outputs, with strides of their own, in the arena. */
 kerna_array *kn_operands_copy(kn_arena *arena, const kn_operands *operands);
-/* "input 'a'", for the operand at an index that counts the inputs and then the outputs */
+/* "input" or "output", and the name, for an index that counts the inputs and then the outputs. */
 const char *kn_operand_role(const kn_operands *operands, size_t index);
 const char *kn_operand_name(const kn_operands *operands, size_t index);
 /* The array has passed kn_operands_copy. */

@@ -41,16 +41,21 @@ static int64_t number_in(const char *name, int64_t least, int64_t most, int64_t 
     return value;
 }
 
+/* In both of the next two, an option of 0 leaves the choice to the variable, and a negative one means none or
+ * off. */
+
 static size_t size_option(int64_t given, const char *name, int64_t otherwise) {
     return (size_t)(given ? KN_MAX(given, 0) : number_in(name, 0, INT64_MAX, otherwise));
 }
 
 static bool switch_option(int given, const char *name, bool otherwise) {
-    static const char *const words[] = {"0", "1", "off", "on", "false", "true", "no", "yes"};
+    static const char *const off_words[] = {"0", "off", "false", "no"}, *const on_words[] = {"1", "on",
+                                                                                             "true", "yes"};
     const char *text = variable(name);
     if (given || !text) return given ? given > 0 : otherwise;
-    for (size_t i = 0; i < KN_COUNT(words); i++) {
-        if (strcasecmp(text, words[i]) == 0) return i % 2;
+    for (size_t i = 0; i < KN_COUNT(on_words); i++) {
+        if (strcasecmp(text, off_words[i]) == 0) return false;
+        if (strcasecmp(text, on_words[i]) == 0) return true;
     }
     kn_raise(KERNA_ERROR_VALUE, "%s is '%s', but must be on, off, 1 or 0", name, text);
 }
@@ -59,6 +64,7 @@ static const char *text_option(const char *given, const char *name) {
     return given ? given : variable(name);
 }
 
+/* Unless a target is named, bundles may supply any that this CPU runs. */
 static void set_target(kerna_context *context, const char *name) {
     context->target = kn_best_target();
     if (name) kn_check(kn_parse_target(name, &context->target));

@@ -1,4 +1,5 @@
-/* Lowers and plans a program for one set of operands. */
+/* Makes a call for one request and one target: it copies the operands' descriptions, lowers the program to
+ * tensors, lays out the outputs that Kerna allocates, and has the plan made. */
 #include "api/call.h"
 
 #include "api/sections.h"
@@ -11,11 +12,13 @@
 typedef struct making {
     kerna_call *call;
     kn_call_request request;
-    kn_arena arena, fleeting;
+    kn_arena arena;       /* lasts until the call is made */
+    kn_arena fleeting;    /* is emptied between passes */
     kn_text *description; /* if not NULL, gets the plan as text */
     kn_text *tensors;     /* if not NULL, gets the IR as text, and no plan is made */
 } making;
 
+/* Gives each output that has no dtype its result's dtype and shape, and dense strides. */
 static void lay_out_outputs(kerna_call *call, const kn_lowered *lowered, kerna_array *outputs) {
     bool *is_given = KN_NEW(&call->arena, bool, call->program->output_count);
     call->is_given = is_given;
@@ -30,6 +33,7 @@ static void lay_out_outputs(kerna_call *call, const kn_lowered *lowered, kerna_a
     }
 }
 
+/* The call's own copy of what the request says about patterns, with room for what lowering finds. */
 static kn_sparse_lowering *start_sparse(making *m) {
     const kn_sparse_lowering *given = m->request.sparse;
     kn_arena *arena = &m->call->arena;

@@ -1,3 +1,4 @@
+/* The public functions on a program. builder.c has those that build one without text. */
 #include "api/program.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* A program is a graph, which knows no dtypes or shapes, and the calls that were lately planned for it. */
 #pragma once
 
 #include "api/recent.h"
@@ -8,10 +9,11 @@ struct kerna_program {
     kerna_context *context;
     kn_graph *graph;
     size_t input_count, output_count;
-    bool is_section;      /* see sections.h */
-    bool stores_outputs;  /* it is a section, and not the last */
-    bool is_promised;     /* it is a section of a call whose signature a bundle lists */
-    size_t stored_inputs; /* in a section: its last inputs, which other sections make and results outlive */
+    /* These are set only if it is a section of another program (sections.h). */
+    bool is_section;
+    bool stores_outputs;  /* it is not the last, so its outputs go to later sections */
+    bool is_promised;     /* a bundle lists the signature of the call that it is part of */
+    size_t stored_inputs; /* how many of its last inputs earlier sections make; its results outlive those */
     kn_recent recent;
 };
 

@@ -1,4 +1,6 @@
-/* Runs a call on data: checks that the plan suits it, and finds the memory that the run needs. */
+/* Runs a call on data. A plan assumes certain overlaps, and certain facts about weak inputs. A run checks
+ * those, and prepares another call if they fail. It then finds its memory: the caller's scratch, the stack or
+ * the pool. */
 #include "api/sparse.h"
 #include "support/float_mode.h"
 
@@ -36,6 +38,7 @@ size_t kerna_call_scratch_bytes(const kerna_call *call) {
     return bytes ? bytes + ALIGNMENT - 1 : 0;
 }
 
+/* Only an operand with no elements may have no data. */
 RARE static kerna_status check_data(const kerna_call *call, kn_data data) {
     const kerna_program *program = call->program;
     for (size_t i = 0; i < program->input_count; i++) {
@@ -160,6 +163,7 @@ void kerna_array_free(kerna_array *array) {
     *array = (kerna_array){0};
 }
 
+/* Allocates the outputs that have no dtype, and frees those again if the run fails. */
 static kerna_status run_on_arrays(kerna_call *call, const kerna_array *inputs, kerna_array *outputs) {
     size_t input_count = call->program->input_count, output_count = call->program->output_count;
     size_t bytes = (input_count + output_count) * sizeof(void *) + output_count;
@@ -170,9 +174,9 @@ static kerna_status run_on_arrays(kerna_call *call, const kerna_array *inputs, k
     kerna_status status = KERNA_OK;
     for (size_t i = 0; i < input_count; i++) data[i] = inputs[i].data;
     for (size_t i = 0; i < output_count; i++) {
-        is_new[i] = status == KERNA_OK && outputs[i].dtype == KERNA_DTYPE_NONE;
-        if (is_new[i]) status = kn_allocate_dense(call, i, &outputs[i]);
-        is_new[i] &= status == KERNA_OK;
+        bool is_wanted = status == KERNA_OK && outputs[i].dtype == KERNA_DTYPE_NONE;
+        if (is_wanted) status = kn_allocate_dense(call, i, &outputs[i]);
+        is_new[i] = is_wanted && status == KERNA_OK;
         data[input_count + i] = outputs[i].data;
     }
     if (status == KERNA_OK)

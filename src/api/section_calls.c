@@ -3,6 +3,7 @@
 
 #include "api/sparse.h"
 
+/* One pass through the sections. Values are numbered as in sections.h. */
 typedef struct walk {
     const kerna_call *survey;
     kn_operands operands; /* the whole program's */
@@ -42,7 +43,8 @@ static size_t source_of(const walk *w, const kn_section *section, const kerna_ar
     return result->pattern ? w->sources[section->inputs[result->pattern->source]] : 0;
 }
 
-/* For any section but the last, once its outputs are among the values. */
+/* Notes the sources of a section's outputs, and frees the values that it was the last to read. It is not for
+ * the last section. */
 static void move_on(walk *w, size_t index) {
     const kn_sections *sections = w->survey->sections;
     const kn_section *section = &sections->list.items[index];

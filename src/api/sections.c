@@ -1,4 +1,8 @@
-/* Copies the nodes of each section to a program of its own. */
+/* Copies the nodes of each section to a program of its own.
+ *
+ * Take `u = s + t; v = u + w; v * u`, cut after u. The first section is `_0 + _1`, and stores its result. The
+ * second reads w and that stored value, and computes the rest. Nodes are listed from the last section to the
+ * first, since a section's outputs are whatever later ones turn out to need. */
 #include "api/sections.h"
 
 #include "api/signature.h"
@@ -38,6 +42,8 @@ static void sort_ids(node_ids ids) {
     if (ids.count) qsort(ids.items, ids.count, sizeof *ids.items, by_id);
 }
 
+/* Lists a node that a section needs: as an input, as a value that an earlier section stores, or as one to
+ * compute. */
 static void need(divider *d, size_t section, const kn_expr *node, node_ids *stored) {
     if (!node || d->seen_by[node->id] == section + 1) return;
     d->seen_by[node->id] = section + 1;

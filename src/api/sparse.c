@@ -13,7 +13,8 @@ static bool have_equal_bytes(const void *a, const void *b, size_t bytes) {
     return a == b || !bytes || memcmp(a, b, bytes) == 0;
 }
 
-/* Finds the inputs that share a pattern, in the same arrays or in equal ones. */
+/* Finds the inputs that share a pattern, in the same arrays or in equal ones. A few samples of each pattern
+ * make a key, and only patterns with the same key are compared in full. */
 static size_t *find_leaders(kn_sparse_run *run) {
     const kn_operands *operands = &run->operands;
     size_t *leaders = KN_NEW(&run->shop.arena, size_t, operands->input_count);
@@ -44,11 +45,13 @@ kn_pattern_owner kn_owner_of(const kn_sparse_run *run, size_t pattern) {
                               run->operands.inputs[input].pattern->format};
 }
 
-/* For a pattern whose pointers are sound. */
+/* Makes a canonical copy of a pattern, with sorted columns and no duplicates, if the recipe needs one and the
+ * pattern is not so already. Its pointers have been checked. */
 static void put_in_order(kn_sparse_run *run, size_t index, const kn_recipe *recipe) {
     kn_ready_pattern *ready = &run->patterns[index];
     ready->pattern = ready->given;
-    /* A kernel puts a bad index in range, and needs a place for that. */
+    /* A kernel replaces a bad column by a good one. With no columns there is none, so the check is made here.
+     */
     bool must_check = recipe->needs_canonical || recipe->columns == 0;
     if (!ready->given.pointers || !must_check ||
         kn_check_columns(&run->shop, &ready->given, kn_owner_of(run, index)))
@@ -63,7 +66,8 @@ static const void *values_in_order(kn_sparse_run *run, size_t pattern, const voi
     return canonical->sorted && values ? kn_sum_duplicates(&run->shop, canonical, values, dtype) : values;
 }
 
-/* Has the inputs' data follow the patterns that are ready. */
+/* Points kernels to each input's data. If its pattern has been put in order by now, its values follow suit.
+ */
 static void settle_inputs(kn_sparse_run *run) {
     for (size_t i = 0; i < run->operands.input_count; i++) {
         const kerna_array *input = &run->operands.inputs[i];
@@ -115,6 +119,8 @@ static const int64_t *run_prelude(kn_sparse_run *run, size_t pattern, int64_t co
     return outputs[0];
 }
 
+/* Picks rows or columns of a matrix. A call that is only prepared runs no prelude, and estimates the result.
+ */
 static void ready_selection(kn_sparse_run *run, size_t index, const kn_recipe *recipe, const void **tables) {
     const kerna_array *input = &run->operands.inputs[recipe->second];
     const kn_ready_pattern *parent = &run->patterns[recipe->first];
@@ -131,6 +137,7 @@ static void ready_selection(kn_sparse_run *run, size_t index, const kn_recipe *r
     tables[KN_TABLE_VALUES] = values_in_order(run, index, made.values, input->dtype);
 }
 
+/* Follows one recipe, whose sources are ready. Sets its pattern, its tables and its facts. */
 static void ready_pattern(kn_sparse_run *run, size_t index) {
     const kn_recipe *recipe = &run->survey->sparse->recipes.items[index];
     kn_ready_pattern *ready = &run->patterns[index];
@@ -167,6 +174,7 @@ static void find_survey(kn_sparse_run *run) {
                              &run->survey));
 }
 
+/* Needs the survey. Readies every pattern, checks the given outputs, and finds the call. */
 static void plan_for_patterns(kn_sparse_run *run) {
     const kn_operands *operands = &run->operands;
     run->sparse.target = run->survey->target;
@@ -223,6 +231,7 @@ static void execute(void *argument) {
     for (size_t i = 0; i < operands->output_count; i++) kn_finish_output(run, i);
 }
 
+/* Does the work, and frees all that the run has made but its call and, on success, its outputs. */
 static kerna_status attempt(kn_sparse_run *run, void (*work)(void *)) {
     kerna_context *context = run->program->context;
     run->shop = (kn_workshop){context->pool, kerna_context_threads(context), context->executor};
@@ -259,6 +268,7 @@ kerna_status kn_run_sparse(kerna_program *program, const kerna_array *inputs, ke
     return status;
 }
 
+/* A sparse operand comes as a whole kerna_array, since its pattern may change from run to run. */
 kerna_status kn_run_sparse_call(const kerna_call *call, const void *const *inputs, void *const *outputs) {
     size_t input_count = call->program->input_count, count = input_count + call->program->output_count;
     kn_room room;

@@ -24,6 +24,7 @@ static const kerna_array *sharing_input(const kn_sparse_run *run, size_t index) 
     return NULL;
 }
 
+/* A range of addresses. */
 typedef struct extent {
     uintptr_t low, high;
 } extent;
@@ -45,8 +46,8 @@ static bool meets_pattern(extent written, const kerna_array *array) {
             meet(written, extent_of(pattern->indices, pattern->count, pattern->index_dtype)));
 }
 
-/* Kernels rely on patterns while they write, and inputs are never rearranged. */
-static void spare_patterns(const kn_sparse_run *run, size_t index, extent written) {
+/* Refuses an output that would overwrite an input's index arrays, which kernels read as they write. */
+static void protect_patterns(const kn_sparse_run *run, size_t index, extent written) {
     for (size_t i = 0; i < run->operands.input_count; i++) {
         if (meets_pattern(written, &run->operands.inputs[i]))
             kn_raise(KERNA_ERROR_VALUE,
@@ -56,10 +57,11 @@ static void spare_patterns(const kn_sparse_run *run, size_t index, extent writte
     }
 }
 
+/* For an output whose index arrays are to be written. */
 static void check_own_arrays(const kn_sparse_run *run, size_t index, const kn_pattern *result) {
     const kerna_pattern *own = run->operands.outputs[index].pattern;
-    spare_patterns(run, index, extent_of(own->pointers, result->rows + 1, own->index_dtype));
-    spare_patterns(run, index, extent_of(own->indices, own->count, own->index_dtype));
+    protect_patterns(run, index, extent_of(own->pointers, result->rows + 1, own->index_dtype));
+    protect_patterns(run, index, extent_of(own->indices, own->count, own->index_dtype));
     if (!result->pointers) return;
     if (own->count != result->entries)
         kn_raise(KERNA_ERROR_VALUE, "output '%s' has %" PRId64 " entries, but its result has %" PRId64,
@@ -81,13 +83,13 @@ void *kn_accept_output(kn_sparse_run *run, size_t index) {
     const kerna_array *output = &run->operands.outputs[index];
     if (!output->pattern) {
         kn_span span = kn_span_of(&run->survey->described[run->operands.input_count + index]);
-        spare_patterns(run, index,
-                       (extent){(uintptr_t)output->data + span.low, (uintptr_t)output->data + span.high});
+        protect_patterns(run, index,
+                         (extent){(uintptr_t)output->data + span.low, (uintptr_t)output->data + span.high});
         return output->data;
     }
     const kn_ready_pattern *ready = &run->patterns[result_of(run, index).pattern];
     extent values = extent_of(output->data, output->pattern->count, output->dtype);
-    spare_patterns(run, index, values);
+    protect_patterns(run, index, values);
     if (meets_pattern(values, output))
         kn_raise(KERNA_ERROR_VALUE, "output '%s' has values that overlap its index arrays",
                  name_of(run, index));

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <sched.h>
 
+/* What the threads of one launch share. */
 typedef struct launch {
     char *const *bases[KN_HOME_SCRATCH]; /* by home, and then by index */
     const kn_plan *plan;
@@ -15,10 +16,11 @@ typedef struct launch {
     char *scratch; /* the first thread's */
     const kn_wave *wave;
     atomic_int fault;
-    atomic_flag is_noting; /* guards the next */
+    atomic_flag is_noting; /* guards `bad_index` */
     kn_bad_index bad_index;
 } launch;
 
+/* A wave numbers the tasks of all its steps in one sequence. */
 static const kn_step *step_with(const kn_wave *wave, int64_t task) {
     size_t low = 0, high = wave->step_count;
     while (high - low > 1) {
@@ -90,6 +92,7 @@ static void run_tasks_polling(void *work, int thread, int64_t begin, int64_t end
     }
 }
 
+/* Only a long plan looks for an interrupt: within its long waves, and before its short ones. */
 static inline kerna_status run_wave(launch *l) {
     const kn_wave *wave = l->wave;
     const kerna_executor *executor = l->engine->executor;

@@ -66,7 +66,9 @@ const char *kn_shelf_describe_unfit(const kn_shelf *shelf, unsigned targets, kn_
                               list_targets(arena, each->targets), list_targets(arena, targets))
             : kn_arena_format(arena, "is from another build of Kerna (release %s)", each->bundle.release);
     unsigned wanted = targets_in(&each->bundle);
-    if (!(wanted & targets)) wanted |= 1U << (31 - __builtin_clz(targets));
+    unsigned best = 1U << (KN_TARGET_COUNT - 1);
+    while (!(best & targets)) best >>= 1;
+    if (!(wanted & targets)) wanted |= best;
     return kn_arena_format(arena,
                            "The bundle %s %s, so rebuild it: kerna precompile %s -o new.kerna --target %s\n",
                            *each->path ? name : "in memory", fault, name, list_targets(arena, wanted));

@@ -29,7 +29,9 @@ static inline size_t kn_shelf_count(const kn_shelf *shelf) {
     return newest ? newest->count : 0;
 }
 
+/* A bit for each target that some bundle has code for, from this build. */
 unsigned kn_shelf_targets(const kn_shelf *shelf);
+/* Looks only in bundles from this build. The row borrows from the shelf. */
 bool kn_shelf_find(const kn_shelf *shelf, kn_hash key, kn_bundle_row *row);
 /* Sentences on a bundle that has no code for any of `targets`, and how to mend it; or "". Raises. */
 const char *kn_shelf_describe_unfit(const kn_shelf *shelf, unsigned targets, kn_arena *arena);

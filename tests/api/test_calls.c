@@ -119,18 +119,20 @@ START_TEST(a_large_call_is_not_brief) {
 }
 
 START_TEST(the_caller_may_supply_scratch_memory) {
+    use_mode(_i);
     enum { ROWS = 2048, COLUMNS = 100, BYTES = ROWS * COLUMNS * sizeof(float) };
     kerna_array a = ARRAY(float_ramp(ROWS * COLUMNS, 0, 1), KERNA_FLOAT32, ROWS, COLUMNS);
     const char *text = "a - mean(a) - max(a, axis=0)";
     kerna_call *call = bound(text, &a, 1);
     size_t needed = kerna_call_scratch_bytes(call);
     ck_assert_uint_gt(needed, 0);
-    char *scratch = test_memory(needed + 1, 1);
-    memset(scratch, 0xff, needed + 1);
+    char *scratch = test_memory(needed + 2, 1);
+    memset(scratch, 0xff, needed + 2);
     void *y = test_memory(BYTES, 1);
     const void *input = a.data;
     assert_fails(kerna_call_run(call, &input, &y, scratch, 1), KERNA_ERROR_VALUE, "scratch");
     assert_ok(kerna_call_run(call, &input, &y, scratch + 1, needed));
+    ck_assert(scratch[0] == (char)0xff && scratch[needed + 1] == (char)0xff);
     assert_holds(evaluate(text, &a, 1), KERNA_FLOAT32, y, BYTES);
     kerna_call_free(call);
 }
@@ -262,7 +264,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_bound_call_takes_new_data_without_planning_or_compiling);
     tcase_add_test(tests, a_bound_call_checks_each_scalar_anew);
     tcase_add_test(tests, a_large_call_is_not_brief);
-    tcase_add_test(tests, the_caller_may_supply_scratch_memory);
+    tcase_add_loop_test(tests, the_caller_may_supply_scratch_memory, 0, mode_count());
     tcase_add_test(tests, a_bound_call_follows_changes_of_overlap);
     tcase_add_loop_test(tests, in_place_gives_what_a_new_output_gets, 0, (int)COUNT_OF(in_place_programs));
     tcase_add_test(tests, outputs_may_exchange_inputs);

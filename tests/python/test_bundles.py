@@ -18,6 +18,7 @@ import scipy.sparse as sp
 import kerna
 from command import COMMAND, launch, needs_command, refuse, succeed
 from contexts import FOREIGN_TARGET, TARGETS
+from reference import assert_same, numpy_evaluate
 
 pytestmark = needs_command
 
@@ -121,11 +122,49 @@ def test_a_stride_of_zero_beside_a_sparse_operand(source):
     assert abs(shipped(source)[1](s, v) - eval(source)).sum() == 0
 
 
-def test_numbers_that_come_from_shapes_and_strides_are_in_no_general_kernel():
+def test_numbers_that_come_from_shapes_and_strides_may_change():
     source = "arange(len(x))[::-1][i] + take(x[i], i)"
     bundle_of(json.dumps({"program": source, "inputs": {"x": "int64[5,6,7]", "i": "int64[4]"}}))
     x, i = np.broadcast_to(np.arange(3), (9, 16, 3)), np.array([8, 0, 1])
     assert shipped(source)[1](x, i).tolist() == (8 - i + np.take(x[i], i)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("source", "recorded", "called"),
+    [
+        ("sum(x[:, 300:])", {"x": "float32[4,9]"}, {"x": np.ones((3, 900), "f4")}),
+        ("x > k", {"x": "uint8[9]", "k": 3}, {"x": np.ones(9, "u1"), "k": -400}),
+        ("sum(x, axis=k)", {"x": "int16[5,6]", "k": 0}, {"x": np.ones((1, 6), "i2"), "k": 1}),
+        ("x * k", {"x": "int8[5]", "k": 2}, {"x": np.ones(70, "i1"), "k": 0.5}),
+    ],
+)
+def test_a_signature_is_served_even_where_its_operations_change(source, recorded, called):
+    bundle_of(json.dumps({"program": source, "inputs": recorded}))
+    assert_same(shipped(source)[1](**called), numpy_evaluate(source, **called))
+
+
+def test_only_the_listed_signatures_reach_the_evaluator():
+    bundle_of(ADD)
+    context, a = shipped("a + 1")[0], np.ones((9, 9), "i4")
+    assert context.evaluate("a + 1", a[:, 0]).tolist() == [2] * 9
+    for source, other in [("a * 3", a[:, 0]), ("a + 1", a.T[::2]), ("a + 1", a.astype("i2")[:, 0])]:
+        with pytest.raises(RuntimeError, match="add this line"):
+            context.evaluate(source, other)
+
+
+def test_the_evaluator_runs_on_the_bundles_target(rng):
+    bundle_of(json.dumps({"program": "exp(x)", "inputs": {"x": "float32[500]"}}), "--target", TARGETS[0])
+    program, x = shipped("exp(x)", record="fell back.jsonl")[1], rng.random(3000, np.float32)[::6]
+    assert plan_of(program, x) == ("general", TARGETS[0])
+    assert_same(program(x), kerna.Context(target=TARGETS[0]).evaluate("exp(x)", x))
+    assert "strides=[24]" in Path("fell back.jsonl").read_text()
+
+
+def test_precompiling_takes_the_routines_from_the_disk_cache():
+    variables = {**os.environ, "KERNA_CACHE_DIR": "cache", "KERNA_LOG": "1"}
+    runs = [launch("precompile", "-", "-o", "-", input=ADD.encode(), env=variables) for _ in range(2)]
+    assert runs[0].stdout == runs[1].stdout
+    assert runs[0].stderr.count(b"compile:") > runs[1].stderr.count(b"compile:") == 1
 
 
 def test_a_miss_shows_the_line_that_mends_it():

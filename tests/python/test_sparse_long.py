@@ -201,6 +201,21 @@ def test_a_bundle_serves_every_section(origin, rng):
         np.testing.assert_allclose(shipped(**operands).toarray(), expected_of(SHIPPED, operands), rtol=1e-6)
 
 
+@pytest.mark.skipif(not COMMAND, reason="the command is not built")
+@pytest.mark.usefixtures("empty_folder")
+@pytest.mark.parametrize("recorded_shared", [False, True])
+def test_a_bundle_serves_whether_or_not_shared_patterns_spare_the_cuts(recorded_shared, rng):
+    program = kerna.Context(record="m.jsonl").compile(SUM)
+    apart = inputs_for(program, rng)
+    shared = {name: apart["s"] * (i + 1.0) for i, name in enumerate(apart)}
+    assert section_count(program, apart) > section_count(program, shared) == 0
+    program(**shared if recorded_shared else apart)
+    succeed("precompile", "m.jsonl", "-o", "m.kerna")
+    shipped = kerna.Context(bundles="m.kerna", jit=False).compile(SUM)
+    for operands in apart, shared:
+        np.testing.assert_array_equal(shipped(**operands).toarray(), expected_of(SUM, operands))
+
+
 STEPS = [
     "{a} + {b}", "{a} + {b}", "{a} - {b}.T", "{a} * ({b} + {c} > 0)", "maximum({a}, {b})", "{a}.T", "{a}[p]",
     "{a}[:, p] + {b}", "{a}[::-1] + {b}[:, ::-1]", "where({a} > {b}, {c}, {a})", "{a} * sign(x)",

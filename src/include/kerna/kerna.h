@@ -152,7 +152,7 @@ typedef struct kerna_options {
     size_t size;        /* sizeof(kerna_options) */
     int threads;        /* KERNA_THREADS */
     const char *target; /* KERNA_TARGET: x86-64-v2, x86-64-v3, x86-64-v4 or aarch64 */
-    const char *plan;   /* KERNA_PLAN: "specialized", or "general" for kernels that serve any layout */
+    const char *plan;   /* KERNA_PLAN: "specialized", or "general" to run every call on the evaluator */
     int log;            /* KERNA_LOG: above zero, a line on stderr for each plan and compile; below, none */
     int64_t pool_bytes; /* KERNA_POOL_BYTES: the most that the buffer pool keeps; below zero, nothing */
 

@@ -52,7 +52,7 @@ class Context:
     threads: how many threads a large call uses (KERNA_THREADS).
     target: "x86-64-v2", "x86-64-v3", "x86-64-v4" or "aarch64" (KERNA_TARGET). One that this CPU
         cannot run serves Program.dump() only.
-    plan: "specialized", or "general" for kernels that serve any layout (KERNA_PLAN).
+    plan: "specialized", or "general" to run every call on the slower evaluator (KERNA_PLAN).
     pool_bytes: the most idle memory that the buffer pool keeps (KERNA_POOL_BYTES).
     log: whether each plan and compile writes a line to stderr (KERNA_LOG).
     cache_dir: the folder of the disk cache, or "" for none (KERNA_CACHE_DIR).
