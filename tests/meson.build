@@ -21,6 +21,8 @@ endforeach
 slowdown = get_option('b_sanitize') == 'none' ? 1 : 3
 check_env = environment({
   'KERNA_CACHE_DIR': '',
+  # A plan that fails its proof fails its test.
+  'KERNA_TUNING': 'strict=on',
   'CK_DEFAULT_TIMEOUT': '120',
   'CK_TIMEOUT_MULTIPLIER': slowdown.to_string(),
   # The leak checker misjudges the thread-local blocks of opened modules, and can crash on them.

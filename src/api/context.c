@@ -65,7 +65,8 @@ void kerna_context_stats(const kerna_context *context, kerna_stats *stats) {
                        .plans = context->plans,
                        .compile_ns = context->store.compile_ns,
                        .pool_bytes = kn_pool_idle_bytes(context->pool),
-                       .code_bytes = kn_cache_bytes(context->store.cache)};
+                       .code_bytes = kn_cache_bytes(context->store.cache),
+                       .unproved = context->unproved};
     memcpy(stats, &own, KN_MIN(own.size, sizeof own));
 }
 

@@ -18,7 +18,9 @@ struct kerna_context {
     kn_code_store store;
     kn_recorder *recorder; /* or NULL */
     kn_pool *pool;
-    _Atomic uint64_t plans; /* made so far */
+    kn_tuning tuning;
+    _Atomic uint64_t plans;    /* made so far */
+    _Atomic uint64_t unproved; /* those of them that stand in for one that failed its proof */
 };
 
 /* Each retain is undone by kerna_context_free. */

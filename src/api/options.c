@@ -143,6 +143,9 @@ static void configure(void *argument) {
     const kerna_options *given = s->given;
     set_target(context, text_option(given->target, "KERNA_TARGET"));
     set_plan(context, text_option(given->plan, "KERNA_PLAN"));
+    context->tuning = kn_default_tuning;
+    const char *tuning = variable("KERNA_TUNING");
+    if (tuning) kn_read_tuning(&s->arena, tuning, &context->tuning);
     int threads = given->threads ? given->threads : (int)number_in("KERNA_THREADS", 1, KN_MAX_THREADS, 0);
     kn_check(kerna_context_set_threads(context, threads ? threads : kn_default_threads()));
     set_executor(context, given->executor);

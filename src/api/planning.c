@@ -9,6 +9,8 @@
 #include "runtime/interrupt.h"
 #include "support/stack.h"
 
+#include <stdio.h>
+
 typedef struct making {
     kerna_call *call;
     kn_call_request request;
@@ -122,7 +124,8 @@ static void plan_call(void *argument) {
                                                  .input_count = inputs,
                                                  .output_count = outputs,
                                                  .aliases = call->aliases,
-                                                 .target = call->target,
+                                                 .machine = kn_machine_of(call->target),
+                                                 .tuning = &program->context->tuning,
                                                  .arena = &m->arena,
                                                  .fleeting = &m->fleeting,
                                                  .lasting = &call->arena,
@@ -179,6 +182,14 @@ void kn_call_release(kerna_call *call) {
     free(call);
 }
 
+static void note_flaw(const kerna_call *call) {
+    kerna_context *context = call->program->context;
+    atomic_fetch_add(&context->unproved, 1);
+    if (context->store.log)
+        (void)fprintf(stderr, "kerna: proof: the plainest plan serves a call, since in the first one %s\n",
+                      call->plan.flaw);
+}
+
 kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request, kn_target target,
                           kerna_call **planned) {
     *planned = NULL;
@@ -191,6 +202,7 @@ kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request
     making m = {call, *request};
     kerna_status status = try_planning(&m);
     kn_arena_free(&m.arena);
+    if (call->plan.flaw) note_flaw(call);
     if (status == KERNA_OK)
         *planned = call;
     else

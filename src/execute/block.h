@@ -119,7 +119,7 @@ typedef struct kn_evaluation {
 } kn_evaluation;
 
 static inline int64_t kn_number_for(const kn_evaluated_step *step, kn_quantity quantity) {
-    return quantity.is_parameter ? step->parameters[quantity.value] : quantity.value;
+    return kn_value_of(quantity, step->parameters);
 }
 
 static inline char *kn_spare(const kn_evaluation *e, int which) {

@@ -1,4 +1,4 @@
-/* Writes the routines. routines.h says what each takes, and kernel/accumulator.h does their reductions'
+/* Writes the routines. routines.h says what each takes, and kernel/reduction.h does their reductions'
  * arithmetic, as it does for specialized kernels. */
 #include "execute/routines.h"
 

@@ -6,7 +6,7 @@
  * group for each dtype, and one more for each float's maths functions. */
 #pragma once
 
-#include "kernel/accumulator.h"
+#include "kernel/reduction.h"
 
 #include <stdatomic.h>
 
@@ -34,7 +34,7 @@ typedef struct kn_map_parameters {
 } kn_map_parameters;
 
 /* The buffers of the other routines. Values, companions and totals are dense, and a companion is a position
- * or an exponent, as in kernel/accumulator.h.
+ * or an exponent, as in kernel/reduction.h.
  *
  * A reduction's tasks are runs: run i covers the values, or the lines, from places[i] to places[i + 1]. It
  * reads whole vectors, so it may read up to one vector past the last value, which it ignores.

@@ -87,12 +87,6 @@ static void *take(kn_evaluation *e, int count, size_t size) {
     return taken;
 }
 
-/* A store through several write streams has the streams' stride along its unrolled axis, and not its own. */
-static kn_quantity stride_in_memory(const kn_stage_form *stage, const kn_access_form *access, int axis) {
-    bool is_displaced = access->streams.count > 1 && axis == stage->schedule.unrolled_axis;
-    return is_displaced ? access->streams.spacing : access->strides[axis];
-}
-
 static kn_ready_access ready_access(kn_evaluation *e, const kn_stage_form *stage,
                                     const kn_access_form *form) {
     const kn_evaluated_step *step = e->step;
@@ -105,8 +99,7 @@ static kn_ready_access ready_access(kn_evaluation *e, const kn_stage_form *stage
         access.memory = form->space == KN_SPACE_SCRATCH ? step->scratch : NULL;
         access.start = kn_number_for(step, form->start);
     }
-    for (int i = 0; i < stage->rank; i++)
-        access.strides[i] = kn_number_for(step, stride_in_memory(stage, form, i));
+    for (int i = 0; i < stage->rank; i++) access.strides[i] = kn_number_for(step, form->strides[i]);
     access.strides[stage->rank] = 0;
     for (int i = 0; i < form->index_count; i++)
         access.index_strides[i] = kn_number_for(step, form->index_strides[i]);

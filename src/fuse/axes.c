@@ -1,22 +1,29 @@
-/* Puts a stage's axes in the order of memory, and merges those that memory does not tell apart. */
-#include "fuse/stage.h"
+/* Puts a stage's axes in the order of memory, and joins those that memory does not tell apart. So `a.T + 1`
+ * on a contiguous array of any rank becomes one loop. */
+#include "fuse/build.h"
+#include "fuse/measure.h"
 
-/* A store that goes against the order must be scattered, where a load can go through a panel. But a row that
- * an index picks is fetched once only if it is read in one go. */
+/* Operands vote on the order, each by its size. A store that goes against the order must be scattered, where
+ * a load can go through a panel, so a store counts for more. A row that an index picks counts for most: it is
+ * fetched once only if it is read in one go. */
 static double vote_of(const kn_stage *stage, const kn_access *access) {
     const double store_weight = 16, row_weight = 256;
-    bool picks_rows = !stage->segments && kn_row_axis(stage, access) != KN_NONE;
-    return (double)kn_footprint(stage, access) * (picks_rows                             ? row_weight
-                                                  : access->stores && !kn_reduces(stage) ? store_weight
-                                                                                         : 1);
+    double bytes = (double)kn_footprint(stage, access);
+    if (!stage->segments && kn_row_axis(stage, access) != KN_NONE) return bytes * row_weight;
+    return access->stores && !kn_reduces(stage) ? bytes * store_weight : bytes;
 }
 
+/* How far the access moves in one step along an axis. A new index moves it by about its stride. */
 static int64_t distance_along(const kn_stage *stage, const kn_access *access, int axis) {
-    int64_t jump = KN_MAX(llabs(access->index_strides[0]), llabs(access->index_strides[1]));
-    return KN_MAX(llabs(access->strides[axis]), kn_index_axes(stage, access) >> axis & 1 ? jump : 0);
+    int64_t distance = llabs(access->strides[axis]);
+    if (!(kn_index_axes(stage, access) >> axis & 1)) return distance;
+    for (int i = 0; i < access->index_count; i++)
+        distance = KN_MAX(distance, llabs(access->index_strides[i]));
+    return distance;
 }
 
-/* Above zero if the operands would have `a` inside `b`, and zero if none moves along both. */
+/* Above zero if the operands would have `a` inside `b`, and zero if none moves along both. A sparse matrix's
+ * axes stay where they are. */
 static double votes_for_inside(const kn_stage *stage, int a, int b) {
     if (stage->axes[a].role || stage->axes[b].role) return -1;
     double votes = 0;
@@ -28,67 +35,108 @@ static double votes_for_inside(const kn_stage *stage, int a, int b) {
     return votes;
 }
 
-static void sort_axes(kn_stage *stage) {
-    int order[KN_MAX_RANK] = {0};
+/* An insertion sort, in which an axis passes those that no operand compares it with. Returns whether any axis
+ * has moved. */
+static bool sort_axes(kn_stage *stage) {
+    int order[KN_MAX_RANK];
+    bool has_moved = false;
     for (int axis = 0; axis < stage->rank; axis++) {
         int place = axis;
         for (int i = axis - 1; i >= 0; i--) {
             double votes = votes_for_inside(stage, order[i], axis);
             if (votes < 0) break;
-            place = votes > 0 ? i : place;
+            if (votes > 0) place = i;
         }
-        memmove(order + place + 1, order + place, (size_t)(axis - place) * sizeof *order);
+        for (int i = axis; i > place; i--) order[i] = order[i - 1];
         order[place] = axis;
+        has_moved |= place != axis;
     }
-    kn_select_axes(stage, order, stage->rank);
+    if (has_moved) kn_select_axes(stage, order, stage->rank);
+    return has_moved;
 }
 
-/* Walks an axis from its other end, if no operand runs forward along it. */
-static void face_forward(kn_stage *stage, int axis) {
-    if (stage->axes[axis].role) return;
+/* Walks an axis from its other end, if some operand runs backward along it and none runs forward. */
+static bool face_forward(kn_stage *stage, int axis) {
+    bool runs_backward = false;
     KN_EACH(access, stage->accesses) {
-        if (access->strides[axis] > 0) return;
+        if (access->strides[axis] > 0) return false;
+        runs_backward |= access->strides[axis] < 0;
     }
+    if (!runs_backward || stage->axes[axis].role) return false;
     KN_EACH(access, stage->accesses) {
         access->offset += access->strides[axis] * (stage->axes[axis].extent - 1);
         access->strides[axis] = -access->strides[axis];
     }
+    return true;
 }
 
-static void merge_unshared(kn_stage *stage, bool only_reduced) {
-    for (int outer = stage->rank - 2; outer >= 0; outer--) {
-        const kn_axis *axes = &stage->axes[outer];
-        bool may_merge =
-            only_reduced ? axes[0].reduced : axes[0].shared == KN_NONE && axes[1].shared == KN_NONE;
-        if (may_merge && kn_axes_are_contiguous(stage, outer, outer + 1))
-            kn_join_axes(stage, outer, outer + 1);
+void kn_sort_axes(kn_fusion *fusion) {
+    KN_EACH(item, fusion->stages) {
+        kn_stage *stage = *item;
+        bool has_changed = sort_axes(stage);
+        for (int axis = 0; axis < stage->rank; axis++) has_changed |= face_forward(stage, axis);
+        if (has_changed) stage->rules |= kn_rule_bit(KN_RULE_SORT_AXES);
     }
 }
 
-/* Kept axes stay apart for now: the next stage may need to tell them apart, to share them. */
-void kn_order_axes(kn_planner *p) {
-    KN_EACH(item, p->stages) {
-        sort_axes(*item);
-        for (int axis = 0; axis < (*item)->rank; axis++) face_forward(*item, axis);
-        merge_unshared(*item, true);
+/* Whether one step along `outer` takes every access just as far as all the steps along `inner`. */
+static bool can_join(const kn_stage *stage, int outer, int inner) {
+    const kn_axis *a = &stage->axes[outer], *b = &stage->axes[inner];
+    if (a->reduced != b->reduced || a->role || b->role) return false;
+    if (outer == stage->split_axis || inner == stage->split_axis) return false;
+    KN_EACH(access, stage->accesses) {
+        if (access->strides[outer] != access->strides[inner] * b->extent) return false;
+    }
+    return true;
+}
+
+/* Folds `outer` into `inner`, and removes it. */
+static void join(kn_stage *stage, int outer, int inner) {
+    int order[KN_MAX_RANK];
+    stage->axes[inner].extent *= stage->axes[outer].extent;
+    for (int i = 0; i < stage->rank - 1; i++) order[i] = i < outer ? i : i + 1;
+    kn_select_axes(stage, order, stage->rank - 1);
+    stage->rules |= kn_rule_bit(KN_RULE_JOIN_AXES);
+}
+
+/* Kept axes stay apart for now: the next stage may need to tell them apart, to share one of them. */
+void kn_join_reduced_axes(kn_fusion *fusion) {
+    KN_EACH(item, fusion->stages) {
+        kn_stage *stage = *item;
+        for (int outer = stage->rank - 2; outer >= 0; outer--) {
+            if (stage->axes[outer].reduced && can_join(stage, outer, outer + 1))
+                join(stage, outer, outer + 1);
+        }
     }
 }
 
-static void try_merging_shared(kn_kernel *kernel, int outer, int inner) {
+/* Two of a kernel's shared axes are joined in all of its stages, or in none. */
+static void try_joining_shared(kn_kernel *kernel, int outer, int inner) {
     KN_EACH(stage, kernel->stages) {
-        if (!kn_axes_are_contiguous(*stage, kn_shared_axis(*stage, outer), kn_shared_axis(*stage, inner)))
-            return;
+        if (!can_join(*stage, kn_shared_axis(*stage, outer), kn_shared_axis(*stage, inner))) return;
     }
-    KN_EACH(stage, kernel->stages)
-        kn_join_axes(*stage, kn_shared_axis(*stage, outer), kn_shared_axis(*stage, inner));
+    KN_EACH(stage, kernel->stages) join(*stage, kn_shared_axis(*stage, outer), kn_shared_axis(*stage, inner));
     kernel->shared &= ~(UINT64_C(1) << outer);
 }
 
-void kn_merge_axes(kn_kernel *kernel) {
+static void join_shared_axes(kn_kernel *kernel) {
     const kn_stage *first = kernel->stages.items[0];
-    for (int axis = first->rank - 2; axis >= 0 && !kernel->segments; axis--) {
+    for (int axis = first->rank - 2; axis >= 0; axis--) {
         if (first->axes[axis].shared != KN_NONE && first->axes[axis + 1].shared != KN_NONE)
-            try_merging_shared(kernel, first->axes[axis].shared, first->axes[axis + 1].shared);
+            try_joining_shared(kernel, first->axes[axis].shared, first->axes[axis + 1].shared);
     }
-    KN_EACH(stage, kernel->stages) merge_unshared(*stage, false);
+}
+
+static void join_unshared_axes(kn_stage *stage) {
+    for (int outer = stage->rank - 2; outer >= 0; outer--) {
+        bool is_unshared = stage->axes[outer].shared == KN_NONE && stage->axes[outer + 1].shared == KN_NONE;
+        if (is_unshared && can_join(stage, outer, outer + 1)) join(stage, outer, outer + 1);
+    }
+}
+
+void kn_join_kept_axes(kn_fusion *fusion) {
+    KN_EACH(kernel, fusion->kernels) {
+        if (!(*kernel)->segments) join_shared_axes(*kernel);
+        KN_EACH(stage, (*kernel)->stages) join_unshared_axes(*stage);
+    }
 }

@@ -1,25 +1,37 @@
-/* Stages of one shape share a pass if they read the same operand, feed the same stage, or one needs of the
- * other only the value at the same point. */
-#include "fuse/stage.h"
+/* Merges stages of one shape, so that they share a pass over memory. That pays if they read the same operand,
+ * if they feed the same stage, or if one needs of the other only the value at the same point. In
+ *
+ *     e = exp(x); s = sum(e, axis=1)
+ *
+ * the sum then takes `e` from a register, and `e` is stored only if something else reads it.
+ *
+ * A stage's *level* is the number of stages that must finish, one after another, before it can start. Only
+ * stages of one level merge, so a merge never makes a cycle. */
+#include "fuse/build.h"
+#include "fuse/measure.h"
+#include "support/map.h"
 
 typedef struct merger {
-    kn_planner *p;
+    kn_fusion *fusion;
+    kn_arena *fleeting; /* emptied at each level */
     kn_stages merged;
-    kn_map open; /* from a level, a shape and something shared, to the latest stage that has them */
+    /* Within a level: from a size and something to share, to the index + 1 of the latest stage with both. */
+    kn_map candidates;
 } merger;
 
+static bool takes_part_in_scatter(const kn_stage *stage) {
+    return stage->scatter_base || stage->is_scatter_base;
+}
+
 static bool have_one_shape(const kn_stage *a, const kn_stage *b) {
-    if (a->background || b->background || a->is_background || b->is_background) return false;
-    if ((kn_is_ragged(a) || kn_is_ragged(b)) &&
-        (a->segments != b->segments || kn_is_ragged(a) != kn_is_ragged(b)))
-        return false;
+    if (a->rank != b->rank || takes_part_in_scatter(a) || takes_part_in_scatter(b)) return false;
+    if (kn_is_ragged(a) != kn_is_ragged(b) || (kn_is_ragged(a) && a->segments != b->segments)) return false;
     bool both_reduce = kn_reduces(a) && kn_reduces(b);
-    for (int i = 0; a->rank == b->rank && i < a->rank; i++) {
-        if (a->axes[i].extent != b->axes[i].extent ||
-            (both_reduce && a->axes[i].reduced != b->axes[i].reduced))
-            return false;
+    for (int i = 0; i < a->rank; i++) {
+        if (a->axes[i].extent != b->axes[i].extent) return false;
+        if (both_reduce && a->axes[i].reduced != b->axes[i].reduced) return false;
     }
-    return a->rank == b->rank;
+    return true;
 }
 
 /* The writer's term that a load would read back at the same point, or KN_NONE. */
@@ -34,52 +46,65 @@ static int forwarded_term(const kn_stage *reader, const kn_access *load) {
     return KN_NONE;
 }
 
-static void find_levels(kn_planner *p) {
-    size_t phase = 0, phase_level = 0, highest = 0;
-    KN_EACH(item, p->stages) {
+/* Sets the stage's level, which is at least `least`, and counts it as a reader of what it loads. */
+static void find_level(kn_stage *stage, uint32_t least) {
+    stage->level = stage->scatter_base ? KN_MAX(least, stage->scatter_base->level + 1) : least;
+    KN_EACH(load, stage->accesses) {
+        if (!load->buffer || load->stores) continue;
+        load->buffer->reader_count++;
+        stage->level = KN_MAX(stage->level, load->buffer->ready_level);
+        kn_stage *source = kn_source_of(load);
+        if (!source) continue;
+        bool must_wait = forwarded_term(stage, load) == KN_NONE;
+        stage->level = KN_MAX(stage->level, source->level + must_wait);
+        if (!source->consumer) source->consumer = stage;
+    }
+    kn_buffer *target = stage->accesses.items[stage->results.items[0].access].buffer;
+    if (target->has_parts) target->ready_level = KN_MAX(target->ready_level, stage->level + 1);
+}
+
+/* Returns how many levels there are. */
+static uint32_t find_levels(kn_fusion *fusion) {
+    uint32_t phase = 0, phase_level = 0, highest = 0;
+    KN_EACH(item, fusion->stages) {
         kn_stage *stage = *item;
         if (stage->phase > phase) {
             phase = stage->phase;
             phase_level = highest + 1;
         }
-        stage->level = phase_level;
-        stage->index = (size_t)(item - p->stages.items);
-        KN_EACH(access, stage->accesses) {
-            kn_stage *source = kn_source_of(access);
-            if (access->buffer && !access->stores) access->buffer->reader_count++;
-            if (access->buffer && !access->stores)
-                stage->level = KN_MAX(stage->level, access->buffer->ready_level);
-            if (!source) continue;
-            stage->level = KN_MAX(stage->level, source->level + (forwarded_term(stage, access) == KN_NONE));
-            source->consumer = source->consumer ? source->consumer : stage;
-        }
-        if (stage->background) stage->level = KN_MAX(stage->level, stage->background->level + 1);
-        kn_buffer *target = stage->accesses.items[stage->results.items[0].access].buffer;
-        if (target->has_parts) target->ready_level = KN_MAX(target->ready_level, stage->level + 1);
+        find_level(stage, phase_level);
         highest = KN_MAX(highest, stage->level);
-        if (stage->runs_last) stage->level = p->stages.count;
     }
+    KN_EACH(item, fusion->stages) {
+        if ((*item)->runs_last) (*item)->level = highest + 1;
+    }
+    return highest + 2;
 }
 
-static int by_level(const void *left, const void *right) {
-    const kn_stage *a = *(kn_stage *const *)left, *b = *(kn_stage *const *)right;
-    if (a->level != b->level) return a->level < b->level ? -1 : 1;
-    return a->index < b->index ? -1 : 1;
+/* A counting sort, which keeps the program's order within a level. */
+static void sort_by_level(kn_fusion *fusion, uint32_t level_count) {
+    uint32_t *starts = KN_NEW(fusion->arena, uint32_t, level_count + 1);
+    KN_EACH(stage, fusion->stages) starts[(*stage)->level + 1]++;
+    for (uint32_t level = 1; level <= level_count; level++) starts[level] += starts[level - 1];
+    kn_stage **sorted = KN_NEW(fusion->arena, kn_stage *, fusion->stages.count);
+    KN_EACH(stage, fusion->stages) sorted[starts[(*stage)->level]++] = *stage;
+    fusion->stages = (kn_stages){sorted, fusion->stages.count, fusion->stages.count};
 }
 
-static bool can_merge(const kn_stage *into, const kn_stage *stage) {
+/* The merged stage runs in the place of `into`, so all else that `stage` reads must be ready by then. */
+static bool can_merge(const merger *m, const kn_stage *into, const kn_stage *stage) {
     size_t size = into->terms.count + into->results.count + stage->terms.count;
-    if (size > KN_STAGE_TERMS || into->level != stage->level || !have_one_shape(into, stage)) return false;
-    KN_EACH(access, stage->accesses) {
-        const kn_stage *source = kn_source_of(access);
-        if (source == into ? forwarded_term(stage, access) == KN_NONE : source && source->index > into->index)
-            return false;
+    if ((int64_t)size > m->fusion->thresholds->stage_terms || !have_one_shape(into, stage)) return false;
+    KN_EACH(load, stage->accesses) {
+        const kn_stage *source = kn_source_of(load);
+        if (source == into && forwarded_term(stage, load) == KN_NONE) return false;
+        if (source && source->index > into->index) return false;
     }
     return true;
 }
 
 /* Copies a term, and first those that it needs. `copies` holds each copy's index + 1. */
-static int copy_term(kn_planner *p, kn_stage *into, const kn_stage *from, int index, int *copies) {
+static int copy_term(kn_fusion *fusion, kn_stage *into, const kn_stage *from, int index, int *copies) {
     if (copies[index]) return copies[index] - 1;
     kn_term term = from->terms.items[index];
     const kn_access *access = kn_has_access(&term) ? &from->accesses.items[term.access] : NULL;
@@ -89,68 +114,89 @@ static int copy_term(kn_planner *p, kn_stage *into, const kn_stage *from, int in
         access->buffer->reader_count--;
     } else {
         for (int i = 0; i < kn_argument_count(from, &term); i++)
-            term.args[i] = copy_term(p, into, from, term.args[i], copies);
-        if (access) term.access = kn_add_access(p, into, *access);
-        copy = kn_add_term(p, into, term);
+            term.args[i] = copy_term(fusion, into, from, term.args[i], copies);
+        if (access) term.access = kn_add_access(fusion, into, *access);
+        copy = kn_add_term(fusion, into, term);
     }
     copies[index] = copy + 1;
     return copy;
 }
 
-static void merge(kn_planner *p, kn_stage *into, const kn_stage *stage) {
-    int *copies = KN_NEW(p->arena, int, stage->terms.count);
+static void merge(merger *m, kn_stage *into, const kn_stage *stage) {
+    kn_fusion *fusion = m->fusion;
+    int *copies = KN_NEW(m->fleeting, int, stage->terms.count);
     kn_result result = stage->results.items[0];
-    result.term = copy_term(p, into, stage, result.term, copies);
-    if (result.position != KN_NONE) result.position = copy_term(p, into, stage, result.position, copies);
-    result.access = kn_add_access(p, into, stage->accesses.items[result.access]);
-    KN_PUSH(p->arena, into->results, result);
+    result.term = copy_term(fusion, into, stage, result.term, copies);
+    if (result.position != KN_NONE) result.position = copy_term(fusion, into, stage, result.position, copies);
+    result.access = kn_add_access(fusion, into, stage->accesses.items[result.access]);
+    KN_PUSH(fusion->arena, into->results, result);
     for (int i = 0; i < stage->rank; i++) into->axes[i].reduced |= stage->axes[i].reduced;
     /* Entries that need no rows are as good as any dense axis. */
     if (into->segments && into->segments != stage->segments) {
         into->segments = NULL;
         into->axes[0].role = KN_ROLE_DENSE;
     }
+    into->rules |= kn_rule_bit(KN_RULE_MERGE_STAGES);
 }
 
-static size_t *open_stage(merger *m, const kn_stage *stage, const void *shared) {
-    int64_t key[] = {(int64_t)stage->level, kn_point_count(stage), stage->rank, (intptr_t)shared};
-    return kn_map_at(m->p->arena, &m->open, key, sizeof key);
-}
-
-/* Lists what the stage could share with another. */
-static size_t list_shared(const kn_stage *stage, const void **shared) {
+/* Lists what the stage could share with another: the buffers that it goes through whole, and for a reduction
+ * the stage that it feeds. Returns how many those are. */
+static size_t list_shared(const merger *m, const kn_stage *stage, const void **shared) {
+    const kn_thresholds *thresholds = m->fusion->thresholds;
+    int64_t points = kn_point_count(stage);
     size_t count = 0;
     KN_EACH(access, stage->accesses) {
         const kn_buffer *buffer = access->buffer;
         if (!buffer || buffer->home == KN_HOME_SCALARS) continue;
-        bool is_whole = kn_footprint(stage, access) == kn_point_count(stage) * kn_size(access->dtype);
-        if (is_whole && (buffer->reader_count <= KN_MANY_READERS || kn_point_count(stage) > KN_SMALL_POINTS))
-            shared[count++] = buffer;
+        bool is_whole = kn_footprint(stage, access) == points * kn_size(access->dtype);
+        bool pays = buffer->reader_count <= thresholds->many_readers || points > thresholds->small_points;
+        bool has_other_users = buffer->has_parts || buffer->reader_count + (buffer->writer != NULL) > 1;
+        if (is_whole && pays && has_other_users) shared[count++] = buffer;
     }
     if (stage->consumer && kn_reduces(stage)) shared[count++] = stage->consumer;
     return count;
 }
 
-static void place(merger *m, kn_stage *stage) {
-    const void **shared = KN_NEW(m->p->arena, const void *, stage->accesses.count + 1);
-    size_t count = list_shared(stage, shared);
-    kn_stage *home = NULL;
-    for (size_t i = 0; i < count && !home; i++) {
-        size_t found = *open_stage(m, stage, shared[i]);
-        if (found && can_merge(m->merged.items[found - 1], stage)) home = m->merged.items[found - 1];
-    }
-    if (home) {
-        merge(m->p, home, stage);
-    } else {
-        home = stage;
-        stage->index = m->merged.count;
-        KN_PUSH(m->p->arena, m->merged, stage);
-    }
-    for (size_t i = 0; i < count; i++) *open_stage(m, home, shared[i]) = home->index + 1;
+static size_t *candidate_for(merger *m, const kn_stage *stage, const void *shared) {
+    int64_t key[] = {kn_point_count(stage), stage->rank, (intptr_t)shared};
+    return kn_map_at(m->fleeting, &m->candidates, key, sizeof key);
 }
 
-static void drop_unread_stores(kn_planner *p, kn_stage *stage) {
-    int *renumbered = KN_NEW(p->arena, int, stage->accesses.count);
+static void keep(merger *m, kn_stage *stage) {
+    stage->index = (uint32_t)m->merged.count;
+    m->merged.items[m->merged.count++] = stage;
+}
+
+static void merge_or_keep(merger *m, kn_stage *stage) {
+    const void *shared[stage->accesses.count + 1];
+    size_t count = list_shared(m, stage, shared);
+    kn_stage *home = NULL;
+    for (size_t i = 0; i < count && !home; i++) {
+        size_t found = *candidate_for(m, stage, shared[i]);
+        if (found && can_merge(m, m->merged.items[found - 1], stage)) home = m->merged.items[found - 1];
+    }
+    if (home) {
+        merge(m, home, stage);
+    } else {
+        keep(m, stage);
+        home = stage;
+    }
+    for (size_t i = 0; i < count; i++) *candidate_for(m, home, shared[i]) = home->index + 1;
+}
+
+static void merge_level(merger *m, kn_stage *const *stages, size_t count) {
+    if (count == 1) {
+        keep(m, stages[0]);
+        return;
+    }
+    m->candidates = (kn_map){0};
+    for (size_t i = 0; i < count; i++) merge_or_keep(m, stages[i]);
+    kn_arena_reset(m->fleeting);
+}
+
+/* A temporary whose readers have all merged with its writer is never stored. */
+static void drop_unread_stores(kn_stage *stage) {
+    int renumbered[stage->accesses.count];
     size_t kept = 0;
     KN_EACH(access, stage->accesses) {
         bool is_unread =
@@ -161,6 +207,7 @@ static void drop_unread_stores(kn_planner *p, kn_stage *stage) {
         else
             stage->accesses.items[kept++] = *access;
     }
+    if (kept == stage->accesses.count) return;
     stage->accesses.count = kept;
     KN_EACH(term, stage->terms) {
         if (kn_has_access(term)) term->access = renumbered[term->access];
@@ -174,12 +221,18 @@ static void drop_unread_stores(kn_planner *p, kn_stage *stage) {
     stage->results.count = kept;
 }
 
-void kn_merge_stages(kn_planner *p) {
-    if (p->stages.count < 2) return;
-    find_levels(p);
-    qsort((void *)p->stages.items, p->stages.count, sizeof(kn_stage *), by_level);
-    merger m = {p};
-    KN_EACH(stage, p->stages) place(&m, *stage);
-    p->stages = m.merged;
-    KN_EACH(stage, p->stages) drop_unread_stores(p, *stage);
+void kn_merge_stages(kn_fusion *fusion) {
+    if (fusion->stages.count < 2) return;
+    /* The stages that are left go back into the list that is given up for the sorted one. */
+    merger m = {fusion, fusion->request->fleeting, {fusion->stages.items, 0, fusion->stages.capacity}};
+    sort_by_level(fusion, find_levels(fusion));
+    kn_stage *const *stages = fusion->stages.items;
+    for (size_t first = 0, end = 0; first < fusion->stages.count; first = end) {
+        while (end < fusion->stages.count && stages[end]->level == stages[first]->level) end++;
+        merge_level(&m, stages + first, end - first);
+    }
+    fusion->stages = m.merged;
+    KN_EACH(stage, fusion->stages) {
+        if ((*stage)->results.count > 1) drop_unread_stores(*stage);
+    }
 }

@@ -3,31 +3,28 @@
  *     e = exp(x * c); s = s + e / sum(e)
  *
  * that computes every `e` at the start, and holds them all. A frugal plan keeps to the program's order
- * instead. Its stages are cut into phases, and none runs before the phases ahead of its own. */
-#include "fuse/stage.h"
+ * instead. Its stages are cut into *phases*, each of which makes one large temporary or a few small ones, and
+ * no stage runs before the phases ahead of its own. */
+#include "fuse/fusion.h"
 
-/* Of the temporary that a stage is the first to write. The other parts of a join add nothing. */
-static int64_t new_bytes(const kn_stage *stage, const kn_buffer **latest) {
-    const kn_buffer *target = stage->accesses.items[stage->results.items[0].access].buffer;
-    bool is_new = target->home == KN_HOME_TEMPORARY && target != *latest;
-    *latest = target;
-    return is_new ? target->bytes : 0;
-}
-
-void kn_find_phases(kn_planner *p) {
-    size_t phase = 0;
+void kn_find_phases(kn_fusion *fusion) {
+    uint32_t phase = 0;
     int64_t largest = 0, others = 0; /* the bytes of the phase's temporaries */
-    const kn_buffer *latest = NULL;
-    KN_EACH(stage, p->stages) {
-        int64_t bytes = new_bytes(*stage, &latest), smaller = KN_MIN(bytes, largest);
-        if (smaller > KN_PHASE_BYTES - others) {
+    const kn_buffer *previous = NULL;
+    KN_EACH(item, fusion->stages) {
+        kn_stage *stage = *item;
+        /* The parts of a join follow each other, and only the first makes a new temporary. */
+        const kn_buffer *target = stage->accesses.items[stage->results.items[0].access].buffer;
+        int64_t bytes = target->home == KN_HOME_TEMPORARY && target != previous ? target->bytes : 0;
+        previous = target;
+        others += KN_MIN(bytes, largest);
+        largest = KN_MAX(bytes, largest);
+        if (others > fusion->thresholds->phase_bytes) {
             phase++;
             largest = bytes;
             others = 0;
-        } else {
-            largest = KN_MAX(bytes, largest);
-            others += smaller;
         }
-        (*stage)->phase = phase;
+        stage->phase = phase;
+        stage->rules |= kn_rule_bit(KN_RULE_FRUGAL_ORDER);
     }
 }

@@ -1,317 +1,276 @@
-#include "fuse/roots.h"
-
+/* Outputs, reductions, scatters and joins are always stored. Elementwise work and gathers are stored only if
+ * that is cheaper than computing them at each use, or if an expression would grow too large to compile. In
+ *
+ *     e = exp(x - max(x)); e / sum(e)
+ *
+ * the roots are the maximum, `e`, the sum and the output. The subtraction is computed inside `e`.
+ *
+ * One pass from the outputs back finds how each tensor is used. A second, forward, makes the decisions. */
+#include "fuse/locations.h"
+#include "fuse/measure.h"
 #include "ir/layout.h"
 
-/* The temporaries that must last until a tensor is computed. One that it reads twice counts twice. */
-typedef struct holding {
-    int count;
-    double bytes;
-} holding;
+enum { DEEPEST_JOIN = 256 }; /* of joins that are written straight into each other, by a recursion */
 
+/* Uses through a view count as uses of its source. */
 typedef struct usage {
-    size_t count;
-    bool is_broadcast;
-    bool gains_axes;      /* it is broadcast to a higher rank, which even the general plan can tell */
-    bool indexes_partial; /* it is the index of a partial gather */
-    bool is_folded;
-    bool is_joined;
-    bool is_loose;  /* a user cannot share its tasks, so storing it would take memory for every entry */
-    bool looks_up;  /* it has a sparse operand's dense shape */
-    int depth;      /* of the joins that are written as its parts */
-    int cost, size; /* of computing it in place */
-    holding held;
+    uint32_t count;
+    bool is_broadcast : 1;
+    bool indexes_partial : 1; /* it is the index of a partial gather */
+    bool is_folded : 1;
+    bool is_joined : 1;
+    /* It runs over a sparse matrix's entries, and a user cannot share its tasks. So storing it would take
+     * memory for every entry, and not for one tile. */
+    bool outlives_tasks : 1;
+    uint16_t join_depth; /* of the joins that are written as its parts */
 } usage;
 
+/* What computing a tensor inside a user's stage takes, down to the roots that it loads */
+typedef struct expression {
+    int cost, terms;
+    double held_bytes;     /* of the temporaries that it loads. One that it loads twice counts twice. */
+    bool has_sparse_shape; /* it looks up entries at every element of a sparse matrix's dense shape */
+} expression;
+
 typedef struct finder {
-    kn_planner *p;
+    kn_fusion *fusion;
     kn_roots roots;
-    usage *usages;
-    kn_buffer *scalars;
+    usage *usages; /* these two go by a tensor's id */
+    expression *expressions;
 } finder;
 
-int64_t *kn_c_strides(kn_arena *arena, const kn_tensor *tensor) {
-    int64_t *strides = KN_NEW(arena, int64_t, tensor->rank);
-    int64_t stride = kn_size(tensor->dtype);
-    for (int i = tensor->rank - 1; i >= 0; i--) {
-        strides[i] = stride;
-        stride *= tensor->shape[i];
-    }
-    return strides;
+/* Uses */
+
+static bool makes_operand_outlive_tasks(const kn_tensor *user, const usage *own) {
+    if (user->kind == KN_TENSOR_UPDATE) return user->accumulates;
+    bool reduces_all_entries = user->kind == KN_TENSOR_REDUCE && !user->segments;
+    return reduces_all_entries || (user->kind != KN_TENSOR_FOLD && own->outlives_tasks);
 }
 
-static kn_buffer *operand_buffer(kn_planner *p, kn_home home, size_t index, const char *name) {
-    kn_buffer *buffer = KN_NEW(p->arena, kn_buffer, 1);
-    *buffer = (kn_buffer){home, index, .name = name};
-    return buffer;
-}
-
-static kn_location temporary_for(kn_planner *p, const kn_tensor *tensor, bool in_c_order) {
-    int64_t *strides = kn_c_strides(p->arena, tensor);
-    if (!in_c_order) kn_dense_strides(tensor, strides);
-    return (kn_location){kn_temporary_new(p, kn_element_count(tensor), tensor->dtype, tensor->name), 0,
-                         strides};
+static void count_use(finder *f, const kn_tensor *user, int position) {
+    const kn_tensor *operand = user->args[position];
+    const usage *own = &f->usages[user->id];
+    usage *used = &f->usages[operand->id];
+    used->count += user->is_view ? own->count : 1;
+    if (user->kind == KN_TENSOR_JOIN)
+        used->is_joined = true;
+    else if (user->shape != operand->shape && kn_element_count(user) > kn_element_count(operand))
+        used->is_broadcast = true;
+    used->is_broadcast |= user->is_view && own->is_broadcast;
+    used->indexes_partial |= user->is_view ? own->indexes_partial : user->is_partial && position > 0;
+    used->is_folded |= user->kind == KN_TENSOR_FOLD;
+    used->outlives_tasks |= operand->segments && makes_operand_outlive_tasks(user, own);
 }
 
 static void count_uses(finder *f) {
-    const kn_lowered *lowered = f->p->request->lowered;
-    for (size_t i = 0; i < f->p->request->output_count; i++)
-        f->usages[lowered->outputs[i]->id].count += kn_element_count(lowered->outputs[i]) > 0;
+    const kn_lowered *lowered = f->fusion->request->lowered;
+    for (size_t i = 0; i < f->fusion->request->output_count; i++) {
+        if (kn_element_count(lowered->outputs[i]) > 0) f->usages[lowered->outputs[i]->id].count++;
+    }
     for (size_t id = lowered->tensor_count; id-- > 0;) {
         const kn_tensor *tensor = lowered->tensors[id];
-        const usage *own = &f->usages[id];
-        bool is_view = tensor->is_view;
-        for (int i = 0; own->count && i < tensor->arg_count; i++) {
-            usage *arg = &f->usages[tensor->args[i]->id];
-            arg->count += is_view ? own->count : 1;
-            bool joins = tensor->kind == KN_TENSOR_JOIN;
-            arg->is_joined |= joins;
-            arg->is_broadcast |= (!joins && kn_element_count(tensor) > kn_element_count(tensor->args[i])) ||
-                                 (is_view && own->is_broadcast);
-            arg->gains_axes |= is_view && tensor->rank > tensor->args[i]->rank;
-            arg->indexes_partial |= is_view ? own->indexes_partial : tensor->is_partial && i > 0;
-            arg->is_folded |= tensor->kind == KN_TENSOR_FOLD;
-            bool sums_entries = tensor->kind == KN_TENSOR_REDUCE && !tensor->segments;
-            arg->is_loose |= tensor->args[i]->segments &&
-                             (tensor->kind == KN_TENSOR_UPDATE
-                                  ? tensor->accumulates
-                                  : sums_entries || (tensor->kind != KN_TENSOR_FOLD && own->is_loose));
-        }
+        for (int i = 0; f->usages[id].count && i < tensor->arg_count; i++) count_use(f, tensor, i);
     }
 }
 
-static bool is_dense(const kn_tensor *tensor, const int64_t *strides) {
-    int64_t span = kn_size(tensor->dtype);
-    for (int i = 0; i < tensor->rank; i++) {
-        if (tensor->shape[i] > 1 && strides[i] <= 0) return false;
-        span += strides[i] * (tensor->shape[i] - 1);
-    }
-    return span == kn_element_count(tensor) * kn_size(tensor->dtype);
+/* Locations */
+
+static kn_buffer *operand_buffer(kn_fusion *fusion, kn_home home, size_t index, const char *name) {
+    kn_buffer *buffer = KN_NEW(fusion->arena, kn_buffer, 1);
+    *buffer = (kn_buffer){home, .index = index, .name = name};
+    return buffer;
 }
 
-static bool is_in_c_order(kn_arena *arena, const kn_tensor *tensor, const int64_t *strides) {
-    const int64_t *wanted = kn_c_strides(arena, tensor);
-    for (int i = 0; i < tensor->rank; i++) {
-        if (tensor->shape[i] > 1 && strides[i] != wanted[i]) return false;
-    }
-    return true;
+/* In C order, or else in the order that NumPy would give the tensor. */
+static kn_location temporary_for(kn_fusion *fusion, const kn_tensor *tensor, bool in_c_order) {
+    int64_t *strides = kn_c_strides(fusion->arena, tensor);
+    if (!in_c_order) kn_dense_strides(tensor, strides);
+    return (kn_location){kn_temporary_new(fusion, kn_element_count(tensor), tensor->dtype, tensor->name), 0,
+                         strides};
 }
 
-/* The strides of a view's source, if the view only reorders its axes. Else NULL. */
-static const int64_t *source_strides(kn_arena *arena, const kn_tensor *view, const int64_t *strides) {
-    const kn_tensor *source = view->args[0];
-    int64_t *found = KN_NEW(arena, int64_t, source->rank);
-    for (int i = 0; i < view->rank; i++) {
-        if (view->shape[i] == 1) continue;
-        if (kn_step_along(*view->map, i) != 1) return NULL;
-        found[kn_source_axis(*view->map, i)] = strides[i];
-    }
-    return kn_element_count(view) == kn_element_count(source) ? found : NULL;
+static void set_root(finder *f, const kn_tensor *tensor, kn_root root) {
+    f->roots.tensors[tensor->id] = KN_COPY(f->fusion->arena, &root, 1);
 }
 
-/* Has a tensor computed right into an output. Other stages then read it there, for which it must be dense. */
-static bool claim(finder *f, const kn_tensor *tensor, kn_location output) {
-    kn_arena *arena = f->p->arena;
-    bool general = f->p->request->general;
+/* Has a tensor computed right into an output, if it can be. Other stages then read it there, for which the
+ * output must be dense. */
+static bool compute_into(finder *f, const kn_tensor *tensor, kn_location output) {
     if (tensor->is_view) {
-        output.strides = general ? NULL : source_strides(arena, tensor, output.strides);
+        output.strides = kn_strides_behind_view(f->fusion->arena, tensor, output.strides);
         tensor = tensor->args[0];
         if (!output.strides) return false;
     }
-    kn_root *root = &f->roots.tensors[tensor->id];
-    bool fits = tensor->kind == KN_TENSOR_RESHAPE ? !general && is_in_c_order(arena, tensor, output.strides)
-                                                  : tensor->arg_count > 0;
-    bool is_shared = f->usages[tensor->id].count > 1;
-    if (!fits || root->is_computed || (is_shared && !general && !is_dense(tensor, output.strides)))
+    bool is_leaf = tensor->arg_count == 0, has_other_uses = f->usages[tensor->id].count > 1;
+    if (is_leaf || f->roots.tensors[tensor->id] ||
+        (has_other_uses && !kn_lies_densely(tensor, output.strides)))
         return false;
-    *root = (kn_root){output, true};
+    if (tensor->kind == KN_TENSOR_RESHAPE && !kn_lies_in_c_order(tensor, output.strides)) return false;
+    set_root(f, tensor, (kn_root){output, .is_computed = true});
     return true;
 }
 
-static void place_output(finder *f, size_t index) {
-    const kn_plan_request *request = f->p->request;
+static void route_output(finder *f, size_t index) {
+    const kn_plan_request *request = f->fusion->request;
     const kn_tensor *tensor = request->lowered->outputs[index];
-    kn_buffer *buffer = operand_buffer(f->p, KN_HOME_OUTPUT, index, request->output_names[index]);
-    kn_location location = {buffer, 0, request->outputs[index].strides};
-    f->roots.finals[index] = location;
     if (kn_element_count(tensor) == 0) return;
-    if (f->p->detours && request->aliases[request->input_count + index])
-        location = temporary_for(f->p, tensor, request->general);
-    f->roots.outputs[index] = location;
-    f->roots.needs_copy[index] = !claim(f, tensor, location);
-}
-
-kn_location kn_mapped_location(kn_arena *arena, kn_location location, kn_index_map map,
-                               const kn_tensor *reader) {
-    int64_t *strides = KN_NEW(arena, int64_t, reader->rank);
-    location.offset += kn_index_map_onto_strides(arena, map, location.strides, strides).offset;
-    location.strides = strides;
-    return location;
-}
-
-/* An index into an axis of extent 1 can only be 0, so that axis gets no stride. */
-static kn_location view_location(kn_arena *arena, const kn_tensor *view, kn_location source) {
-    return kn_mapped_location(arena, source, kn_index_map_without_axes(arena, *view->map, kn_unit_axes(view)),
-                              view);
-}
-
-/* The strides under which memory reads as the reshaped tensor, or NULL if there are none. */
-static const int64_t *reshaped_strides(kn_arena *arena, const kn_tensor *reshape,
-                                       const int64_t *old_strides) {
-    const kn_tensor *old = reshape->args[0];
-    int64_t *strides = KN_NEW(arena, int64_t, reshape->rank);
-    int next = old->rank - 1;
-    int64_t left = 1, stride = 0; /* of the evenly spaced run that is being dealt out */
-    for (int i = reshape->rank - 1; i >= 0; i--) {
-        for (; left % reshape->shape[i] != 0; next--) {
-            if (left == 1)
-                stride = old_strides[next];
-            else if (old->shape[next] > 1 && old_strides[next] != stride * left)
-                return NULL;
-            left *= old->shape[next];
-        }
-        strides[i] = stride;
-        left /= reshape->shape[i];
-        stride *= reshape->shape[i];
-    }
-    return strides;
-}
-
-/* Then a value for each row is spread over the entries, and what is to be folded is stored, each by a light
- * stage. The costly work between them needs no rows, and so fills whole vectors. */
-static bool has_short_rows(const kn_tensor *tensor) {
-    const kn_segments *segments = tensor->segments;
-    return segments && kn_element_count(tensor) == segments->entries &&
-           segments->entries < KN_SHORT_ROW * segments->count;
-}
-
-static void measure_in_place(finder *f, const kn_tensor *map) {
-    usage *own = &f->usages[map->id];
-    own->cost = map->kind == KN_TENSOR_MAP    ? kn_ops[map->op].cost
-                : map->kind == KN_TENSOR_FIND ? KN_FIND_COST
-                                              : 1;
-    own->size = 1;
-    own->looks_up = map->kind == KN_TENSOR_FIND && !map->segments;
-    for (int i = 0; i < map->arg_count; i++) {
-        const usage *arg = &f->usages[map->args[i]->id];
-        own->cost += arg->cost;
-        /* The indices that find a sparse matrix's entries are few, and shared. A program's own are not. */
-        bool is_sparse_index =
-            map->kind != KN_TENSOR_MAP && i > 0 && (map->segments || map->args[0]->segments);
-        own->size += is_sparse_index ? 0 : arg->size;
-        own->looks_up |= arg->looks_up;
-        own->held.count += is_sparse_index ? 0 : arg->held.count;
-        own->held.bytes += arg->held.bytes;
-    }
-}
-
-static bool is_worth_storing(finder *f, const kn_tensor *map) {
-    measure_in_place(f, map);
-    if (map->is_partial) return false;
-    const usage *own = &f->usages[map->id];
-    if (own->size > (own->indexes_partial ? KN_INDEX_TERMS : KN_STATEMENT_TERMS) || kn_is_copy(map))
-        return true;
-    if (own->is_loose || own->looks_up) return false;
-    if (f->p->request->general)
-        return own->count > 1 || own->held.count > KN_HELD_TEMPORARIES ||
-               (own->gains_axes && own->cost > KN_BROADCAST_COST);
-    if (has_short_rows(map) && (own->is_folded || (kn_is_gather(map) && map->arg_count == 1))) return true;
-    if (f->p->is_frugal && own->held.bytes >= 2 * (double)kn_element_count(map) * kn_size(map->dtype))
-        return true;
-    return (own->count > 1 && own->cost > KN_REPEATABLE_COST) ||
-           (own->is_broadcast && own->cost > KN_BROADCAST_COST);
-}
-
-static kn_root reshape_root(finder *f, const kn_tensor *reshape) {
-    kn_location source = f->roots.tensors[reshape->args[0]->id].location;
-    if (source.buffer && !f->p->request->general) {
-        source.strides = reshaped_strides(f->p->arena, reshape, source.strides);
-        if (source.strides) return (kn_root){source, false};
-    }
-    return (kn_root){temporary_for(f->p, reshape, true), true};
+    kn_output_route *route = &f->roots.outputs[index];
+    kn_buffer *buffer = operand_buffer(f->fusion, KN_HOME_OUTPUT, index, request->output_names[index]);
+    route->final = (kn_location){buffer, 0, request->outputs[index].strides};
+    bool takes_detour = f->fusion->has_detours && request->aliases[request->input_count + index];
+    route->first = takes_detour ? temporary_for(f->fusion, tensor, false) : route->final;
+    route->needs_copy = !compute_into(f, tensor, route->first);
 }
 
 /* Entries come first in memory, so that a task's are one run. */
-static kn_root stored_root(kn_planner *p, const kn_tensor *tensor) {
-    return (kn_root){temporary_for(p, tensor, p->request->general || tensor->segments), true};
+static void store(finder *f, const kn_tensor *tensor) {
+    bool in_c_order = tensor->segments || tensor->kind == KN_TENSOR_RESHAPE;
+    set_root(f, tensor, (kn_root){temporary_for(f->fusion, tensor, in_c_order), .is_computed = true});
 }
 
-/* A join that is only a part of another is written straight into that, up to a depth. */
-static kn_root join_root(finder *f, const kn_tensor *join) {
+/* Decisions */
+
+static expression expression_of(const finder *f, const kn_tensor *tensor) {
+    expression own = {.cost = 1, .terms = 1};
+    if (tensor->kind == KN_TENSOR_MAP) own.cost = kn_ops[tensor->op].cost;
+    if (tensor->kind == KN_TENSOR_FIND) own.cost = KN_FIND_COST;
+    own.has_sparse_shape = tensor->kind == KN_TENSOR_FIND && !tensor->segments;
+    for (int i = 0; i < tensor->arg_count; i++) {
+        const expression *operand = &f->expressions[tensor->args[i]->id];
+        /* The indices that find a sparse matrix's entries are few, and shared. A program's own are not. */
+        bool is_sparse_index =
+            tensor->kind != KN_TENSOR_MAP && i > 0 && (tensor->segments || tensor->args[0]->segments);
+        if (!is_sparse_index) own.terms += operand->terms;
+        own.cost += operand->cost;
+        own.held_bytes += operand->held_bytes;
+        own.has_sparse_shape |= operand->has_sparse_shape;
+    }
+    return own;
+}
+
+/* With short rows, one light stage spreads a value for each row over the entries, and another folds the
+ * results. The costly work between them then needs no rows, and so fills whole vectors. */
+static bool borders_work_on_short_rows(const finder *f, const kn_tensor *tensor) {
+    const kn_segments *segments = tensor->segments;
+    if (!segments || kn_element_count(tensor) != segments->entries ||
+        segments->entries >= f->fusion->thresholds->short_row * segments->count)
+        return false;
+    bool spreads_rows = kn_is_gather(tensor) && tensor->arg_count == 1;
+    return spreads_rows || f->usages[tensor->id].is_folded;
+}
+
+static bool is_worth_storing(const finder *f, const kn_tensor *tensor, expression own) {
+    const kn_thresholds *thresholds = f->fusion->thresholds;
+    const usage *uses = &f->usages[tensor->id];
+    if (tensor->is_partial) return false;
+    int64_t most_terms = uses->indexes_partial ? thresholds->index_terms : thresholds->statement_terms;
+    if (own.terms > most_terms || kn_is_copy(tensor)) return true;
+    if (uses->outlives_tasks || own.has_sparse_shape) return false;
+    if (borders_work_on_short_rows(f, tensor)) return true;
+    /* A frugal plan stores a value early if that frees twice its size. */
+    if (f->fusion->is_frugal &&
+        own.held_bytes >= 2 * (double)kn_element_count(tensor) * kn_size(tensor->dtype))
+        return true;
+    return (uses->count > 1 && own.cost > thresholds->repeatable_cost) ||
+           (uses->is_broadcast && own.cost > thresholds->broadcast_cost);
+}
+
+static void place_pointwise(finder *f, const kn_tensor *tensor) {
+    f->expressions[tensor->id] = expression_of(f, tensor);
+    if (is_worth_storing(f, tensor, f->expressions[tensor->id])) store(f, tensor);
+}
+
+static void place_view(finder *f, const kn_tensor *view) {
+    kn_arena *arena = f->fusion->arena;
+    kn_location source = kn_location_of(&f->roots, view->args[0]);
+    if (!source.buffer) return;
+    /* An index into an axis of extent 1 can only be 0, so that axis gets no stride. */
+    kn_index_map map = kn_index_map_without_axes(arena, *view->map, kn_unit_axes(view));
+    set_root(f, view, (kn_root){kn_mapped_location(arena, source, map, view)});
+}
+
+static void place_reshape(finder *f, const kn_tensor *reshape) {
+    kn_location source = kn_location_of(&f->roots, reshape->args[0]);
+    if (source.buffer) source.strides = kn_reshaped_strides(f->fusion->arena, reshape, source.strides);
+    if (source.buffer && source.strides)
+        set_root(f, reshape, (kn_root){source});
+    else
+        store(f, reshape);
+}
+
+/* A join that is only a part of another is written straight into that. */
+static void place_join(finder *f, const kn_tensor *join) {
     usage *own = &f->usages[join->id];
+    int depth = 0;
     for (int i = 0; i < join->arg_count; i++) {
         if (join->args[i]->kind == KN_TENSOR_JOIN)
-            own->depth = KN_MAX(own->depth, f->usages[join->args[i]->id].depth + 1);
+            depth = KN_MAX(depth, f->usages[join->args[i]->id].join_depth + 1);
     }
-    if (own->is_joined && own->count == 1 && own->depth < KN_JOIN_DEPTH) return (kn_root){0};
-    own->depth = 0;
-    return stored_root(f->p, join);
+    if (own->is_joined && own->count == 1 && depth < DEEPEST_JOIN)
+        own->join_depth = (uint16_t)depth;
+    else
+        store(f, join);
 }
 
-static kn_root view_root(finder *f, const kn_tensor *view) {
-    kn_location source = f->roots.tensors[view->args[0]->id].location;
-    return (kn_root){source.buffer ? view_location(f->p->arena, view, source) : source};
+static void place_input(finder *f, const kn_tensor *input) {
+    kn_buffer *buffer = operand_buffer(f->fusion, KN_HOME_INPUT, input->index, input->name);
+    set_root(f, input, (kn_root){{buffer, 0, f->fusion->request->inputs[input->index].strides}});
 }
 
-static kn_root table_root(kn_planner *p, const kn_tensor *table) {
-    kn_buffer *buffer = operand_buffer(p, KN_HOME_TABLE, table->table->index, table->name);
+static void place_table(finder *f, const kn_tensor *table) {
+    kn_buffer *buffer = operand_buffer(f->fusion, KN_HOME_TABLE, table->table->index, table->name);
     buffer->bytes = kn_element_count(table) * kn_size(table->dtype);
-    return (kn_root){{buffer, 0, kn_c_strides(p->arena, table)}};
+    set_root(f, table, (kn_root){{buffer, 0, kn_c_strides(f->fusion->arena, table)}});
 }
 
-static kn_root root_of(finder *f, const kn_tensor *tensor) {
-    kn_planner *p = f->p;
-    if (tensor->is_view) return view_root(f, tensor);
+static void place(finder *f, const kn_tensor *tensor) {
     switch (tensor->kind) {
-    case KN_TENSOR_INPUT:
-        return (kn_root){{operand_buffer(p, KN_HOME_INPUT, tensor->index, tensor->name), 0,
-                          p->request->inputs[tensor->index].strides}};
-    case KN_TENSOR_SCALAR: return (kn_root){{f->scalars, (int64_t)(tensor->index * sizeof(uint64_t))}};
-    case KN_TENSOR_JOIN: return join_root(f, tensor);
-    case KN_TENSOR_RESHAPE: return reshape_root(f, tensor);
-    case KN_TENSOR_TABLE: return table_root(p, tensor);
+    case KN_TENSOR_INPUT: place_input(f, tensor); break;
+    case KN_TENSOR_TABLE: place_table(f, tensor); break;
+    case KN_TENSOR_RESHAPE: place_reshape(f, tensor); break;
+    case KN_TENSOR_JOIN: place_join(f, tensor); break;
+    case KN_TENSOR_READ: (tensor->is_view ? place_view : place_pointwise)(f, tensor); break;
     case KN_TENSOR_MAP:
-    case KN_TENSOR_READ:
-    case KN_TENSOR_FIND: return is_worth_storing(f, tensor) ? stored_root(p, tensor) : (kn_root){0};
+    case KN_TENSOR_FIND: place_pointwise(f, tensor); break;
     case KN_TENSOR_REDUCE:
     case KN_TENSOR_FOLD:
-    case KN_TENSOR_UPDATE: return stored_root(p, tensor);
-    default: return (kn_root){0};
+    case KN_TENSOR_UPDATE: store(f, tensor); break;
+    default: break;
     }
 }
 
-static void place_tensor(finder *f, const kn_tensor *tensor) {
-    kn_root *root = &f->roots.tensors[tensor->id];
-    usage *own = &f->usages[tensor->id];
-    if (!root->is_computed) *root = root_of(f, tensor);
-    if (tensor->is_view) {
-        own->cost = f->usages[tensor->args[0]->id].cost;
-        own->size = f->usages[tensor->args[0]->id].size;
-        own->looks_up = f->usages[tensor->args[0]->id].looks_up;
-        own->held = f->usages[tensor->args[0]->id].held;
-    } else if (!kn_is_pointwise(tensor) || root->is_computed) {
-        own->looks_up = false;
-        own->cost = tensor->rank > 0;
-        own->size = 1;
-        const kn_buffer *buffer = root->location.buffer;
-        bool is_temporary = buffer && buffer->home == KN_HOME_TEMPORARY;
-        own->held = is_temporary ? (holding){1, (double)buffer->bytes} : (holding){0};
-    }
+/* To its users, a tensor that is not computed inside them is one load. */
+static expression load_of(const kn_tensor *tensor, const kn_root *root) {
+    bool is_temporary = root && root->location.buffer->home == KN_HOME_TEMPORARY;
+    return (expression){
+        .cost = tensor->rank > 0, .terms = 1, is_temporary ? (double)root->location.buffer->bytes : 0};
 }
 
-kn_roots kn_find_roots(kn_planner *p) {
-    const kn_lowered *lowered = p->request->lowered;
-    size_t output_count = p->request->output_count;
+static void visit(finder *f, const kn_tensor *tensor) {
+    if (!f->roots.tensors[tensor->id]) place(f, tensor);
+    const kn_root *root = f->roots.tensors[tensor->id];
+    if (tensor->is_view)
+        f->expressions[tensor->id] = f->expressions[tensor->args[0]->id];
+    else if (root || !kn_is_pointwise(tensor))
+        f->expressions[tensor->id] = load_of(tensor, root);
+}
+
+kn_roots kn_find_roots(kn_fusion *fusion) {
+    const kn_plan_request *request = fusion->request;
+    size_t count = request->lowered->tensor_count;
     finder f = {
-        p,
-        {KN_NEW(p->arena, kn_root, lowered->tensor_count), KN_NEW(p->arena, kn_location, output_count),
-         KN_NEW(p->arena, kn_location, output_count), KN_NEW(p->arena, bool, output_count)},
-        KN_NEW(p->arena, usage, lowered->tensor_count),
-        operand_buffer(p, KN_HOME_SCALARS, 0, "scalar"),
+        fusion,
+        {KN_NEW(fusion->arena, const kn_root *, count),
+         KN_NEW(fusion->arena, kn_output_route, request->output_count),
+         operand_buffer(fusion, KN_HOME_SCALARS, 0, "scalar")},
+        KN_NEW(request->fleeting, usage, count),
+        KN_NEW(request->fleeting, expression, count),
     };
     count_uses(&f);
-    for (size_t i = 0; i < output_count; i++) place_output(&f, i);
-    for (size_t id = 0; id < lowered->tensor_count; id++) {
-        if (f.usages[id].count) place_tensor(&f, lowered->tensors[id]);
+    for (size_t i = 0; i < request->output_count; i++) route_output(&f, i);
+    for (size_t id = 0; id < count; id++) {
+        if (f.usages[id].count) visit(&f, request->lowered->tensors[id]);
     }
+    kn_arena_reset(request->fleeting);
     return f.roots;
 }

@@ -1,91 +1,193 @@
-/* Building and measuring stages. */
+/* What fusion makes of a program: stages, grouped in kernels.
+ *
+ * A *stage* computes something at each *point* of a shape. Its *terms* are the values at a point: loads, and
+ * operations on earlier terms. Its *results* store a term, or reduce it along some axes. An *access* says
+ * which element of a *buffer* a point loads or stores. For float32 operands, `sum(a * b, axis=1)` is
+ *
+ *     axes     i0 < 100, and i1 < 50 reduced
+ *     terms    v0 = a[200*i0 + 4*i1], v1 = b[4*i1], v2 = multiply(v0, v1)
+ *     result   out[4*i0] = sum of v2
+ *
+ * A stage says what to compute, and not in which order: that is its schedule. A *kernel* is a list of stages
+ * that share some axes, so that all of them can run on one tile before the next. A *wave* is a set of kernels
+ * that need nothing from each other. Offsets and strides count bytes. */
 #pragma once
 
-#include "fuse/planner.h"
+#include "ir/tensor.h"
+#include "tuning/rules.h"
 
-#define KN_EACH(item, list)                                                                                  \
-    for (__typeof__((list).items + 0)(item) = (list).items; (item) != KN_END(list); (item)++)
-#define KN_END(list) ((list).items ? (list).items + (list).count : NULL)
+enum {
+    KN_NONE = -1,       /* in place of an index */
+    KN_LINE_BYTES = 64, /* of the cache */
+    KN_MAX_UNROLL = 16, /* the longest axis that is unrolled, which is also what counts as a short axis */
+    KN_MAX_INDICES = 2, /* of one access */
+    /* The most additions in a row, in a sum's own precision. The bound on its error rests on this. */
+    KN_MAX_CHAIN = 32
+};
 
-kn_stage *kn_stage_new(kn_planner *p, const kn_axis *axes, int rank);
-kn_buffer *kn_temporary_new(kn_planner *p, int64_t points, kerna_dtype dtype, const char *name);
+typedef struct kn_stage kn_stage;
+typedef struct kn_kernel kn_kernel;
 
-/* The end of `bytes` that start at `offset`, rounded up to a cache line. Raises past the limit. */
-int64_t kn_add_bytes(int64_t offset, int64_t bytes);
+typedef enum kn_home {
+    KN_HOME_INPUT,
+    KN_HOME_OUTPUT,
+    KN_HOME_SCALARS,   /* the call's numbers, in slots of 8 bytes */
+    KN_HOME_TABLE,     /* an array that describes a sparse pattern */
+    KN_HOME_TEMPORARY, /* memory that lasts for the call */
+    KN_HOME_SCRATCH    /* a thread's own memory, for a value that never leaves its kernel */
+} kn_home;
 
-/* These return the index of an equal item if the stage has one. An access's strides are copied. */
-int kn_add_access(kn_planner *p, kn_stage *stage, kn_access access);
-int kn_add_term(kn_planner *p, kn_stage *stage, kn_term term);
-int kn_add_load(kn_planner *p, kn_stage *stage, kn_access access);
-int kn_add_indexed_load(kn_planner *p, kn_stage *stage, kn_access access, const int *indices);
-void kn_add_store(kn_planner *p, kn_stage *stage, int term, kn_access access);
-bool kn_same_places(const kn_access *a, const kn_access *b, int rank);
+/* An operand, or a value that one stage stores for others. */
+typedef struct kn_buffer {
+    kn_home home;
+    bool has_parts; /* several stages write it, so its readers wait for them all */
+    bool is_read_by_its_kernel, is_read_by_others;
+    size_t index;   /* among the buffers of its home */
+    int64_t offset; /* in the temporaries or in scratch */
+    int64_t bytes;  /* of a table, a temporary, or the tile that is in scratch */
+    const char *name;
+    kn_stage *writer;
+    uint32_t reader_count;
+    uint32_t ready_level, ready_wave; /* if it has parts: the first after those that are placed so far */
+    uint32_t last_wave;               /* that touches it */
+} kn_buffer;
 
-/* Makes axis i of the stage what was axis order[i], and drops those that are not listed. */
-void kn_select_axes(kn_stage *stage, const int *order, int rank);
-bool kn_axes_are_contiguous(const kn_stage *stage, int outer, int inner);
-/* Folds `outer` into `inner`, and removes it. */
-void kn_join_axes(kn_stage *stage, int outer, int inner);
+/* A point's element is at `offset`, plus each stride times the point's coordinate, plus each index stride
+ * times the value of an index. The load or store that uses the access names the terms that are its indices.
+ */
+typedef struct kn_access {
+    kn_buffer *buffer; /* NULL if that sum is itself the value, as for arange */
+    kerna_dtype dtype;
+    bool stores;
+    uint8_t index_count;
+    int64_t offset;
+    int64_t *strides; /* for each axis of the stage */
+    int64_t index_strides[KN_MAX_INDICES];
+    int64_t index_counts[KN_MAX_INDICES]; /* each index lies in [0, its count) */
+    int64_t index_reach;                  /* the bytes that its indices choose from */
+    int64_t part_stride; /* from one part's partial results to the next's, or from one task's totals */
+    size_t use;          /* tells apart loads that must not be shared, even if they are equal */
+} kn_access;
 
-const kn_access *kn_store_of(const kn_buffer *buffer);
-/* Whether an access's index along an axis of a dense buffer is always the stage's index along `axis`. */
-bool kn_follows(const kn_stage *stage, const kn_access *access, int axis, int64_t stride, int64_t extent);
-/* The stage's axis that is the kernel's axis `shared`, or KN_NONE. */
-int kn_shared_axis(const kn_stage *stage, int shared);
-/* The outer axis along which a transposed operand is contiguous, or KN_NONE. */
-int kn_crossing_axis(const kn_stage *stage, const kn_access *access);
-/* Whether the axis is short and beneath enough work to have its extent compiled in. */
-bool kn_has_fixed_extent(const kn_stage *stage, int axis);
-bool kn_touches(const kn_stage *stage, const kn_buffer *buffer);
-/* Whether it has segments, or any address in it depends on a value. */
-bool kn_is_irregular(const kn_stage *stage);
-/* Fills in, for each term, the axes along which it varies. */
-void kn_term_axes(const kn_stage *stage, uint64_t *varies);
-/* The axis along which an indexed access runs through neighbouring elements, or KN_NONE. */
-int kn_row_axis(const kn_stage *stage, const kn_access *access);
-/* Whether some access has indices that vary along an axis. */
-bool kn_has_indices_along(const kn_stage *stage, int axis);
-/* The axes along which an access's indices vary, one bit for each. */
-uint64_t kn_index_axes(const kn_stage *stage, const kn_access *access);
-/* How many earlier terms a term takes. */
-int kn_argument_count(const kn_stage *stage, const kn_term *term);
-bool kn_reduces(const kn_stage *stage);
-bool kn_is_split(const kn_stage *stage);
-int64_t kn_point_count(const kn_stage *stage);
-/* The bytes of the distinct elements that it reaches, if its indices are distinct. */
-int64_t kn_footprint(const kn_stage *stage, const kn_access *access);
-/* Whether it is a large part of what makes a kernel too large for the cache. */
-bool kn_is_large(const kn_stage *stage, const kn_access *access);
-/* The access with the largest footprint, loads before stores. */
-const kn_access *kn_main_access(const kn_stage *stage);
-/* Vector instructions for one vector of points. */
-int kn_cost(const kn_stage *stage);
-int kn_widest_size(const kn_stage *stage);
-double kn_cycles(const kn_stage *stage);
-/* For a kept axis inside a reduced one, the tile that makes its runs of memory long. Else 1. */
-int64_t kn_long_run_extent(const kn_stage *stage, int axis);
+typedef enum kn_term_kind {
+    KN_TERM_LOAD,
+    KN_TERM_POSITION, /* an access's offset itself, as a number */
+    KN_TERM_CONSTANT,
+    KN_TERM_FIND, /* the entry at a row and a column, in the kn_pattern at an access */
+    KN_TERM_OPERATION
+} kn_term_kind;
 
-/* Cuts an axis into about equal tiles near `wanted`, none of which is much under `least`. */
-kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least);
+/* Terms and results go into a kernel's form as they are, and its hash takes their bytes. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+
+/* A bool that leaves no padding. */
+typedef int32_t kn_flag;
+
+/* A value at each point of a stage. Its arguments are earlier terms; a load's are its access's indices. */
+typedef struct kn_term {
+    kn_term_kind kind;
+    kerna_dtype dtype;
+    kn_op op;
+    int args[3];
+    int64_t access;
+    uint64_t bits; /* of a constant */
+} kn_term;
+
+/* What a stage does with a term: stores it at each point, or stores its reduction. */
+typedef struct kn_result {
+    int term;
+    int access;
+    kn_flag reduces;
+    kn_reduction reduction;
+    /* For argmin and argmax, the term that numbers the points. For a product that merges parts, the term of
+     * their exponents. Else KN_NONE. */
+    int position;
+    /* In a part of a split reduction, `access` gets the position or the exponent, and this the value. */
+    int best_access;
+    int indices[KN_MAX_INDICES]; /* the terms for its access's indices */
+    /* Each point combines its value with what is stored, by `reduction`. A sum of float64 keeps its rounding
+     * errors at `best_access`. */
+    kn_flag accumulates;
+} kn_result;
+
+#pragma GCC diagnostic pop
+
+/* What an axis runs over. A sparse matrix's rows and entries are shared among tasks by a table. */
+typedef enum kn_role { KN_ROLE_DENSE, KN_ROLE_ROWS, KN_ROLE_ENTRIES } kn_role;
+
+typedef struct kn_axis {
+    int64_t extent;
+    bool reduced;
+    int16_t shared; /* the kernel's shared axis that this one is, or KN_NONE */
+    kn_role role;
+} kn_axis;
+
+/* An axis cut into `count` pieces of one extent, but for the last. */
+typedef struct kn_cut {
+    int64_t count, extent, last_extent;
+} kn_cut;
+
+struct kn_stage {
+    int rank;
+    int split_axis;      /* a reduced axis that is cut into parts with results of their own, or KN_NONE */
+    const kn_cut *parts; /* of that axis */
+    kn_axis *axes;       /* outermost first, once they are sorted */
+    KN_LIST(kn_term) terms;
+    KN_LIST(kn_access) accesses;
+    KN_LIST(kn_result) results;
+    const kn_segments *segments; /* if it has an axis of rows or of entries */
+
+    kn_stage *scatter_base; /* for a scatter: the stage that fills its buffer first */
+    bool is_scatter_base;
+    bool runs_last;   /* it copies to an output that overlaps an input, so it waits until all are read */
+    bool fills_panel; /* it transposes operands for the next stage; see panels.c */
+    bool in_place;    /* it overwrites what it reads */
+
+    uint32_t phase;           /* see phases.c */
+    uint32_t level;           /* see merge.c */
+    uint32_t index;           /* in its kernel; before there are kernels, among all stages */
+    const kn_stage *consumer; /* the first stage that reads it */
+    kn_kernel *kernel;
+    kn_rule_set rules; /* that have fired on it */
+};
+
+typedef KN_LIST(kn_stage *) kn_stages;
+
+struct kn_kernel {
+    kn_stages stages;
+    uint64_t shared; /* one bit for each axis that all of its stages share, by its place in the first */
+    const kn_segments *segments;
+    uint32_t term_count, wave;
+    bool has_dependents;   /* a kernel in a later wave waits for it, so its own wave is fixed */
+    const char *why_apart; /* from the kernel that feeds it; only for printing */
+};
+
+static inline bool kn_has_access(const kn_term *term) {
+    return term->kind != KN_TERM_OPERATION && term->kind != KN_TERM_CONSTANT;
+}
+
+static inline bool kn_finds_position(const kn_result *result) {
+    return result->reduces &&
+           (result->reduction == KN_REDUCE_ARGMIN || result->reduction == KN_REDUCE_ARGMAX);
+}
+
+/* Whether its first axis is a sparse matrix's rows, and its second the entries of each. Its last access is
+ * then to the row pointers, once fusion is done. */
+static inline bool kn_is_ragged(const kn_stage *stage) {
+    return stage->rank > 1 && stage->axes[0].role == KN_ROLE_ROWS && stage->axes[1].role == KN_ROLE_ENTRIES;
+}
+
+/* Whether visiting a point twice, or a point of the next row too early, could change what it stores. */
+static inline bool kn_must_visit_once(const kn_stage *stage) {
+    return stage->in_place || stage->scatter_base;
+}
 
 /* The one stage whose results a load reads, or NULL. */
 static inline kn_stage *kn_source_of(const kn_access *access) {
     return access->buffer && !access->stores && !access->buffer->has_parts ? access->buffer->writer : NULL;
 }
 
-/* Whether its first axis is a sparse matrix's rows, and its second their entries. */
-static inline bool kn_is_ragged(const kn_stage *stage) {
-    return stage->rank > 1 && stage->axes[0].role == KN_ROLE_ROWS && stage->axes[1].role == KN_ROLE_ENTRIES;
-}
-
-static inline int64_t kn_ceiling_divide(int64_t a, int64_t b) {
-    return a / b + (a % b != 0);
-}
-
-static inline int64_t kn_round_up(int64_t value, int64_t multiple) {
-    return kn_ceiling_divide(value, multiple) * multiple;
-}
-
-static inline int64_t kn_power_of_two_below(int64_t value) {
-    return INT64_C(1) << (63 - __builtin_clzll((uint64_t)KN_MAX(value, 1)));
+static inline bool kn_is_in_scratch(const kn_access *access) {
+    return access->buffer && access->buffer->home == KN_HOME_SCRATCH;
 }

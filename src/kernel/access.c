@@ -1,8 +1,10 @@
+/* Chooses the instructions for a strided load or store, by the strides that are compiled in. Contiguous lanes
+ * take one instruction. Lanes that lie a few elements apart, and rows that become lanes, take whole loads and
+ * shuffles. All others take a load or store for each lane. */
 #include "kernel/access.h"
 
 #include "kernel/lanes.h"
-
-enum { LINE_BYTES = 64 };
+#include "runtime/stream.h"
 
 /* One access at the points in hand */
 typedef struct site {
@@ -14,10 +16,6 @@ typedef struct site {
     int size, lanes, copies;
     bool packed;
 } site;
-
-static bool is_fixed(kn_quantity quantity, int64_t value) {
-    return !quantity.is_parameter && quantity.value == value;
-}
 
 /* Adds the outer axes first, so that their part is hoisted. */
 kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access) {
@@ -35,26 +33,33 @@ kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access) {
     return address;
 }
 
+/* A store that has a stream for each copy moves from one stream to the next. */
+static kn_quantity copy_stride_of(const kn_points *points, int access) {
+    if (points->copies == 1) return (kn_quantity){0};
+    const kn_staging_form *run = kn_run_of(points->stage, access);
+    if (run && run->count.value > 1) return (kn_quantity){sizeof(kn_stream)};
+    return points->stage->accesses[access].strides[points->shape->unrolled_axis];
+}
+
 static site site_of(kn_writer *w, const kn_points *points, int access) {
-    const kn_schedule *schedule = &points->stage->schedule;
     const kn_access_form *form = &points->stage->accesses[access];
     return (site){
         .w = w,
         .access = form,
         .dtype = form->dtype == KERNA_BOOL ? KERNA_UINT8 : form->dtype,
         .address = kn_first_address(w, points, access),
-        .lane_stride = points->lanes > 1 ? form->strides[schedule->vector_axis] : (kn_quantity){0},
-        .copy_stride = points->copies > 1 ? form->strides[schedule->unrolled_axis] : (kn_quantity){0},
+        .lane_stride = points->lanes > 1 ? form->strides[points->shape->vector_axis] : (kn_quantity){0},
+        .copy_stride = copy_stride_of(points, access),
         .size = kn_size(form->dtype),
         .lanes = points->lanes,
         .copies = points->copies,
-        .packed = schedule->packed && points->lanes > 1,
+        .packed = points->shape->is_packed && points->lanes > 1,
     };
 }
 
 static kn_ref moved(const site *s, kn_ref address, int count, kn_quantity stride) {
     kn_writer *w = s->w;
-    if (!stride.is_parameter) return kn_address(w, address, kn_int64(w, count * stride.value));
+    if (!stride.is_parameter) return kn_address(w, address, kn_int64(w, (int64_t)count * stride.value));
     return kn_address(w, address, kn_int64_multiply(w, kn_int64(w, count), kn_quantity_value(w, stride)));
 }
 
@@ -64,13 +69,13 @@ static kn_ref element(const site *s, kn_ref address, int index) {
 
 /* The points are one run of memory, copy by copy within lane by lane. */
 static bool is_dense(const site *s) {
-    return is_fixed(s->copy_stride, s->size) && is_fixed(s->lane_stride, (int64_t)s->size * s->copies);
+    return kn_is_fixed(s->copy_stride, s->size) && kn_is_fixed(s->lane_stride, (int64_t)s->size * s->copies);
 }
 
 /* Each lane's copies are a run of at least a chunk, and there are lanes enough for square transposes. */
 static bool has_chunks(const site *s) {
     int chunk = KN_CHUNK_BYTES / s->size;
-    return is_fixed(s->copy_stride, s->size) && !is_fixed(s->lane_stride, 0) && s->copies >= chunk &&
+    return kn_is_fixed(s->copy_stride, s->size) && !kn_is_fixed(s->lane_stride, 0) && s->copies >= chunk &&
            s->lanes >= chunk;
 }
 
@@ -79,7 +84,7 @@ static kn_ref load_run(const site *s, kn_ref address, int lanes) {
                    (kn_node){KN_NODE_LOAD, s->dtype, lanes, .args = {address}, .name = s->access->name});
 }
 
-/* The last load moves back, to end at the last element that is wanted. */
+/* Every `step`th element. The last load moves back, to end at the last element that is wanted. */
 static kn_ref load_stepped(const site *s, kn_ref address, int step) {
     kn_ref runs[KN_MAX_STEP];
     for (int i = 0; i < step - 1; i++) runs[i] = load_run(s, element(s, address, i * s->lanes), s->lanes);
@@ -92,12 +97,12 @@ static kn_ref load_stepped(const site *s, kn_ref address, int step) {
 }
 
 static kn_ref load_lanes(const site *s, kn_ref address) {
-    if (is_fixed(s->lane_stride, 0)) return load_run(s, address, 1);
-    if (is_fixed(s->lane_stride, s->size)) return load_run(s, address, s->lanes);
-    if (is_fixed(s->lane_stride, -s->size))
+    if (kn_is_fixed(s->lane_stride, 0)) return load_run(s, address, 1);
+    if (kn_is_fixed(s->lane_stride, s->size)) return load_run(s, address, s->lanes);
+    if (kn_is_fixed(s->lane_stride, -s->size))
         return kn_reverse(s->w, load_run(s, element(s, address, 1 - s->lanes), s->lanes));
     for (int step = 2; step <= KN_MAX_STEP && step <= s->lanes; step++) {
-        if (is_fixed(s->lane_stride, (int64_t)step * s->size)) return load_stepped(s, address, step);
+        if (kn_is_fixed(s->lane_stride, (int64_t)step * s->size)) return load_stepped(s, address, step);
     }
     kn_ref stride = kn_quantity_value(s->w, s->lane_stride);
     return kn_pure(s->w, (kn_node){KN_NODE_GATHER, s->dtype, s->lanes, .args = {address, stride},
@@ -108,11 +113,12 @@ static kn_ref chunk_address(const site *s, int lane, int copy) {
     return element(s, moved(s, s->address, lane, s->lane_stride), copy);
 }
 
+/* Loads a chunk of each row, and transposes squares of those. The last chunk of a row moves back to fit. */
 static void load_chunks(const site *s, kn_ref *values) {
     int chunk = KN_CHUNK_BYTES / s->size;
     for (int next = 0; next < s->copies; next += chunk) {
         int copy = KN_MIN(next, s->copies - chunk);
-        kn_ref square[KN_MAX_COPIES];
+        kn_ref square[KN_MAX_UNROLL];
         for (int row = 0; row < chunk; row++) {
             kn_ref pieces[KN_MAX_LANES];
             for (int lane = row; lane < s->lanes; lane += chunk)
@@ -143,11 +149,11 @@ static void load_copies(const site *s, kn_ref *values) {
 
 /* Turns one value for each copy into vectors in memory order. */
 static void pack(const site *s, kn_ref *values) {
-    bool by_lane = !is_fixed(s->lane_stride, 0), by_copy = !is_fixed(s->copy_stride, 0);
+    bool by_lane = !kn_is_fixed(s->lane_stride, 0), by_copy = !kn_is_fixed(s->copy_stride, 0);
     if (by_lane && by_copy) {
         kn_interleave(s->w, values, s->copies);
     } else if (by_lane || by_copy) {
-        kn_ref sources[KN_MAX_COPIES];
+        kn_ref sources[KN_MAX_UNROLL];
         memcpy(sources, values, (size_t)s->copies * sizeof *values);
         for (int copy = 0; copy < s->copies; copy++) {
             int picks[KN_MAX_LANES];
@@ -175,7 +181,7 @@ void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *val
     for (int copy = 0; copy < s.copies; copy++) {
         kn_ref offset = kn_int64_multiply(w, kn_int64(w, copy), kn_quantity_value(w, s.copy_stride));
         values[copy] = kn_cast(w, kn_int64_add(w, s.address, offset), dtype);
-        if (is_fixed(s.lane_stride, 0)) continue;
+        if (kn_is_fixed(s.lane_stride, 0)) continue;
         kn_ref stride = kn_splat(w, kn_cast(w, kn_quantity_value(w, s.lane_stride), dtype), s.lanes);
         kn_ref ramp =
             kn_operate(w, KN_OP_MULTIPLY, kn_pure(w, (kn_node){KN_NODE_RAMP, dtype, s.lanes}), stride);
@@ -189,9 +195,9 @@ static void store_run(const site *s, kn_ref address, kn_ref value) {
 }
 
 static void store_lanes(const site *s, kn_ref address, kn_ref value) {
-    if (s->lanes == 1 || is_fixed(s->lane_stride, s->size)) {
+    if (s->lanes == 1 || kn_is_fixed(s->lane_stride, s->size)) {
         store_run(s, address, value);
-    } else if (is_fixed(s->lane_stride, -s->size)) {
+    } else if (kn_is_fixed(s->lane_stride, -s->size)) {
         store_run(s, element(s, address, 1 - s->lanes), kn_reverse(s->w, value));
     } else {
         kn_ref stride = kn_quantity_value(s->w, s->lane_stride);
@@ -203,7 +209,7 @@ static void store_chunks(const site *s, const kn_ref *values) {
     int chunk = KN_CHUNK_BYTES / s->size;
     for (int next = 0; next < s->copies; next += chunk) {
         int copy = KN_MIN(next, s->copies - chunk);
-        kn_ref square[KN_MAX_COPIES];
+        kn_ref square[KN_MAX_UNROLL];
         memcpy(square, values + copy, (size_t)chunk * sizeof *values);
         kn_transpose_squares(s->w, square, chunk);
         for (int lane = 0; lane < s->lanes; lane++)
@@ -214,7 +220,7 @@ static void store_chunks(const site *s, const kn_ref *values) {
 
 void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *values) {
     site s = site_of(w, points, access);
-    kn_ref vectors[KN_MAX_COPIES] = {0};
+    kn_ref vectors[KN_MAX_UNROLL] = {0};
     for (int copy = 0; copy < s.copies; copy++)
         vectors[copy] = kn_splat(w, kn_cast(w, values[copy], s.dtype), s.lanes);
 
@@ -233,15 +239,15 @@ void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *v
         store_lanes(&s, moved(&s, s.address, copy, s.copy_stride), vectors[copy]);
 }
 
-void kn_prefetch(kn_writer *w, const kn_points *points, int access) {
+void kn_prefetch_lines(kn_writer *w, const kn_points *points, int access) {
     const kn_access_form *form = &points->stage->accesses[access];
-    if (is_fixed(form->prefetch, 0) || form->index_count) return;
+    if (kn_is_fixed(form->prefetch.distance, 0) || form->index_count) return;
     site s = site_of(w, points, access);
-    kn_ref ahead = kn_address(w, s.address, kn_quantity_value(w, s.access->prefetch));
+    kn_ref ahead = kn_address(w, s.address, kn_quantity_value(w, form->prefetch.distance));
     /* Lanes that lie apart each have a line of their own. */
-    int64_t span = s.lane_stride.value * s.lanes;
-    int lines = s.lane_stride.is_parameter ? s.lanes : (int)((KN_MAX(span, -span) - 1) / LINE_BYTES + 1);
-    kn_quantity stride = s.lane_stride.is_parameter ? s.lane_stride : (kn_quantity){LINE_BYTES};
+    int64_t span = (int64_t)s.lane_stride.value * s.lanes;
+    int lines = s.lane_stride.is_parameter ? s.lanes : (int)((KN_MAX(span, -span) - 1) / KN_LINE_BYTES + 1);
+    kn_quantity stride = s.lane_stride.is_parameter ? s.lane_stride : (kn_quantity){KN_LINE_BYTES};
     for (int line = 0; line < lines; line++)
         kn_effect(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {moved(&s, ahead, line, stride)}});
 }

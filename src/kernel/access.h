@@ -3,10 +3,11 @@
 
 #include "kernel/writer.h"
 
-/* A run of `lanes` points along the stage's vector axis, at each of `copies` places along its unrolled axis.
- * Values come as one vector for each copy. */
+/* `lanes` points along the body's vector axis, at each of `copies` places along its last unrolled axis. They
+ * may be fewer than the body has, as in a tail. Values come as one vector for each copy. */
 typedef struct kn_points {
     const kn_stage_form *stage;
+    const kn_body_shape *shape;
     const kn_ref *bases;       /* for each access, the tile's first address */
     kn_ref first[KN_MAX_RANK]; /* along each axis, within the tile; 0 outside the axis's loops */
     int lanes, copies;
@@ -20,4 +21,4 @@ void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values);
 void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *values);
 void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *values);
 /* Does nothing unless the access asks for it, and has no indices. */
-void kn_prefetch(kn_writer *w, const kn_points *points, int access);
+void kn_prefetch_lines(kn_writer *w, const kn_points *points, int access);

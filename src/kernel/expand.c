@@ -1,11 +1,12 @@
 /* The loop over tasks, which finds each task's tile and runs the stages on it. */
-#include "kernel/nest.h"
+#include "kernel/body.h"
 #include "kernel/streams.h"
 
 typedef struct tile {
     kn_ref index[KN_MAX_RANK], extent[KN_MAX_RANK];
 } tile;
 
+/* Takes the task's number apart, with a digit for each tiled axis. */
 static tile locate(kn_writer *w, const kn_form *form, kn_ref task) {
     tile found = {0};
     for (int i = form->tile_count - 1; i >= 0; i--) {
@@ -22,6 +23,7 @@ static tile locate(kn_writer *w, const kn_form *form, kn_ref task) {
     return found;
 }
 
+/* The table holds a first row and a first entry for each task, and the next task's are its ends. */
 static tile look_up(kn_writer *w, const kn_form *form, kn_ref task) {
     const int64_t size = sizeof(int64_t);
     kn_ref table =
@@ -37,6 +39,7 @@ static tile look_up(kn_writer *w, const kn_form *form, kn_ref task) {
                    kn_named(w, kn_int64_subtract(w, bounds[3], bounds[1]), "entries")}};
 }
 
+/* The address of the tile's first point. */
 static kn_ref base_of(kn_writer *w, const kn_form *form, const kn_access_form *access, const tile *tile) {
     bool is_buffer = access->space == KN_SPACE_BUFFER;
     kn_ref offset = is_buffer ? kn_int64(w, 0) : kn_quantity_value(w, access->start);

@@ -1,76 +1,86 @@
 #include "kernel/form.h"
 
-typedef struct serializer {
-    kn_arena *arena;
-    KN_LIST(int64_t) words;
-} serializer;
-
-static void put_words(serializer *s, const int64_t *words, size_t count) {
-    s->words.items =
-        kn_arena_reserve(s->arena, s->words.items, &s->words.capacity, s->words.count + count, sizeof *words);
-    memcpy(s->words.items + s->words.count, words, count * sizeof *words);
-    s->words.count += count;
+kn_body_shape kn_body_shape_of(const kn_stage_form *stage) {
+    kn_body_shape shape = {stage->loop_count, KN_NONE, 1, KN_NONE, 1};
+    while (shape.first_loop > 0 && stage->loops[shape.first_loop - 1].kind >= KN_LOOP_UNROLLED)
+        shape.first_loop--;
+    for (int at = shape.first_loop; at < stage->loop_count; at++) {
+        const kn_loop_form *loop = &stage->loops[at];
+        if (loop->kind == KN_LOOP_VECTOR) {
+            shape.vector_axis = loop->axis;
+            shape.lanes = loop->size;
+        } else {
+            shape.unrolled_axis = loop->axis;
+            shape.copies = loop->size;
+            shape.is_packed = loop->kind == KN_LOOP_PACKED;
+        }
+    }
+    shape.is_packed &= shape.lanes > 1;
+    return shape;
 }
 
-#define PUT(s, ...) put_words(s, (int64_t[]){__VA_ARGS__}, KN_COUNT(((int64_t[]){__VA_ARGS__})))
-
-static void put_quantities(serializer *s, const kn_quantity *quantities, int count) {
-    for (int i = 0; i < count; i++) PUT(s, quantities[i].value, quantities[i].is_parameter);
+const kn_staging_form *kn_staging_of_kind(const kn_stage_form *stage, kn_staging_kind kind) {
+    for (int i = 0; i < stage->staging_count; i++) {
+        if (stage->stagings[i].kind == kind) return &stage->stagings[i];
+    }
+    return NULL;
 }
 
-static void put_schedule(serializer *s, const kn_schedule *schedule) {
-    PUT(s, schedule->loop_count, schedule->totals_at, schedule->block_at, schedule->run_at,
-        schedule->vector_axis, schedule->lanes, schedule->unrolled_axis, schedule->copies, schedule->packed,
-        schedule->ordered);
-    for (int i = 0; i < schedule->loop_count; i++) {
-        const kn_loop *loop = &schedule->loops[i];
-        PUT(s, loop->kind, loop->axis, loop->size, loop->streams, loop->tail);
+const kn_staging_form *kn_run_of(const kn_stage_form *stage, int access) {
+    for (int i = 0; i < stage->staging_count; i++) {
+        const kn_staging_form *staging = &stage->stagings[i];
+        if (staging->kind == KN_STAGING_RUN && staging->access == access) return staging;
     }
+    return NULL;
 }
 
-static void put_stage(serializer *s, const kn_stage_form *stage, int tile_count) {
-    PUT(s, stage->rank, stage->term_count, stage->access_count, stage->result_count, stage->pointers,
-        stage->may_be_empty);
-    for (int i = 0; i < stage->rank; i++) {
-        PUT(s, stage->axes[i].tile, stage->axes[i].reduced);
-        put_quantities(s, &stage->axes[i].extent, 1);
-    }
-    for (int i = 0; i < stage->term_count; i++) {
-        const kn_term *term = &stage->terms[i];
-        PUT(s, term->kind, term->dtype, term->op, term->args[0], term->args[1], term->args[2], term->access,
-            (int64_t)term->bits);
-    }
+/* A member after a record's pointers would be left out of the hash. */
+#define ENDS_WITH_POINTERS(type, first, count)                                                               \
+    (sizeof(type) == offsetof(type, first) + (count) * sizeof(void *))
+_Static_assert(ENDS_WITH_POINTERS(kn_form, tiles, 2), "hash and copy the new member");
+_Static_assert(ENDS_WITH_POINTERS(kn_stage_form, axes, 6), "hash and copy the new member");
+_Static_assert(ENDS_WITH_POINTERS(kn_access_form, strides, 3), "hash and copy the new member");
+
+/* With no `bytes` it only counts. */
+typedef struct sink {
+    char *bytes;
+    size_t length;
+} sink;
+
+static void put(sink *out, const void *bytes, size_t length) {
+    if (out->bytes && length) memcpy(out->bytes + out->length, bytes, length);
+    out->length += length;
+}
+
+#define PUT_ARRAY(out, items, count) put(out, items, (size_t)(count) * sizeof *(items))
+
+static void put_stage(sink *out, const kn_stage_form *stage, int tile_count) {
+    put(out, stage, offsetof(kn_stage_form, axes));
+    PUT_ARRAY(out, stage->axes, stage->rank);
+    PUT_ARRAY(out, stage->terms, stage->term_count);
+    PUT_ARRAY(out, stage->results, stage->result_count);
+    PUT_ARRAY(out, stage->loops, stage->loop_count);
+    PUT_ARRAY(out, stage->stagings, stage->staging_count);
     for (int i = 0; i < stage->access_count; i++) {
         const kn_access_form *access = &stage->accesses[i];
-        PUT(s, access->space, access->dtype, access->streams.count, access->index_count,
-            access->lookahead.axis, access->lookahead.row_axis, access->lookahead.bytes);
-        put_quantities(s, access->index_strides, access->index_count);
-        put_quantities(s,
-                       (kn_quantity[]){access->start, access->prefetch, access->streams.offset,
-                                       access->streams.mixes, access->streams.spacing},
-                       5);
-        put_quantities(s, access->strides, stage->rank);
-        put_quantities(s, access->tile_strides, tile_count);
+        put(out, access, offsetof(kn_access_form, strides));
+        PUT_ARRAY(out, access->strides, stage->rank);
+        PUT_ARRAY(out, access->tile_strides, tile_count);
     }
-    for (int i = 0; i < stage->result_count; i++) {
-        const kn_result *result = &stage->results[i];
-        PUT(s, result->term, result->access, result->reduces, result->reduction, result->position,
-            result->best_access, result->indices[0], result->indices[1], result->accumulates);
-    }
-    put_schedule(s, &stage->schedule);
-    put_quantities(s, (kn_quantity[]){stage->totals_offset, stage->total_count}, 2);
-    put_quantities(s, stage->slot_strides, stage->schedule.loop_count);
+}
+
+static void put_form(sink *out, const kn_form *form) {
+    put(out, form, offsetof(kn_form, tiles));
+    PUT_ARRAY(out, form->tiles, form->tile_count);
+    for (int i = 0; i < form->stage_count; i++) put_stage(out, &form->stages[i], form->tile_count);
 }
 
 kn_hash kn_form_hash(kn_arena *arena, const kn_form *form) {
-    serializer s = {.arena = arena};
-    PUT(&s, form->target, form->tile_count, form->stage_count, form->task_table, form->polls);
-    for (int i = 0; i < form->tile_count; i++) {
-        const kn_tile_form *tile = &form->tiles[i];
-        put_quantities(&s, (kn_quantity[]){tile->count, tile->extent, tile->last_extent}, 3);
-    }
-    for (int i = 0; i < form->stage_count; i++) put_stage(&s, &form->stages[i], form->tile_count);
-    return kn_hash_bytes(s.words.items, s.words.count * sizeof *s.words.items);
+    sink counter = {0};
+    put_form(&counter, form);
+    sink out = {KN_NEW(arena, char, counter.length)};
+    put_form(&out, form);
+    return kn_hash_bytes(out.bytes, out.length);
 }
 
 static void copy_stage(kn_arena *arena, kn_stage_form *stage, int tile_count) {
@@ -78,13 +88,13 @@ static void copy_stage(kn_arena *arena, kn_stage_form *stage, int tile_count) {
     stage->terms = KN_COPY(arena, stage->terms, stage->term_count);
     stage->accesses = KN_COPY(arena, stage->accesses, stage->access_count);
     stage->results = KN_COPY(arena, stage->results, stage->result_count);
-    stage->schedule.loops = KN_COPY(arena, stage->schedule.loops, stage->schedule.loop_count);
-    stage->slot_strides = KN_COPY(arena, stage->slot_strides, stage->schedule.loop_count);
+    stage->loops = KN_COPY(arena, stage->loops, stage->loop_count);
+    stage->stagings = KN_COPY(arena, stage->stagings, stage->staging_count);
     for (int i = 0; i < stage->access_count; i++) {
         kn_access_form *access = &stage->accesses[i];
         access->strides = KN_COPY(arena, access->strides, stage->rank);
         access->tile_strides = KN_COPY(arena, access->tile_strides, tile_count);
-        access->name = access->name ? kn_arena_format(arena, "%s", access->name) : NULL;
+        if (access->name) access->name = KN_COPY(arena, access->name, strlen(access->name) + 1);
     }
 }
 

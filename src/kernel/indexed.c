@@ -25,18 +25,13 @@ static int add_scalar_indices(kn_writer *w, const kn_access_form *access, kn_ind
 }
 
 static kn_quantity lane_stride(const kn_points *points, const kn_access_form *access) {
-    return points->lanes > 1 ? access->strides[points->stage->schedule.vector_axis] : (kn_quantity){0};
-}
-
-static bool is_fixed(kn_quantity quantity, int64_t value) {
-    return !quantity.is_parameter && quantity.value == value;
+    return points->lanes > 1 ? access->strides[points->shape->vector_axis] : (kn_quantity){0};
 }
 
 static kn_ref copy_address(kn_writer *w, const kn_points *points, int access, int copy) {
     kn_ref address = kn_first_address(w, points, access);
     const kn_quantity *strides = points->stage->accesses[access].strides;
-    return copy ? moved(w, address, kn_int64(w, copy), strides[points->stage->schedule.unrolled_axis])
-                : address;
+    return copy ? moved(w, address, kn_int64(w, copy), strides[points->shape->unrolled_axis]) : address;
 }
 
 static kn_ref lane_address(kn_writer *w, const kn_points *points, int access, kn_indices indices, int lane) {
@@ -59,12 +54,12 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
     kn_quantity stride = lane_stride(points, form);
     int vectors = add_scalar_indices(w, form, indices, &address);
     kn_node node = {KN_NODE_LOAD, form->dtype, points->lanes, .args = {address}, .name = form->name};
-    if (vectors == 0 && is_fixed(stride, 0)) {
+    if (vectors == 0 && kn_is_fixed(stride, 0)) {
         node.lanes = 1;
-    } else if (vectors == 0 && !is_fixed(stride, kn_size(form->dtype))) {
+    } else if (vectors == 0 && !kn_is_fixed(stride, kn_size(form->dtype))) {
         node.kind = KN_NODE_GATHER;
         node.args[1] = kn_quantity_value(w, stride);
-    } else if (vectors == 1 && is_fixed(stride, 0)) {
+    } else if (vectors == 1 && kn_is_fixed(stride, 0)) {
         int which = kn_lanes_at(w, indices.values[0]) == 1;
         node.kind = KN_NODE_INDEXED;
         node.args[1] = indices.values[which];
@@ -86,14 +81,13 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
 
 /* As pure nodes, these move out of the loops along the row, and equal ones are made once. */
 void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices) {
-    enum { LINE_BYTES = 64 };
     const kn_access_form *form = &points->stage->accesses[access];
-    int last = form->lookahead.bytes - 1, lanes = 1;
+    int last = form->prefetch.bytes - 1, lanes = 1;
     for (int i = 0; i < form->index_count; i++) lanes = KN_MAX(lanes, kn_lanes_at(w, indices.values[i]));
-    if (form->lookahead.row_axis == points->stage->schedule.unrolled_axis) indices.copy = 0;
+    if (form->prefetch.row_axis == points->shape->unrolled_axis) indices.copy = 0;
     for (int lane = 0; lane < lanes; lane++) {
         kn_ref address = lane_address(w, points, access, indices, lane);
-        for (int offset = 0; offset < last + LINE_BYTES; offset += LINE_BYTES) {
+        for (int offset = 0; offset < last + KN_LINE_BYTES; offset += KN_LINE_BYTES) {
             kn_ref line = kn_address(w, address, kn_int64(w, KN_MIN(offset, last)));
             kn_pure(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {line}});
         }
@@ -142,7 +136,7 @@ void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *re
     const kn_access_form *form = &points->stage->accesses[result->access];
     kn_ref unused = kn_first_address(w, points, result->access);
     if (add_scalar_indices(w, form, indices, &unused) == 0 &&
-        is_fixed(lane_stride(points, form), kn_size(form->dtype))) {
+        kn_is_fixed(lane_stride(points, form), kn_size(form->dtype))) {
         put(w, points, result, indices, 0, kn_splat(w, value, points->lanes));
         return;
     }

@@ -1,13 +1,13 @@
-/* Loads and stores whose addresses depend on values. A stage that stores so has one copy of its body. */
+/* Loads and stores whose addresses depend on values. */
 #pragma once
 
 #include "kernel/access.h"
-#include "kernel/accumulator.h"
+#include "kernel/reduction.h"
 
 /* One for each of an access's index strides. Each is a scalar or has the points' lanes, and is not negative.
  */
 typedef struct kn_indices {
-    kn_ref values[2];
+    kn_ref values[KN_MAX_INDICES];
     int copy; /* that they belong to */
 } kn_indices;
 

@@ -54,7 +54,7 @@ kn_ref kn_pick_lanes(kn_writer *w, const kn_ref *values, const int *picks, int l
  * and a single permutation sorts them. */
 static void deinterleave_odd(kn_writer *w, kn_ref *vectors, int count) {
     int lanes = kn_lanes_at(w, vectors[0]);
-    kn_ref columns[KN_MAX_COPIES];
+    kn_ref columns[KN_MAX_UNROLL];
     for (int column = 0; column < count; column++) {
         int picks[KN_MAX_LANES] = {0};
         uint8_t order[KN_MAX_LANES];
@@ -70,7 +70,7 @@ static void deinterleave_odd(kn_writer *w, kn_ref *vectors, int count) {
 
 static void interleave_odd(kn_writer *w, kn_ref *vectors, int count) {
     int lanes = kn_lanes_at(w, vectors[0]);
-    kn_ref placed[KN_MAX_COPIES] = {0};
+    kn_ref placed[KN_MAX_UNROLL] = {0};
     for (int column = 0; column < count; column++) {
         uint8_t order[KN_MAX_LANES];
         for (int row = 0; row < lanes; row++) order[(row * count + column) % lanes] = (uint8_t)row;
@@ -88,7 +88,7 @@ void kn_deinterleave(kn_writer *w, kn_ref *vectors, int count) {
         deinterleave_odd(w, vectors, count);
         return;
     }
-    kn_ref halves[2][KN_MAX_COPIES / 2] = {0};
+    kn_ref halves[2][KN_MAX_UNROLL / 2] = {0};
     for (int parity = 0; parity < 2; parity++) {
         for (int i = 0; i < count; i += 2)
             halves[parity][i / 2] =
@@ -114,7 +114,7 @@ void kn_interleave(kn_writer *w, kn_ref *vectors, int count) {
         interleave_odd(w, vectors, count);
         return;
     }
-    kn_ref halves[2][KN_MAX_COPIES / 2] = {0};
+    kn_ref halves[2][KN_MAX_UNROLL / 2] = {0};
     for (int i = 0; i < count; i++) halves[i % 2][i / 2] = vectors[i];
     kn_interleave(w, halves[0], count / 2);
     kn_interleave(w, halves[1], count / 2);
@@ -124,7 +124,7 @@ void kn_interleave(kn_writer *w, kn_ref *vectors, int count) {
 
 void kn_transpose_squares(kn_writer *w, kn_ref *vectors, int count) {
     for (int round = 1; round < count; round *= 2) {
-        kn_ref zipped[KN_MAX_COPIES];
+        kn_ref zipped[KN_MAX_UNROLL];
         for (int i = 0; i < count; i++)
             zipped[i] = zip(w, vectors[i / 2], vectors[i / 2 + count / 2], count, i % 2);
         memcpy(vectors, zipped, (size_t)count * sizeof *vectors);

@@ -1,1 +1,16 @@
-library_sources += files('access.c', 'accumulator.c', 'body.c', 'expand.c', 'form.c', 'indexed.c', 'lanes.c', 'nest.c', 'polls.c', 'streams.c', 'writer.c')
+library_sources += files(
+  'access.c',
+  'binding.c',
+  'body.c',
+  'expand.c',
+  'form.c',
+  'indexed.c',
+  'lanes.c',
+  'lookahead.c',
+  'nest.c',
+  'polls.c',
+  'reduction.c',
+  'states.c',
+  'streams.c',
+  'writer.c',
+)

@@ -1,4 +1,6 @@
-#include "kernel/nest.h"
+/* Opens a stage's stepping loops, one inside another, and brings in the stagings where they belong. A loop
+ * with a tail is written as two, so all that is inside it is written twice. */
+#include "kernel/body.h"
 
 #include "kernel/polls.h"
 #include "kernel/streams.h"
@@ -9,10 +11,16 @@ typedef struct range {
     kn_ref round, spacing; /* between a ROUNDS loop and its STREAMS loop */
 } range;
 
-/* The loops from `totals_at` on are written three times: the kept ones to clear the totals, all of them to
- * accumulate, and the kept ones to store the totals. */
-typedef enum pass { PASS_OUTER, PASS_CLEAR, PASS_TOTAL, PASS_STORE, PASS_BLOCK } pass;
+/* The loops inside a staging of totals are written three times, once for each of the middle three passes. */
+typedef enum pass {
+    PASS_OUTER, /* outside the totals and the block */
+    PASS_CLEAR, /* only the kept loops, to clear the totals */
+    PASS_TOTAL, /* all loops, to add blocks to the totals */
+    PASS_STORE, /* only the kept loops, to store the totals as results */
+    PASS_BLOCK  /* inside the block, whose loops carry its states */
+} pass;
 
+/* A place in the nest. Each loop works on a copy of its own. */
 typedef struct cursor {
     kn_body *body;
     pass pass;
@@ -24,12 +32,12 @@ typedef struct cursor {
 
 static void descend(const cursor *at);
 
-static const kn_loop *loop_at(const cursor *at) {
-    return &at->body->stage->schedule.loops[at->loop];
+static const kn_loop_form *loop_at(const cursor *at) {
+    return &at->body->stage->loops[at->loop];
 }
 
 static size_t state_count(const cursor *at) {
-    return at->pass == PASS_BLOCK ? (size_t)at->body->stage->result_count * at->body->states_each : 0;
+    return at->pass == PASS_BLOCK ? at->body->state_count : 0;
 }
 
 /* An open loop, with the blocks that it carries */
@@ -39,13 +47,15 @@ typedef struct open_loop {
     cursor inside;
 } open_loop;
 
+static const char *variable_name(const kn_loop_form *loop) {
+    if (loop->kind == KN_LOOP_SERIAL) return loop->tail == KN_TAIL_SHORT ? "block" : "i";
+    return loop->kind == KN_LOOP_ROUNDS ? "round" : "stream";
+}
+
+/* `runs` promises that the loop takes a step, unless the stage may be empty. */
 static open_loop *open_from(const cursor *at, kn_ref from, kn_ref to, int step, bool runs) {
-    static const char *const names[] = {[KN_LOOP_POINTS] = "i",
-                                        [KN_LOOP_BLOCKS] = "block",
-                                        [KN_LOOP_ROUNDS] = "round",
-                                        [KN_LOOP_STREAMS] = "stream"};
     kn_writer *w = at->body->w;
-    const char *name = kn_arena_format(w->arena, "%s%d", names[loop_at(at)->kind], loop_at(at)->axis);
+    const char *name = kn_arena_format(w->arena, "%s%d", variable_name(loop_at(at)), loop_at(at)->axis);
     open_loop *loop = KN_NEW(w->arena, open_loop, 1);
     loop->variable =
         kn_open_loop(w, from, to, kn_int64(w, step), runs && !at->body->stage->may_be_empty, name);
@@ -72,7 +82,7 @@ static void close_loop(const cursor *at, const open_loop *loop) {
 /* Writes the loop's inside and closes it. `ordinal` counts its points or streams. */
 static void fill(const cursor *at, open_loop *loop, kn_ref ordinal) {
     kn_writer *w = at->body->w;
-    kn_ref stride = kn_quantity_value(w, at->body->stage->slot_strides[at->loop]);
+    kn_ref stride = kn_quantity_value(w, loop_at(at)->slot_stride);
     loop->inside.place.slot = kn_int64_add(w, at->place.slot, kn_int64_multiply(w, ordinal, stride));
     if (w->polls && !at->is_polled) kn_write_poll(w, kn_runs_per_poll(at->body->stage, at->loop));
     descend(&loop->inside);
@@ -87,9 +97,10 @@ static kn_ref ceiling_quotient(kn_writer *w, kn_ref value, int divisor) {
     return kn_int64_divide(w, kn_int64_add(w, value, kn_int64(w, divisor - 1)), kn_int64(w, divisor));
 }
 
+/* The rest of the range, from `from` on: one masked vector, or else one point at a time. */
 static void write_tail(const cursor *at, kn_ref from) {
     kn_writer *w = at->body->w;
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     range range = at->ranges[loop->axis];
     bool single = loop->tail != KN_TAIL_MASK;
     open_loop *tail = open_from(at, from, range.high, single ? 1 : loop->size, false);
@@ -97,6 +108,7 @@ static void write_tail(const cursor *at, kn_ref from) {
     if (single) {
         place->points.first[loop->axis] = tail->variable;
         place->points.lanes = 1;
+        /* The point is repeated in all lanes of the block, and only the last counts. */
         if (at->body->stage->axes[loop->axis].reduced) place->first_fresh = kn_int64(w, loop->size - 1);
     } else {
         /* The variable stays in the address, so that these loads are made only if there is a tail. */
@@ -116,6 +128,7 @@ static kn_ref load_pointer(kn_writer *w, const kn_position *place, kn_ref row) {
                    KERNA_INT64);
 }
 
+/* Entries count from the first of the tile. */
 static void narrow_to_row(cursor *at, kn_ref row) {
     kn_writer *w = at->body->w;
     kn_ref first = load_pointer(w, &at->place, kn_int64(w, 0));
@@ -124,9 +137,10 @@ static void narrow_to_row(cursor *at, kn_ref row) {
         kn_int64_subtract(w, load_pointer(w, &at->place, kn_int64_add(w, row, kn_int64(w, 1))), first);
 }
 
+/* Whole vectors, for as long as they stay in the tile. */
 static void write_overrun(const cursor *at) {
     kn_writer *w = at->body->w;
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     range range = at->ranges[loop->axis];
     kn_ref end = kn_int64_minimum(
         w, range.high, kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, loop->size - 1)));
@@ -141,10 +155,10 @@ static void write_overrun(const cursor *at) {
                          round_down(w, kn_int64_add(w, covered, kn_int64(w, loop->size - 1)), loop->size)));
 }
 
-/* The iterations of a POINTS loop before its tail */
+/* The iterations of a point loop before its tail */
 static void write_whole(const cursor *at, kn_ref from, kn_ref to, bool runs) {
     kn_writer *w = at->body->w;
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     open_loop *whole = open_from(at, from, to, loop->size, runs);
     kn_ref first = whole->variable;
     if (loop->tail == KN_TAIL_OVERLAP)
@@ -159,7 +173,7 @@ static void write_whole(const cursor *at, kn_ref from, kn_ref to, bool runs) {
 static void write_strips(const cursor *at, kn_ref end, bool runs) {
     enum { STRIP_RUNS = 64 };
     kn_writer *w = at->body->w;
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     int points = STRIP_RUNS * loop->size;
     open_loop *strips = open_from(at, at->ranges[loop->axis].low, end, points, runs);
     kn_write_poll(w, STRIP_RUNS);
@@ -172,7 +186,7 @@ static void write_strips(const cursor *at, kn_ref end, bool runs) {
 
 static void write_points(const cursor *at) {
     kn_writer *w = at->body->w;
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     range range = at->ranges[loop->axis];
     if (loop->tail == KN_TAIL_OVERRUN) {
         write_overrun(at);
@@ -184,15 +198,15 @@ static void write_points(const cursor *at) {
     kn_ref end = has_tail ? kn_int64_add(w, origin,
                                          round_down(w, kn_int64_subtract(w, range.high, origin), loop->size))
                           : range.high;
-    if (w->polls && at->loop == at->body->stage->schedule.loop_count - 1 &&
-        kn_runs_per_poll(at->body->stage, at->loop))
+    if (w->polls && at->loop == at->body->shape.first_loop - 1 && kn_runs_per_poll(at->body->stage, at->loop))
         write_strips(at, end, !has_tail);
     else
         write_whole(at, range.low, end, !has_tail);
     if (has_tail) write_tail(at, end);
 }
 
-static void narrow_to_block(open_loop *loop, const kn_loop *form, kn_ref start) {
+/* A block of one point may have no further loop, so it sets the point too. */
+static void narrow_to_block(open_loop *loop, const kn_loop_form *form, kn_ref start) {
     kn_writer *w = loop->inside.body->w;
     range *range = &loop->inside.ranges[form->axis];
     range->low = start;
@@ -201,7 +215,7 @@ static void narrow_to_block(open_loop *loop, const kn_loop *form, kn_ref start) 
 }
 
 static void write_blocks(const cursor *at) {
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     range range = at->ranges[loop->axis];
     open_loop *blocks = open_from(at, range.low, range.high, loop->size, true);
     narrow_to_block(blocks, loop, blocks->variable);
@@ -210,7 +224,7 @@ static void write_blocks(const cursor *at) {
 
 static void write_rounds(const cursor *at) {
     kn_writer *w = at->body->w;
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     range range = at->ranges[loop->axis];
     kn_ref length = kn_int64_subtract(w, range.high, range.low);
     kn_ref spacing = kn_int64_multiply(w, ceiling_quotient(w, length, loop->size * loop->streams),
@@ -221,9 +235,10 @@ static void write_rounds(const cursor *at) {
     fill(at, rounds, kn_int64(w, 0));
 }
 
+/* The last streams may be shorter than the others, so a late round visits fewer. */
 static void write_streams(const cursor *at) {
     kn_writer *w = at->body->w;
-    const kn_loop *loop = loop_at(at);
+    const kn_loop_form *loop = loop_at(at);
     range range = at->ranges[loop->axis];
     kn_ref length = kn_int64_subtract(w, range.high, range.low);
     kn_ref whole = kn_int64_divide(w, length, range.spacing);
@@ -243,62 +258,83 @@ static void descend_in(const cursor *at, pass pass) {
     descend(next);
 }
 
+static void write_loop(const cursor *at) {
+    const kn_loop_form *loop = loop_at(at);
+    if (loop->kind == KN_LOOP_ROUNDS)
+        write_rounds(at);
+    else if (loop->kind == KN_LOOP_STREAMS)
+        write_streams(at);
+    else if (loop->tail == KN_TAIL_SHORT)
+        write_blocks(at);
+    else
+        write_points(at);
+}
+
 static void write_run(const cursor *at) {
     kn_writer *w = at->body->w;
     int axis = loop_at(at)->axis;
     kn_run run = {&at->place.points, axis, at->ranges[axis].low, at->ranges[axis].high};
     cursor *inside = KN_COPY(w->arena, at, 1);
     inside->place.points.bases = kn_bases_in_streams(w, run);
-    write_points(inside);
+    write_loop(inside);
     kn_hand_on_run(w, run);
 }
 
-/* Turns to another pass if one starts here. */
-static bool turn(const cursor *at) {
-    const kn_schedule *schedule = &at->body->stage->schedule;
-    if (at->pass == PASS_OUTER && at->loop == schedule->totals_at && at->loop < schedule->block_at) {
-        descend_in(at, PASS_CLEAR);
-        descend_in(at, PASS_TOTAL);
-        descend_in(at, PASS_STORE);
-        return true;
-    }
-    if (at->pass == PASS_BLOCK || at->loop != schedule->block_at) return false;
-    if (at->pass == PASS_CLEAR || at->pass == PASS_STORE) {
-        (at->pass == PASS_CLEAR ? kn_clear_totals : kn_store_totals)(at->body, &at->place);
+static void write_totals(const cursor *at) {
+    descend_in(at, PASS_CLEAR);
+    descend_in(at, PASS_TOTAL);
+    descend_in(at, PASS_STORE);
+}
+
+static void write_block(const cursor *at) {
+    if (at->pass == PASS_CLEAR) {
+        kn_clear_totals(at->body, &at->place);
+    } else if (at->pass == PASS_STORE) {
+        kn_store_totals(at->body, &at->place);
     } else {
         kn_start_blocks(at->body, &at->place);
         descend_in(at, PASS_BLOCK);
-        (at->pass == PASS_TOTAL ? kn_add_to_totals : kn_store_blocks)(at->body, &at->place);
+        if (at->pass == PASS_TOTAL)
+            kn_add_to_totals(at->body, &at->place);
+        else
+            kn_store_blocks(at->body, &at->place);
     }
-    return true;
 }
 
+static bool starts_here(const cursor *at, kn_staging_kind kind) {
+    const kn_staging_form *staging = kn_staging_of_kind(at->body->stage, kind);
+    return staging && staging->loop == at->loop;
+}
+
+static void skip_loop(const cursor *at) {
+    cursor *next = KN_COPY(at->body->w->arena, at, 1);
+    next->loop++;
+    descend(next);
+}
+
+/* Writes all that is inside the loops which are open. */
 static void descend(const cursor *at) {
-    static void (*const writers[])(const cursor *) = {[KN_LOOP_POINTS] = write_points,
-                                                      [KN_LOOP_BLOCKS] = write_blocks,
-                                                      [KN_LOOP_ROUNDS] = write_rounds,
-                                                      [KN_LOOP_STREAMS] = write_streams};
-    const kn_stage_form *stage = at->body->stage;
-    if (turn(at)) return;
-    if (at->loop == stage->schedule.loop_count) {
+    bool skips_reduced_loops = at->pass == PASS_CLEAR || at->pass == PASS_STORE;
+    if (at->pass == PASS_OUTER && starts_here(at, KN_STAGING_TOTALS))
+        write_totals(at);
+    else if (at->pass != PASS_BLOCK && starts_here(at, KN_STAGING_BLOCK))
+        write_block(at);
+    else if (at->loop == at->body->shape.first_loop)
         kn_write_points(at->body, &at->place);
-    } else if ((at->pass == PASS_CLEAR || at->pass == PASS_STORE) && stage->axes[loop_at(at)->axis].reduced) {
-        cursor *next = KN_COPY(at->body->w->arena, at, 1);
-        next->loop++;
-        descend(next);
-    } else if (at->loop == stage->schedule.run_at) {
+    else if (skips_reduced_loops && at->body->stage->axes[loop_at(at)->axis].reduced)
+        skip_loop(at);
+    else if (starts_here(at, KN_STAGING_RUN))
         write_run(at);
-    } else {
-        writers[loop_at(at)->kind](at);
-    }
+    else
+        write_loop(at);
 }
 
 void kn_write_stage(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents, const kn_ref *bases) {
     kn_body body = kn_body_new(w, stage, extents);
-    kn_points points = {stage, bases, .lanes = stage->schedule.lanes, .copies = stage->schedule.copies};
+    kn_points points = {stage, &body.shape, bases, .lanes = body.shape.lanes, .copies = body.shape.copies};
     cursor top = {&body, .place = {points, .slot = kn_int64(w, 0)}};
     for (int axis = 0; axis < stage->rank; axis++) top.ranges[axis] = (range){kn_int64(w, 0), extents[axis]};
     kn_order_loads(w);
-    kn_prefetch_first_rows(&body, &top.place);
+    kn_prefetch_first_rows(&body, &top.place.points);
     descend(&top);
 }

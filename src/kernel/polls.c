@@ -3,8 +3,8 @@
 /* Loops that run the stage's body no more often than this need no poll, which would slow them. */
 enum { FEW_RUNS = 256, MANY_RUNS = FEW_RUNS + 1 };
 
-static int64_t most_iterations(const kn_stage_form *stage, int at) {
-    const kn_loop *loops = stage->schedule.loops, *loop = &loops[at];
+static int64_t most_steps(const kn_stage_form *stage, int at) {
+    const kn_loop_form *loops = stage->loops, *loop = &loops[at];
     if (loop->kind == KN_LOOP_STREAMS) return loop->streams;
     for (int outer = at - 1; outer >= 0; outer--) {
         if (loops[outer].axis == loop->axis) return (loops[outer].size - 1) / loop->size + 1;
@@ -17,8 +17,8 @@ static int64_t most_iterations(const kn_stage_form *stage, int at) {
 /* How often the loops from `first` on run the body, up to MANY_RUNS. */
 static int64_t most_runs(const kn_stage_form *stage, int first) {
     int64_t runs = 1;
-    for (int at = first; at < stage->schedule.loop_count; at++)
-        runs = KN_MIN(runs * most_iterations(stage, at), MANY_RUNS);
+    for (int at = kn_body_shape_of(stage).first_loop - 1; at >= first; at--)
+        runs = KN_MIN(runs * most_steps(stage, at), MANY_RUNS);
     return runs;
 }
 

@@ -20,7 +20,10 @@ static kn_ref add_node(kn_writer *w, kn_node node, int depth) {
 
 static kn_ref append(kn_writer *w, kn_ref node, int depth) {
     kn_open_block *block = &w->blocks.items[depth];
-    *(block->last ? &w->nodes.items[block->last].next : &block->first) = node;
+    if (block->last)
+        w->nodes.items[block->last].next = node;
+    else
+        block->first = node;
     block->last = node;
     return node;
 }
@@ -95,6 +98,7 @@ static kn_ref first_used(const kn_node *nodes, const bool *used, kn_ref node) {
     return node;
 }
 
+/* Unlinks the nodes that nothing needs. */
 kn_code kn_writer_finish(kn_writer *w, const char *name) {
     kn_node *nodes = w->nodes.items;
     bool *used = KN_NEW(w->arena, bool, w->nodes.count);

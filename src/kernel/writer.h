@@ -14,9 +14,9 @@ typedef struct kn_writer {
     KN_LIST(kn_node) nodes;
     KN_LIST(int) depths;           /* of each node's block */
     KN_LIST(kn_open_block) blocks; /* those that are open */
-    kn_map known;
-    int load_depth, load_epoch;
-    bool polls; /* as in the form */
+    kn_map known;                  /* from a pure node's contents to the node */
+    int load_depth, load_epoch;    /* see kn_order_loads */
+    bool polls;                    /* as in the form */
 } kn_writer;
 
 kn_writer kn_writer_new(kn_arena *arena);
@@ -30,6 +30,7 @@ static inline int kn_lanes_at(const kn_writer *w, kn_ref value) {
     return w->nodes.items[value].lanes;
 }
 
+/* A node with no effect, which is made once and hoisted. */
 kn_ref kn_pure(kn_writer *w, kn_node node);
 /* A node that stays where it is put: a store, or a load of what the stage itself stores. */
 kn_ref kn_effect(kn_writer *w, kn_node node);

@@ -1,6 +1,7 @@
-/* The plan as text: each kernel as an indented loop nest, with the reason for each choice after a #. */
-#include "fuse/stage.h"
+#include "plan/describe.h"
+
 #include "runtime/cpu.h"
+#include "schedule/nest.h"
 
 #include <inttypes.h>
 
@@ -24,17 +25,20 @@ static const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
+static void print_buffer(printer *out, const kn_buffer *buffer) {
+    if (buffer->home == KN_HOME_TEMPORARY || buffer->home == KN_HOME_SCRATCH)
+        SAY(out, "%s%zu%s", buffer->home == KN_HOME_SCRATCH ? "scratch" : "temporary", buffer->index,
+            buffer->name ? ":" : "");
+    SAY(out, "%s", buffer->name ? buffer->name : "");
+}
+
 static void print_access(printer *out, const kn_stage *stage, const kn_access *access, const int *indices) {
-    const kn_buffer *buffer = access->buffer;
-    bool is_internal = buffer && (buffer->home == KN_HOME_TEMPORARY || buffer->home == KN_HOME_SCRATCH);
-    if (buffer && buffer->home == KN_HOME_SCALARS) {
+    if (access->buffer && access->buffer->home == KN_HOME_SCALARS) {
         SAY(out, "scalar %" PRId64, access->offset / (int64_t)sizeof(uint64_t));
         return;
     }
-    if (is_internal)
-        SAY(out, "%s%zu%s", buffer->home == KN_HOME_SCRATCH ? "scratch" : "temporary", buffer->index,
-            buffer->name ? ":" : "");
-    SAY(out, "%s[", !buffer ? "position" : buffer->name ? buffer->name : "");
+    if (access->buffer) print_buffer(out, access->buffer);
+    SAY(out, "%s[", access->buffer ? "" : "position");
     const char *separator = "";
     for (int i = 0; i < stage->rank; i++) {
         if (access->strides[i]) {
@@ -48,7 +52,16 @@ static void print_access(printer *out, const kn_stage *stage, const kn_access *a
     SAY(out, "]");
 }
 
-static void print_term(printer *out, const kn_stage *stage, int index) {
+static const char *prefetch_text(kn_arena *arena, const kn_access *access, const kn_prefetch *prefetch) {
+    if (!prefetch->distance) return NULL;
+    if (!access->index_count)
+        return kn_arena_format(arena, "large: prefetched %" PRId64 " bytes ahead", prefetch->distance);
+    return kn_arena_format(arena, "a large table: prefetched %" PRId64 " ahead along i%d", prefetch->distance,
+                           prefetch->axis);
+}
+
+static void print_term(printer *out, const kn_nest *nest, int index) {
+    const kn_stage *stage = nest->stage;
     const kn_term *term = &stage->terms.items[index];
     const char *reason = NULL;
     begin_line(out);
@@ -65,20 +78,15 @@ static void print_term(printer *out, const kn_stage *stage, int index) {
     } else {
         const kn_access *access = &stage->accesses.items[term->access];
         print_access(out, stage, access, term->args);
-        if (access->prefetch && access->index_count)
-            reason = kn_arena_format(out->arena, "a large table: prefetched %" PRId64 " ahead along i%d",
-                                     access->prefetch, access->lookahead.axis);
-        else if (access->prefetch)
-            reason =
-                kn_arena_format(out->arena, "large: prefetched %" PRId64 " bytes ahead", access->prefetch);
+        reason = prefetch_text(out->arena, access, &nest->prefetches[term->access]);
     }
     end_line(out, reason);
 }
 
-static void print_result(printer *out, const kn_stage *stage, const kn_result *result) {
-    const kn_access *access = &stage->accesses.items[result->access];
+static void print_result(printer *out, const kn_nest *nest, const kn_result *result) {
+    const kn_stage *stage = nest->stage;
     begin_line(out);
-    print_access(out, stage, access, result->indices);
+    print_access(out, stage, &stage->accesses.items[result->access], result->indices);
     if (result->accumulates)
         SAY(out, " = %s of itself and v%d, for each task", kn_reduction_names[result->reduction],
             result->term);
@@ -86,109 +94,142 @@ static void print_result(printer *out, const kn_stage *stage, const kn_result *r
         SAY(out, " = %s of v%d", kn_reduction_names[result->reduction], result->term);
     else
         SAY(out, " = v%d", result->term);
-    if (result->reduces && kn_is_split(stage)) SAY(out, ", for each part");
-    const char *streams = stage->kernel->mixes_stores
-                              ? "a little too large for the cache: streaming stores for half of it"
-                              : "too large for the cache: streaming stores";
-    end_line(out, access->stream_count ? streams : NULL);
+    if (result->reduces && stage->split_axis != KN_NONE) SAY(out, ", for each part");
+    end_line(out, NULL);
+}
+
+static void print_staging(printer *out, const kn_nest *nest, const kn_staging *staging) {
+    begin_line(out);
+    if (staging->kind == KN_STAGING_BLOCK) {
+        SAY(out, "keep a block in registers");
+    } else if (staging->kind == KN_STAGING_TOTALS) {
+        SAY(out, "keep totals in scratch: %" PRId64 " slots", staging->count);
+    } else {
+        SAY(out, "keep a %s of ", staging->kind == KN_STAGING_TILE ? "tile" : "run");
+        print_buffer(out, nest->stage->accesses.items[staging->access].buffer);
+        if (staging->kind == KN_STAGING_TILE)
+            SAY(out, ": %" PRId64 " bytes", staging->bytes);
+        else
+            SAY(out, " in %" PRId64 " stream%s", staging->count, plural((size_t)staging->count));
+    }
+    end_line(out, staging->reason);
 }
 
 static const char *tail_text(kn_tail tail) {
-    static const char *const texts[] = {[KN_TAIL_NONE] = "",
-                                        [KN_TAIL_OVERLAP] = ", the last overlapping",
-                                        [KN_TAIL_MASK] = ", the last masked",
-                                        [KN_TAIL_SINGLE] = ", the rest singly",
-                                        [KN_TAIL_OVERRUN] = ", the last running past the row"};
-    return texts[tail];
+    switch (tail) {
+    case KN_TAIL_OVERLAP: return ", the last overlapping";
+    case KN_TAIL_MASK: return ", the last masked";
+    case KN_TAIL_SINGLE: return ", the rest singly";
+    case KN_TAIL_OVERRUN: return ", the last running past the row";
+    default: return "";
+    }
 }
 
-static void print_loop(printer *out, const kn_stage *stage, const kn_loop *loop) {
-    const kn_axis *axis = &stage->axes[loop->axis];
-    const char *reason = NULL;
+static void print_range(printer *out, const kn_nest *nest, int axis) {
+    kn_role role = nest->stage->axes[axis].role;
+    if (role == KN_ROLE_DENSE)
+        SAY(out, " < %" PRId64, kn_longest_tile(nest, axis));
+    else if (role == KN_ROLE_ROWS)
+        SAY(out, " over the task's rows");
+    else
+        SAY(out, " over the %s's entries", kn_is_ragged(nest->stage) ? "row" : "task");
+}
+
+static const kn_loop *body_loop(const kn_nest *nest, int axis) {
+    for (int at = nest->first_body; at < nest->loop_count; at++) {
+        if (nest->loops[at].axis == axis) return &nest->loops[at];
+    }
+    return NULL;
+}
+
+/* A point loop shares a line with the body's loop over the same axis. */
+static void print_loop(printer *out, const kn_nest *nest, const kn_loop *loop) {
+    const char *reason = loop->reason;
     begin_line(out);
-    SAY(out, "%s i%d", axis->reduced ? "reduce" : "for", loop->axis);
-    if (loop->kind == KN_LOOP_POINTS) {
-        if (axis->role)
-            SAY(out, " over the %s",
-                axis->role == KN_ROLE_ROWS ? "task's rows"
-                : kn_is_ragged(stage)      ? "row's entries"
-                                           : "task's entries");
-        else
-            SAY(out, " < %" PRId64, axis->most);
-        if (loop->axis == stage->schedule.vector_axis) {
-            SAY(out, " in vectors of %d%s", loop->size, tail_text(loop->tail));
-            reason = stage->why_vector;
-        } else if (loop->size > 1) {
-            SAY(out, " unrolled by %d%s", loop->size, tail_text(loop->tail));
+    SAY(out, "%s i%d", nest->stage->axes[loop->axis].reduced ? "reduce" : "for", loop->axis);
+    if (kn_is_point_loop(loop)) {
+        print_range(out, nest, loop->axis);
+        const kn_loop *body = body_loop(nest, loop->axis);
+        if (body) {
+            SAY(out, " %s %" PRId64 "%s", body->kind == KN_LOOP_VECTOR ? "in vectors of" : "unrolled by",
+                loop->size, tail_text(loop->tail));
+            reason = body->reason;
         }
-    } else if (loop->kind == KN_LOOP_BLOCKS) {
-        SAY(out, " in blocks of %d", loop->size);
-        reason = axis->reduced        ? "a block adds up in registers, and then to a wider total"
-                 : stage->total_count ? "so the totals stay in the cache"
-                                      : "a block goes to memory in one run";
+    } else if (kn_is_block_loop(loop)) {
+        SAY(out, " in blocks of %" PRId64, loop->size);
     } else if (loop->kind == KN_LOOP_ROUNDS) {
-        SAY(out, " in rounds of %d from each stream", loop->size);
+        SAY(out, " in rounds of %" PRId64 " from each stream", loop->size);
+    } else if (loop->kind == KN_LOOP_STREAMS) {
+        SAY(out, " across %" PRId64 " streams", loop->count);
     } else {
-        SAY(out, " across %d streams", loop->streams);
-        reason = stage->why_streams;
+        SAY(out, " < %" PRId64 " unrolled%s", loop->size, loop->kind == KN_LOOP_PACKED ? " and packed" : "");
     }
     end_line(out, reason);
     out->depth++;
 }
 
-static void print_stage(printer out, const kn_stage *stage) {
-    const kn_schedule *schedule = &stage->schedule;
+static void print_rules(printer *out, kn_rule_set rules) {
+    if (!rules) return;
+    begin_line(out);
+    SAY(out, "rules:");
+    for (; rules; rules &= rules - 1) SAY(out, " %s", kn_rule_names[__builtin_ctzll(rules)]);
+    end_line(out, NULL);
+}
+
+static void print_stage(printer out, const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
     begin_line(&out);
-    SAY(&out, "stage %zu%s", stage->index, stage->in_place ? ", in place" : "");
+    SAY(&out, "stage %" PRIu32 "%s", stage->index, stage->in_place ? ", in place" : "");
     end_line(&out, stage->index ? "fused: it needs only this tile of the stages before" : NULL);
     out.depth++;
-    for (int i = 0; i < schedule->loop_count; i++) print_loop(&out, stage, &schedule->loops[i]);
-    if (schedule->unrolled_axis != KN_NONE && !stage->fills_panel) {
-        begin_line(&out);
-        SAY(&out, "%s i%d < %d unrolled\n", stage->axes[schedule->unrolled_axis].reduced ? "reduce" : "for",
-            schedule->unrolled_axis, schedule->copies);
-        out.depth++;
+    print_rules(&out, stage->rules);
+    for (int at = nest->first_stepping; at <= nest->loop_count; at++) {
+        KN_EACH(staging, nest->stagings) {
+            if (staging->loop == at) print_staging(&out, nest, staging);
+        }
+        if (at < nest->first_body ||
+            (at < nest->loop_count && kn_outer_loop(nest, nest->loops[at].axis) == KN_NONE))
+            print_loop(&out, nest, &nest->loops[at]);
     }
-    for (size_t i = 0; i < stage->terms.count; i++) print_term(&out, stage, (int)i);
-    KN_EACH(result, stage->results) print_result(&out, stage, result);
+    for (size_t i = 0; i < stage->terms.count; i++) print_term(&out, nest, (int)i);
+    KN_EACH(result, stage->results) print_result(&out, nest, result);
 }
 
-static void print_kernel(printer out, const kn_kernel *kernel) {
-    SAY(&out, "\nwave %zu: %s, %" PRId64 " task%s, %" PRId64 " bytes of scratch", kernel->wave,
-        kernel->code->name, kernel->task_count, plural((size_t)kernel->task_count), kernel->scratch_bytes);
-    end_line(&out, kernel->why_apart ? kn_arena_format(out.arena, "not fused: %s", kernel->why_apart) : NULL);
-    const kn_stage *last = kernel->stages.items[kernel->stages.count - 1];
-    out.depth++;
-    if (kernel->segments) {
-        begin_line(&out);
-        SAY(&out, "parallel for runs of rows with at most %" PRId64 " entries",
-            kernel->segments->task_entries);
-        end_line(&out, last->background && last->results.items[0].accumulates
-                           ? "few, since each has its own totals for all columns"
-                           : "balanced by their entries");
-        out.depth++;
+/* The nests share these loops, so they are printed once. A table's rows and entries make one loop. */
+static void print_tasks(printer *out, const kn_nest *nest) {
+    const kn_segments *segments = nest->stage->segments;
+    for (int at = 0; at < (segments ? 1 : nest->first_stepping); at++, out->depth++) {
+        const kn_loop *tasks = &nest->loops[at];
+        begin_line(out);
+        if (segments)
+            SAY(out, "parallel for runs of rows with at most %" PRId64 " entries", segments->task_entries);
+        else
+            SAY(out, "parallel for %" PRId64 " tiles of %" PRId64 " out of %" PRId64, tasks->count,
+                tasks->size, nest->stage->axes[tasks->axis].extent);
+        end_line(out, tasks->reason);
     }
-    for (int tile = 0; tile < kernel->tile_count && !kernel->segments; tile++, out.depth++) {
-        const kn_axis *axis = last->axes;
-        while (axis->tile != tile) axis++;
-        begin_line(&out);
-        SAY(&out, "parallel for %" PRId64 " tiles of %" PRId64 " out of %" PRId64, kernel->tiles[tile].count,
-            kernel->tiles[tile].extent, axis->extent);
-        const char *reason = kernel->reuses ? "sized so that each stage finds its data in the cache"
-                                            : "shares for the threads";
-        end_line(&out, axis->reduced
-                           ? "too few kept points for the threads, so a reduced axis is cut into parts"
-                           : reason);
-    }
-    KN_EACH(stage, kernel->stages) print_stage(out, *stage);
 }
 
-void kn_describe_plan(kn_planner *p, const kn_plan *plan) {
-    printer out = {p->arena, p->request->description};
-    SAY(&out, "%s plan for %s: %zu kernel%s, %zu step%s, %zu wave%s\n", p->request->title,
-        kn_target_name(p->request->target), plan->kernel_count, plural(plan->kernel_count), p->kernels.count,
-        plural(p->kernels.count), plan->wave_count, plural(plan->wave_count));
+void kn_describe_kernel(kn_arena *arena, kn_text *text, const kn_schedule *schedule, const char *name) {
+    const kn_kernel *kernel = schedule->kernel;
+    printer out = {arena, text, .depth = 1};
+    SAY(&out, "\nwave %" PRIu32 ": %s, %" PRId64 " task%s, %" PRId64 " bytes of scratch", kernel->wave, name,
+        schedule->task_count, plural((size_t)schedule->task_count), schedule->scratch_bytes);
+    end_line(&out, kernel->why_apart ? kn_arena_format(arena, "not fused: %s", kernel->why_apart) : NULL);
+    print_tasks(&out, &schedule->nests.items[schedule->nests.count - 1]);
+    KN_EACH(nest, schedule->nests) print_stage(out, nest);
+}
+
+void kn_describe_plan(const kn_plan_request *request, const kn_plan *plan, const kn_text *kernel_texts) {
+    printer out = {request->arena, request->description};
+    size_t step_count = 0;
+    for (size_t i = 0; i < plan->wave_count; i++) step_count += plan->waves[i].step_count;
+    SAY(&out, "%s plan for %s: %zu kernel%s, %zu step%s, %zu wave%s\n", request->title,
+        kn_target_name(request->machine->target), plan->kernel_count, plural(plan->kernel_count), step_count,
+        plural(step_count), plan->wave_count, plural(plan->wave_count));
     SAY(&out, "temporaries: %zu bytes; scratch: %zu bytes a thread\n", plan->temporary_bytes,
         plan->scratch_bytes);
-    KN_EACH(kernel, p->kernels) print_kernel(out, *kernel);
+    if (plan->flaw)
+        SAY(&out, "this is the plainest plan, since the first one failed its proof: %s\n", plan->flaw);
+    if (kernel_texts->count) SAY(&out, "%s", kernel_texts->items);
 }

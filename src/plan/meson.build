@@ -1,5 +1,4 @@
 library_sources += files(
   'describe.c',
   'plan.c',
-  'steps.c',
 )

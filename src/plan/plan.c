@@ -1,80 +1,121 @@
-#include "fuse/stage.h"
+/* Fuses the program, and then takes one kernel at a time: schedules it, splits it into a form and arguments,
+ * and proves it. Only the step that comes out is kept. */
+#include "plan/plan.h"
 
-/* A kernel that can fault must not have overwritten an input when it does, and the parts of a join are
- * written in no order. Tensors that no output needs do not count. */
-static bool forbids_in_place(const kn_plan_request *request) {
-    const kn_lowered *lowered = request->lowered;
-    bool *is_live = KN_NEW(request->arena, bool, lowered->tensor_count);
-    for (size_t i = 0; i < request->output_count; i++) is_live[lowered->outputs[i]->id] = true;
-    for (size_t id = lowered->tensor_count; id-- > 0;) {
-        const kn_tensor *tensor = lowered->tensors[id];
-        if (!is_live[id]) continue;
-        if (tensor->kind == KN_TENSOR_JOIN ||
-            (tensor->kind == KN_TENSOR_MAP && kn_can_fault(tensor->op, tensor->dtype)))
-            return true;
-        for (int i = 0; i < tensor->arg_count; i++) is_live[tensor->args[i]->id] = true;
+#include "plan/describe.h"
+#include "proof/proof.h"
+#include "support/integers.h"
+
+typedef struct planner {
+    const kn_plan_request *request;
+    kn_fusion fusion;
+    kn_proof proof;
+    kn_plan plan;
+    KN_LIST(kn_plan_kernel *) kernels;
+    kn_map kernel_numbers; /* from a key to its index + 1 */
+    kn_text kernel_texts;  /* if the plan is described */
+} planner;
+
+static kn_plan_kernel *kernel_with_form(planner *p, const kn_form *form) {
+    const kn_plan_request *request = p->request;
+    kn_hash key = kn_form_hash(request->fleeting, form);
+    size_t *number = kn_map_at(request->arena, &p->kernel_numbers, &key, sizeof key);
+    if (!*number) {
+        kn_plan_kernel *kernel = KN_NEW(request->lasting, kn_plan_kernel, 1);
+        kernel->key = key;
+        kernel->form = kn_form_copy(request->lasting, form);
+        kernel->name = kn_arena_format(request->lasting, "kernel%zu", p->kernels.count);
+        KN_PUSH(request->lasting, p->kernels, kernel);
+        *number = p->kernels.count;
     }
-    return false;
+    return p->kernels.items[*number - 1];
 }
 
-static kn_planner fuse(const kn_plan_request *request, bool detours, bool is_frugal) {
-    kn_planner p = {request, request->arena, detours, is_frugal};
-    kn_make_statements(&p);
-    if (is_frugal) kn_find_phases(&p);
-    if (!request->general) {
-        kn_merge_stages(&p);
-        kn_order_axes(&p);
-        kn_split_reductions(&p);
-        kn_add_panels(&p);
-    }
-    kn_group_kernels(&p);
-    kn_place_temporaries(&p);
-    return p;
+/* Adds the kernel to the end of a wave, as `step`. Returns the flaw that its proof has found, or NULL. */
+static const char *add_step(planner *p, const kn_kernel *kernel, kn_wave *wave, kn_step *step) {
+    const double launch_cycles = 64;
+    const kn_plan_request *request = p->request;
+    kn_arena_reset(request->fleeting);
+    const kn_schedule *schedule = kn_schedule_kernel(request, kernel);
+    kn_binding binding = kn_bind_schedule(schedule);
+    /* The limits on terms keep a kernel far below this. */
+    if (binding.pointers.count > KN_MAX_BUFFERS)
+        kn_raise(KERNA_ERROR_LIMIT, "one kernel passes the limit of %d arrays", KN_MAX_BUFFERS);
+    const char *flaw = kn_prove_kernel(&p->proof, kernel, &binding);
+    if (flaw) return flaw;
+
+    *step = (kn_step){kernel_with_form(p, &binding.form),
+                      KN_COPY(request->lasting, binding.parameters.items, binding.parameters.count),
+                      KN_COPY(request->lasting, binding.pointers.items, binding.pointers.count),
+                      (int)binding.pointers.count,
+                      .first_task = wave->task_count,
+                      binding.task_count,
+                      binding.tasks_per_poll};
+    wave->step_count++;
+    wave->task_count += binding.task_count;
+    wave->cycles += schedule->cycles + launch_cycles;
+    p->plan.scratch_bytes = KN_MAX(p->plan.scratch_bytes, (size_t)binding.scratch_bytes);
+    if (request->description)
+        kn_describe_kernel(request->arena, &p->kernel_texts, schedule, step->kernel->name);
+    return NULL;
 }
 
-/* Outputs that overlap inputs are written in place if that proves safe, and else through temporaries. */
-static kn_planner fuse_safely(const kn_plan_request *request, bool is_frugal) {
-    if (!request->aliases) return fuse(request, false, is_frugal);
-    if (!request->general && !forbids_in_place(request)) {
-        kn_planner in_place = fuse(request, false, is_frugal);
-        if (kn_check_in_place(&in_place)) return in_place;
-    }
-    return fuse(request, true, is_frugal);
+static void finish_wave(planner *p, kn_wave *wave) {
+    const kn_thresholds *thresholds = p->fusion.thresholds;
+    double shares = KN_MIN(wave->cycles / (double)thresholds->task_cycles, 2 * (double)thresholds->max_tasks);
+    wave->grain = shares < 2 ? wave->task_count : KN_MAX(wave->task_count / (int64_t)shares, 1);
+    p->plan.is_parallel |= wave->grain < wave->task_count;
+    p->plan.cycles += wave->cycles;
 }
 
-static bool is_lavish(const kn_planner *p) {
-    int64_t largest = 0;
-    KN_EACH(buffer, p->temporaries) largest = KN_MAX(largest, (*buffer)->is_placed ? (*buffer)->bytes : 0);
-    return p->temporary_bytes > KN_LAVISH_BYTES && p->temporary_bytes > KN_LAVISH_RATIO * largest;
+static bool starts_wave(const kn_fusion *fusion, size_t index) {
+    return index == 0 || fusion->kernels.items[index]->wave != fusion->kernels.items[index - 1]->wave;
 }
 
-static void schedule(kn_planner *p, kn_kernel *kernel) {
-    if (!p->request->general) kn_merge_axes(kernel);
-    if (kernel->segments) {
-        kn_tile_segments(p, kernel);
-    } else {
-        KN_EACH(stage, kernel->stages) kn_choose_vector_axis(p, *stage);
-        kn_choose_tiles(p, kernel);
+static const char *make_waves(planner *p) {
+    const kn_fusion *fusion = &p->fusion;
+    for (size_t i = 0; i < fusion->kernels.count; i++) p->plan.wave_count += starts_wave(fusion, i);
+    kn_wave *waves = KN_NEW(p->request->lasting, kn_wave, p->plan.wave_count);
+    kn_step *steps = KN_NEW(p->request->lasting, kn_step, fusion->kernels.count);
+    for (size_t i = 0, started = 0; i < fusion->kernels.count; i++) {
+        if (starts_wave(fusion, i)) waves[started++].steps = &steps[i];
+        const char *flaw = add_step(p, fusion->kernels.items[i], &waves[started - 1], &steps[i]);
+        if (flaw) return flaw;
     }
-    kn_lay_out_tiles(p, kernel);
-    KN_EACH(stage, kernel->stages) {
-        (kernel->segments ? kn_vectorize_segments : kn_choose_lanes)(p, *stage);
-        kn_choose_loops(p, *stage);
-    }
-    kn_choose_prefetches(p, kernel);
-    kn_place_streams(kernel);
+    for (size_t i = 0; i < p->plan.wave_count; i++) finish_wave(p, &waves[i]);
+    p->plan.waves = waves;
+    return NULL;
+}
+
+/* Returns the first flaw that the proof finds, or NULL. */
+static const char *try_planning(planner *p, const kn_plan_request *request) {
+    *p = (planner){request, kn_fuse(request)};
+    const char *flaw = kn_start_proof(&p->proof, &p->fusion);
+    if (!flaw) flaw = make_waves(p);
+    return flaw ? flaw : kn_finish_proof(&p->proof);
+}
+
+static kn_plan finish_plan(planner *p, const char *flaw) {
+    kn_plan plan = p->plan;
+    plan.flaw = flaw;
+    plan.kernels = p->kernels.items;
+    plan.kernel_count = p->kernels.count;
+    plan.temporary_bytes = (size_t)p->fusion.temporary_bytes;
+    plan.scratch_alignment = plan.scratch_bytes > KN_PAGE_BYTES ? KN_PAGE_BYTES : KN_LINE_BYTES;
+    plan.scratch_bytes = (size_t)kn_round_up((int64_t)plan.scratch_bytes, (int64_t)plan.scratch_alignment);
+    if (p->request->description) kn_describe_plan(p->request, &plan, &p->kernel_texts);
+    return plan;
 }
 
 kn_plan kn_make_plan(const kn_plan_request *request) {
-    kn_planner p = fuse_safely(request, false);
-    if (is_lavish(&p)) {
-        /* A frugal plan makes more passes over memory, so it must save a third to be chosen. */
-        kn_planner frugal = fuse_safely(request, true);
-        if (3 * frugal.temporary_bytes <= 2 * p.temporary_bytes) p = frugal;
-    }
-    KN_EACH(kernel, p.kernels) schedule(&p, *kernel);
-    kn_plan plan = kn_make_steps(&p);
-    plan.temporary_bytes = (size_t)p.temporary_bytes;
-    if (request->description) kn_describe_plan(&p, &plan);
-    return plan;
+    planner p;
+    const char *flaw = try_planning(&p, request);
+    if (!flaw) return finish_plan(&p, NULL);
+    kn_plan_request plain = *request;
+    plain.tuning = &kn_plain_tuning;
+    const char *last_flaw = request->tuning->is_strict ? flaw : try_planning(&p, &plain);
+    if (last_flaw)
+        kn_raise(KERNA_ERROR_COMPILE, "the plan of this call fails its proof, which is a fault in Kerna: %s",
+                 last_flaw);
+    return finish_plan(&p, flaw);
 }

@@ -1,43 +1,58 @@
-/* A reduction accumulates one block of points at a time, in registers. */
-#include "schedule/loop_list.h"
+/* A reduction accumulates one *block* of points at a time, in registers. A sum's block is short, which bounds
+ * its error. So is a block that goes down columns, so that it keeps few rows in flight. */
+#include "schedule/rules.h"
 
-bool kn_adds_up(const kn_stage *stage) {
-    KN_EACH(result, stage->results) {
-        if (result->reduces && kn_counts_repeats(result->reduction)) return true;
+int kn_block_axis(const kn_nest *nest) {
+    for (int axis = nest->stage->rank - 1; axis >= 0; axis--) {
+        if (nest->stage->axes[axis].reduced && kn_outer_loop(nest, axis) != KN_NONE) return axis;
     }
-    return false;
+    return KN_NONE;
 }
 
-int64_t kn_bytes_inside(const kn_nest *n, int axis) {
-    const kn_access *main = kn_main_access(n->stage);
+bool kn_goes_down_columns(const kn_nest *nest) {
+    int axis = kn_block_axis(nest);
+    return axis != KN_NONE && axis < kn_vector_axis(nest);
+}
+
+int64_t kn_bytes_inside(const kn_nest *nest, int axis) {
+    const kn_access *main = kn_main_access(nest->stage);
     int64_t bytes = kn_size(main->dtype);
-    for (int i = 0; i < n->stage->rank; i++) {
-        if (main->strides[i] && (i > axis || i == n->stage->schedule.unrolled_axis) && i != axis)
-            bytes *= n->stage->axes[i].most;
+    for (int i = 0; i < nest->stage->rank; i++) {
+        bool is_inside = i > axis || (i != axis && kn_is_unrolled(nest, i));
+        if (is_inside && main->strides[i]) bytes *= kn_longest_tile(nest, i);
     }
     return bytes;
 }
 
-bool kn_goes_down_columns(const kn_nest *n) {
-    return n->block_axis != KN_NONE && n->block_axis < n->stage->schedule.vector_axis;
+int64_t kn_block_limit(const kn_nest *nest) {
+    const kn_thresholds *thresholds = nest->schedule->thresholds;
+    if (kn_goes_down_columns(nest) && !nest->is_irregular) {
+        bool has_long_rows = kn_bytes_inside(nest, kn_block_axis(nest)) >= thresholds->run_bytes / 2;
+        return has_long_rows ? thresholds->rows_at_once : KN_MAX_CHAIN / 2;
+    }
+    return kn_adds_up(nest->stage) ? KN_MAX_CHAIN : INT32_MAX / KN_VECTOR_POINTS;
 }
 
-int64_t kn_block_limit(const kn_nest *n) {
-    if (kn_goes_down_columns(n) && !kn_is_irregular(n->stage))
-        return kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2 ? KN_ROWS_AT_ONCE : KN_CHAIN / 2;
-    return kn_adds_up(n->stage) ? KN_CHAIN : INT32_MAX / KN_MAX_LANES;
+static bool fits_in_one_block(const kn_nest *nest, int axis, int64_t block_points) {
+    const kn_stage *stage = nest->stage;
+    if (!kn_adds_up(stage) && !kn_goes_down_columns(nest)) return true;
+    return (stage->axes[axis].role ? stage->segments->longest : kn_longest_tile(nest, axis)) <= block_points;
 }
 
-void kn_make_block(kn_nest *n) {
-    int at = kn_find_loop(n, n->block_axis);
-    int64_t points = kn_block_limit(n) * n->loops[at].size;
-    const kn_axis *axis = kn_loop_axis(n, at);
-    bool is_one_block = (axis->role ? n->stage->segments->longest : axis->most) <= points ||
-                        (!kn_adds_up(n->stage) && !kn_goes_down_columns(n));
-    kn_move_loop(n, at, n->count - 1);
-    n->block_depth = 1;
-    if (!is_one_block || n->p->request->general)
-        kn_insert_loop(
-            n, at,
-            (kn_loop){KN_LOOP_BLOCKS, n->block_axis, (int)(n->p->request->general ? KN_CHAIN : points)});
+/* The block's loop goes inside all others, and leaves a loop over the blocks in its place. */
+void kn_stage_block(kn_nest *nest) {
+    if (!nest->reduces) return;
+    int axis = kn_block_axis(nest);
+    if (axis == KN_NONE) {
+        kn_add_staging(nest, (kn_staging){KN_STAGING_BLOCK, nest->first_body});
+        return;
+    }
+    int at = kn_outer_loop(nest, axis);
+    int64_t points = kn_block_limit(nest) * nest->loops[at].size;
+    kn_move_loop(nest, at, nest->first_body - 1);
+    kn_add_staging(nest, (kn_staging){KN_STAGING_BLOCK, nest->first_body - 1});
+    if (fits_in_one_block(nest, axis, points)) return;
+    kn_insert_loop(nest, at,
+                   (kn_loop){KN_LOOP_SERIAL, axis, points, KN_TAIL_SHORT,
+                             .reason = "a block adds up in registers, and then to a wider total"});
 }

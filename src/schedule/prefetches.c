@@ -1,100 +1,149 @@
-/* For operands too large for the cache: which loads are prefetched, and how far ahead. */
-#include "fuse/stage.h"
+/* For operands that are too large for the cache: which loads are prefetched, and how far ahead. A prefetch
+ * never faults, so it may point outside its operand. */
+#include "schedule/rules.h"
 
-/* The bytes that the innermost loops cover without a gap. `next` gets the stride that ends the run, or 0. */
-static int64_t run_bytes(const kn_stage *stage, const kn_access *access, int64_t *next) {
-    int64_t run = kn_size(access->dtype);
-    int64_t last = 0;
-    *next = 0;
-    for (int axis = stage->rank - 1; axis >= 0; axis--) {
-        int64_t stride = access->strides[axis];
-        if (!stride || stage->axes[axis].most == 1) continue;
-        if (llabs(stride) != run || (last && (last < 0) != (stride < 0))) {
-            *next = stride;
-            break;
-        }
-        last = stride;
-        run *= stage->axes[axis].most;
-    }
-    return run;
+static kn_prefetch *prefetch_of(const kn_nest *nest, const kn_access *access) {
+    return &nest->prefetches[access - nest->stage->accesses.items];
 }
 
-/* A block of short rows is read column by column, so only the next block is surely ahead. Else 0. */
-static int64_t column_block_bytes(const kn_stage *stage, const kn_access *load) {
-    const kn_schedule *schedule = &stage->schedule;
-    for (const kn_loop *loop = schedule->loops; loop < schedule->loops + schedule->block_at; loop++) {
+/* Rows that indices pick */
+
+/* Looks along the innermost of the axes that move the indices, if it is long enough for the distance. */
+static void choose_distance(const kn_nest *nest, uint64_t index_axes, int64_t rows_ahead,
+                            kn_prefetch *prefetch) {
+    for (int axis = nest->stage->rank - 1; axis >= 0; axis--) {
+        if (!(index_axes >> axis & 1)) continue;
+        int64_t extent = kn_longest_tile(nest, axis);
+        bool is_outermost = axis == __builtin_ctzll(index_axes);
+        if (!kn_is_unrolled(nest, axis) && (extent >= 4 * rows_ahead || is_outermost)) {
+            prefetch->distance = rows_ahead;
+            prefetch->axis = axis;
+            return;
+        }
+        rows_ahead = kn_ceiling_divide(rows_ahead, extent);
+    }
+}
+
+/* Rows picked from a large table defeat the hardware's prefetcher, but the coming indices are at hand. A
+ * short row is fetched all at once, and a long one vector by vector, in step with the present row. */
+bool kn_prefetch_picked_rows(kn_nest *nest) {
+    const kn_thresholds *thresholds = nest->schedule->thresholds;
+    const kn_stage *stage = nest->stage;
+    bool has_any = false;
+    KN_EACH(access, stage->accesses) {
+        int row = access->index_reach >= thresholds->far_table_bytes ? kn_row_axis(stage, access) : KN_NONE;
+        if (row == KN_NONE) continue;
+        int64_t size = kn_size(access->dtype), row_bytes = kn_longest_tile(nest, row) * size;
+        int64_t at_once = kn_round_up(KN_MIN(row_bytes, thresholds->whole_row_bytes + 1), KN_CHUNK_BYTES);
+        bool keeps_step = row_bytes > thresholds->whole_row_bytes && row == kn_vector_axis(nest);
+        kn_prefetch prefetch = {.row_axis = keeps_step ? KN_NONE : row,
+                                .bytes = (int)(keeps_step ? kn_lane_count(nest) * size : at_once)};
+        int64_t rows_ahead =
+            kn_ceiling_divide(thresholds->table_prefetch_bytes, KN_MAX(prefetch.bytes, KN_LINE_BYTES));
+        choose_distance(nest, kn_index_axes(stage, access), rows_ahead, &prefetch);
+        if (!prefetch.distance) continue;
+        *prefetch_of(nest, access) = prefetch;
+        has_any = true;
+    }
+    return has_any;
+}
+
+/* Strided loads */
+
+static bool is_large_load(const kn_nest *nest, const kn_access *access) {
+    return !access->stores && !access->index_count &&
+           kn_is_large(nest->schedule->thresholds, nest->stage, access);
+}
+
+/* What the inner axes of a tile cover without a gap */
+typedef struct run {
+    int64_t bytes;
+    int64_t next; /* the stride that leads to the next run, or 0 */
+} run;
+
+static run run_of(const kn_nest *nest, const kn_access *load) {
+    int64_t bytes = kn_size(load->dtype), previous = 0;
+    for (int axis = nest->stage->rank - 1; axis >= 0; axis--) {
+        int64_t stride = load->strides[axis], extent = kn_longest_tile(nest, axis);
+        if (!stride || extent == 1) continue;
+        bool turns_round = previous && (previous < 0) != (stride < 0);
+        if (llabs(stride) != bytes || turns_round) return (run){bytes, stride};
+        previous = stride;
+        bytes *= extent;
+    }
+    return (run){bytes, 0};
+}
+
+/* A block of short rows is read column by column, so only the next block is surely ahead. Returns the
+ * distance to that, or 0 if the load is not read so. */
+static int64_t column_block_bytes(const kn_nest *nest, const kn_access *load) {
+    for (int at = nest->first_stepping; at < nest->first_body; at++) {
+        const kn_loop *loop = &nest->loops[at];
         int64_t stride = load->strides[loop->axis];
-        if (loop->kind == KN_LOOP_BLOCKS && stage->axes[loop->axis].reduced &&
-            loop->axis != schedule->vector_axis && llabs(stride) < KN_RUN_BYTES / 2)
+        if (kn_is_block_loop(loop) && kn_is_reduced_loop(nest, at) && loop->axis != kn_vector_axis(nest) &&
+            llabs(stride) < nest->schedule->thresholds->run_bytes / 2)
             return loop->size * stride;
     }
     return 0;
 }
 
-static int64_t distance_ahead(const kn_stage *stage, const kn_access *load) {
-    const kn_schedule *schedule = &stage->schedule;
-    int64_t along = load->strides[schedule->vector_axis], next = 0;
-    if (stage->fills_panel) return along * schedule->lanes * 2;
-    if (!along || llabs(along) > (int64_t)kn_size(load->dtype) * KN_MAX(schedule->copies, KN_MAX_STEP))
+/* In bytes, or 0 for a load whose lanes stand still or lie far apart. */
+static int64_t distance_ahead(const kn_nest *nest, const kn_access *load) {
+    const kn_thresholds *thresholds = nest->schedule->thresholds;
+    int64_t along = load->strides[kn_vector_axis(nest)], ahead = thresholds->prefetch_bytes;
+    /* Each lane reads a row of its own, so this is the rows that come two vectors later. */
+    if (nest->stage->fills_panel) return along * kn_lane_count(nest) * 2;
+    if (!along || llabs(along) > (int64_t)kn_size(load->dtype) * KN_MAX(kn_copy_count(nest), KN_MAX_STEP))
         return 0;
-    int64_t block = column_block_bytes(stage, load), run = run_bytes(stage, load, &next);
-    if (block) return block * kn_ceiling_divide(KN_PREFETCH_BYTES, llabs(block));
-    if (next && run >= KN_LINE_BYTES && run < KN_RUN_BYTES)
-        return next * kn_ceiling_divide(KN_PREFETCH_BYTES, run);
-    return along > 0 ? KN_PREFETCH_BYTES : -KN_PREFETCH_BYTES;
+    int64_t block = column_block_bytes(nest, load);
+    if (block) return block * kn_ceiling_divide(ahead, llabs(block));
+    run own = run_of(nest, load);
+    if (own.next && own.bytes >= KN_LINE_BYTES && own.bytes < thresholds->run_bytes)
+        return own.next * kn_ceiling_divide(ahead, own.bytes);
+    return along > 0 ? ahead : -ahead;
 }
 
-/* Of the stages that read a buffer, the slowest has the time to fetch the next tile. */
-static int64_t next_tile(const kn_kernel *kernel, const kn_stage *stage, const kn_access *load) {
-    KN_EACH(other, kernel->stages) {
-        double excess = kn_cycles(*other) - kn_cycles(stage);
-        if (kn_touches(*other, load->buffer) &&
-            (excess > 0 || (excess == 0 && (*other)->index > stage->index)))
-            return 0;
+/* Where stages read a tile again and again, one of them fetches the whole next tile. From a panel on, tiles
+ * are no runs of memory, so that does not pay. */
+static bool goes_tile_by_tile(const kn_nest *nest) {
+    if (!nest->schedule->rereads_tiles || nest->first_stepping == 0) return false;
+    for (const kn_nest *earlier = nest->schedule->nests.items; earlier <= nest; earlier++) {
+        if (earlier->stage->fills_panel) return false;
     }
-    return distance_ahead(stage, load) ? load->tile_strides[kernel->tile_count - 1] : 0;
+    return true;
 }
 
-/* Rows picked from a large table defeat the hardware's prefetcher, but the coming indices are at hand. */
-static void look_ahead(const kn_stage *stage, kn_access *access) {
-    const kn_schedule *schedule = &stage->schedule;
-    int row = kn_row_axis(stage, access);
-    if (access->index_reach < KN_FAR_TABLE_BYTES || row == KN_NONE) return;
-    uint64_t axes = kn_index_axes(stage, access);
-    int64_t size = kn_size(access->dtype),
-            bytes = KN_MIN(stage->axes[row].most * size, KN_WHOLE_ROW_BYTES + 1);
-    bool follows = bytes > KN_WHOLE_ROW_BYTES && row == schedule->vector_axis;
-    access->lookahead.bytes = (int)(follows ? schedule->lanes * size : kn_round_up(bytes, KN_CHUNK_BYTES));
-    access->lookahead.row_axis = follows ? KN_NONE : row;
-    int64_t ahead =
-        kn_ceiling_divide(KN_TABLE_PREFETCH_BYTES, KN_MAX(access->lookahead.bytes, KN_LINE_BYTES));
-    for (int axis = stage->rank - 1; axis >= 0 && !access->prefetch; axis--) {
-        if (!(axes >> axis & 1)) continue;
-        bool is_outermost = !(axes & ((UINT64_C(1) << axis) - 1));
-        if (axis != schedule->unrolled_axis && (stage->axes[axis].most >= 4 * ahead || is_outermost)) {
-            access->prefetch = ahead;
-            access->lookahead.axis = axis;
-        }
-        ahead = kn_ceiling_divide(ahead, stage->axes[axis].most);
+/* Of the stages that touch a buffer, the slowest has the most time to wait for it. */
+static bool is_slowest_user(const kn_nest *nest, const kn_buffer *buffer) {
+    KN_EACH(other, nest->schedule->nests) {
+        bool is_slower = other->cycles > nest->cycles || (other->cycles == nest->cycles && other > nest);
+        if (is_slower && kn_touches(other->stage, buffer)) return false;
     }
+    return true;
 }
 
-void kn_choose_prefetches(const kn_planner *p, kn_kernel *kernel) {
-    if (p->request->general) return;
-    KN_EACH(stage, kernel->stages) {
-        KN_EACH(access, (*stage)->accesses) look_ahead(*stage, access);
+bool kn_prefetch_next_tile(kn_nest *nest) {
+    if (!kn_reads_from_memory(nest->schedule) || !goes_tile_by_tile(nest)) return false;
+    bool has_any = false;
+    KN_EACH(load, nest->stage->accesses) {
+        if (!is_large_load(nest, load) || !is_slowest_user(nest, load->buffer) || !distance_ahead(nest, load))
+            continue;
+        prefetch_of(nest, load)->distance =
+            kn_tile_stride(nest, load, &nest->loops[nest->first_stepping - 1]);
+        has_any |= prefetch_of(nest, load)->distance != 0;
     }
-    if (!kernel->is_streaming) return;
-    bool has_panel = false;
-    KN_EACH(item, kernel->stages) {
-        kn_stage *stage = *item;
-        has_panel |= stage->fills_panel;
-        KN_EACH(access, stage->accesses) {
-            if (access->stores || access->index_count || !kn_is_large(stage, access)) continue;
-            if (kernel->reuses && kernel->tile_count && !has_panel)
-                access->prefetch = next_tile(kernel, stage, access);
-            else if (!stage->why_streams)
-                access->prefetch = distance_ahead(stage, access);
-        }
+    return has_any;
+}
+
+/* Streams keep enough loads in flight by themselves. */
+bool kn_prefetch_ahead(kn_nest *nest) {
+    if (!kn_reads_from_memory(nest->schedule) || goes_tile_by_tile(nest) || kn_has_streams(nest))
+        return false;
+    bool has_any = false;
+    KN_EACH(load, nest->stage->accesses) {
+        if (!is_large_load(nest, load)) continue;
+        prefetch_of(nest, load)->distance = distance_ahead(nest, load);
+        has_any |= prefetch_of(nest, load)->distance != 0;
     }
+    return has_any;
 }

@@ -1,87 +1,136 @@
-/* Memory serves several far-apart streams faster than one, so a large reduction reads them in turn. */
-#include "schedule/loop_list.h"
+/* On many CPUs, memory serves several far-apart *streams* faster than one. So a large reduction cuts an axis
+ * of its tile into a few equal parts, and takes a short *turn* from each in a *round*:
+ *
+ *     reduce i0 in rounds of 64 from each stream
+ *       reduce i0 across 6 streams
+ *         reduce i0 in vectors of 32
+ */
+#include "schedule/rules.h"
 
-static int stream_count(const kn_stage *stage) {
-    int64_t main = kn_footprint(stage, kn_main_access(stage));
-    int large = 0;
-    KN_EACH(access, stage->accesses) {
-        if (kn_footprint(stage, access) < main / 2) continue;
-        if (access->stores || access->buffer->home == KN_HOME_SCRATCH) return 1;
-        large++;
+bool kn_has_streams(const kn_nest *nest) {
+    for (int at = nest->first_stepping; at < nest->first_body; at++) {
+        if (nest->loops[at].kind == KN_LOOP_STREAMS) return true;
     }
-    return KN_STREAMS / KN_MAX(large, 1);
+    return false;
 }
 
-/* The outermost axis that a tile has enough of to part it, or KN_NONE. */
-static int stream_axis(const kn_nest *n, int streams) {
-    const kn_access *main = kn_main_access(n->stage);
-    for (int i = 0; i < n->count; i++) {
-        int axis = n->loops[i].axis;
-        int64_t part = kn_loop_axis(n, i)->least / streams;
-        if (main->strides[axis] && part * kn_bytes_inside(n, axis) >= KN_RUN_BYTES / 2) return axis;
-        if (main->strides[axis] && axis == n->block_axis && kn_goes_down_columns(n)) break;
+/* The large operands share the streams. If one is stored, or is in the cache already, there is just one. */
+static int64_t stream_count(const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    int64_t main_bytes = kn_footprint(stage, kn_main_access(stage)), large_count = 0;
+    KN_EACH(access, stage->accesses) {
+        if (!access->buffer || kn_footprint(stage, access) < main_bytes / 2) continue;
+        if (access->stores || kn_is_in_scratch(access)) return 1;
+        large_count++;
+    }
+    return nest->schedule->thresholds->stream_count / KN_MAX(large_count, 1);
+}
+
+static bool is_long_run(const kn_nest *nest, int64_t bytes) {
+    return bytes >= nest->schedule->thresholds->run_bytes / 2;
+}
+
+/* The outermost axis along which each stream would be a long run of memory, or KN_NONE. */
+static int stream_axis(const kn_nest *nest, int64_t streams) {
+    const kn_access *main = kn_main_access(nest->stage);
+    for (int at = nest->first_stepping; at < nest->first_body; at++) {
+        int axis = nest->loops[at].axis;
+        if (!main->strides[axis]) continue;
+        if (is_long_run(nest, kn_shortest_tile(nest, axis) / streams * kn_bytes_inside(nest, axis)))
+            return axis;
+        if (axis == kn_block_axis(nest) && kn_goes_down_columns(nest)) break;
     }
     return KN_NONE;
 }
 
-static int turn_points(const kn_nest *n, int axis) {
-    const kn_schedule *schedule = &n->stage->schedule;
-    /* Costly totals must be updated less often. */
-    int64_t bytes = kn_cost(n->stage) > KN_LIGHT_COST ? 4 * KN_TURN_BYTES : KN_TURN_BYTES;
-    int64_t points = kn_power_of_two_below(bytes / kn_bytes_inside(n, axis));
-    return (int)KN_MAX(points, axis == schedule->vector_axis ? schedule->lanes : 1);
+/* A block that goes down long rows reads them side by side, so they are streams already. That is improved on
+ * only by drawing the rows of each block from far apart. */
+static bool has_rows_as_streams(const kn_nest *nest, int axis) {
+    int block_axis = kn_block_axis(nest);
+    if (!kn_goes_down_columns(nest) || !is_long_run(nest, kn_bytes_inside(nest, block_axis))) return false;
+    return axis != block_axis || !kn_is_block_loop(&nest->loops[kn_outer_loop(nest, block_axis)]);
 }
 
-/* Replaces the loop over the axis's blocks, or else goes in before the axis's loop. */
-static void put_outside(kn_nest *n, kn_loop loop) {
-    int at = kn_find_loop(n, loop.axis);
-    if (n->loops[at].kind == KN_LOOP_BLOCKS)
-        n->loops[at] = loop;
+/* The points along an axis that one turn takes. Costly work takes longer turns, to update totals less often.
+ */
+static int64_t turn_points(const kn_nest *nest, int axis) {
+    const kn_thresholds *thresholds = nest->schedule->thresholds;
+    int64_t bytes = thresholds->turn_bytes * (nest->cost > thresholds->light_cost ? 4 : 1);
+    int64_t points = kn_power_of_two_below(bytes / kn_bytes_inside(nest, axis));
+    return axis == kn_vector_axis(nest) ? KN_MAX(points, kn_lane_count(nest)) : points;
+}
+
+static kn_loop rounds_loop(int axis, int64_t size, int64_t streams) {
+    return (kn_loop){KN_LOOP_ROUNDS, axis, size, KN_TAIL_SHORT, streams};
+}
+
+static kn_loop streams_loop(int axis, int64_t size, int64_t streams) {
+    return (kn_loop){
+        KN_LOOP_STREAMS, axis,    size,
+        KN_TAIL_SHORT,   streams, .reason = "memory serves several far-apart streams faster than one"};
+}
+
+/* Puts the loop over streams outside the point loop at `at`, which a turn of one point makes needless. */
+static void insert_streams(kn_nest *nest, int at, int64_t size, int64_t streams) {
+    kn_insert_loop(nest, at, streams_loop(nest->loops[at].axis, size, streams));
+    if (size == 1) kn_remove_loop(nest, at + 1);
+}
+
+/* The streams run along the block's axis. Each block is a round: it takes one turn from each stream. */
+static void stream_within_blocks(kn_nest *nest, int axis, int64_t streams) {
+    int64_t step = nest->loops[nest->first_body - 1].size;
+    int64_t size = KN_MIN(turn_points(nest, axis), kn_power_of_two_below(KN_MAX_CHAIN / streams) * step);
+    int outer = kn_outer_loop(nest, axis);
+    if (kn_is_block_loop(&nest->loops[outer]))
+        nest->loops[outer] = rounds_loop(axis, size, streams);
     else
-        kn_insert_loop(n, at, loop);
+        kn_insert_loop(nest, outer, rounds_loop(axis, size, streams));
+    int block_at = nest->first_body - 1;
+    insert_streams(nest, block_at, size, streams);
+    kn_find_staging(nest, KN_STAGING_BLOCK)->loop = block_at;
 }
 
-/* A block takes a turn from each stream. */
-static void stream_within_blocks(kn_nest *n, int streams) {
-    int width = n->loops[n->count - 1].size, axis = n->block_axis;
-    int64_t size = KN_MIN(turn_points(n, axis), kn_power_of_two_below(KN_CHAIN / streams) * width);
-    put_outside(n, (kn_loop){KN_LOOP_ROUNDS, axis, (int)size, streams});
-    kn_insert_loop(n, n->count - 1, (kn_loop){KN_LOOP_STREAMS, axis, (int)size, streams});
-    if (size == 1)
-        n->count--;
+/* Each stream is a run of rows that are longer than a turn. So the rows take turns block by block. */
+static void stream_across_rows(kn_nest *nest, int axis, int64_t streams) {
+    int block_axis = kn_block_axis(nest), streams_at = nest->first_body - 1;
+    int64_t turn = KN_MIN(turn_points(nest, block_axis), kn_block_limit(nest) * kn_lane_count(nest));
+    nest->loops[kn_outer_loop(nest, axis)] = rounds_loop(axis, 1, streams);
+    kn_insert_loop(nest, streams_at, streams_loop(axis, 1, streams));
+    if (kn_longest_tile(nest, block_axis) <= 2 * turn) return;
+    kn_loop *outer = &nest->loops[kn_outer_loop(nest, block_axis)];
+    if (kn_is_block_loop(outer))
+        outer->size = turn;
     else
-        n->block_depth++;
+        kn_insert_loop(
+            nest, streams_at,
+            (kn_loop){KN_LOOP_SERIAL, block_axis, turn, KN_TAIL_SHORT, .reason = "a turn from each row"});
 }
 
-/* Rows that are longer than a turn take turns block by block. */
-static void stream_across_rows(kn_nest *n, int axis, int streams) {
-    int last = n->count - 1, lanes = n->loops[last].size, first = kn_find_loop(n, n->block_axis);
-    int turn = (int)KN_MIN(turn_points(n, n->block_axis), kn_block_limit(n) * lanes);
-    n->loops[kn_find_loop(n, axis)] = (kn_loop){KN_LOOP_ROUNDS, axis, 1, streams};
-    kn_insert_loop(n, last, (kn_loop){KN_LOOP_STREAMS, axis, 1, streams});
-    if (kn_loop_axis(n, last + 1)->most <= 2 * turn) return;
-    if (first == last) kn_insert_loop(n, last, (kn_loop){KN_LOOP_BLOCKS, n->block_axis});
-    n->loops[first].size = turn;
+/* Rounds have no slots among the totals, so those of a kept axis must be outside them. */
+static void lift_rounds(kn_nest *nest, int axis) {
+    int rounds_at = kn_outer_loop(nest, axis), totals_at = kn_first_reduced_loop(nest);
+    if (!nest->stage->axes[axis].reduced && rounds_at > totals_at) kn_move_loop(nest, rounds_at, totals_at);
 }
 
-void kn_read_in_streams(kn_nest *n) {
-    if (n->p->request->target == KN_X86_64_V4) return; /* Zen 5 reads one prefetched stream 1.5x faster */
-    int streams = stream_count(n->stage), axis = streams > 1 ? stream_axis(n, streams) : KN_NONE;
-    if (axis == KN_NONE) return;
-    bool has_blocks = n->block_axis != KN_NONE && kn_find_loop(n, n->block_axis) < n->count - 1;
-    if (kn_goes_down_columns(n) && (axis != n->block_axis || !has_blocks) &&
-        kn_bytes_inside(n, n->block_axis) >= KN_RUN_BYTES / 2)
-        return; /* the rows of a block are streams already */
-    n->stage->why_streams = "memory serves several far-apart streams faster than one";
-    int size = turn_points(n, axis);
-    if (axis == n->block_axis) {
-        stream_within_blocks(n, streams);
-    } else if (size == 1 && n->block_axis == n->stage->schedule.vector_axis) {
-        stream_across_rows(n, axis, streams);
+bool kn_read_in_streams(kn_nest *nest) {
+    const kn_schedule *schedule = nest->schedule;
+    if (!schedule->machine->reads_streams_faster || !kn_reads_from_memory(schedule) ||
+        schedule->rereads_tiles || !nest->reduces || nest->is_irregular)
+        return false;
+    int64_t streams = stream_count(nest);
+    int axis = streams > 1 ? stream_axis(nest, streams) : KN_NONE;
+    if (axis == KN_NONE || has_rows_as_streams(nest, axis)) return false;
+
+    int64_t size = turn_points(nest, axis);
+    if (axis == kn_block_axis(nest)) {
+        stream_within_blocks(nest, axis, streams);
+    } else if (size == 1 && kn_block_axis(nest) == kn_vector_axis(nest)) {
+        stream_across_rows(nest, axis, streams);
     } else {
-        int at = kn_find_loop(n, axis);
-        kn_insert_loop(n, at, (kn_loop){KN_LOOP_ROUNDS, axis, size, streams});
-        if (size > 1) kn_insert_loop(n, at + 1, (kn_loop){0});
-        n->loops[at + 1] = (kn_loop){KN_LOOP_STREAMS, axis, size, streams};
+        int at = kn_outer_loop(nest, axis);
+        kn_insert_loop(nest, at, rounds_loop(axis, size, streams));
+        insert_streams(nest, at + 1, size, streams);
     }
+    lift_rounds(nest, axis);
+    return true;
 }

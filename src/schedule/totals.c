@@ -1,79 +1,104 @@
-/* The totals that blocks add to: which loops they last through, and where they are in scratch. */
-#include "schedule/loop_list.h"
+/* Where a block is not all of a reduction, blocks add to *totals* in scratch. Those last from the outermost
+ * reduced loop on, so each kept point that the loops inside it visit needs a *slot* of its own. In
+ *
+ *     reduce i0 in blocks of 8
+ *       for i1 < 5000 in vectors of 32
+ *         reduce i0
+ *
+ * that is 5000 slots. If they are too many for the cache, a loop over blocks of i1 goes outside. */
+#include "schedule/rules.h"
 
 /* How many points or streams a loop visits at most. */
-static int64_t reach(const kn_nest *n, int at) {
-    const kn_loop *loop = &n->loops[at];
-    if (loop->kind == KN_LOOP_STREAMS) return loop->streams;
-    for (int i = at - 1; i >= 0; i--) {
-        if (n->loops[i].axis == loop->axis) return n->loops[i].size;
+static int64_t reach(const kn_nest *nest, int at) {
+    const kn_loop *loop = &nest->loops[at];
+    if (loop->kind == KN_LOOP_STREAMS) return loop->count;
+    for (int outer = at - 1; outer >= nest->first_stepping; outer--) {
+        if (nest->loops[outer].axis == loop->axis) return nest->loops[outer].size;
     }
-    return kn_round_up(kn_loop_axis(n, at)->most, loop->size);
+    return kn_round_up(kn_longest_tile(nest, loop->axis), loop->size);
 }
 
-static int first_reduced(const kn_nest *n, int end) {
-    int at = 0;
-    while (at < end && !kn_loop_axis(n, at)->reduced) at++;
-    return at;
+static int slots_per_point(const kn_nest *nest) {
+    bool folds_lanes = nest->stage->axes[kn_vector_axis(nest)].reduced;
+    return folds_lanes ? kn_total_lanes(kn_lane_count(nest), kn_is_packed(nest)) : 1;
 }
 
-static int slots_per_point(const kn_nest *n) {
-    const kn_schedule *schedule = &n->stage->schedule;
-    return n->stage->axes[schedule->vector_axis].reduced ? kn_total_lanes(schedule) : 1;
+static bool steps_by_vectors(const kn_nest *nest, int at) {
+    return nest->loops[at].axis == kn_vector_axis(nest) && kn_is_point_loop(&nest->loops[at]);
 }
 
-void kn_bound_totals(kn_nest *n) {
-    int tail = n->block_depth; /* the loops from the end that are settled */
-    int front = first_reduced(n, n->count - tail);
-    int outside = 0;
-    int64_t room = KN_TOTAL_SLOTS / slots_per_point(n) / (int64_t)n->stage->results.count;
-    for (int at = n->count - 1 - tail; at >= front + outside; at = n->count - 1 - tail) {
-        kn_loop loop = n->loops[at];
-        bool is_plain = loop.kind == KN_LOOP_POINTS && kn_find_loop(n, loop.axis) == at;
-        bool is_vector = loop.axis == n->stage->schedule.vector_axis;
-        if (kn_loop_axis(n, at)->reduced) {
-            tail++;
-        } else if (loop.kind == KN_LOOP_ROUNDS ||
-                   (is_plain && !is_vector && (room < 2 || n->p->request->general))) {
-            kn_move_loop(n, at, front);
-            outside++;
+/* Goes outward from the block, and gives each kept loop what room the inner ones have left. */
+bool kn_bound_totals(kn_nest *nest) {
+    if (!nest->reduces) return false;
+    int front = kn_first_reduced_loop(nest), totals_at = front;
+    int64_t room =
+        nest->schedule->thresholds->total_slots / slots_per_point(nest) / (int64_t)nest->stage->results.count;
+    for (int at = kn_find_staging(nest, KN_STAGING_BLOCK)->loop - 1; at > totals_at;) {
+        kn_loop loop = nest->loops[at];
+        bool has_whole_tile = kn_is_point_loop(&loop) && kn_outer_loop(nest, loop.axis) == at;
+        if (kn_is_reduced_loop(nest, at)) {
+            at--;
+        } else if (has_whole_tile && room < 2 && !steps_by_vectors(nest, at)) {
+            kn_move_loop(nest, at, front);
+            totals_at++;
+        } else if (has_whole_tile && reach(nest, at) > room) {
+            int64_t size = KN_MAX(kn_power_of_two_below(room), loop.size);
+            kn_insert_loop(nest, front,
+                           (kn_loop){KN_LOOP_SERIAL, loop.axis, size, KN_TAIL_SHORT,
+                                     .reason = "so the totals stay in the cache"});
+            totals_at++;
+            room /= size;
         } else {
-            if (is_plain && (reach(n, at) > room || n->p->request->general)) {
-                int size = (int)KN_MAX(kn_power_of_two_below(room), loop.size);
-                kn_insert_loop(n, front, (kn_loop){KN_LOOP_BLOCKS, loop.axis, size});
-                outside++;
-                at++;
-            }
-            room /= reach(n, at);
-            tail++;
+            room /= reach(nest, at--);
         }
     }
+    return totals_at > front;
 }
 
-void kn_place_totals(kn_nest *n) {
-    kn_stage *stage = n->stage;
-    kn_schedule *schedule = &stage->schedule;
-    schedule->block_at = n->count - n->block_depth;
-    schedule->totals_at = first_reduced(n, schedule->block_at);
-    stage->slot_strides = KN_NEW(n->p->arena, int64_t, n->count);
-    if (schedule->totals_at == schedule->block_at) return;
-    int64_t slots = slots_per_point(n);
-    /* A vector's totals are neighbours, wherever its loop is. */
-    for (const kn_loop *loop = n->loops; loop < n->loops + schedule->totals_at; loop++) {
-        if (loop->axis == schedule->vector_axis && loop->kind == KN_LOOP_POINTS) slots *= loop->size;
+/* Sets the loops' slot strides, and returns the number of slots. A vector's totals are neighbours, wherever
+ * its loop is. */
+static int64_t number_slots(kn_nest *nest, int totals_at, int block_at) {
+    int64_t slots = slots_per_point(nest);
+    for (int at = nest->first_stepping; at < block_at; at++) {
+        if (!steps_by_vectors(nest, at) || kn_is_reduced_loop(nest, at)) continue;
+        if (at >= totals_at) nest->loops[at].slot_stride = 1;
+        slots = at >= totals_at ? reach(nest, at) : nest->loops[at].size;
     }
-    for (int round = 0; round < 2; round++) {
-        for (int at = schedule->block_at - 1; at >= schedule->totals_at; at--) {
-            bool is_vector =
-                n->loops[at].axis == schedule->vector_axis && n->loops[at].kind == KN_LOOP_POINTS;
-            if (!kn_loop_axis(n, at)->reduced && is_vector == (round == 0)) {
-                stage->slot_strides[at] = slots;
-                slots *= reach(n, at);
-            }
-        }
+    for (int at = block_at - 1; at >= totals_at; at--) {
+        if (steps_by_vectors(nest, at) || kn_is_reduced_loop(nest, at)) continue;
+        nest->loops[at].slot_stride = slots;
+        slots *= reach(nest, at);
     }
-    stage->total_count = kn_round_up(slots, KN_LINE_BYTES / sizeof(int64_t));
-    int64_t arrays = 2 * (int64_t)stage->results.count * schedule->copies;
-    int64_t end = stage->kernel->totals_offset + arrays * stage->total_count * (int64_t)sizeof(int64_t);
-    stage->kernel->scratch_bytes = KN_MAX(stage->kernel->scratch_bytes, end);
+    return slots;
+}
+
+/* Whether each lane of a block meets the positions of an argmin or argmax in rising order. */
+static bool meets_positions_in_order(const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    const kn_loop *unrolled = kn_last_unrolled(nest);
+    int block_axis = kn_block_axis(nest);
+    KN_EACH(result, stage->results) {
+        if (!kn_finds_position(result)) continue;
+        const kn_term *position = &stage->terms.items[result->position];
+        if (position->kind != KN_TERM_POSITION) return false;
+        if (!unrolled) continue;
+        if (unrolled != &nest->loops[nest->first_body]) return false;
+        const int64_t *strides = stage->accesses.items[position->access].strides;
+        if (block_axis != KN_NONE && strides[block_axis] < strides[unrolled->axis]) return false;
+    }
+    return true;
+}
+
+void kn_stage_totals(kn_nest *nest) {
+    kn_staging *block = kn_find_staging(nest, KN_STAGING_BLOCK);
+    if (!block) return;
+    block->is_ordered = meets_positions_in_order(nest);
+    int totals_at = kn_first_reduced_loop(nest);
+    if (totals_at >= block->loop) return;
+    const int64_t slot_bytes = sizeof(int64_t);
+    int64_t slots = kn_round_up(number_slots(nest, totals_at, block->loop), KN_LINE_BYTES / slot_bytes);
+    /* An accumulator has up to two parts, such as a value and its position. */
+    int64_t arrays = 2 * (int64_t)nest->stage->results.count * kn_copy_count(nest);
+    kn_add_staging(nest, (kn_staging){KN_STAGING_TOTALS, totals_at, .count = slots,
+                                      .bytes = arrays * slots * slot_bytes});
 }

@@ -1,79 +1,128 @@
-/* A large output is written run by run, through a stream that bypasses the cache. A run is what the loops
- * from some depth on cover, and must have no gaps. */
+/* An output that is too large for the cache is written past it, which saves reading its lines first. Such
+ * stores must fill whole lines in order. So the loops from some depth on store into scratch instead, and what
+ * they have covered, a *run*, is then sent on (runtime/stream.h). A run must have no gaps in the output. */
 #include "runtime/stream.h"
-#include "schedule/loop_list.h"
+#include "schedule/rules.h"
 
-static bool is_candidate(const kn_stage *stage, const kn_access *access) {
-    return access->stores && kn_is_large(stage, access) && !access->buffer->is_read_by_its_kernel;
+/* An output that is only a little too large for the cache, in a kernel that reads little, partly stays there.
+ */
+static bool is_nearly_cached(const kn_schedule *schedule) {
+    return schedule->operand_bytes < 2 * (double)schedule->thresholds->bypass_bytes &&
+           schedule->written_bytes > 0.75 * schedule->operand_bytes;
 }
 
-/* A block of one point would stand for a whole loop, so a run has at least two. */
-static int least_run_points(kn_loop loop) {
-    return KN_MAX(loop.size, 2);
+static bool should_bypass_cache(const kn_schedule *schedule) {
+    return schedule->machine->has_streaming_stores &&
+           schedule->operand_bytes >= (double)schedule->thresholds->bypass_bytes &&
+           !(schedule->machine->caches_large_outputs && is_nearly_cached(schedule));
 }
 
-/* How many streams the store needs for runs that start at this loop, or 0 if they would have gaps. */
-static int streams_for(const kn_nest *n, const kn_access *store, int at) {
-    const kn_stage *stage = n->stage;
-    int unrolled = stage->schedule.unrolled_axis, streams = 1;
-    int64_t stride = store->strides[n->loops[at].axis], span = kn_size(store->dtype), bytes = span;
+/* Whether the loops finish the points one run after another. */
+static bool writes_in_order(const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    if (kn_must_visit_once(stage) || kn_has_streams(nest) || stage->axes[kn_vector_axis(nest)].reduced)
+        return false;
+    for (int at = nest->first_body; at < nest->loop_count - 1; at++) {
+        bool has_steps = kn_outer_loop(nest, nest->loops[at].axis) != KN_NONE;
+        if (has_steps) return false;
+    }
+    const kn_staging *block = kn_find_staging(nest, KN_STAGING_BLOCK);
+    return !block || kn_first_reduced_loop(nest) >= block->loop;
+}
+
+static bool has_short_rows(const kn_nest *nest) {
+    const kn_segments *segments = nest->stage->segments;
+    return kn_is_ragged(nest->stage) &&
+           segments->entries < nest->schedule->thresholds->long_row * segments->count;
+}
+
+static bool is_candidate(const kn_nest *nest, const kn_access *access) {
+    return access->stores && kn_is_large(nest->schedule->thresholds, nest->stage, access) &&
+           !access->buffer->is_read_by_its_kernel;
+}
+
+/* Handing on one point at a time would cost more than it saves. */
+static int64_t least_run_points(const kn_loop *loop) {
+    return KN_MAX(loop->size, 2);
+}
+
+/* How many streams a store needs for runs that start at a loop, or 0 if those would have gaps or not fit. */
+static int64_t streams_for(const kn_nest *nest, const kn_access *store, int at) {
+    const kn_stage *stage = nest->stage;
+    const kn_loop *unrolled = kn_last_unrolled(nest);
+    int64_t stride = store->strides[nest->loops[at].axis], streams = 1;
+    /* For one point of the loop: how far the store ranges, and how much it writes. */
+    int64_t span = kn_size(store->dtype), bytes = span;
     for (int axis = 0; axis < stage->rank; axis++) {
-        const kn_axis *a = &stage->axes[axis];
         /* A reduction's store stands still along the reduced axes. A plain store beside it does not. */
-        bool stands_still = a->reduced && store->strides[axis] == 0;
-        if (stands_still || (axis != unrolled && kn_find_loop(n, axis) <= at)) continue;
-        if (axis == unrolled && llabs(store->strides[axis]) > stride) {
-            streams = stage->schedule.copies;
+        bool stands_still = stage->axes[axis].reduced && store->strides[axis] == 0;
+        bool is_outside = !kn_is_unrolled(nest, axis) && kn_outer_loop(nest, axis) <= at;
+        if (stands_still || is_outside) continue;
+        if (unrolled && axis == unrolled->axis && llabs(store->strides[axis]) > stride) {
+            streams = unrolled->size;
             continue;
         }
-        if (a->tile != KN_NONE || store->strides[axis] < 0) return 0;
-        span += store->strides[axis] * (a->extent - 1);
-        bytes *= a->extent;
+        if (kn_task_loop(nest, axis) || store->strides[axis] < 0) return 0;
+        span += store->strides[axis] * (stage->axes[axis].extent - 1);
+        bytes *= stage->axes[axis].extent;
     }
-    bool fits = stride * least_run_points(n->loops[at]) <= KN_STREAM_RUN_BYTES;
+    bool fits = stride * least_run_points(&nest->loops[at]) <= KN_STREAM_RUN_BYTES;
     return stride == span && stride == bytes && fits ? streams : 0;
 }
 
-/* The outermost loop whose iterations each write little enough, or KN_NONE. */
-static int run_loop(const kn_nest *n, const kn_access *store) {
-    for (int at = 0; at <= kn_find_loop(n, n->stage->schedule.vector_axis); at++) {
-        int64_t stride = store->strides[n->loops[at].axis];
-        bool is_small = stride <= KN_WRITE_BYTES || n->loops[at].axis == n->stage->schedule.vector_axis;
-        if (is_small && streams_for(n, store, at))
-            return stride * kn_loop_axis(n, at)->most >= KN_WRITE_BYTES / 2 ? at : KN_NONE;
+/* The outermost loop whose points each write little enough, if all of it writes enough. Or KN_NONE. */
+static int run_loop(const kn_nest *nest, const kn_access *store) {
+    int64_t write_bytes = nest->schedule->thresholds->write_bytes;
+    int last = kn_outer_loop(nest, kn_vector_axis(nest));
+    for (int at = nest->first_stepping; at <= last; at++) {
+        int axis = nest->loops[at].axis;
+        if ((store->strides[axis] > write_bytes && at != last) || !streams_for(nest, store, at)) continue;
+        return store->strides[axis] * kn_longest_tile(nest, axis) >= write_bytes / 2 ? at : KN_NONE;
     }
     return KN_NONE;
 }
 
-int kn_write_in_runs(kn_nest *n) {
-    kn_stage *stage = n->stage;
-    if (stage->in_place || stage->fills_panel || stage->why_streams || n->p->request->target == KN_AARCH64)
-        return KN_NONE;
-    if (stage->background ||
-        (kn_is_ragged(stage) && stage->segments->entries < KN_LONG_ROW * stage->segments->count))
-        return KN_NONE;
-    for (int i = 0; i < n->count - n->block_depth; i++) {
-        if (kn_loop_axis(n, i)->reduced) return KN_NONE;
-    }
+static const kn_access *widest_candidate(const kn_nest *nest) {
     const kn_access *widest = NULL;
-    KN_EACH(store, stage->accesses) {
-        if (is_candidate(stage, store) && (!widest || kn_size(store->dtype) > kn_size(widest->dtype)))
+    KN_EACH(store, nest->stage->accesses) {
+        if (is_candidate(nest, store) && (!widest || kn_size(store->dtype) > kn_size(widest->dtype)))
             widest = store;
     }
-    bool has_points = widest && !stage->axes[stage->schedule.vector_axis].reduced;
-    int at = has_points ? run_loop(n, widest) : KN_NONE;
-    if (at == KN_NONE) return KN_NONE;
+    return widest;
+}
 
-    kn_loop loop = n->loops[at];
-    int64_t stride = widest->strides[loop.axis];
-    int total = 0;
-    KN_EACH(store, stage->accesses) {
-        if (!is_candidate(stage, store) || store->strides[loop.axis] > stride) continue;
-        int count = streams_for(n, store, at);
-        total += store->stream_count = total + count <= KN_MAX_WRITE_STREAMS ? count : 0;
+/* Stages each candidate whose runs are no longer than those that move by `stride` along the loop. */
+static void stage_runs(kn_nest *nest, int at, int64_t stride) {
+    bool is_half_cached = is_nearly_cached(nest->schedule);
+    const char *reason = is_half_cached ? "a little too large for the cache: streaming stores for half of it"
+                                        : "too large for the cache: streaming stores";
+    int64_t streams_left = nest->schedule->thresholds->max_write_streams;
+    KN_EACH(store, nest->stage->accesses) {
+        if (!is_candidate(nest, store) || store->strides[nest->loops[at].axis] > stride) continue;
+        int64_t streams = streams_for(nest, store, at);
+        if (streams == 0 || streams > streams_left) continue;
+        streams_left -= streams;
+        kn_add_staging(nest, (kn_staging){KN_STAGING_RUN, at, (int)(store - nest->stage->accesses.items),
+                                          streams, .is_half_cached = is_half_cached,
+                                          .bytes = streams * (int64_t)sizeof(kn_stream), .reason = reason});
     }
-    if (stride * kn_loop_axis(n, at)->most <= KN_WRITE_BYTES * 2) return at;
-    int size = (int)KN_MAX(kn_power_of_two_below(KN_WRITE_BYTES * 3 / 2 / stride), least_run_points(loop));
-    kn_insert_loop(n, at, (kn_loop){KN_LOOP_BLOCKS, loop.axis, size});
-    return at + 1;
+}
+
+bool kn_write_in_runs(kn_nest *nest) {
+    if (!should_bypass_cache(nest->schedule) || !writes_in_order(nest) || has_short_rows(nest)) return false;
+    const kn_access *widest = widest_candidate(nest);
+    int at = widest ? run_loop(nest, widest) : KN_NONE;
+    if (at == KN_NONE) return false;
+    kn_loop loop = nest->loops[at];
+    int64_t stride = widest->strides[loop.axis], write_bytes = nest->schedule->thresholds->write_bytes;
+    stage_runs(nest, at, stride);
+    if (!kn_find_staging(nest, KN_STAGING_RUN)) return false;
+
+    if (stride * kn_longest_tile(nest, loop.axis) > 2 * write_bytes) {
+        int64_t size = KN_MAX(kn_power_of_two_below(write_bytes * 3 / 2 / stride), least_run_points(&loop));
+        kn_insert_loop(nest, at,
+                       (kn_loop){KN_LOOP_SERIAL, loop.axis, size, KN_TAIL_SHORT,
+                                 .reason = "a block goes to memory in one run"});
+    }
+    return true;
 }

@@ -63,6 +63,11 @@ static char *add_chunk(kn_arena *arena, size_t bytes) {
     return chunk->bytes;
 }
 
+static void start_chunk(kn_arena *arena, size_t bytes) {
+    arena->start = arena->next = add_chunk(arena, bytes);
+    arena->end = arena->start + bytes;
+}
+
 void *kn_arena_new(kn_arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
@@ -71,8 +76,7 @@ void *kn_arena_new(kn_arena *arena, size_t count, size_t size) {
     if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
         size_t chunk = KN_MIN(KN_MAX(arena->bytes, (size_t)SMALLEST_CHUNK), (size_t)LARGEST_CHUNK);
         if (bytes > chunk / 2) return add_chunk(arena, bytes);
-        arena->next = add_chunk(arena, chunk);
-        arena->end = arena->next + chunk;
+        start_chunk(arena, chunk);
     }
     arena->next += bytes;
     return arena->next - bytes;
@@ -100,6 +104,20 @@ void kn_arena_free(kn_arena *arena) {
         struct kn_chunk *previous = chunk->previous;
         free(chunk);
         chunk = previous;
+    }
+}
+
+void kn_arena_reset(kn_arena *arena) {
+    enum { MOST_KEPT = 256 << 10 };
+    bool is_one_chunk = arena->bytes == (size_t)(arena->end - arena->start);
+    if (!is_one_chunk) {
+        size_t bytes = KN_MIN(arena->bytes, (size_t)MOST_KEPT);
+        kn_arena_free(arena);
+        start_chunk(arena, bytes);
+    } else if (arena->next != arena->start) {
+        memset(arena->start, 0, (size_t)(arena->next - arena->start));
+        arena->next = arena->start;
+        if (arena->poll) kn_check(arena->poll());
     }
 }
 

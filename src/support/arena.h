@@ -9,8 +9,8 @@
 /* Starts zeroed. */
 typedef struct kn_arena {
     struct kn_chunk *chunks;
-    char *next, *end;
-    size_t bytes; /* taken from the system */
+    char *start, *next, *end; /* of the chunk that small allocations come from */
+    size_t bytes;             /* taken from the system */
     /* If set, this is called before the arena grows, and its failure is raised. kn_arena_free keeps it. */
     kerna_status (*poll)(void);
 } kn_arena;
@@ -29,6 +29,8 @@ void *kn_arena_copy(kn_arena *arena, const void *items, size_t count, size_t siz
     __attribute__((returns_nonnull));
 char *kn_arena_format(kn_arena *arena, const char *format, ...) KN_PRINTF(2);
 void kn_arena_free(kn_arena *arena);
+/* Frees all that was allocated, but keeps memory for about as much again. It polls, and may raise. */
+void kn_arena_reset(kn_arena *arena);
 
 #define KN_NEW(arena, type, count) ((type *)kn_arena_new(arena, count, sizeof(type)))
 #define KN_COPY(arena, items, count) kn_arena_copy(arena, items, count, sizeof *(items))
@@ -43,9 +45,17 @@ void kn_arena_free(kn_arena *arena);
         size_t count, capacity;                                                                              \
     }
 
+/* A loop with a pointer to each item of a list. */
+#define KN_EACH(item, list)                                                                                  \
+    for (__typeof__((list).items + 0)(item) = (list).items; (item) != KN_END(list); (item)++)
+#define KN_END(list) ((list).items ? (list).items + (list).count : NULL)
+
 /* Returns `items`, moved if need be to hold `needed` of them. */
 void *kn_arena_reserve(kn_arena *arena, void *items, size_t *capacity, size_t needed, size_t size)
     __attribute__((returns_nonnull));
+
+#define KN_RESERVE(arena, list, needed)                                                                      \
+    ((list).items = kn_arena_reserve(arena, (list).items, &(list).capacity, needed, sizeof *(list).items))
 
 /* The item is evaluated first, so it may itself read or grow the list. */
 #define KN_PUSH(arena, list, ...)                                                                            \

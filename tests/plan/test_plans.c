@@ -74,7 +74,7 @@ static int count_of(const kn_plan *made, kn_op op) {
 }
 
 static bool streams_stores(const kn_stage_form *stage) {
-    return stage->accesses[stage->results[0].access].streams.count;
+    return kn_run_of(stage, stage->results[0].access);
 }
 
 static void assert_fused(const kn_plan *made) {
@@ -103,7 +103,7 @@ START_TEST(v4_reads_one_prefetched_stream_and_keeps_a_small_output_cached) {
     bool is_v4 = _i;
     use_context(is_v4 ? "x86-64-v4" : "x86-64-v3", "specialized");
     const kn_stage_form *sum = first_stage(PLAN("sum(a, axis=1)", F32(2000, 10000)));
-    ck_assert_int_eq(sum->accesses[sum->terms[0].access].prefetch.value != 0, is_v4);
+    ck_assert_int_eq(sum->accesses[sum->terms[0].access].prefetch.distance.value != 0, is_v4);
     ck_assert_int_eq(streams_stores(first_stage(PLAN("a * b", F32(4000, 1), F32(1, 2500)))), !is_v4);
     ck_assert(streams_stores(first_stage(PLAN("a * b", F32(8000, 1), F32(1, 2500)))));
 }
@@ -122,17 +122,17 @@ START_TEST(every_large_reduction_has_vectors_and_tasks) {
                                   F32(3, 4000000, 2)};
     for (size_t i = 0; i < KN_COUNT(programs) * KN_COUNT(shapes); i++) {
         const kn_plan *made = plan(programs[i % KN_COUNT(programs)], &shapes[i / KN_COUNT(programs)]);
-        ck_assert_msg(first_stage(made)->schedule.lanes >= 8 && made->waves[0].task_count >= 8, "case %zu",
-                      i);
+        ck_assert_msg(kn_body_shape_of(first_stage(made)).lanes >= 8 && made->waves[0].task_count >= 8,
+                      "case %zu", i);
     }
 }
 END_TEST
 
 START_TEST(short_axes_fill_whole_vectors) {
-    const kn_schedule *schedule = &first_stage(PLAN("a * b", F32(100000, 3), F32(100000, 1)))->schedule;
-    ck_assert(schedule->packed && schedule->copies == 3 && schedule->lanes >= 8);
-    schedule = &first_stage(PLAN("sum(a, axis=1)", F32(100000, 5)))->schedule;
-    ck_assert(!schedule->packed && schedule->copies == 5 && schedule->lanes >= 8);
+    kn_body_shape body = kn_body_shape_of(first_stage(PLAN("a * b", F32(100000, 3), F32(100000, 1))));
+    ck_assert(body.is_packed && body.copies == 3 && body.lanes >= 8);
+    body = kn_body_shape_of(first_stage(PLAN("sum(a, axis=1)", F32(100000, 5))));
+    ck_assert(!body.is_packed && body.copies == 5 && body.lanes >= 8);
 }
 END_TEST
 

@@ -5,6 +5,8 @@ import pytest
 
 # Tests count compiles, and leave the user's own cache alone.
 os.environ["KERNA_CACHE_DIR"] = ""
+# A plan that fails its proof fails its test. Other settings may be given, to run the whole suite with them.
+os.environ["KERNA_TUNING"] = os.environ.get("KERNA_TUNING", "") + ",strict=on"
 
 pytest.register_assert_rewrite("command", "reference")
 

@@ -139,6 +139,7 @@ def stats() -> dict[str, int]:
     compile_ns: time spent generating kernels.
     pool_bytes: memory that is idle in the buffer pool now.
     code_bytes: machine code that is in memory now.
+    unproved: plans that failed their proof, and were replaced by a slow one.
     """
     return _default().stats()
 

@@ -1,30 +1,18 @@
-/* The arithmetic of reductions. A block of points accumulates in a narrow type, in registers. Blocks then add
- * to a total that is wide or compensated, so the error of a sum does not grow with its length.
+/* The arithmetic of reductions, in the dtypes that fuse/accumulator.h gives their blocks and totals.
  *
  * A product of floats has an exponent beside its value. A multiplication that would leave the range of normal
  * floats takes its factors' significands instead, and adds their exponents to that one. The exponent is a
  * float too, so that it can record a zero as -inf, an infinity as inf, and both or a NaN as NaN. */
 #pragma once
 
+#include "fuse/accumulator.h"
 #include "kernel/writer.h"
 
-/* The second part is a position for argmin and argmax, an exponent for a product of floats, the lost low bits
- * for a float64 total, or else 0. */
+/* What a reduction has accumulated. The second part is a position for argmin and argmax, an exponent for a
+ * product of floats, the lost low bits for a float64 total, or else 0. */
 typedef struct kn_state {
     kn_ref parts[2];
 } kn_state;
-
-typedef struct kn_accumulator {
-    kn_reduction reduction;
-    kerna_dtype block_dtype, total_dtype;
-    kerna_dtype position_dtype; /* or KERNA_DTYPE_NONE */
-    bool has_exponent;          /* in the dtype of the value beside it */
-} kn_accumulator;
-
-kn_accumulator kn_accumulator_of(const kn_result *result, const kn_term *terms);
-
-/* The dtype of the second value that a part of a split reduction hands on, or KERNA_DTYPE_NONE. */
-kerna_dtype kn_companion_dtype(const kn_accumulator *a);
 
 /* The state of one point. `companion` is its position, or an exponent by which to scale it, or 0. */
 kn_state kn_enter_point(kn_writer *w, const kn_accumulator *a, kn_ref value, kn_ref companion);

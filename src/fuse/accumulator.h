@@ -1,0 +1,18 @@
+/* The dtypes in which a reduction works. A *block* of points accumulates in a narrow dtype, in registers.
+ * Blocks then add to a *total* that is wide or compensated, so the error of a sum does not grow with its
+ * length. kernel/reduction.c has the arithmetic. */
+#pragma once
+
+#include "fuse/stage.h"
+
+typedef struct kn_accumulator {
+    kn_reduction reduction;
+    kerna_dtype block_dtype, total_dtype;
+    kerna_dtype position_dtype; /* for argmin and argmax; else KERNA_DTYPE_NONE */
+    bool has_exponent;          /* a product of floats has one beside its value, in the same dtype */
+} kn_accumulator;
+
+kn_accumulator kn_accumulator_of(const kn_result *result, const kn_term *terms);
+
+/* The dtype of the second value that a part of a split reduction hands on, or KERNA_DTYPE_NONE. */
+kerna_dtype kn_companion_dtype(const kn_accumulator *a);

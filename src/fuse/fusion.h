@@ -1,0 +1,66 @@
+/* Fusion decides which values are stored, which work shares a loop nest or a kernel, and in what order the
+ * kernels run. stage.h has the vocabulary. */
+#pragma once
+
+#include "fuse/request.h"
+#include "fuse/stage.h"
+
+/* Elements of an output that one store must write: all of them, or one part of a join. */
+typedef struct kn_output_part {
+    size_t output;
+    int rank;
+    int64_t offset;
+    const int64_t *shape, *strides;
+} kn_output_part;
+
+typedef struct kn_fusion {
+    const kn_plan_request *request;
+    const kn_thresholds *thresholds;
+    kn_arena *arena;
+    bool has_detours; /* outputs that overlap inputs are computed in temporaries, and copied at the end */
+    bool is_frugal;   /* holding few temporaries at once matters more than sharing passes and waves */
+    kn_stage draft;   /* whose lists are lent to each stage while it is built */
+
+    kn_stages stages;
+    KN_LIST(kn_kernel *) kernels; /* by wave */
+    KN_LIST(kn_buffer *) temporaries;
+    int64_t temporary_bytes;              /* that they need, once they are placed */
+    KN_LIST(kn_output_part) joined_parts; /* of the outputs that are written part by part */
+} kn_fusion;
+
+/* Runs the passes below. */
+kn_fusion kn_fuse(const kn_plan_request *request);
+
+/* statements.c: makes a stage for each value that must be stored, with the rest of the program fused into
+ * them. They come in the program's order, with one result each. */
+void kn_make_statements(kn_fusion *fusion);
+/* phases.c: needs the stages in the program's order, and sets their phases. */
+void kn_find_phases(kn_fusion *fusion);
+/* merge.c: needs one result in each stage. Merges stages that can share a pass, and sorts them by level. */
+void kn_merge_stages(kn_fusion *fusion);
+/* axes.c: puts each stage's axes in the order of memory. */
+void kn_sort_axes(kn_fusion *fusion);
+/* axes.c: makes one axis of neighbouring reduced axes that memory does not tell apart. */
+void kn_join_reduced_axes(kn_fusion *fusion);
+/* split.c: cuts long reductions into parts for the threads, and adds stages that merge the parts. */
+void kn_split_reductions(kn_fusion *fusion);
+/* panels.c: adds stages that transpose operands which lie across the order of the axes. */
+void kn_add_panels(kn_fusion *fusion);
+/* kernels.c: groups stages in kernels and those in waves. Sets the shared axes, and moves the temporaries
+ * that stay within one kernel to scratch. */
+void kn_group_kernels(kn_fusion *fusion);
+/* temporaries.c: needs the waves. Gives each temporary an offset. */
+void kn_place_temporaries(kn_fusion *fusion);
+/* in_place.c: needs the kernels. Returns whether every overlapped input is read before it is overwritten, and
+ * marks the stages that work in place. */
+bool kn_check_in_place(kn_fusion *fusion);
+/* axes.c: needs the kernels. Joins kept axes too, where all the stages that share them agree. */
+void kn_join_kept_axes(kn_fusion *fusion);
+
+/* sparse_tasks.c, for kn_group_kernels and kn_fuse */
+
+/* Says why a stage cannot share a kernel's tasks, where either runs over a sparse matrix. Or it returns NULL,
+ * and gives the stage the kernel's segments. */
+const char *kn_share_sparse_tasks(const kn_kernel *kernel, kn_stage *stage);
+/* Gives each ragged stage the access to its row pointers. */
+void kn_add_row_pointers(kn_fusion *fusion);

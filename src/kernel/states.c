@@ -1,0 +1,210 @@
+/* Keeps the states of a stage's reductions: the blocks in registers, and the totals in scratch. Each lane has
+ * a state of its own. If the lanes run along a reduced axis, they are *folded* into fewer on the way from a
+ * block to a total, and into one on the way to the result. */
+#include "kernel/body.h"
+#include "kernel/lanes.h"
+
+/* One result in one kept group */
+typedef struct reduction {
+    kn_body *body;
+    const kn_position *place;
+    const kn_result *result;
+    kn_accumulator accumulator;
+    int kept_group;
+    kn_state *states; /* one for each kept copy */
+} reduction;
+
+static reduction reduction_of(kn_body *body, const kn_position *place, int result, int kept_group) {
+    const kn_result *own = &body->stage->results[result];
+    kn_state *states =
+        body->states + (ptrdiff_t)(result * body->kept_groups + kept_group) * body->kept_copies;
+    return (reduction){body, place, own, kn_accumulator_of(own, body->stage->terms), kept_group, states};
+}
+
+static void for_each_reduction(kn_body *body, const kn_position *place, void (*visit)(const reduction *)) {
+    for (int i = 0; i < body->stage->result_count; i++) {
+        for (int group = 0; body->stage->results[i].reduces && group < body->kept_groups; group++) {
+            reduction r = reduction_of(body, place, i, group);
+            visit(&r);
+        }
+    }
+}
+
+static bool folds_lanes(const kn_body *body) {
+    return body->shape.vector_axis != KN_NONE && body->stage->axes[body->shape.vector_axis].reduced;
+}
+
+/* Blocks */
+
+static void start_block(const reduction *r) {
+    int lanes = folds_lanes(r->body) ? r->body->shape.lanes : r->place->points.lanes;
+    for (int i = 0; i < r->body->kept_copies; i++)
+        r->states[i] = kn_empty_block(r->body->w, &r->accumulator, lanes);
+}
+
+/* In a tail: the lanes of one copy whose points have not been counted before, and belong to this row. */
+static kn_ref counted_lanes(const kn_body *body, const kn_position *place, int copy) {
+    const kn_body_shape *shape = &body->shape;
+    kn_ref points = kn_pure(body->w, (kn_node){KN_NODE_RAMP, KERNA_INT32, shape->lanes});
+    if (shape->is_packed) {
+        int picks[KN_MAX_LANES];
+        for (int i = 0; i < shape->lanes; i++) picks[i] = (copy * shape->lanes + i) / shape->copies;
+        points = kn_pick_lanes(body->w, &points, picks, shape->lanes);
+    }
+    kn_ref bound = place->valid ? place->valid : place->first_fresh;
+    bound = kn_splat(body->w, kn_cast(body->w, bound, KERNA_INT32), shape->lanes);
+    return place->valid ? kn_operate(body->w, KN_OP_LESS, points, bound)
+                        : kn_operate(body->w, KN_OP_LESS_EQUAL, bound, points);
+}
+
+/* Gives the lanes that must not count the reduction's identity. */
+static kn_state mask_tail(const reduction *r, kn_state state, int copy) {
+    kn_writer *w = r->body->w;
+    const kn_accumulator *a = &r->accumulator;
+    bool has_repeats = r->place->first_fresh && kn_counts_repeats(a->reduction);
+    bool has_strangers = r->place->valid && folds_lanes(r->body);
+    if (!has_repeats && !has_strangers) return state;
+    kn_ref counts = counted_lanes(r->body, r->place, copy);
+    kn_state empty = kn_empty_block(w, a, kn_lanes_at(w, state.parts[0]));
+    state.parts[0] = kn_where(w, counts, state.parts[0], empty.parts[0]);
+    if (a->has_exponent) state.parts[1] = kn_where(w, counts, state.parts[1], empty.parts[1]);
+    return state;
+}
+
+static kn_state state_of_point(const reduction *r, kn_copies *values, int copy) {
+    kn_writer *w = r->body->w;
+    int lanes = kn_lanes_at(w, r->states[0].parts[0]), position = r->result->position;
+    kn_ref companion = position == KN_NONE ? 0 : kn_splat(w, values[position][copy], lanes);
+    return kn_enter_point(w, &r->accumulator, kn_splat(w, values[r->result->term][copy], lanes), companion);
+}
+
+/* The body's points along reduced axes combine in pairs, and only then with the block. */
+void kn_accumulate(kn_body *body, const kn_position *place, int result, int kept_group,
+                   kn_copies *const *values) {
+    reduction r = reduction_of(body, place, result, kept_group);
+    bool is_ordered = kn_staging_of_kind(body->stage, KN_STAGING_BLOCK)->is_ordered;
+    for (int kept = 0; kept < body->kept_copies; kept++) {
+        kn_state states[KN_MAX_UNROLL] = {0};
+        int count = 0;
+        for (int group = 0; group < body->reduced_groups; group++) {
+            for (int copy = kept; copy < body->shape.copies; copy += body->kept_copies)
+                states[count++] = state_of_point(&r, values[group], copy);
+        }
+        for (int gap = 1; gap < count; gap *= 2) {
+            for (int i = 0; i + gap < count; i += 2 * gap)
+                states[i] = kn_combine(body->w, &r.accumulator, states[i], states[i + gap], is_ordered);
+        }
+        r.states[kept] =
+            kn_combine(body->w, &r.accumulator, r.states[kept], mask_tail(&r, states[0], kept), is_ordered);
+    }
+}
+
+/* Gives each copy of packed states its own vector. */
+static void unpack(const reduction *r) {
+    int count = r->body->kept_copies;
+    for (int part = 0; part < 2 && r->states[0].parts[part]; part++) {
+        kn_copies vectors = {0};
+        for (int i = 0; i < count; i++) vectors[i] = r->states[i].parts[part];
+        kn_deinterleave(r->body->w, vectors, count);
+        for (int i = 0; i < count; i++) r->states[i].parts[part] = vectors[i];
+    }
+}
+
+/* A part of a split reduction hands on both parts of its state. Otherwise the outcome is stored. */
+static void store_states(const reduction *r) {
+    const kn_body *body = r->body;
+    if (body->shape.is_packed) unpack(r);
+    kn_points points = kn_points_of_group(body, r->place->points, r->kept_group, 0);
+    if (folds_lanes(body)) points.lanes = 1;
+    points.copies = body->kept_copies;
+    bool hands_on_state = r->result->best_access != KN_NONE;
+    kn_copies values, stored;
+    for (int i = 0; i < body->kept_copies; i++) {
+        kn_state state = kn_fold(body->w, &r->accumulator, r->states[i], points.lanes);
+        values[i] = state.parts[0];
+        stored[i] = hands_on_state ? state.parts[1] : kn_outcome(body->w, &r->accumulator, state);
+    }
+    kn_store(body->w, &points, r->result->access, stored);
+    if (hands_on_state) kn_store(body->w, &points, r->result->best_access, values);
+}
+
+/* Totals. Each part of each state has an array of its own, with an element for each slot. */
+
+static kn_state empty_total(const reduction *r) {
+    const kn_body_shape *shape = &r->body->shape;
+    int lanes =
+        folds_lanes(r->body) ? kn_total_lanes(shape->lanes, shape->is_packed) : r->place->points.lanes;
+    return kn_empty_total(r->body->w, &r->accumulator, lanes);
+}
+
+static kn_ref total_address(const reduction *r, int copy, int part, kerna_dtype dtype) {
+    kn_writer *w = r->body->w;
+    const kn_staging_form *totals = kn_staging_of_kind(r->body->stage, KN_STAGING_TOTALS);
+    int64_t arrays_before = 2 * (r->states + copy - r->body->states) + part;
+    kn_ref scratch = kn_pure(w, (kn_node){KN_NODE_SCRATCH, .lanes = 1});
+    kn_ref before = kn_int64_multiply(w, kn_quantity_value(w, totals->count),
+                                      kn_int64(w, arrays_before * (int64_t)sizeof(int64_t)));
+    kn_ref array = kn_address(w, scratch, kn_int64_add(w, kn_quantity_value(w, totals->offset), before));
+    return kn_address(w, kn_named(w, array, "totals"),
+                      kn_int64_multiply(w, r->place->slot, kn_int64(w, kn_size(dtype))));
+}
+
+static kn_state read_total(const reduction *r, int copy) {
+    kn_writer *w = r->body->w;
+    kn_state total = empty_total(r);
+    for (int part = 0; part < 2 && total.parts[part]; part++) {
+        kerna_dtype dtype = kn_dtype_at(w, total.parts[part]);
+        kn_ref address = total_address(r, copy, part, dtype);
+        total.parts[part] = kn_effect(w, (kn_node){KN_NODE_LOAD, dtype, kn_lanes_at(w, total.parts[part]),
+                                                   .args = {address}, .name = "total"});
+    }
+    return total;
+}
+
+static void write_total(const reduction *r, int copy, kn_state total) {
+    kn_writer *w = r->body->w;
+    for (int part = 0; part < 2 && total.parts[part]; part++) {
+        kn_ref value = total.parts[part], address = total_address(r, copy, part, kn_dtype_at(w, value));
+        kn_effect(w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value),
+                               .args = {address, value}});
+    }
+}
+
+static void clear_total(const reduction *r) {
+    for (int copy = 0; copy < r->body->kept_copies; copy++) write_total(r, copy, empty_total(r));
+}
+
+static void add_to_total(const reduction *r) {
+    kn_writer *w = r->body->w;
+    for (int copy = 0; copy < r->body->kept_copies; copy++) {
+        kn_state total = read_total(r, copy);
+        kn_state block = kn_fold(w, &r->accumulator, r->states[copy], kn_lanes_at(w, total.parts[0]));
+        write_total(r, copy, kn_add_block(w, &r->accumulator, total, block));
+    }
+}
+
+static void store_total(const reduction *r) {
+    for (int copy = 0; copy < r->body->kept_copies; copy++)
+        r->states[copy] = kn_settle(r->body->w, &r->accumulator, read_total(r, copy));
+    store_states(r);
+}
+
+void kn_start_blocks(kn_body *body, const kn_position *place) {
+    for_each_reduction(body, place, start_block);
+}
+
+void kn_store_blocks(kn_body *body, const kn_position *place) {
+    for_each_reduction(body, place, store_states);
+}
+
+void kn_clear_totals(kn_body *body, const kn_position *place) {
+    for_each_reduction(body, place, clear_total);
+}
+
+void kn_add_to_totals(kn_body *body, const kn_position *place) {
+    for_each_reduction(body, place, add_to_total);
+}
+
+void kn_store_totals(kn_body *body, const kn_position *place) {
+    for_each_reduction(body, place, store_total);
+}

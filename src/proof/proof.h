@@ -1,0 +1,29 @@
+/* Proves a plan before it runs. Each rule of the planner may be right alone and wrong beside another, so the
+ * proof trusts none of them. It reads what will really run, a kernel's form and its arguments, and shows by
+ * interval arithmetic that
+ *
+ *   - the loops visit every point of each tile, tails included, and none outside it (loops.c);
+ *   - each access stays within its operand, temporary or tile of scratch (accesses.c);
+ *   - totals and runs stay within their own parts of scratch, and runs have no gaps (stagings.c);
+ *   - the stores to each output write all of its elements, and no other bytes (outputs.c).
+ *
+ * It takes three things as given. The IR's verifier has shown that each index is within its count, and that
+ * the parts of a join do not overlap. And the host has checked the tables of a sparse pattern. */
+#pragma once
+
+#include "fuse/fusion.h"
+#include "kernel/binding.h"
+
+typedef struct kn_proof {
+    const kn_fusion *fusion;
+    kn_map debts;      /* the sets of bytes that the outputs' stores must write; see outputs.c */
+    size_t debts_left; /* that no store has written so far */
+} kn_proof;
+
+/* Each of these returns what it could not prove, as a sentence that lasts for good, or else NULL. */
+
+const char *kn_start_proof(kn_proof *proof, const kn_fusion *fusion);
+/* `kernel` tells which buffer each access must stay in, and how large the tiles in scratch are. */
+const char *kn_prove_kernel(kn_proof *proof, const kn_kernel *kernel, const kn_binding *binding);
+/* After the last kernel. */
+const char *kn_finish_proof(const kn_proof *proof);

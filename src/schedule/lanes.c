@@ -1,0 +1,134 @@
+/* Chooses the number of lanes. A vector may be several registers wide, which hides latency and the cost of
+ * the loop, but takes longer to compile and leaves a longer tail. */
+#include "fuse/accumulator.h"
+#include "schedule/rules.h"
+
+/* An index that is the same in every lane is a scalar, however wide its dtype. */
+static int widest_size_in_lanes(const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    if (!nest->is_irregular || stage->segments) return kn_widest_size(stage);
+    uint64_t varies[stage->terms.count];
+    kn_term_axes(stage, varies);
+    int size = 1;
+    KN_EACH(term, stage->terms) {
+        if (varies[term - stage->terms.items] >> kn_vector_axis(nest) & 1)
+            size = KN_MAX(size, kn_size(term->dtype));
+    }
+    KN_EACH(result, stage->results) size = KN_MAX(size, kn_size(stage->terms.items[result->term].dtype));
+    return size;
+}
+
+int kn_register_lanes(const kn_nest *nest) {
+    return nest->schedule->machine->vector_bytes / widest_size_in_lanes(nest);
+}
+
+/* Narrows a vector until it fits in the extent, and its last step repeats few points. */
+static int fit_to_extent(int lanes, int register_lanes, int64_t extent) {
+    int64_t most_visited = kn_round_up(extent, register_lanes) + extent / 8;
+    while (lanes > extent || (lanes > register_lanes && kn_round_up(extent, lanes) > most_visited))
+        lanes /= 2;
+    return lanes;
+}
+
+/* Dense stages */
+
+static int registers_at_once(const kn_nest *nest) {
+    const kn_thresholds *thresholds = nest->schedule->thresholds;
+    int axis = kn_vector_axis(nest), cost = nest->cost * kn_copy_count(nest);
+    if (nest->is_irregular && kn_has_indices_along(nest->stage, axis))
+        return cost > thresholds->widened_cost / 4 ? 1 : 2;
+    /* A whole row of results stays in registers while the picked rows go by. */
+    if (nest->is_irregular && nest->reduces && !nest->stage->axes[axis].reduced &&
+        cost <= 2 * thresholds->light_cost)
+        return 8;
+    if (cost <= thresholds->light_cost) return 4;
+    int64_t affordable = thresholds->widened_cost / (nest->points > thresholds->small_points ? 1 : 8);
+    return (int)KN_MIN(kn_power_of_two_below(affordable / cost), 4);
+}
+
+/* Narrows a vector until the blocks of the reductions take at most half of the registers, or one each. */
+static int fit_to_registers(const kn_nest *nest, int lanes, int register_lanes) {
+    const kn_machine *machine = nest->schedule->machine;
+    const kn_stage *stage = nest->stage;
+    int lane_bytes = 0, widest = machine->vector_bytes / register_lanes;
+    KN_EACH(result, stage->results) {
+        if (!result->reduces) continue;
+        kn_accumulator a = kn_accumulator_of(result, stage->terms.items);
+        lane_bytes += kn_size(a.block_dtype) + kn_size(a.has_exponent ? a.block_dtype : a.position_dtype);
+        widest = KN_MAX(widest, kn_size(a.block_dtype));
+    }
+    for (int at = nest->first_body; at < nest->loop_count - 1; at++) {
+        if (!kn_is_reduced_loop(nest, at)) lane_bytes *= (int)nest->loops[at].size;
+    }
+    int room = machine->vector_bytes * machine->vector_registers / 2;
+    while (lanes * widest > machine->vector_bytes && lanes * lane_bytes > room) lanes /= 2;
+    return lanes;
+}
+
+/* Of the dtypes of its operands that are not scalars. */
+static int narrowest_size(const kn_stage *stage) {
+    int size = kn_widest_size(stage);
+    KN_EACH(access, stage->accesses) {
+        if (access->buffer && kn_footprint(stage, access) > kn_size(access->dtype))
+            size = KN_MIN(size, kn_size(access->dtype));
+    }
+    return size;
+}
+
+static int dense_lanes(const kn_nest *nest, int register_lanes) {
+    int copies = kn_copy_count(nest);
+    int lanes = KN_MIN(register_lanes * KN_MAX(registers_at_once(nest) / copies, 1), KN_VECTOR_POINTS);
+    lanes = fit_to_registers(nest, lanes, register_lanes);
+    /* Rows are transposed into lanes in squares of a chunk. */
+    if (copies > 1 && !kn_is_packed(nest))
+        lanes = KN_MAX(lanes, KN_CHUNK_BYTES / narrowest_size(nest->stage));
+    return fit_to_extent(lanes, register_lanes, kn_shortest_tile(nest, kn_vector_axis(nest)));
+}
+
+/* Stages over a sparse matrix */
+
+static int lanes_along_entries(const kn_nest *nest, int register_lanes) {
+    const kn_thresholds *thresholds = nest->schedule->thresholds;
+    const kn_stage *stage = nest->stage;
+    bool is_light = nest->cost <= thresholds->light_cost;
+    if (stage->scatter_base && is_light) return 1; /* it stores lane by lane in any case */
+    int registers = is_light && !nest->reduces ? 4 : 2;
+    if (kn_has_indices_along(stage, kn_vector_axis(nest)) || nest->cost > thresholds->widened_cost / 4)
+        registers = 1;
+    int lanes = register_lanes * registers;
+    if (!kn_is_ragged(stage)) return lanes;
+    /* Each row ends with a partial vector. Several registers need long rows, and one may be half empty. */
+    int64_t mean = stage->segments->entries / stage->segments->count;
+    while (lanes > KN_TOTAL_LANES && lanes > (lanes > register_lanes ? mean / 8 : 2 * mean)) lanes /= 2;
+    return lanes;
+}
+
+static int lanes_along_dense_rows(const kn_nest *nest, int register_lanes) {
+    const kn_axis *axis = &nest->stage->axes[kn_vector_axis(nest)];
+    int registers = nest->cost <= nest->schedule->thresholds->light_cost ? 4 : 1;
+    /* A whole row of results stays in registers while the entries go by. */
+    if (nest->reduces && !axis->reduced && nest->stage->results.count == 1) registers = 8;
+    return fit_to_extent(KN_MIN(register_lanes * registers, KN_VECTOR_POINTS), register_lanes, axis->extent);
+}
+
+static int sparse_lanes(kn_nest *nest, int register_lanes) {
+    kn_loop *vector = &nest->loops[nest->loop_count - 1];
+    switch (nest->stage->axes[vector->axis].role) {
+    case KN_ROLE_ROWS: vector->reason = "one value for each row"; return register_lanes;
+    case KN_ROLE_ENTRIES:
+        vector->reason = kn_is_ragged(nest->stage) ? "as wide as the rows' mean length allows"
+                                                   : "it needs no rows, so vectors run on across them";
+        return lanes_along_entries(nest, register_lanes);
+    default:
+        vector->reason = "each entry has a whole row of a dense operand";
+        return lanes_along_dense_rows(nest, register_lanes);
+    }
+}
+
+bool kn_widen_vectors(kn_nest *nest) {
+    int register_lanes = kn_register_lanes(nest);
+    int lanes =
+        nest->stage->segments ? sparse_lanes(nest, register_lanes) : dense_lanes(nest, register_lanes);
+    kn_set_lanes(nest, KN_MIN(lanes, KN_VECTOR_POINTS));
+    return lanes > 1;
+}
