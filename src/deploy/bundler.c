@@ -14,7 +14,8 @@
 /* One image of the bundle. */
 typedef struct member {
     kn_image_source source;
-    kn_image image; /* zeroed until it is compiled */
+    const char *program; /* the first that uses it */
+    kn_image image;      /* zeroed until it is compiled */
 } member;
 
 /* One row of the bundle: a program's use of a member, or else one of its signatures. */
@@ -77,14 +78,14 @@ void kerna_bundler_free(kerna_bundler *bundler) {
     free(bundler);
 }
 
-static const member *member_for(kerna_bundler *b, kn_image_source source) {
+static const member *member_for(kerna_bundler *b, kn_image_source source, const char *program) {
     size_t *number = kn_map_at(&b->arena, &b->members_by_key, &source.key, sizeof source.key);
     if (!*number) {
         if (source.form) {
             kn_form form = kn_form_copy(&b->arena, source.form);
             source.form = KN_COPY(&b->arena, &form, 1);
         }
-        member added = {source};
+        member added = {source, program};
         KN_PUSH(&b->arena, b->members, KN_COPY(&b->arena, &added, 1));
         *number = b->members.count;
     }
@@ -99,14 +100,15 @@ static void add_use(kerna_bundler *b, use added) {
 }
 
 static void add_image(kerna_bundler *b, kn_image_source source, const char *program) {
-    add_use(b, (use){source.key, member_for(b, source), program});
+    add_use(b, (use){source.key, member_for(b, source, program), program});
 }
 
-static void add_routines(kerna_bundler *b) {
+/* Every program may use every routine. */
+static void add_routines(kerna_bundler *b, const char *program) {
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
         for (int group = 0; b->targets & 1U << target && group < KN_ROUTINE_GROUPS; group++)
             add_image(b, (kn_image_source){kn_routine_group_key(target, group), target, .group = group},
-                      KN_EVALUATOR_LABEL);
+                      program);
     }
 }
 
@@ -119,9 +121,9 @@ static void take_plan(void *work, const kerna_call *call) {
     addition *a = work;
     kerna_bundler *b = a->bundler;
     if (!a->program) {
-        add_routines(b);
         KN_PUSH(&b->arena, b->lines, kn_manifest_line(&b->arena, call));
         a->program = kn_arena_format(&b->arena, "%s", kn_graph_summary(call->program->graph));
+        add_routines(b, a->program);
     }
     add_use(b, (use){kn_signature(call->program, call->described), NULL, a->program});
     for (size_t i = 0; i < call->plan.kernel_count; i++) {
@@ -162,8 +164,9 @@ static void compile_members(void *work, int thread, int64_t begin, int64_t end) 
     for (size_t i; c->status == KERNA_OK && !kn_should_stop() && (i = c->next++) < total;) {
         member *m = c->bundler->members.items[i];
         kerna_status ok = KERNA_OK;
-        kerna_status status =
-            m->image.bytes ? ok : kn_image_for_bundle(&c->bundler->context->store, &m->source, &m->image);
+        kerna_status status = m->image.bytes ? ok
+                                             : kn_image_for_bundle(&c->bundler->context->store, &m->source,
+                                                                   m->program, &m->image);
         if (status != KERNA_OK && atomic_compare_exchange_strong(&c->status, &ok, status))
             (void)snprintf(c->message, sizeof c->message, "%s", kerna_last_error());
         c->done++;

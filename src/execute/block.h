@@ -4,12 +4,12 @@
  * stage's schedule.
  *
  *   block     Up to KN_BLOCK_POINTS points: a range along the stage's inner axis, which makes a line, and a
- *             range of lines along its outer axis. Every other axis is at one point.
- *   grid      A term's values over the block (grid.h). A load that is contiguous within lines is a grid over
- *             the operand itself, and costs nothing.
- *   register  Room in the workspace for one grid. Terms that are never live together share one.
- *   totals    A reduction's state for the block's kept points, while the blocks along the reduced axes go by.
- *   run       The points that go to one total, or to one line of totals.
+ *             range of lines along its outer axis. If those two are short, more axes are folded into the
+ * lines. Every other axis is at one point. grid      A term's values over the block (grid.h). A load that is
+ * contiguous within lines is a grid over the operand itself, and costs nothing. register  Room in the
+ * workspace for one grid. Terms that are never live together share one. totals    A reduction's state for the
+ * block's kept points, while the blocks along the reduced axes go by. run       The points that go to one
+ * total, or to one line of totals.
  *
  * Take y = x * scale + bias, with x of float32[4096,256], scale of [4096,1] and bias of [256]. A block is 8
  * lines of 256. The three loads are grids over the inputs: scale's has a step of 0, and bias's a line stride
@@ -41,6 +41,7 @@ enum kn_spare_register {
     KN_SPARE_CAST = KN_SPARE_OPERANDS + 3,
     KN_SPARE_PLACES,     /* offsets in bytes, or the bounds of runs */
     KN_SPARE_ROW_STARTS, /* the first entry of each row in the batch, and the end of the last */
+    KN_SPARE_FOLDED,     /* each line's offset, for an access that has no one stride over the folded axes */
     KN_SPARE_ROWS,       /* the row of each entry in the block */
     KN_SPARE_COUNT
 };
@@ -90,15 +91,17 @@ typedef struct kn_ready_stage {
     bool reduces, is_ragged;
     bool is_in_place; /* it stores where it loads, so a block's loads are all copied before any store */
     int inner, outer; /* the block's axes */
-    int kept_count;
+    int folded_count, kept_count;
+    uint8_t folded[KN_BLOCK_AXES]; /* kept or reduced as the outer axis is */
     uint8_t order[KN_BLOCK_AXES];  /* of the loops over blocks: the kept axes, and then the reduced ones */
     int64_t limits[KN_BLOCK_AXES]; /* the most of each axis that a block takes */
 } kn_ready_stage;
 
-/* A block's axes, and its extent along each. */
+/* A block's axes, and its size. Its lines run through the outer axis, and then through each folded one. */
 typedef struct kn_block {
     int outer, inner;
     kn_block_size size;
+    int folded_count; /* how many of its stage's folded axes it has: all or none */
 } kn_block;
 
 /* One thread's run of a step. */
@@ -158,11 +161,30 @@ static inline int64_t kn_first_offset(const kn_evaluation *e, const kn_ready_acc
     return offset;
 }
 
-/* Where an access lies over a block, before any index moves it. */
+static inline int64_t kn_line_count(const kn_evaluation *e, const kn_block *block) {
+    int64_t lines = e->count[block->outer];
+    for (int i = 0; i < block->folded_count; i++) lines *= e->count[e->stage->folded[i]];
+    return lines;
+}
+
+/* Whether the outer axis's stride leads on through the folded axes too. */
+static inline bool kn_has_line_stride(const kn_evaluation *e, const kn_ready_access *access,
+                                      const kn_block *block) {
+    int64_t span = access->strides[block->outer];
+    for (int i = 0, before = block->outer; i < block->folded_count; before = e->stage->folded[i++]) {
+        span *= e->count[before];
+        if (access->strides[e->stage->folded[i]] != span) return false;
+    }
+    return true;
+}
+
+/* Where an access lies over a block, before any index moves it. If it has no line stride, the offsets of its
+ * lines count as an index. */
 static inline kn_grid kn_access_grid(const kn_evaluation *e, int access, const kn_block *block) {
     const kn_ready_access *ready = &e->stage->accesses[access];
+    bool has_stride = block->size.height > 1 && kn_has_line_stride(e, ready, block);
     return (kn_grid){ready->memory ? ready->memory + kn_first_offset(e, ready) : NULL,
-                     block->size.height > 1 ? ready->strides[block->outer] : 0,
+                     has_stride ? ready->strides[block->outer] : 0,
                      block->size.width > 1 ? ready->strides[block->inner] : 0, ready->dtype};
 }
 

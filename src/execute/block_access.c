@@ -42,6 +42,7 @@ typedef struct index_list {
     const kn_grid *grids[3];
     int64_t strides[3];
     bool vary_by_line, vary_by_point;
+    kn_grid folded; /* the offsets of lines, if they are among the grids */
 } index_list;
 
 static void list_index(index_list *list, const kn_grid *grid, int64_t stride) {
@@ -57,17 +58,38 @@ static bool moves_with_rows(const kn_evaluation *e, const kn_ready_access *acces
 
 static bool is_indexed(const kn_evaluation *e, int access, const kn_block *block) {
     const kn_ready_access *ready = &e->stage->accesses[access];
-    return ready->index_count || moves_with_rows(e, ready, block);
+    return ready->index_count || moves_with_rows(e, ready, block) || !kn_has_line_stride(e, ready, block);
 }
 
-static index_list list_indices(kn_evaluation *e, int access, const int *terms) {
+/* Each folded axis repeats the offsets so far, moved on by its stride. */
+static kn_grid folded_offsets(const kn_evaluation *e, const kn_ready_access *access, const kn_block *block) {
+    int64_t *offsets = (int64_t *)kn_spare(e, KN_SPARE_FOLDED), lines = e->count[block->outer];
+    for (int64_t line = 0; line < lines; line++) offsets[line] = line * access->strides[block->outer];
+    for (int i = 0; i < block->folded_count; i++) {
+        int axis = e->stage->folded[i];
+        for (int64_t copy = 1; copy < e->count[axis]; copy++) {
+            int64_t shift = copy * access->strides[axis];
+            for (int64_t line = 0; line < lines; line++) offsets[copy * lines + line] = offsets[line] + shift;
+        }
+        lines *= e->count[axis];
+    }
+    return kn_dense_grid((char *)offsets, KERNA_INT64, (kn_block_size){lines, 1});
+}
+
+/* A ragged stage has no folded axes, so there is one index at most beside the access's own. */
+static void list_indices(kn_evaluation *e, int access, const int *terms, const kn_block *block,
+                         index_list *list) {
     const kn_ready_access *ready = &e->stage->accesses[access];
-    index_list list = {0};
+    list->count = 0;
+    list->vary_by_line = list->vary_by_point = false;
     for (int i = 0; terms && i < ready->index_count; i++)
-        list_index(&list, &e->stage->terms[terms[i]].grid, ready->index_strides[i]);
-    if (moves_with_rows(e, ready, &e->block))
-        list_index(&list, rows_of_entries(e), ready->strides[KN_RAGGED_ROWS]);
-    return list;
+        list_index(list, &e->stage->terms[terms[i]].grid, ready->index_strides[i]);
+    if (moves_with_rows(e, ready, block)) {
+        list_index(list, rows_of_entries(e), ready->strides[KN_RAGGED_ROWS]);
+    } else if (!kn_has_line_stride(e, ready, block)) {
+        list->folded = folded_offsets(e, ready, block);
+        list_index(list, &list->folded, 1);
+    }
 }
 
 /* The offsets that the indices give the points of `size`, on top of those that the grid's strides give. */
@@ -86,7 +108,8 @@ static const int64_t *line_offsets(const kn_evaluation *e, const index_list *ind
 }
 
 int64_t *kn_point_offsets(kn_evaluation *e, int access, const int *indices) {
-    index_list list = list_indices(e, access, indices);
+    index_list list;
+    list_indices(e, access, indices, &e->block, &list);
     kn_grid grid = kn_access_grid(e, access, &e->block);
     return offsets_over(e, &list, &grid, e->block.size);
 }
@@ -128,7 +151,8 @@ void kn_load_block(kn_evaluation *e, int access, const int *indices, const kn_de
     kn_grid *values = to->result;
     *values = kn_access_grid(e, access, &e->block);
     if (is_indexed(e, access, &e->block)) {
-        index_list list = list_indices(e, access, indices);
+        index_list list;
+        list_indices(e, access, indices, &e->block, &list);
         if (list.vary_by_line || list.vary_by_point) {
             kn_grid source = *values;
             gather(e, &source, &list, to);
@@ -142,15 +166,16 @@ void kn_load_block(kn_evaluation *e, int access, const int *indices, const kn_de
 
 void kn_block_positions(kn_evaluation *e, int access, const kn_destination *to) {
     kn_grid strides = kn_access_grid(e, access, &e->block);
-    index_list rows = list_indices(e, access, NULL);
-    kn_block_size size = distinct_size(e, &strides, &rows);
+    index_list indices;
+    list_indices(e, access, NULL, &e->block, &indices);
+    kn_block_size size = distinct_size(e, &strides, &indices);
     int64_t first = kn_first_offset(e, &e->stage->accesses[access]);
     *to->result = kn_dense_grid(to->room, strides.dtype, size);
-    if (!rows.count) {
+    if (!indices.count) {
         kn_count_up(to->room, strides.dtype, size, first, strides.line_stride, strides.step);
         return;
     }
-    int64_t *positions = offsets_over(e, &rows, &strides, size);
+    int64_t *positions = offsets_over(e, &indices, &strides, size);
     for (int64_t i = 0; i < kn_block_points(size); i++) positions[i] += first;
     /* A narrow position is the first bytes of a wide one. */
     kn_grid wide = kn_dense_grid((char *)positions, KERNA_INT64, size);
@@ -159,8 +184,7 @@ void kn_block_positions(kn_evaluation *e, int access, const kn_destination *to) 
 }
 
 static void scatter(const kn_evaluation *e, const kn_grid *target, const index_list *indices,
-                    const kn_grid *values) {
-    kn_block_size size = e->block.size;
+                    const kn_grid *values, kn_block_size size) {
     if (!indices->vary_by_point) {
         kn_scatter_lines(target, line_offsets(e, indices, size.height), values, size);
         return;
@@ -176,8 +200,9 @@ void kn_store_block(kn_evaluation *e, int access, const int *indices, const kn_b
                     const kn_grid *values) {
     kn_grid target = kn_access_grid(e, access, block);
     if (is_indexed(e, access, block)) {
-        index_list list = list_indices(e, access, indices);
-        scatter(e, &target, &list, values);
+        index_list list;
+        list_indices(e, access, indices, block, &list);
+        scatter(e, &target, &list, values, block->size);
     } else if (target.data != values->data) { /* or else they were put there as they were made */
         kn_copy_grid(&target, values, block->size);
     }

@@ -29,7 +29,9 @@ static kept_block kept_points(const kn_evaluation *e) {
         outer = KN_RAGGED_ROWS;
         if (inner != none) slots = kn_totals_width(width);
     }
-    return (kept_block){{outer, inner, {e->count[outer], width}}, slots};
+    kn_block block = {outer, inner, .folded_count = outer == stage->outer ? stage->folded_count : 0};
+    block.size = (kn_block_size){kn_line_count(e, &block), width};
+    return (kept_block){block, slots};
 }
 
 static kerna_dtype part_dtype(const kn_accumulator *a, int part) {

@@ -1,4 +1,4 @@
-/* Chooses the two axes of a stage's blocks, and how much of each a block takes. The choice follows from the
+/* Chooses the axes of a stage's blocks, and how much of each a block takes. The choice follows from the
  * step alone, and not from the task, so a sum has the same bits however the threads share the tasks. */
 #include "execute/block.h"
 
@@ -79,6 +79,19 @@ static int64_t shape_ragged(const shaper *s) {
     return width;
 }
 
+/* Fills a block that is too small with more axes, the last first. */
+static void fold_axes(const shaper *s, int64_t points) {
+    kn_ready_stage *stage = s->stage;
+    bool reduces_lines = kn_reduces_axis(stage->form, stage->outer);
+    for (int axis = s->rank - 1; axis >= 0 && 2 * points <= KN_BLOCK_POINTS; axis--) {
+        bool is_free = axis != stage->inner && axis != stage->outer && s->extents[axis] > 1;
+        if (!is_free || kn_reduces_axis(stage->form, axis) != reduces_lines) continue;
+        stage->folded[stage->folded_count++] = (uint8_t)axis;
+        stage->limits[axis] = KN_MIN(s->extents[axis], KN_BLOCK_POINTS / points);
+        points *= stage->limits[axis];
+    }
+}
+
 void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage) {
     const kn_stage_form *form = stage->form;
     shaper s = {stage, form->rank};
@@ -95,4 +108,6 @@ void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage) {
     int64_t width = stage->is_ragged ? shape_ragged(&s) : shape_dense(&s);
     stage->limits[stage->inner] = width;
     stage->limits[stage->outer] = KN_BLOCK_POINTS / width;
+    int64_t points = width * s.extents[stage->outer];
+    if (points < ENOUGH_POINTS && !stage->is_ragged) fold_axes(&s, points);
 }

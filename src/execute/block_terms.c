@@ -148,7 +148,8 @@ static void operate(kn_evaluation *e, const kn_term *term, const kn_callable *ro
 static void compute_term(kn_evaluation *e, const kn_term *term, kn_ready_term *ready) {
     kn_destination to = {ready->own_register, .result = &ready->grid};
     kn_grid wanted;
-    if (ready->direct_store != KN_NONE) {
+    if (ready->direct_store != KN_NONE &&
+        kn_has_line_stride(e, &e->stage->accesses[ready->direct_store], &e->block)) {
         wanted = kn_access_grid(e, ready->direct_store, &e->block);
         to.wanted = &wanted;
     }

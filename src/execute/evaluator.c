@@ -41,7 +41,7 @@ static void read_row_starts(kn_evaluation *e) {
 }
 
 static void run_block(kn_evaluation *e) {
-    e->block.size = (kn_block_size){e->count[e->block.outer], e->count[e->block.inner]};
+    e->block.size = (kn_block_size){kn_line_count(e, &e->block), e->count[e->block.inner]};
     e->rows.data = NULL;
     kn_compute_terms(e);
     kn_deliver_results(e);
@@ -95,7 +95,7 @@ static void run_stage(kn_evaluation *e, const kn_ready_stage *stage, const tile 
     }
     e->stage = stage;
     e->count[form->rank] = 1;
-    e->block = (kn_block){stage->outer, stage->inner};
+    e->block = (kn_block){stage->outer, stage->inner, .folded_count = stage->folded_count};
     run_loops(e, 0);
 }
 

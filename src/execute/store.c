@@ -102,7 +102,6 @@ static kerna_status copy_from_bundle(kn_code_store *store, kn_bundle_row row, kn
 typedef struct errand {
     kn_code_search *search;
     kn_image_source source;
-    const char *label;
 } errand;
 
 static kerna_status compile_and_keep(const errand *e, kn_image *image) {
@@ -111,7 +110,7 @@ static kerna_status compile_and_keep(const errand *e, kn_image *image) {
     if (e->search->is_missing) return KERNA_ERROR_COMPILE;
     kerna_status status = generate(store, &e->source, image);
     if (status != KERNA_OK || !store->disk.folder) return status;
-    kn_bundle_row row = {e->source.key, kn_target_name(e->source.target), e->label, *image};
+    kn_bundle_row row = {e->source.key, kn_target_name(e->source.target), e->search->program, *image};
     if (!kn_disk_write(&store->disk, row))
         LOG(store, "disk: kernel %016" PRIx64 " cannot be kept in %s\n", row.key.low, store->disk.folder);
     return KERNA_OK;
@@ -142,17 +141,19 @@ static kerna_status fetch_image(void *argument, kn_image *image) {
     return copy_from_bundle(e->search->store, row, image);
 }
 
-kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, kn_image *image) {
+kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, const char *program,
+                                 kn_image *image) {
     if (source->form) return generate(store, source, image);
-    kn_code_search search = {store, .may_compile = true};
-    return read_or_compile(&(errand){&search, *source, KN_EVALUATOR_LABEL}, image);
+    kn_code_search search = {store, program, .may_compile = true};
+    return read_or_compile(&(errand){&search, *source}, image);
 }
 
 static kerna_status take_image(errand *e, const kn_loaded **loaded) {
     kn_code_store *store = e->search->store;
     kerna_status status = e->search->may_compile ? kn_check_interrupt() : KERNA_OK;
     if (status == KERNA_OK) status = kn_cache_take(store->cache, e->source.key, fetch_image, e, loaded);
-    if (status == KERNA_OK && store->perf) kn_perf_name((kn_loaded *)*loaded, e->source.key, e->label);
+    if (status == KERNA_OK && store->perf)
+        kn_perf_name((kn_loaded *)*loaded, e->source.key, e->search->program);
     return status;
 }
 
@@ -166,7 +167,7 @@ kerna_status kn_load_kernels(kn_code_search *search, const kn_plan *plan) {
     for (size_t i = 0; i < plan->kernel_count; i++) {
         kn_plan_kernel *kernel = plan->kernels[i];
         if (kernel->held) continue;
-        errand e = {search, {kernel->key, kernel->form.target, &kernel->form}, search->program};
+        errand e = {search, {kernel->key, kernel->form.target, &kernel->form}};
         const kn_loaded *loaded = NULL;
         kerna_status status = take_image(&e, &loaded);
         if (status != KERNA_OK) return status;
@@ -194,8 +195,7 @@ kerna_status kn_load_routines(kn_code_search *search, const kn_plan *plan, kn_ta
     kn_routine_table *table = &search->store->routines[target];
     for (int group = 0; group < KN_ROUTINE_GROUPS; group++) {
         if (!is_needed[group] || table->groups[group]) continue;
-        errand e = {
-            search, {kn_routine_group_key(target, group), target, .group = group}, KN_EVALUATOR_LABEL};
+        errand e = {search, {kn_routine_group_key(target, group), target, .group = group}};
         const kn_loaded *loaded = NULL;
         kerna_status status = take_image(&e, &loaded);
         if (status != KERNA_OK) return status;

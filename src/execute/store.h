@@ -26,9 +26,6 @@ typedef struct kn_image_source {
     int group;
 } kn_image_source;
 
-/* Stands in for a program's text wherever routines are listed. */
-#define KN_EVALUATOR_LABEL "(the evaluator)"
-
 /* Every plan has let go of its kernels. */
 void kn_code_store_free(kn_code_store *store);
 
@@ -36,7 +33,8 @@ void kn_code_store_free(kn_code_store *store);
 kerna_status kn_need_compiler(const kn_code_store *store);
 /* Compiles an image, whose bytes the caller frees. Routines are the same in every bundle and take long to
  * compile, so those go through the disk cache. No code is ever taken from another bundle. */
-kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, kn_image *image);
+kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, const char *program,
+                                 kn_image *image);
 
 bool kn_bundles_have_kernels(const kn_code_store *store, const kn_plan *plan);
 bool kn_bundles_have_routines(const kn_code_store *store, kn_target target);

@@ -268,9 +268,9 @@ def test_list_shows_each_program_even_if_they_share_kernels():
     _, *rows, total = succeed("cache", "list", "m.kerna").splitlines()
     rows = [row.split(maxsplit=3) for row in rows]
     assert {(target, program) for target, _, _, program in rows} == {
-        (target, program) for target in [TARGETS[0], FOREIGN_TARGET] for program in ["a + 1", "a + 2", "(the evaluator)"]
+        (target, program) for target in [TARGETS[0], FOREIGN_TARGET] for program in ["a + 1", "a + 2"]
     }
-    kernels, size = (sum(int(row[column]) for row in rows if row[3] != "a + 2") for column in [1, 2])
+    kernels, size = (sum(int(row[column]) for row in rows) // 2 for column in [1, 2])
     assert total == f"m.kerna: {kernels} kernels, {size} bytes"
     assert "intact" in succeed("cache", "verify", "m.kerna")
 

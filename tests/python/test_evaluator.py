@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import kerna
 from contexts import TARGETS, THREAD_COUNTS, context_for
 from guarded import Guarded
-from operands import hard_operands, small_values
+from operands import hard_operands, random_layout, random_order, small_values
 from reference import DTYPES, assert_same, numpy_evaluate
 from test_functions import EXACT_BINARY, EXACT_UNARY, MATHS_UNARY, OPERATORS
 
@@ -23,7 +23,18 @@ ELEMENTWISE = [
 ]
 REDUCTIONS = ["sum", "prod", "min", "max", "any", "all", "argmin", "argmax"]
 # Shorter than a vector, than a line and than a block; a block and a point; and axes that cannot merge
-SHAPES = [(1, 3), (7, 5), (700, 3), (3, 700), (90, 17), (33, 64), (2, 2049), (4099, 9), (40, 3, 21), (5, 70, 8)]
+SHAPES = [
+    (1, 3),
+    (7, 5),
+    (700, 3),
+    (3, 700),
+    (90, 17),
+    (33, 64),
+    (2, 2049),
+    (4099, 9),
+    (40, 3, 21),
+    (5, 70, 8),
+]
 
 
 @functools.cache
@@ -57,7 +68,9 @@ def test_each_reduction_along_each_axis(shape, dtype, rng):
     values = small_values(rng, dtype, shape)
     x, signs = (Guarded.copy_of(y).array for y in (values, np.where(values > 0, 1, -1).astype(dtype)))
     for axis in [None, *range(len(shape))]:
-        source = ", ".join(f"{name}({'signs' if name == 'prod' else 'x'}, axis={axis})" for name in REDUCTIONS)
+        source = ", ".join(
+            f"{name}({'signs' if name == 'prod' else 'x'}, axis={axis})" for name in REDUCTIONS
+        )
         expected = numpy_evaluate(source, x=x, signs=signs)
         for own, wanted in zip(evaluator().evaluate(source, x=x, signs=signs), expected, strict=True):
             np.testing.assert_array_equal(own, wanted, strict=True)
@@ -67,11 +80,28 @@ def test_each_reduction_along_each_axis(shape, dtype, rng):
 def test_broadcasts_touch_only_their_elements(shape, rng):
     source = "where(x > row, x * column, row) + k"
     shapes = {"x": shape, "row": shape[-1:], "column": (*shape[:-1], 1), "k": ()}
-    inputs = {name: Guarded.copy_of(small_values(rng, np.dtype("f4"), own)).array for name, own in shapes.items()}
+    inputs = {
+        name: Guarded.copy_of(small_values(rng, np.dtype("f4"), own)).array for name, own in shapes.items()
+    }
     out, expected = Guarded(shape, "f4"), numpy_evaluate(source, **inputs)
     assert_same(evaluator().evaluate(source, **inputs, out=out.array), expected)
     out.assert_only_elements_were_written()
     assert_same(evaluator().evaluate(source, **inputs, out=inputs["x"]), expected)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_many_short_axes_in_any_order(seed):
+    rng = np.random.default_rng(seed)
+    shape = tuple(rng.choice([2, 2, 3, 4, 5, 9], rng.integers(3, 8)).tolist())
+    axes = tuple(np.flatnonzero(rng.random(len(shape)) < 0.5).tolist())
+    layouts = [random_layout(rng, random_order(rng, len(shape)), writable=True) for _ in range(3)]
+    a, b = (Guarded.copy_of(small_values(rng, np.dtype("f8"), shape), own).array for own in layouts[:2])
+    source = f"a * b, sum(a - b, axis={axes}), argmin(a + b), argmax(a, axis=1), t[astype(a > 0, int8)]"
+    inputs = {"a": a, "b": b, "t": np.array([4, 7])}
+    expected = numpy_evaluate(source, **inputs)
+    out = (Guarded(shape, "f8", layouts[2]).array, *map(np.empty_like, expected[1:]))
+    for own, wanted in zip(evaluator().evaluate(source, **inputs, out=out), expected, strict=True):
+        np.testing.assert_array_equal(own, wanted)
 
 
 @pytest.mark.parametrize("count", [3, 21, 5000])
@@ -88,7 +118,10 @@ def test_all_loads_of_a_block_come_before_its_stores(count):
 def test_only_real_points_fault(count, dtype):
     """An earlier call leaves bad values in the lanes past the end."""
     table, good = np.arange(5.0), np.ones(count, dtype)
-    for source, value, error in [("t[i - 1]", 100, "index 99 is out"), ("t[0] + 2 ** (i - 1)", -5, "negative")]:
+    for source, value, error in [
+        ("t[i - 1]", 100, "index 99 is out"),
+        ("t[0] + 2 ** (i - 1)", -5, "negative"),
+    ]:
         program = evaluator().compile(source)
         with pytest.raises((IndexError, ValueError), match=error):
             program(table, np.full(count + 64, value, dtype))
