@@ -234,7 +234,8 @@ static void execute(void *argument) {
 /* Does the work, and frees all that the run has made but its call and, on success, its outputs. */
 static kerna_status attempt(kn_sparse_run *run, void (*work)(void *)) {
     kerna_context *context = run->program->context;
-    run->shop = (kn_workshop){context->pool, kerna_context_threads(context), context->executor};
+    run->shop = (kn_workshop){context->pool, kerna_context_threads(context), context->executor,
+                              &context->tuning.thresholds};
     kerna_status status = kn_try(work, run);
     for (size_t i = 0; status != KERNA_OK && run->is_new && i < run->operands.output_count; i++) {
         if (run->is_new[i]) kerna_array_free(&run->outputs[i]);

@@ -270,6 +270,7 @@ static kn_cuts find_cuts(const kn_lowering *given, kn_map *dense_shapes) {
     kn_sparse_lowering sparse = {given->sparse->leaders,
                                  .patterns = KN_NEW(arena, size_t, graph->inputs.count)};
     kn_lowering request = {.graph = graph,
+                           .thresholds = given->thresholds,
                            .inputs = given->inputs,
                            .outputs = given->outputs,
                            .arena = arena,

@@ -19,7 +19,7 @@ void kn_lowerer_start(kn_lowerer *lowerer, const kn_lowering *request) {
         .builder = {request->arena, scratch, raise_at_node},
         .analysis = {&lowerer->builder, request->sparse, graph, request->inputs, request->outputs,
                      request->target, request->lasting},
-        .takes = {&lowerer->builder, &lowerer->analysis},
+        .takes = {&lowerer->builder, &lowerer->analysis, request->thresholds},
         .request = request,
         .scratch = scratch,
         .objects = KN_NEW(scratch, kn_object, graph->node_count),

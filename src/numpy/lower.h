@@ -5,6 +5,7 @@
 #include "ir/tensor.h"
 #include "rewrite/sparse/patterns.h"
 #include "syntax/graph.h"
+#include "tuning/thresholds.h"
 
 typedef struct kn_lowering {
     const kn_graph *graph;
@@ -19,6 +20,7 @@ typedef struct kn_lowering {
     kn_sparse_lowering *sparse; /* if any input is sparse */
     kn_target target;           /* whose maths functions weak numbers follow */
     kn_arena *scratch;          /* may be emptied once kn_lower returns. If it is NULL, `arena` serves. */
+    const kn_thresholds *thresholds;
 } kn_lowering;
 
 /* Takes time linear in the program. Raises with the line and column of the fault. */

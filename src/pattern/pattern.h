@@ -19,13 +19,15 @@
 #include "runtime/pattern.h"
 #include "runtime/pool.h"
 #include "runtime/threads.h"
+#include "tuning/thresholds.h"
 
-/* workshop.c: memory and threads for one call. Set the first three members, and zero the rest. */
+/* workshop.c: memory and threads for one call. Set the first four members, and zero the rest. */
 
 typedef struct kn_workshop {
     kn_pool *pool;
     int threads;
     kerna_executor executor;
+    const kn_thresholds *thresholds;
     kn_arena arena;
     KN_LIST(void *) buffers;
 } kn_workshop;

@@ -12,8 +12,7 @@
 #include "pattern/pattern.h"
 
 enum {
-    ROW_WORK = 4,     /* what starting a row costs, in entries */
-    TASK_WORK = 8192, /* so that what a task's stages hand on stays in the cache */
+    ROW_WORK = 4, /* what starting a row costs, in entries */
     /* Heavy work for each entry makes tasks smaller, but only until there are this many. */
     ENOUGH_TASKS = 512,
     MOST_IMAGINED_TASKS = 1 << 14, /* for a pattern with no arrays */
@@ -77,10 +76,10 @@ static int64_t power_of_two_below(int64_t count) {
 }
 
 /* `weight` is the most points of work that one entry takes. The count divides evenly among threads. */
-static int64_t task_count(const kn_pattern *runs, int64_t weight) {
-    int64_t work = work_before(runs, runs->rows);
-    double wanted = (double)work * (double)KN_MAX(weight, 1) / TASK_WORK;
-    int64_t count = (int64_t)KN_MAX(KN_MIN(wanted, (double)KN_MAX(work / TASK_WORK, ENOUGH_TASKS)), 1);
+static int64_t task_count(const kn_workshop *shop, const kn_pattern *runs, int64_t weight) {
+    int64_t work = work_before(runs, runs->rows), each = shop->thresholds->task_entries;
+    double wanted = (double)work * (double)KN_MAX(weight, 1) / (double)each;
+    int64_t count = (int64_t)KN_MAX(KN_MIN(wanted, (double)KN_MAX(work / each, ENOUGH_TASKS)), 1);
     /* With no arrays nothing runs, and a vast count would only cost time and memory. */
     if (!runs->pointers) count = KN_MIN(count, MOST_IMAGINED_TASKS);
     return count < MANY_THREADS ? power_of_two_below(count) : count / MANY_THREADS * MANY_THREADS;
@@ -140,7 +139,7 @@ static kn_pattern cut_rows(kn_workshop *shop, const kn_pattern *pattern, int64_t
     tables[KN_TABLE_OWNERS] = owners;
     tables[KN_TABLE_FIRSTS] = firsts;
     tables[KN_TABLE_TASKS + KN_SHARE_CUT_ROWS] =
-        share(shop, &joined, task_count(&joined, 1), &facts->tasks[KN_SHARE_CUT_ROWS]);
+        share(shop, &joined, task_count(shop, &joined, 1), &facts->tasks[KN_SHARE_CUT_ROWS]);
     facts->longest_cut = facts->longest / limit + 1;
     facts->longest = limit;
     return (kn_pattern){count, .entries = pattern->entries, starts, .is_wide = is_wide};
@@ -161,7 +160,7 @@ void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe
     *facts = (kn_pattern_facts){pattern->entries, pattern->rows, longest_row(pattern),
                                 .index_size = (int64_t)kn_index_size(pattern)};
     kn_pattern runs = *pattern;
-    int64_t count = task_count(&runs, recipe->weight);
+    int64_t count = task_count(shop, &runs, recipe->weight);
     const bound *bounds = share(shop, &runs, count, &facts->tasks[KN_SHARE_FINELY]);
     int64_t limit = work_before(&runs, runs.rows) / KN_MIN(count, MANY_THREADS) / CUTS_IN_A_SHARE + 1;
     bool can_number_segments = pattern->is_wide || pattern->rows + pattern->entries / limit < INT32_MAX;

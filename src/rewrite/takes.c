@@ -14,12 +14,7 @@
 #include "ir/view.h"
 #include "rewrite/sparse/recipes.h"
 
-enum {
-    DEEPEST = 256, /* sinking recurses */
-    /* Planning and compiling one more copy of an operation takes about as long as running it on this many
-     * elements, so each copy uses up that much more of the budget. */
-    COPY_ELEMENTS = 1 << 17
-};
+enum { DEEPEST = 256 }; /* sinking recurses */
 
 /* One take, on its way down */
 typedef struct taker {
@@ -269,7 +264,7 @@ static bool can_afford_copy(const taker *t, const kn_tensor *x, const kn_tensor 
     size_t *spent =
         kn_map_at(t->builder->scratch, &t->takes->copied_elements, &source->id, sizeof source->id);
     if (2 * ((double)*spent + fetched) > (double)kn_element_count(source)) return false;
-    *spent += (size_t)fetched + COPY_ELEMENTS;
+    *spent += (size_t)fetched + (size_t)t->takes->thresholds->copy_elements;
     return true;
 }
 

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "rewrite/sparse/analysis.h"
+#include "tuning/thresholds.h"
 
-/* What all the takes of one program share. It starts zeroed but for the first two. */
+/* What all the takes of one program share. It starts zeroed but for the first three. */
 typedef struct kn_takes {
     kn_builder *builder;
     kn_sparse_analysis *analysis;
+    const kn_thresholds *thresholds;
     kn_map finished;        /* from a tensor and an index to the take's result */
     kn_map copied_elements; /* from a tensor's id to how much of its budget is spent */
 } kn_takes;

@@ -13,6 +13,10 @@
 
 /* ROW(name, default, least, most) */
 #define KN_THRESHOLD_TABLE(ROW)                                                                              \
+    /* An index that sinks through an operation copies it. Planning and compiling the copy take about as */  \
+    /* long as running the operation on this many elements. */                                               \
+    ROW(copy_elements, 131072, 0, KN_VAST)                                                                   \
+                                                                                                             \
     /* A value with several uses is computed again at each, up to this cost. */                              \
     ROW(repeatable_cost, 6, 0, 100)                                                                          \
     /* A value that is broadcast is computed again at each point, up to this cost. */                        \

@@ -1,6 +1,7 @@
 #include "run.h"
 
 #include "evaluate.h"
+#include "tuning/tuning.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -54,7 +55,8 @@ kerna_status test_start(test_call *call, const char *program, const char *const 
     *call = (test_call){0};
     for (int i = 0; i < TEST_MAX_INPUTS && inputs[i]; i++) call->inputs[i] = test_array(call, inputs[i]);
     kerna_status status = kn_parse(program, strlen(program), &call->graph);
-    call->request = (kn_lowering){call->graph, call->inputs, .arena = &call->arena, .lasting = &call->arena};
+    call->request = (kn_lowering){call->graph, call->inputs, .arena = &call->arena, .lasting = &call->arena,
+                                  .thresholds = &kn_default_tuning.thresholds};
     return status;
 }
 

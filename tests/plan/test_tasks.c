@@ -1,6 +1,7 @@
 /* How a sparse matrix's rows are shared among tasks. */
 #include "pattern/pattern.h"
 #include "tests/support/suite.h"
+#include "tuning/tuning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ START_TEST(threads_get_even_loads) {
     ck_assert_ptr_nonnull(pointers);
     for (int64_t row = 0; row < rows; row++) pointers[row + 1] = pointers[row] + matrices[_i].length(row);
     kn_pattern pattern = {rows, 1000000, pointers[rows], pointers, .is_wide = true};
-    kn_workshop shop = {kn_pool_new(0), 1};
+    kn_workshop shop = {kn_pool_new(0), 1, .thresholds = &kn_default_tuning.thresholds};
     const void *tables[KN_TABLE_COUNT] = {0};
     kn_pattern_facts facts;
     kn_share_work(&shop, &pattern, &(kn_recipe){.weight = 1}, tables, &facts);

@@ -1,9 +1,11 @@
 """The targets and plans that the same cases run on."""
 
 import functools
+import os
 import platform
 import re
 from pathlib import Path
+from unittest import mock
 
 import kerna
 
@@ -26,6 +28,23 @@ def _runnable_targets():
 TARGETS = _runnable_targets()
 FOREIGN_TARGET = "x86-64-v3" if "aarch64" in TARGETS else "aarch64"
 MODES = [*TARGETS, "general"]
+
+
+# With these, arrays of a few KiB take the paths that are meant for many MiB.
+SHRUNK = """
+    copy_elements=16, small_points=64, short_axis_points=32, lavish_bytes=256, lavish_ratio=2, phase_bytes=64,
+    task_cycles=16, part_cycles=32, part_points=16, few_tasks=4, max_tasks=16, task_entries=32,
+    l1_tile_bytes=256, l2_tile_bytes=1024, max_tile_bytes=4096, streaming_bytes=512, bypass_bytes=1024,
+    run_bytes=128, cached_run_bytes=32, panel_read_bytes=128, panel_write_bytes=128, panel_points=16,
+    turn_bytes=32, write_bytes=64, prefetch_bytes=128, far_table_bytes=64, table_prefetch_bytes=128,
+    whole_row_bytes=64, total_slots=16, long_row=8
+"""
+
+
+def tuned_context(settings, **options):
+    """A new context, with these settings after those of KERNA_TUNING."""
+    with mock.patch.dict(os.environ, KERNA_TUNING=f"{os.environ.get('KERNA_TUNING', '')},{settings}"):
+        return kerna.Context(**options)
 
 
 @functools.cache
