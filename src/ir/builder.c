@@ -49,46 +49,46 @@ const kn_tensor *kn_tensor_empty(kn_builder *builder, kerna_dtype dtype, const i
     return kn_tensor_new(builder, &(kn_tensor){KN_TENSOR_JOIN, dtype, rank, .shape = shape}, NULL);
 }
 
-/* The arguments are aligned at their last axes, as in NumPy. */
-static void broadcast_shape(const kn_tensor *const *args, int count, int rank, int64_t *shape) {
-    for (int axis = 0; axis < rank; axis++) shape[axis] = 1;
+/* The shape that the arguments broadcast to, aligned at their last axes as in NumPy. It is usually that of
+ * the `widest`, which has the highest rank; any other is written to `room`. */
+static const int64_t *broadcast_shape(const kn_tensor *const *args, int count, const kn_tensor *widest,
+                                      int64_t *room) {
+    const int64_t *shape = widest->shape;
     for (int i = 0; i < count; i++) {
-        for (int axis = 0; axis < args[i]->rank; axis++)
-            if (args[i]->shape[axis] != 1) shape[rank - args[i]->rank + axis] = args[i]->shape[axis];
+        if (args[i] == widest) continue;
+        for (int axis = 0, place = widest->rank - args[i]->rank; axis < args[i]->rank; axis++, place++) {
+            if (shape[place] != 1 || args[i]->shape[axis] == 1) continue;
+            if (shape != room) shape = memcpy(room, shape, widest->rank * sizeof *room);
+            room[place] = args[i]->shape[axis];
+        }
     }
-}
-
-/* For a MAP of several different arrays, whose draft lacks its shape and order. */
-static const kn_tensor *map_with_broadcasts(kn_builder *builder, kn_tensor draft,
-                                            const kn_tensor *const *args) {
-    int64_t shape[KN_MAX_RANK], order[KN_MAX_RANK];
-    const kn_tensor *spread[KN_MAX_ARGUMENTS];
-    broadcast_shape(args, draft.arg_count, draft.rank, shape);
-    for (int i = 0; i < draft.arg_count; i++)
-        spread[i] = args[i]->rank ? kn_tensor_broadcast(builder, args[i], shape, draft.rank) : args[i];
-    kn_common_order(spread, draft.arg_count, shape, draft.rank, order);
-    draft.shape = shape;
-    draft.order = order;
-    return kn_tensor_new(builder, &draft, spread);
+    return shape;
 }
 
 const kn_tensor *kn_tensor_map(kn_builder *builder, kn_op op, kerna_dtype dtype,
                                const kn_tensor *const *args) {
-    kn_tensor draft = {KN_TENSOR_MAP, dtype, .arg_count = kn_ops[op].arity, .op = op};
-    const kn_tensor *array = NULL;
+    int count = kn_ops[op].arity;
+    const kn_tensor *widest = args[0];
     bool has_several_arrays = false;
-    for (int i = 0; i < draft.arg_count; i++) {
-        if (args[i]->rank == 0) continue;
-        has_several_arrays |= array && array != args[i];
-        array = args[i];
-        draft.rank = KN_MAX(draft.rank, array->rank);
+    for (int i = 1; i < count; i++) {
+        has_several_arrays |= args[i]->rank > 0 && widest->rank > 0 && args[i] != widest;
+        if (args[i]->rank > widest->rank) widest = args[i];
     }
-    if (has_several_arrays) return map_with_broadcasts(builder, draft, args);
-    if (array) {
-        draft.shape = array->shape;
-        draft.order = array->order;
+    int rank = widest->rank;
+    kn_tensor draft = {KN_TENSOR_MAP,          dtype,   rank, count, .shape = widest->shape,
+                       .order = widest->order, .op = op};
+    if (!has_several_arrays) return kn_tensor_new(builder, &draft, args);
+
+    int64_t shape[KN_MAX_RANK], order[KN_MAX_RANK];
+    const kn_tensor *spread[KN_MAX_ARGUMENTS];
+    draft.shape = broadcast_shape(args, count, widest, shape);
+    for (int i = 0; i < count; i++) {
+        bool fits = args[i]->rank == 0 || kn_has_shape(args[i], draft.shape, rank);
+        spread[i] = fits ? args[i] : kn_tensor_broadcast(builder, args[i], draft.shape, rank);
     }
-    return kn_tensor_new(builder, &draft, args);
+    kn_common_order(spread, count, draft.shape, rank, order);
+    draft.order = order;
+    return kn_tensor_new(builder, &draft, spread);
 }
 
 const kn_tensor *kn_tensor_apply(kn_builder *builder, kn_op op, const kn_tensor *const *args) {

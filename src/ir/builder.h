@@ -14,7 +14,7 @@ typedef struct kn_builder {
     KN_LIST(kn_tensor *) tensors;
     KN_LIST(uint64_t) slots; /* the values of the scalars */
     /* How equal tensors are found; see sharing.c. */
-    KN_LIST(uint32_t) first_users;
+    uint32_t *first_users; /* by id, with the capacity of `tensors` */
     struct kn_known_tensor *known;
     size_t known_count, known_capacity;
 } kn_builder;

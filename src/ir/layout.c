@@ -46,6 +46,27 @@ static bool keeps_order(const kn_tensor *tensor, const int *inner_first, int ran
     return true;
 }
 
+static bool keeps_c_order(const kn_tensor *tensor) {
+    uint64_t inner = 0;
+    for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+        uint64_t stride = stride_size(tensor, axis);
+        if (stride && stride < inner) return false;
+        inner = KN_MAX(inner, stride);
+    }
+    return true;
+}
+
+/* Returns false if C order suits all of the operands, as it mostly does, or if they agree on no other. */
+static bool find_other_order(const kn_tensor *const *operands, int count, int rank, int *inner_first) {
+    int in_c_order = 0;
+    while (in_c_order < count && keeps_c_order(operands[in_c_order])) in_c_order++;
+    if (in_c_order == count) return false;
+    sort_axes(operands, count, rank, inner_first);
+    for (int i = 0; i < count; i++)
+        if (!keeps_order(operands[i], inner_first, rank)) return false;
+    return true;
+}
+
 void kn_c_order(const int64_t *shape, int rank, int64_t *order) {
     int64_t stride = 1;
     for (int axis = rank - 1; axis >= 0; axis--) {
@@ -57,14 +78,14 @@ void kn_c_order(const int64_t *shape, int rank, int64_t *order) {
 void kn_common_order(const kn_tensor *const *operands, int count, const int64_t *shape, int rank,
                      int64_t *order) {
     int inner_first[KN_MAX_RANK];
-    sort_axes(operands, count, rank, inner_first);
-    bool is_agreed = true;
-    for (int i = 0; i < count; i++) is_agreed &= keeps_order(operands[i], inner_first, rank);
+    if (!find_other_order(operands, count, rank, inner_first)) {
+        kn_c_order(shape, rank, order);
+        return;
+    }
     int64_t stride = 1;
     for (int i = 0; i < rank; i++) {
-        int axis = is_agreed ? inner_first[i] : rank - 1 - i;
-        order[axis] = stride;
-        stride *= KN_MAX(shape[axis], 1);
+        order[inner_first[i]] = stride;
+        stride *= KN_MAX(shape[inner_first[i]], 1);
     }
 }
 

@@ -30,10 +30,11 @@ void kn_builder_reject(const kn_builder *builder, kerna_status status, const cha
 }
 
 void kn_builder_reserve(kn_builder *builder, size_t count) {
+    size_t capacity = builder->tensors.capacity;
+    builder->first_users =
+        kn_arena_reserve(builder->scratch, builder->first_users, &capacity, count, sizeof(uint32_t));
     builder->tensors.items = kn_arena_reserve(builder->arena, builder->tensors.items,
                                               &builder->tensors.capacity, count, sizeof(kn_tensor *));
-    builder->first_users.items = kn_arena_reserve(builder->scratch, builder->first_users.items,
-                                                  &builder->first_users.capacity, count, sizeof(uint32_t));
 }
 
 void kn_builder_check_size(const kn_builder *builder, const int64_t *shape, int rank) {
@@ -106,12 +107,15 @@ static const kn_tensor *store(kn_builder *builder, const candidate *c) {
     *tensor = *c->draft;
     tensor->id = (uint32_t)builder->tensors.count;
     for (int i = 0; i < tensor->arg_count; i++) tensor->args[i] = c->args[i];
-    tensor->shape = keep_numbers(builder, tensor, tensor->shape);
-    tensor->order = keep_numbers(builder, tensor, tensor->order);
+    const kn_tensor *first = tensor->arg_count ? tensor->args[0] : NULL;
+    if (!first || tensor->shape != first->shape) tensor->shape = keep_numbers(builder, tensor, tensor->shape);
+    if (!first || tensor->order != first->order) tensor->order = keep_numbers(builder, tensor, tensor->order);
     keep_details(builder, tensor, c->slot_value);
     inherit_segments(tensor);
-    KN_PUSH(builder->arena, builder->tensors, tensor);
-    KN_PUSH(builder->scratch, builder->first_users, 0);
+    if (builder->tensors.count == builder->tensors.capacity)
+        kn_builder_reserve(builder, builder->tensors.count + 1);
+    builder->first_users[tensor->id] = 0;
+    builder->tensors.items[builder->tensors.count++] = tensor;
     return tensor;
 }
 
@@ -218,10 +222,10 @@ static const kn_tensor *find_or_store(kn_builder *builder, const candidate *c) {
     uint32_t newest = 0;
     for (int i = 0; i < c->draft->arg_count; i++) newest = KN_MAX(newest, c->args[i]->id);
     /* A user comes after its argument, so its id is never 0. */
-    uint32_t first_user = builder->first_users.items[newest];
+    uint32_t first_user = builder->first_users[newest];
     if (first_user == 0) {
         const kn_tensor *tensor = store(builder, c);
-        builder->first_users.items[newest] = tensor->id;
+        builder->first_users[newest] = tensor->id;
         return tensor;
     }
     const kn_tensor *known = builder->tensors.items[first_user];

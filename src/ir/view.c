@@ -2,13 +2,18 @@
 
 #include "ir/layout.h"
 
+/* Most of a view's shape is never used, so that is not cleared. */
+static void start_with_map(kn_view *view, kn_builder *builder, const kn_tensor *source, kn_index_map map) {
+    view->builder = builder;
+    view->source = source;
+    view->map = map;
+    view->is_in_c_order = false;
+    view->rank = 0;
+}
+
 kn_view kn_view_start(kn_builder *builder, const kn_tensor *source) {
-    kn_view view; /* most of its shape is never used, so that is not cleared */
-    view.builder = builder;
-    view.source = source;
-    view.map = kn_index_map_new(builder->scratch, source->rank);
-    view.is_in_c_order = false;
-    view.rank = 0;
+    kn_view view;
+    start_with_map(&view, builder, source, kn_index_map_new(builder->scratch, source->rank));
     return view;
 }
 
@@ -88,7 +93,11 @@ const kn_tensor *kn_view_apply(const kn_view *view, const kn_tensor *source) {
 const kn_tensor *kn_tensor_broadcast(kn_builder *builder, const kn_tensor *source, const int64_t *shape,
                                      int rank) {
     if (kn_has_shape(source, shape, rank)) return source;
-    kn_view view = kn_view_start(builder, source);
+    /* A long program repeats its broadcasts, so this takes no memory unless the view is new. */
+    kn_subscript subscripts[KN_MAX_RANK];
+    memset(subscripts, 0, source->rank * sizeof *subscripts);
+    kn_view view;
+    start_with_map(&view, builder, source, (kn_index_map){subscripts, source->rank});
     for (int axis = 0; axis < rank; axis++) {
         int own = axis - (rank - source->rank);
         if (own >= 0 && source->shape[own] == shape[axis])

@@ -25,7 +25,7 @@ void kn_lowerer_start(kn_lowerer *lowerer, const kn_lowering *request) {
         .objects = KN_NEW(scratch, kn_object, graph->node_count),
     };
     /* Most nodes give one tensor at most. */
-    enum { SPARE_TENSORS = 16 };
+    enum { SPARE_TENSORS = 8 };
     kn_builder_reserve(&lowerer->builder, graph->node_count + SPARE_TENSORS);
 }
 
@@ -57,9 +57,11 @@ static kn_object lower_input(kn_lowerer *lowerer, size_t index) {
 }
 
 /* Those that are left out stay as they are. */
-static void collect_arguments(const kn_lowerer *lowerer, kn_object *arguments) {
-    for (size_t i = 0; i < kn_expr_argument_count(lowerer->node); i++) {
-        const kn_expr *argument = kn_expr_argument(lowerer->request->graph, lowerer->node, i);
+static void collect_arguments(const kn_lowerer *lowerer, kn_object *restrict arguments) {
+    const kn_graph *graph = lowerer->request->graph;
+    const kn_expr *node = lowerer->node;
+    for (size_t i = 0, count = kn_expr_argument_count(node); i < count; i++) {
+        const kn_expr *argument = kn_expr_argument(graph, node, i);
         if (argument) arguments[i] = lowerer->objects[argument->id];
     }
 }
@@ -100,7 +102,8 @@ void kn_lower_node(kn_lowerer *lowerer, const kn_expr *node) {
     lowerer->node = node;
     kn_object object = object_of_node(lowerer);
     lowerer->objects[node->id] = object;
-    kn_analyze_sparsity(&lowerer->analysis); /* now, so that its errors name this node */
+    /* Now, so that its errors name this node. */
+    if (lowerer->request->sparse) kn_analyze_sparsity(&lowerer->analysis);
     if (object.kind != KN_OBJECT_TENSOR || !node->name || object.tensor->name) return;
     /* A view's source takes the name too, as a reduction hides behind the view that drops its axes. */
     kn_tensor_name(&lowerer->builder, object.tensor, node->name);
