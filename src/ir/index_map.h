@@ -62,7 +62,7 @@ typedef struct kn_index_map {
 } kn_index_map;
 
 #define KN_EACH_SUMMAND(summand, subscript)                                                                  \
-    for (const kn_summand *summand = (subscript).summands, *end_ = kn_summands_end(subscript);               \
+    for (const kn_summand *(summand) = (subscript).summands, *end_ = kn_summands_end(subscript);             \
          (summand) != end_; (summand)++)
 
 static inline const kn_summand *kn_summands_end(kn_subscript subscript) {

@@ -15,6 +15,7 @@ typedef struct verifier {
     kn_pass pass;
     uint8_t *marks;          /* by id */
     kn_value_range *ranges;  /* by id, for those that feed an index */
+    size_t range_count;      /* one more than the last id of those */
     const kn_tensor *tensor; /* being checked */
     bool is_printable;       /* it has the arguments that its kind needs */
 } verifier;
@@ -76,7 +77,10 @@ static void mark_arguments(verifier *v, const kn_tensor *tensor) {
         const kn_tensor *arg = tensor->args[i];
         require(v, is_listed(v, arg, tensor->id), "its arguments come before it");
         bool feeds_index = is_index_of(tensor, i) || v->marks[tensor->id] & FEEDS_INDEX;
-        v->marks[arg->id] |= feeds_index && !kn_is_float(arg->dtype) ? IS_LIVE | FEEDS_INDEX : IS_LIVE;
+        v->marks[arg->id] |= IS_LIVE;
+        if (!feeds_index || kn_is_float(arg->dtype)) continue;
+        v->marks[arg->id] |= FEEDS_INDEX;
+        v->range_count = KN_MAX(v->range_count, (size_t)arg->id + 1);
     }
 }
 
@@ -348,13 +352,12 @@ static void check_tensor(verifier *v, const kn_tensor *tensor) {
 void kn_verify_tensors(kn_arena *scratch, const kn_lowered *lowered, kn_pass pass) {
     verifier v = {scratch, lowered, pass, KN_NEW(scratch, uint8_t, lowered->tensor_count)};
     mark_tensors(&v);
+    v.ranges = KN_NEW(scratch, kn_value_range, v.range_count);
     v.is_printable = true;
     for (size_t id = 0; id < lowered->tensor_count; id++) {
         if (!v.marks[id]) continue;
         v.tensor = lowered->tensors[id];
         check_tensor(&v, v.tensor);
-        if (!(v.marks[id] & FEEDS_INDEX)) continue;
-        if (!v.ranges) v.ranges = KN_NEW(scratch, kn_value_range, lowered->tensor_count);
-        v.ranges[id] = kn_find_value_range(lowered, v.ranges, v.tensor);
+        if (v.marks[id] & FEEDS_INDEX) v.ranges[id] = kn_find_value_range(lowered, v.ranges, v.tensor);
     }
 }

@@ -59,5 +59,5 @@ kn_object kn_apply(kn_lowerer *lowerer, kn_op op, const kn_object *operands) {
 }
 
 bool kn_pin_less(kn_lowerer *lowerer, kn_object a, kn_object b) {
-    return kn_weak_pin(lowerer, kn_apply2(lowerer, KN_OP_LESS, a, b)).integer;
+    return kn_weak_pin(lowerer, kn_weak_apply(lowerer, KN_OP_LESS, (kn_object[3]){a, b})).integer;
 }

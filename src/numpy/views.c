@@ -44,7 +44,7 @@ static kn_object lower_matrix_transpose(kn_lowerer *lowerer, const kn_object *ar
 
 static kn_object lower_moveaxis(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
-    int sources[KERNA_MAX_RANK], destinations[KERNA_MAX_RANK], from[KERNA_MAX_RANK];
+    int sources[KERNA_MAX_RANK], destinations[KERNA_MAX_RANK], from[KERNA_MAX_RANK] = {0};
     int count = kn_as_axes(lowerer, args[1], x->rank, sources);
     if (kn_as_axes(lowerer, args[2], x->rank, destinations) != count)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "moveaxis needs as many destinations as sources");

@@ -356,7 +356,7 @@ static const kn_tensor *restore_axes(kn_builder *builder, const kn_tensor *shown
  * applies those to the result. So no element is computed once for each repeat of it, and all uses of a
  * value share one copy. */
 static const kn_tensor *take_varying_axes(taker *t, const kn_tensor *x, const kn_tensor *index) {
-    int listed[KN_MAX_RANK], count = list_varying_axes(t, x, index, listed);
+    int listed[KN_MAX_RANK] = {0}, count = list_varying_axes(t, x, index, listed);
     taker plain = *t;
     plain.sparse_axes = 0;
     for (int i = 0; i < count; i++) {

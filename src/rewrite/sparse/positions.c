@@ -41,12 +41,12 @@ static const kn_tensor *first_gaps(const kn_reducer *d, int axis, bool only_firs
     const kn_piece *piece = d->pieces;
     if (kn_entry_count(piece->at.frame) == 0) return kn_tensor_constant(d->builder, KERNA_INT64, 0);
     const kn_tensor *index = kn_subscript_value(d->r, piece->at.frame, piece->at.map.subscripts[axis]);
+    uint64_t along_line = kn_axis_bit(axis);
     if (axis == piece->axes[KN_ENTRY_ROW] && piece->axes[KN_ENTRY_COLUMN] != KN_NO_AXIS)
         return first_gaps_in_columns(d, index, only_first);
     /* Before the first gap, and only there, an entry's index is its place in its line. */
     const kn_tensor *is_before_gap = kn_tensor_binary(d->builder, KN_OP_EQUAL, index, place_in_line(d, axis));
-    return kn_reduce_piece(d, piece, (kn_total){KN_REDUCE_SUM, KERNA_INT64, kn_axis_bit(axis)},
-                           is_before_gap);
+    return kn_reduce_piece(d, piece, (kn_total){KN_REDUCE_SUM, KERNA_INT64, along_line}, is_before_gap);
 }
 
 /* A NaN beats every number, so if a value is NaN, the best is too. */

@@ -93,7 +93,7 @@ const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table) {
 
 const kn_tensor *kn_values_of(kn_rewriter *r, const kn_tensor *input) {
     if (r->replacements[input->id]) return r->replacements[input->id];
-    size_t pattern = kn_sparsity_in(r, input).support->pattern;
+    size_t pattern = r->analysis->sparsities.items[input->id].support->pattern;
     kn_host_table picked_values = {table_index(pattern, KN_TABLE_VALUES)};
     kn_tensor draft = {
         KN_TENSOR_INPUT,
