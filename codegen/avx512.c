@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-/* The immediate operand of getmant. Without a bit set, it keeps the sign and gives a size in [1, 2). */
+/* Bits of getmant's immediate operand. With none set, the result keeps its sign and has a magnitude in [1,
+ * 2). NEAR_ONE asks for [0.75, 1.5) instead. */
 enum { NEAR_ONE = 3, NO_SIGN = 4, NAN_IF_NEGATIVE = 8 };
 
 typedef struct instruction {
@@ -12,15 +13,16 @@ typedef struct instruction {
 } instruction;
 
 static kn_value emit_on_register(kn_ir *ir, kn_value a, kn_value b, const void *detail) {
-    enum { USUAL_ROUNDING = 4 };
+    enum { CURRENT_ROUNDING_MODE = 4, ALL_LANES = -1 };
     const instruction *wanted = detail;
     kn_value arguments[5] = {a};
     int count = 1;
     if (b) arguments[count++] = b;
     if (wanted->immediate) arguments[count++] = wanted->immediate;
-    arguments[count++] = a; /* for the lanes that the mask leaves out, which are none */
-    arguments[count++] = kn_scalar(ir, kn_is_double(a) ? KERNA_INT8 : KERNA_INT16, -1);
-    arguments[count++] = kn_scalar(ir, KERNA_INT32, USUAL_ROUNDING);
+    /* LLVM has only the masked forms, which also take a value for the masked-off lanes and a mask. */
+    arguments[count++] = a;
+    arguments[count++] = kn_scalar(ir, kn_is_double(a) ? KERNA_INT8 : KERNA_INT16, ALL_LANES);
+    arguments[count++] = kn_scalar(ir, KERNA_INT32, CURRENT_ROUNDING_MODE);
     char name[48];
     snprintf(name, sizeof name, "x86.avx512.mask.%s.%s.512", wanted->name, kn_is_double(a) ? "pd" : "ps");
     return kn_intrinsic(ir, name, NULL, arguments, count);

@@ -1,3 +1,4 @@
+/* LLVM's name for each target, and the pool of target machines. */
 #include "codegen/backend.h"
 
 #include "support/arena.h"
@@ -15,7 +16,8 @@ const kn_backend_names kn_backends[KN_TARGET_COUNT] = {
 
 enum { KEPT_MACHINES = 8 };
 
-/* There is no lock for a fork to leave held. */
+/* The pool uses atomic slots, because a lock that another thread held during a fork would stay locked in
+ * the child. */
 static _Atomic(LLVMTargetMachineRef) idle[KN_TARGET_COUNT][KEPT_MACHINES];
 
 static void register_targets(void) {
@@ -50,6 +52,7 @@ LLVMTargetMachineRef kn_backend_take(kn_target target) {
 }
 
 void kn_backend_return(kn_target target, LLVMTargetMachineRef machine) {
+    /* Each exchange stores one machine and picks up the slot's old one, until a slot was empty. */
     for (int i = 0; i < KEPT_MACHINES && machine; i++) machine = atomic_exchange(&idle[target][i], machine);
     if (machine) LLVMDisposeTargetMachine(machine);
 }

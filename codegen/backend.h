@@ -1,5 +1,5 @@
-/* LLVM's target machines. One serves one thread at a time, and is kept because its tables are slow to build.
- */
+/* A pool of LLVM's target machines. They are reused because they are slow to create, and pooled because
+ * each can serve only one thread at a time. */
 #pragma once
 
 #include "runtime/abi.h"
@@ -12,6 +12,7 @@ typedef struct kn_backend_names {
 
 extern const kn_backend_names kn_backends[KN_TARGET_COUNT];
 
-/* Raises if LLVM lacks the target. */
+/* Takes an idle machine, or creates one. Raises if LLVM lacks the target. */
 LLVMTargetMachineRef kn_backend_take(kn_target target);
+/* Gives a machine back to the pool. `machine` may be NULL. */
 void kn_backend_return(kn_target target, LLVMTargetMachineRef machine);

@@ -1,10 +1,18 @@
-/* LLVM crashes on operands of the wrong type, so a faulty kernel is refused before it gets there. */
+/* The verifier of kn_code: it checks the types and scopes that code.h lays down. LLVM crashes on operands
+ * of the wrong type, so a malformed kernel must be refused before it is emitted. */
 #include "codegen/emit.h"
+
+enum visibility {
+    UNSEEN,        /* not reached yet; a node that is reached twice is an error */
+    VISIBLE,       /* may be an operand */
+    HIDDEN,        /* has no value, or is out of scope */
+    FINISHED_CARRY /* an accumulator whose loop has ended, which only a KN_NODE_RESULT may name */
+};
 
 typedef struct checker {
     const kn_code *code;
-    enum visibility { UNSEEN, VISIBLE, HIDDEN, FINISHED_CARRY } * states;
-    kn_ref at;
+    enum visibility *states; /* one for each node */
+    kn_ref at;               /* the node being checked */
 } checker;
 
 static void require(const checker *check, bool holds, const char *rule) {
@@ -45,9 +53,8 @@ static void require_data(const checker *check, const kn_node *node) {
 static bool op_takes(kn_op op, kerna_dtype dtype) {
     if (kn_is_float(dtype) && kn_size(dtype) == 2)
         return op == KN_OP_CAST || op == KN_OP_BITCAST || op == KN_OP_WHERE;
-    return kn_ops[op].flags & (dtype == KERNA_BOOL  ? KN_ON_BOOL
-                               : kn_is_float(dtype) ? KN_ON_FLOAT
-                                                    : KN_ON_INT);
+    if (dtype == KERNA_BOOL) return kn_ops[op].flags & KN_ON_BOOL;
+    return kn_ops[op].flags & (kn_is_float(dtype) ? KN_ON_FLOAT : KN_ON_INT);
 }
 
 static void check_operation(const checker *check, const kn_node *node) {
@@ -82,8 +89,8 @@ static void check_access(const checker *check, const kn_node *node) {
     if (node->kind == KN_NODE_PREFETCH) return;
     bool reads = node->kind == KN_NODE_LOAD || node->kind == KN_NODE_GATHER || node->kind == KN_NODE_INDEXED;
     require_data(check, reads ? node : operand(check, 1));
-    if (node->kind == KN_NODE_GATHER || node->kind == KN_NODE_SCATTER)
-        require_index(check, operand(check, reads ? 1 : 2));
+    if (node->kind == KN_NODE_GATHER) require_index(check, operand(check, 1));
+    if (node->kind == KN_NODE_SCATTER) require_index(check, operand(check, 2));
 }
 
 static void check_block(checker *check, kn_ref first);
@@ -93,14 +100,16 @@ static void check_loop(checker *check, const kn_node *loop) {
     kn_ref self = check->at, rest = loop->body;
     require_index(check, loop);
     for (int i = 0; i < 3; i++) require_index(check, operand(check, i));
+    /* The accumulators' first values are computed before the loop, so they cannot use each other. */
     for (; rest && node_in_state(check, rest, UNSEEN)->kind == KN_NODE_CARRY; rest = nodes[rest].next) {
         check->at = rest;
         require_type(check, operand(check, 0), nodes[rest].dtype, nodes[rest].lanes);
-        check->states[rest] = HIDDEN; /* from the first values of the other accumulators */
+        check->states[rest] = HIDDEN;
     }
     check->states[self] = VISIBLE;
     for (kn_ref ref = loop->body; ref != rest; ref = nodes[ref].next) check->states[ref] = VISIBLE;
     check_block(check, rest);
+    /* An accumulator's next value may be any value of the body, so it is checked after the body. */
     for (check->at = loop->body; check->at != rest; check->at = nodes[check->at].next)
         require_type(check, operand(check, 1), nodes[check->at].dtype, nodes[check->at].lanes);
     for (kn_ref ref = loop->body; ref; ref = nodes[ref].next) {
@@ -139,8 +148,9 @@ static bool check_node(checker *check, const kn_node *node) {
         return true;
     case KN_NODE_FIND:
         require_pointer(check, operand(check, 0));
-        for (int i = 1; i < 4; i++)
-            require_type(check, i < 3 ? operand(check, i) : node, KERNA_INT64, node->lanes);
+        require_type(check, operand(check, 1), KERNA_INT64, node->lanes);
+        require_type(check, operand(check, 2), KERNA_INT64, node->lanes);
+        require_type(check, node, KERNA_INT64, node->lanes);
         return true;
     case KN_NODE_STREAM:
         require_pointer(check, operand(check, 0));

@@ -1,5 +1,15 @@
-/* A kernel as the code generator sees it: a tree of loops in which lanes, tails, accumulators and scratch are
- * all explicit. Emission is one case for each kind of node, and chooses only instructions. */
+/* The code generator's input: a kernel as a tree of loops. The caller has already made vector widths, loop
+ * tails, accumulators and scratch memory explicit, so the generator only chooses instructions for each
+ * node.
+ *
+ * A node is an SSA value, a statement or a loop. A block is a list of nodes, linked through `next`, that
+ * run in order: either the kernel's top level or a loop's body. A sum over an array looks like this:
+ *
+ *     i = LOOP(start, end, step)
+ *         total = CARRY(zero, next)
+ *         x = LOAD(ADDRESS(buffer, i))
+ *         next = OPERATION add(total, x)
+ *     STORE(out, RESULT(total)) */
 #pragma once
 
 #include "ir/op.h"
@@ -10,9 +20,11 @@ typedef uint32_t kn_ref;
 
 enum { KN_MAX_LANES = 64 };
 
-/* A value has a dtype and a lane count, which is a power of two and may be narrower or wider than a register.
- * One lane is a scalar. A pointer has one lane and KERNA_DTYPE_NONE; offsets and strides are int64 bytes.
- * In memory a bool is a byte, true unless zero, and nothing need be aligned. */
+/* A value has a dtype and a number of lanes, which is a power of two and may make it narrower or wider
+ * than a register. A value with one lane is a scalar. A pointer has one lane and KERNA_DTYPE_NONE. Offsets
+ * and strides are int64 counts of bytes. In memory a bool is a byte that is true unless zero, and no
+ * address needs to be aligned. `parameters`, `buffers`, `scratch`, `begin` and `end` are the arguments of
+ * kn_kernel_entry. */
 typedef enum kn_node_kind {
     KN_NODE_CONSTANT,   /* `number` holds the bits of every lane */
     KN_NODE_RAMP,       /* the integers 0, 1, ..., lanes - 1 */
@@ -23,29 +35,29 @@ typedef enum kn_node_kind {
     KN_NODE_END_TASK,   /* the int64 `end` */
     KN_NODE_ADDRESS, /* pointer args[0] + offset args[1]; it may leave the operand if it is only prefetched */
     KN_NODE_OPERATION, /* `op` of args, which have as many lanes as the result */
-    KN_NODE_QUOTIENT, /* args[0] / args[1], for int64 scalars known not to be negative, nor the second zero */
-    KN_NODE_SHUFFLE,  /* lane i is lane table[i] of args[0] followed by args[1], which is absent or alike */
-    KN_NODE_LOAD,     /* consecutive elements at pointer args[0] */
-    KN_NODE_GATHER,   /* lane i is at pointer args[0] + i * stride args[1] */
-    KN_NODE_INDEXED,  /* lane i is at pointer args[0] + lane i of args[1], unsigned, * stride args[2] */
+    KN_NODE_QUOTIENT,  /* args[0] / args[1], for int64 scalars with args[0] >= 0 and args[1] > 0 */
+    KN_NODE_SHUFFLE,   /* lane i is lane table[i] of args[0] joined to args[1], if any, of the same type */
+    KN_NODE_LOAD,      /* consecutive elements at pointer args[0] */
+    KN_NODE_GATHER,    /* lane i is at pointer args[0] + i * stride args[1] */
+    KN_NODE_INDEXED,   /* lane i is at pointer args[0] + lane i of args[1], unsigned, * stride args[2] */
     KN_NODE_FIND,  /* kn_find_entries in the pattern at args[0], for int64 rows args[1] and columns args[2] */
     KN_NODE_STORE, /* args[1] to consecutive elements at pointer args[0] */
     KN_NODE_STREAM,   /* kn_stream_write of the args: a stream, a pointer and an int64 count of bytes */
     KN_NODE_SCATTER,  /* lane i of args[1] to pointer args[0] + i * stride args[2] */
     KN_NODE_PREFETCH, /* the line at pointer args[0], for reading, into every cache level */
-    /* Counts `number` runs of a loop's body. After some thousands it calls kn_should_stop, and returns from
-     * the kernel if that says so. */
+    /* Lets a long kernel be interrupted. It counts `number` iterations as done. Every few thousand
+     * iterations it calls kn_should_stop, and returns from the kernel if the answer is true. */
     KN_NODE_POLL,
     /* Runs `body` for an int64 variable from args[0] while it is below args[1], in steps of args[2]. Inside
      * the body, this node is that variable. `number` is 1 if the body is known to run at least once. */
     KN_NODE_LOOP,
-    /* An accumulator. These come first in a loop's body. It is args[0] in the first iteration, and in each
-     * later one what args[1] was at the end of the one before. */
+    /* An accumulator, which becomes a phi. These come first in a loop's body. In the first iteration its
+     * value is args[0], and in each later one it is the value that args[1] had in the iteration before. */
     KN_NODE_CARRY,
     KN_NODE_RESULT /* after its loop, the last value of the accumulator args[0] */
 } kn_node_kind;
 
-/* A node may use those before it in its own block and in the blocks around it. */
+/* A node may use the nodes that come before it in its own block and in the enclosing blocks. */
 typedef struct kn_node {
     kn_node_kind kind;
     kerna_dtype dtype;

@@ -1,11 +1,14 @@
-/* The emitters, one file for each family. */
+/* The emitters, which turn the nodes of code.h into LLVM IR at the builder's current position. Each family
+ * of nodes has a file. On failure they raise an error (kn_raise), which module.c catches. */
 #pragma once
 
 #include "codegen/ir.h"
 #include "runtime/functions.h"
 
-/* kernel.c: adds a function to the module. */
+/* kernel.c */
+/* Adds the kernel to the module as a function. */
 void kn_emit_kernel(kn_ir *ir, const kn_code *code);
+/* Returns from the kernel with the fault that it has recorded so far. */
 void kn_emit_return(kn_ir *ir);
 
 /* poll.c */
@@ -25,7 +28,7 @@ void kn_emit_prefetch(kn_ir *ir, kn_value pointer);
 /* cast.c */
 kn_value kn_emit_cast(kn_ir *ir, kn_value value, kerna_dtype from, kerna_dtype to);
 
-/* integer.c, for bools too, and real.c. `b` is NULL for an op with one operand. */
+/* integer.c (integers and bools) and real.c (floats). `b` is NULL for an op with one operand. */
 kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_value b);
 kn_value kn_emit_real_op(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 
@@ -35,10 +38,10 @@ kn_value kn_emit_scaled_product(kn_ir *ir, kn_value a, kn_value b);
 kn_value kn_emit_product_exponent(kn_ir *ir, kn_value a, kn_value b);
 kn_value kn_emit_scale(kn_ir *ir, kn_value x, kn_value n);
 
-/* maths.c: the ops that are not exact. */
+/* maths.c: the ops whose results are approximations (KN_INEXACT). */
 kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 
-/* outside.c: calls a function of the table. */
+/* outside.c: calls to the outside functions of runtime/functions.h. */
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b);
 kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns);
 void kn_emit_bad_indices(kn_ir *ir, bool is_signed, kn_value values, kn_value bounds);

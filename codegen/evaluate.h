@@ -4,5 +4,5 @@
 #include "ir/op.h"
 #include "runtime/abi.h"
 
-/* What the target's kernels give for an op that is KN_INEXACT, in float32 or float64. */
+/* Computes a KN_INEXACT op in float32 or float64, with exactly the result that the target's kernels give. */
 double kn_evaluate_maths(kn_target target, kn_op op, kerna_dtype dtype, double a, double b);

@@ -1,12 +1,19 @@
-/* `exit` runs the destructors of LLVM's static objects while other threads go on. A handler that waits for
- * those threads is not enough: handlers run newest first, and LLVM registers destructors all through its
- * loading and its first compile, which are just when a short-lived process ends.
+/* The problem: `exit` runs the destructors of LLVM's static objects while other threads keep running, so a
+ * thread that is compiling crashes.
  *
- * So an LLVM that is loaded for Kerna registers none. They would only free memory. This module is linked with
- * `-z initfirst`, which runs its constructor before LLVM's, and that points LLVM's import of __cxa_atexit at
- * a function that does nothing. `exit` then has nothing to wait for, and the host's handlers may compile too.
+ * The obvious cure is an exit handler that waits for those threads. It is not enough, because handlers run
+ * newest first, and LLVM keeps registering destructors while it loads and during its first compile. Those
+ * would run before the handler, and a short-lived process is likely to exit at just that time.
  *
- * An LLVM that the host had loaded already is left as it is, and gets the waiting handler. */
+ * So when LLVM is loaded for Kerna alone, it is kept from registering destructors, which would only free
+ * memory:
+ *   1. This module is linked with `-z initfirst`, so prepare_for_exit runs before LLVM's constructors.
+ *   2. That finds LLVM among the loaded libraries, and in it the GOT slot through which it calls
+ *      __cxa_atexit, the function that registers a C++ destructor.
+ *   3. It points the slot at a function that does nothing.
+ * `exit` then has nothing to wait for, and even the host program's own exit handlers may compile.
+ *
+ * If the host program had loaded LLVM already, or the slot cannot be changed, the waiting handler is used. */
 #include "codegen/exit.h"
 
 #include <link.h>
@@ -19,30 +26,37 @@
 
 typedef struct dl_phdr_info library;
 
-/* The segment of this type that holds the address, or NULL. With an address of 0, the first of the type. */
+enum { ANY_ADDRESS = 0 };
+
+/* Returns the library's first segment of this type that holds the address, or NULL. */
 static const Elf64_Phdr *find_segment(const library *lib, uint32_t type, uintptr_t address) {
     for (const Elf64_Phdr *segment = lib->dlpi_phdr; segment < lib->dlpi_phdr + lib->dlpi_phnum; segment++) {
-        bool holds = !address || address - (lib->dlpi_addr + segment->p_vaddr) < segment->p_memsz;
+        uintptr_t start = lib->dlpi_addr + segment->p_vaddr;
+        bool holds = address == ANY_ADDRESS || (address >= start && address - start < segment->p_memsz);
         if (segment->p_type == type && holds) return segment;
     }
     return NULL;
 }
 
+/* Returns the value of a tag in the library's dynamic section, or 0 if the tag is absent. */
 static uintptr_t dynamic_value(const library *lib, int64_t tag) {
-    const Elf64_Dyn *entry = (const Elf64_Dyn *)(lib->dlpi_addr + find_segment(lib, PT_DYNAMIC, 0)->p_vaddr);
+    const Elf64_Phdr *dynamic = find_segment(lib, PT_DYNAMIC, ANY_ADDRESS);
+    const Elf64_Dyn *entry = (const Elf64_Dyn *)(lib->dlpi_addr + dynamic->p_vaddr);
     while (entry->d_tag != DT_NULL && entry->d_tag != tag) entry++;
     return entry->d_tag == tag ? entry->d_un.d_val : 0;
 }
 
-/* The loader has made such an address absolute, unless the dynamic section is read-only. */
+/* Returns the table that a tag points to. The loader makes these addresses absolute, except where the
+ * dynamic section is read-only: there they are still offsets from the library's base. */
 static const void *dynamic_table(const library *lib, int64_t tag) {
     uintptr_t address = dynamic_value(lib, tag);
     return (const void *)(address < lib->dlpi_addr ? lib->dlpi_addr + address : address);
 }
 
-/* The address of the pointer through which the library calls a function of another, or 0. */
+/* Returns the address of the GOT slot through which the library calls an imported function, or 0. */
 static uintptr_t find_import(const library *lib, const char *name) {
-    /* The second table has it in a library that is built with -fno-plt. */
+    /* The import is among the PLT's relocations, or among the ordinary ones if the library was built with
+     * -fno-plt. */
     static const struct {
         int64_t start, bytes;
     } tables[] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
@@ -64,10 +78,11 @@ static int register_nothing(void (*destructor)(void *), void *object, void *owne
     return 0;
 }
 
+/* Makes the library's later calls to __cxa_atexit do nothing. Returns whether that succeeded. */
 static bool drop_destructors(const library *lib) {
     uintptr_t import = find_import(lib, "__cxa_atexit");
     if (!import) return false;
-    /* The loader has made each page read-only whose last byte is in the RELRO segment. */
+    /* After relocating, the loader write-protects each page whose last byte is in the RELRO segment. */
     size_t page_bytes = (size_t)getpagesize();
     uintptr_t page = import / page_bytes * page_bytes;
     bool is_read_only = find_segment(lib, PT_GNU_RELRO, page + page_bytes - 1);
@@ -79,7 +94,8 @@ static bool drop_destructors(const library *lib) {
 
 static bool llvm_outlasts_exit;
 
-/* Libraries come in the order of their loading, so one that was loaded for this module comes after it. */
+/* Libraries are visited in the order in which they were loaded. So LLVM was loaded for this module only if
+ * it comes after the module. Each of the two is recognized by holding the address of one of its functions. */
 static int visit_library(library *lib, size_t size, void *argument) {
     (void)size;
     bool *is_past_module = argument;
@@ -89,7 +105,9 @@ static int visit_library(library *lib, size_t size, void *argument) {
     return 0;
 }
 
-static atomic_int users;
+/* The waiting handler, for an LLVM whose destructors will run */
+
+static atomic_int users; /* the threads that are inside LLVM */
 static atomic_bool is_exiting;
 
 static void wait_for_users(void) {
@@ -99,7 +117,8 @@ static void wait_for_users(void) {
 }
 
 __attribute__((constructor)) static void prepare_for_exit(void) {
-    dl_iterate_phdr(visit_library, &(bool){false});
+    bool is_past_module = false;
+    dl_iterate_phdr(visit_library, &is_past_module);
     if (!llvm_outlasts_exit) (void)atexit(wait_for_users);
 }
 
@@ -110,10 +129,12 @@ bool kn_begin_using_llvm(void) {
     return false;
 }
 
-/* The handler is registered again after the 1st, 2nd, 4th, ... use, to run before what those have added. */
+/* A compile may register new destructors, which would run before the waiting handler. So the handler is
+ * registered again, but only after the 1st, 2nd, 4th, 8th, ... use, to keep the list of handlers short. */
 void kn_end_using_llvm(void) {
     static atomic_size_t uses;
     size_t count = ++uses;
-    if (!llvm_outlasts_exit && (count & (count - 1)) == 0) (void)atexit(wait_for_users);
+    bool is_power_of_two = (count & (count - 1)) == 0;
+    if (!llvm_outlasts_exit && is_power_of_two) (void)atexit(wait_for_users);
     users--;
 }

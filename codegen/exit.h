@@ -1,9 +1,9 @@
-/* Keeps LLVM whole for the threads that are compiling when another calls `exit`. */
+/* Keeps LLVM usable for the threads that are still compiling when another thread calls `exit`. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Every use of LLVM lies between these two. The first returns false if LLVM may have been destroyed, and the
- * second is then not called. */
+/* Call these before and after every use of LLVM. If the first returns false, the process is exiting and
+ * LLVM may have been destroyed: do not use it, and do not call the second. */
 bool kn_begin_using_llvm(void);
 void kn_end_using_llvm(void);

@@ -1,11 +1,11 @@
-/* Blocks, branches and addresses. */
+/* The part of ir.h that makes basic blocks, branches, phis and addresses. */
 #include "codegen/ir.h"
 
-LLVMBasicBlockRef kn_current_block(kn_ir *ir) {
+LLVMBasicBlockRef kn_current_basic_block(kn_ir *ir) {
     return LLVMGetInsertBlock(ir->builder);
 }
 
-LLVMBasicBlockRef kn_block(kn_ir *ir, const char *name) {
+LLVMBasicBlockRef kn_new_basic_block(kn_ir *ir, const char *name) {
     LLVMBasicBlockRef block = LLVMCreateBasicBlockInContext(ir->context, name);
     LLVMInsertExistingBasicBlockAfterInsertBlock(ir->builder, block);
     return block;
@@ -40,8 +40,8 @@ void kn_branch_usually(kn_ir *ir, kn_value condition, LLVMBasicBlockRef usual, L
 }
 
 kn_detour kn_detour_begin(kn_ir *ir, kn_value condition) {
-    kn_detour detour = {condition, kn_current_block(ir), kn_block(ir, "usual")};
-    LLVMBasicBlockRef rare = kn_block(ir, "rare");
+    kn_detour detour = {condition, kn_current_basic_block(ir), kn_new_basic_block(ir, "usual")};
+    LLVMBasicBlockRef rare = kn_new_basic_block(ir, "rare");
     kn_branch_usually(ir, kn_not(ir, kn_any(ir, condition)), detour.join, rare);
     kn_enter(ir, rare);
     return detour;
@@ -49,7 +49,7 @@ kn_detour kn_detour_begin(kn_ir *ir, kn_value condition) {
 
 kn_value kn_detour_end(kn_ir *ir, kn_detour detour, kn_value rare, kn_value usual) {
     kn_value mixed = kn_select(ir, detour.condition, rare, usual);
-    LLVMBasicBlockRef last = kn_current_block(ir);
+    LLVMBasicBlockRef last = kn_current_basic_block(ir);
     LLVMBuildBr(ir->builder, detour.join);
     kn_enter(ir, detour.join);
     kn_value result = kn_phi(ir, usual, detour.from, "joined");
@@ -59,15 +59,15 @@ kn_value kn_detour_end(kn_ir *ir, kn_detour detour, kn_value rare, kn_value usua
 
 kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_emitter *emit, kn_value a, kn_value b,
                          kn_value otherwise) {
-    kn_detour detour = {condition, kn_current_block(ir), kn_block(ir, "after")};
-    LLVMBasicBlockRef needed = kn_block(ir, "needed");
+    kn_detour detour = {condition, kn_current_basic_block(ir), kn_new_basic_block(ir, "after")};
+    LLVMBasicBlockRef needed = kn_new_basic_block(ir, "needed");
     LLVMBuildCondBr(ir->builder, kn_any(ir, condition), needed, detour.join);
     kn_enter(ir, needed);
     return kn_detour_end(ir, detour, emit(ir, a, b), otherwise);
 }
 
 kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name) {
-    LLVMBasicBlockRef here = kn_current_block(ir), entry = LLVMGetEntryBasicBlock(ir->function);
+    LLVMBasicBlockRef here = kn_current_basic_block(ir), entry = LLVMGetEntryBasicBlock(ir->function);
     LLVMPositionBuilder(ir->builder, entry, LLVMGetFirstInstruction(entry));
     kn_value local = LLVMBuildAlloca(ir->builder, type, name);
     kn_enter(ir, here);

@@ -1,5 +1,7 @@
-/* The part of ir.h and emit.h that the maths functions use, for the host. Where those emit an instruction,
- * this carries it out at once on one lane, so the same source gives a plain number a kernel's bits. */
+/* A second implementation of the part of ir.h and emit.h that the maths functions use. Where the original
+ * emits an instruction, this one carries it out at once, on a single lane. The library compiles the maths
+ * files against it, so that a function of plain numbers gives exactly the bits that a kernel would,
+ * without LLVM. See ir.h for what each function means. */
 #pragma once
 
 #include "ir/op.h"
@@ -18,16 +20,17 @@ typedef struct kn_value {
 
 typedef struct kn_ir {
     const kn_machine *machine;
-    bool is_skipping; /* a detour that the lane does not take */
+    bool is_skipping; /* whether this is inside a detour whose condition is false */
 } kn_ir;
 
-/* A result in float32 is computed in float64 and rounded again, which does + - * / and sqrt no harm. */
+/* A float32 result is computed in float64 and then rounded. For + - * / and sqrt, that gives the same bits
+ * as computing in float32. */
 static inline kn_value kn_real_like(kn_value like, double number) {
     return (kn_value){like.width, true, .real = like.width == 32 ? (float)number : number};
 }
 
 static inline kn_value kn_integer_like(kn_value like, uint64_t bits) {
-    return (kn_value){like.width, .bits = bits & UINT64_MAX >> (64 - like.width)};
+    return (kn_value){like.width, .bits = bits & (UINT64_MAX >> (64 - like.width))};
 }
 
 static inline int kn_lane_bits(kn_value value) {
@@ -98,6 +101,8 @@ static inline kn_value kn_shift_left(KN_ANY_IR, kn_value a, int count) {
 }
 
 static inline kn_value kn_shift_right(KN_ANY_IR, kn_value a, int count, bool is_signed) {
+    /* Flipping the sign bit adds an offset that makes the number unsigned. The shifted offset is then
+     * removed. */
     uint64_t sign = is_signed ? (uint64_t)1 << (a.width - 1) : 0;
     return kn_integer_like(a, ((a.bits ^ sign) >> count) - (sign >> count));
 }
@@ -146,7 +151,8 @@ static inline kn_value kn_mul_add(kn_ir *ir, kn_value a, kn_value b, kn_value c)
     return kn_real_like(a, fmaf((float)a.real, (float)b.real, (float)c.real));
 }
 
-/* LLVM's names for comparisons. Each is the set of the outcomes for which it is true. */
+/* LLVM's names for float comparisons. Two floats are equal, greater, less or unordered. Each of those
+ * outcomes has a bit, and a predicate is the set of outcomes for which it is true. */
 typedef enum kn_predicate {
     LLVMRealOEQ = 1,
     LLVMRealOGT = 2,
@@ -214,7 +220,8 @@ static inline kn_value kn_avx512_scale(KN_ANY_IR, kn_value x, kn_value n) {
     return kn_real_like(x, scalb(x.real, n.real));
 }
 
-/* Detours. Their arithmetic runs in any case, and only calls are skipped. */
+/* Detours. The C code between a detour's two ends always runs, and its result is dropped if the condition is
+ * false. Only calls to outside functions are really skipped. */
 
 typedef struct kn_detour {
     kn_value condition;

@@ -1,7 +1,11 @@
-/* Operations on integers and bools. */
+/* Operations on integers and bools, with NumPy's results: division rounds down, division by zero gives 0,
+ * and overflow wraps. The generated code never traps. It records an error, such as a bad index, as the
+ * kernel's fault, and goes on with a harmless value. */
 #include "codegen/emit.h"
 
-/* A vector has no integer division. Floats divide narrower integers exactly enough to truncate. */
+/* No target has an instruction that divides integer vectors. Up to 32 bits, a float quotient is accurate
+ * enough that truncating it gives the exact result. LLVM turns a constant divisor into a multiplication by
+ * itself. */
 static kn_value divide_toward_zero(kn_ir *ir, bool is_signed, kn_value a, kn_value b) {
     int bits = kn_lane_bits(a);
     if (bits == 64 || kn_lanes(a) == 1 || LLVMIsConstant(b))
@@ -28,7 +32,9 @@ static kn_value emit_division(kn_ir *ir, kn_op op, bool is_signed, kn_value a, k
     if (shift >= 0 && op == KN_OP_FLOOR_DIVIDE) return kn_shift_right(ir, a, shift, is_signed);
     if (shift >= 0 && op == KN_OP_REMAINDER) return kn_mask(ir, a, ((uint64_t)1 << shift) - 1);
 
-    /* Dividing by 0 or -1 can trap. There the quotient is a * b, and the remainder is 0, as it is for 1. */
+    /* Dividing by 0, or the least integer by -1, traps. Lanes with those divisors divide by 1 instead,
+     * which gives the right remainder, 0. Their quotient is put right at the end: 0 for a divisor of 0,
+     * and -a for -1. */
     kn_value one = kn_integer_like(a, 1);
     kn_value traps = is_signed ? kn_is(ir, kn_add(ir, b, one), LLVMIntULE, 1) : kn_is(ir, b, LLVMIntEQ, 0);
     kn_value divisor = kn_select(ir, traps, one, b);
@@ -37,6 +43,9 @@ static kn_value emit_division(kn_ir *ir, kn_op op, bool is_signed, kn_value a, k
     if (op == KN_OP_FMOD || (op == KN_OP_REMAINDER && !is_signed)) return rest;
     if (!is_signed) return kn_select(ir, traps, b, quotient);
 
+    /* Truncation has rounded up wherever the remainder is not zero and its sign is not the divisor's.
+     * There the quotient must fall by 1 and the remainder must move by b. `minus_one` is -1 in those lanes
+     * and 0 in the others, so it also serves as a mask. */
     kn_value signs_differ = kn_is(ir, kn_xor(ir, rest, b), LLVMIntSLT, 0);
     kn_value rounded_up = kn_and(ir, signs_differ, kn_is(ir, rest, LLVMIntNE, 0));
     kn_value minus_one = kn_resize(ir, rounded_up, kn_lane_bits(a), true);
@@ -53,8 +62,8 @@ static kn_value constant_power(kn_ir *ir, kn_value base, uint64_t exponent) {
 
 /* Squares and multiplies until no lane has exponent bits left. */
 static kn_value variable_power(kn_ir *ir, kn_value base, kn_value exponent) {
-    LLVMBasicBlockRef before = kn_current_block(ir), done = kn_block(ir, "power.done");
-    LLVMBasicBlockRef body = kn_block(ir, "power.loop");
+    LLVMBasicBlockRef before = kn_current_basic_block(ir), done = kn_new_basic_block(ir, "power.done");
+    LLVMBasicBlockRef body = kn_new_basic_block(ir, "power.loop");
     LLVMBuildBr(ir->builder, body);
     kn_enter(ir, body);
     kn_value square = kn_phi(ir, base, before, "square"), left = kn_phi(ir, exponent, before, "exponent");
@@ -76,6 +85,7 @@ static void fault_if_any(kn_ir *ir, kn_value condition, kn_fault fault) {
                    kn_select(ir, kn_any(ir, condition), kn_integer_like(earlier, fault), earlier), ir->fault);
 }
 
+/* A negative index counts from the end. An index that is out of range is reported, and replaced by 0. */
 static kn_value emit_index(kn_ir *ir, bool is_signed, kn_value index, kn_value bound) {
     kn_value wrapped =
         is_signed ? kn_select(ir, kn_is(ir, index, LLVMIntSLT, 0), kn_add(ir, index, bound), index) : index;
@@ -98,7 +108,8 @@ static kn_value emit_power(kn_ir *ir, bool is_signed, kn_value base, kn_value ex
 
 /* A count that is negative or too large shifts every bit out. */
 static kn_value emit_shift(kn_ir *ir, LLVMOpcode opcode, kn_value a, kn_value count) {
-    kn_value most = kn_integer_like(a, kn_lane_bits(a) - 1), fits = kn_compare(ir, count, LLVMIntULE, most);
+    kn_value most = kn_integer_like(a, kn_lane_bits(a) - 1);
+    kn_value fits = kn_compare(ir, count, LLVMIntULE, most);
     if (opcode == LLVMAShr)
         return LLVMBuildAShr(ir->builder, a, kn_binary(ir, "umin", count, most), "shifted");
     return kn_select(ir, fits, LLVMBuildBinOp(ir->builder, opcode, a, count, "shifted"),
@@ -106,7 +117,8 @@ static kn_value emit_shift(kn_ir *ir, LLVMOpcode opcode, kn_value a, kn_value co
 }
 
 static kn_value wrapping_abs(kn_ir *ir, kn_value a) {
-    return kn_intrinsic(ir, "abs", LLVMTypeOf(a), (kn_value[]){a, kn_scalar(ir, KERNA_BOOL, false)}, 2);
+    kn_value least_is_poison = kn_scalar(ir, KERNA_BOOL, false);
+    return kn_intrinsic(ir, "abs", LLVMTypeOf(a), (kn_value[]){a, least_is_poison}, 2);
 }
 
 kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_value b) {

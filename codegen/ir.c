@@ -1,4 +1,4 @@
-/* Types, constants and arithmetic. */
+/* The part of ir.h that makes types, constants, arithmetic and calls to intrinsics. */
 #include "codegen/ir.h"
 
 #include <stdio.h>
@@ -55,7 +55,7 @@ static kn_value repeat(kn_value scalar, int lanes) {
 
 kn_value kn_integer_of(LLVMTypeRef type, uint64_t bits) {
     LLVMTypeRef element = element_of(type);
-    uint64_t fitted = bits & UINT64_MAX >> (64 - LLVMGetIntTypeWidth(element));
+    uint64_t fitted = bits & (UINT64_MAX >> (64 - LLVMGetIntTypeWidth(element)));
     return repeat(LLVMConstInt(element, fitted, false), lanes_of(type));
 }
 
@@ -80,7 +80,8 @@ kn_value kn_uniform_constant(kn_value value) {
     int lanes = kn_lanes(value);
     kn_value first = lanes == 1 ? value : LLVMGetAggregateElement(value, 0);
     if (!first || !(LLVMIsAConstantInt(first) || LLVMIsAConstantFP(first))) return NULL;
-    return repeat(first, lanes) == value ? first : NULL; /* equal constants are one object */
+    /* LLVM interns constants, so equal ones have the same address. */
+    return repeat(first, lanes) == value ? first : NULL;
 }
 
 kn_value kn_add(kn_ir *ir, kn_value a, kn_value b) {
@@ -96,7 +97,8 @@ kn_value kn_mul(kn_ir *ir, kn_value a, kn_value b) {
 }
 
 kn_value kn_neg(kn_ir *ir, kn_value a) {
-    return (kn_holds_floats(a) ? LLVMBuildFNeg : LLVMBuildNeg)(ir->builder, a, "negated");
+    if (kn_holds_floats(a)) return LLVMBuildFNeg(ir->builder, a, "negated");
+    return LLVMBuildNeg(ir->builder, a, "negated");
 }
 
 kn_value kn_select(kn_ir *ir, kn_value condition, kn_value a, kn_value b) {
@@ -193,7 +195,7 @@ kn_value kn_real_is(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, double n
     return kn_real_compare(ir, a, predicate, kn_real_like(a, number));
 }
 
-/* Each form is one instruction on its architecture. */
+/* The intrinsic is one instruction on AArch64, and the comparison with its select is one on x86. */
 static kn_value limit(kn_ir *ir, kn_value a, kn_value bound, LLVMRealPredicate bound_wins, const char *name) {
     if (ir->machine->has_ieee_minimum) return kn_binary(ir, name, a, bound);
     return kn_select(ir, kn_real_compare(ir, bound, bound_wins, a), bound, a);

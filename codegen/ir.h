@@ -1,5 +1,9 @@
-/* A thin layer over LLVM's builder. A function here takes scalars and vectors alike.
- * A bool is an i1, and a 16-bit float is the i16 of its bits. */
+/* A thin layer over LLVM's IR builder, so that an emitter reads like the code that it emits.
+ *
+ * A kn_value is a value in the generated code. A plain C argument, such as `double number`, is known while
+ * generating and becomes a constant. Every function takes scalars and vectors alike, and treats a scalar
+ * as a vector of one lane. An argument named `like` only lends its type or its number of lanes. A bool is
+ * an i1, and a 16-bit float is an i16 that holds its bits. */
 #pragma once
 
 #include "codegen/code.h"
@@ -20,7 +24,7 @@ typedef struct kn_ir {
     kn_value function;
     kn_value functions; /* the table of outside functions */
     kn_value fault;     /* points to the kn_fault to return */
-    kn_value countdown; /* points to the runs left until a poll calls out; NULL before the first poll */
+    kn_value countdown; /* points to the iterations left before a poll calls out; NULL until one is emitted */
 } kn_ir;
 
 /* Types */
@@ -38,7 +42,7 @@ static inline bool kn_is_double(kn_value value) {
     return kn_lane_bits(value) == 64;
 }
 
-/* The stored bits of a float's significand. */
+/* The number of significand bits that a float stores, which leaves out the implicit leading 1. */
 static inline int kn_fraction_bits(kn_value value) {
     return kn_is_double(value) ? 52 : 23;
 }
@@ -54,7 +58,8 @@ kn_value kn_real_of(LLVMTypeRef type, double number);
 kn_value kn_integer_like(kn_value like, uint64_t bits);
 kn_value kn_real_like(kn_value like, double number);
 kn_value kn_scalar(kn_ir *ir, kerna_dtype dtype, int64_t number);
-/* The scalar in every lane of `value` if that is a known constant, else NULL. */
+/* If `value` is a constant with the same number in every lane, returns that scalar. Otherwise returns
+ * NULL. */
 kn_value kn_uniform_constant(kn_value value);
 
 /* Arithmetic on integers or floats */
@@ -76,8 +81,10 @@ kn_value kn_mask(kn_ir *ir, kn_value a, uint64_t bits);
 kn_value kn_has_bits(kn_ir *ir, kn_value a, uint64_t bits);
 kn_value kn_shift_left(kn_ir *ir, kn_value a, int count);
 kn_value kn_shift_right(kn_ir *ir, kn_value a, int count, bool is_signed);
+/* Extends or truncates each lane. A true bool, extended as signed, has all its bits set. */
 kn_value kn_resize(kn_ir *ir, kn_value a, int bits, bool is_signed);
 kn_value kn_compare(kn_ir *ir, kn_value a, LLVMIntPredicate predicate, kn_value b);
+/* kn_compare with a constant. */
 kn_value kn_is(kn_ir *ir, kn_value a, LLVMIntPredicate predicate, uint64_t bits);
 /* Whether any lane is true, as a scalar. */
 kn_value kn_any(kn_ir *ir, kn_value condition);
@@ -91,20 +98,22 @@ kn_value kn_trunc(kn_ir *ir, kn_value a);
 kn_value kn_copysign(kn_ir *ir, kn_value magnitude, kn_value sign);
 kn_value kn_plus(kn_ir *ir, kn_value a, double number);
 kn_value kn_times(kn_ir *ir, kn_value a, double number);
-/* a * b + c, rounded once if the target can. Never for the program's own arithmetic. */
+/* a * b + c, rounded once if the target has a fused multiply-add. The user's own multiplications and
+ * additions must not use it, since they must round as NumPy's do. */
 kn_value kn_mul_add(kn_ir *ir, kn_value a, kn_value b, kn_value c);
 kn_value kn_real_compare(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, kn_value b);
+/* kn_real_compare with a constant. */
 kn_value kn_real_is(kn_ir *ir, kn_value a, LLVMRealPredicate predicate, double number);
-/* These keep a NaN. */
+/* These clamp a value from above and from below. A NaN stays a NaN. */
 kn_value kn_at_most(kn_ir *ir, kn_value a, double bound);
 kn_value kn_at_least(kn_ir *ir, kn_value a, double bound);
-/* To float32 or float64. */
+/* Converts a float to float32 or float64. */
 kn_value kn_to_precision(kn_ir *ir, kn_value a, kerna_dtype dtype);
-/* A float's bits as an integer, and back. */
+/* These reinterpret a float as an integer of the same width, and an integer as a float. */
 kn_value kn_bits(kn_ir *ir, kn_value a);
 kn_value kn_from_bits(kn_ir *ir, kn_value bits);
 
-/* Intrinsics, named without "llvm.". `overload` is the one type that the name leaves open, or NULL. */
+/* Intrinsics, named without "llvm.". `overload` is the type that selects an overloaded one, or NULL. */
 
 kn_value kn_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef overload, kn_value *arguments, int count);
 kn_value kn_unary(kn_ir *ir, const char *name, kn_value a);
@@ -131,22 +140,26 @@ kn_value kn_shuffle(kn_ir *ir, kn_value a, kn_value b, const uint8_t *table, int
 kn_value kn_subvector(kn_ir *ir, kn_value value, int first, int lanes);
 
 typedef kn_value (*kn_register_emitter)(kn_ir *ir, kn_value a, kn_value b, const void *detail);
-/* Applies `emit`, which needs exactly one register of each operand, to any lanes. `b` may be NULL. */
+/* Applies `emit`, which takes operands of exactly one register, to operands of any width. It pads narrow
+ * ones and splits wide ones. `b` may be NULL, and `detail` is passed on to `emit`. */
 kn_value kn_by_register(kn_ir *ir, kn_register_emitter emit, kn_value a, kn_value b, const void *detail);
 
 /* Control flow and memory */
 
 /* A new block, placed after the current one. */
-LLVMBasicBlockRef kn_block(kn_ir *ir, const char *name);
-LLVMBasicBlockRef kn_current_block(kn_ir *ir);
+LLVMBasicBlockRef kn_new_basic_block(kn_ir *ir, const char *name);
+LLVMBasicBlockRef kn_current_basic_block(kn_ir *ir);
+/* Makes the builder append to this basic block. */
 void kn_enter(kn_ir *ir, LLVMBasicBlockRef block);
 kn_value kn_phi(kn_ir *ir, kn_value first, LLVMBasicBlockRef from, const char *name);
 void kn_phi_add(kn_value phi, kn_value value, LLVMBasicBlockRef from);
 /* Goes to `usual` if the scalar `condition` is true, as it nearly always is. */
 void kn_branch_usually(kn_ir *ir, kn_value condition, LLVMBasicBlockRef usual, LLVMBasicBlockRef rare);
 
-/* The code between these two runs only if a lane of `condition` is true, and is kept off the usual path.
- * The result is `rare` in those lanes and `usual` in the others. */
+/* A detour handles rare lanes, such as huge angles in a sine. The code that is emitted between
+ * kn_detour_begin and kn_detour_end runs only if some lane of `condition` is true, and LLVM is told that
+ * this is unlikely. It then runs on all lanes. The result is `rare` where the condition is true, and
+ * `usual` elsewhere. */
 typedef struct kn_detour {
     kn_value condition;
     LLVMBasicBlockRef from, join;
@@ -155,8 +168,9 @@ typedef struct kn_detour {
 kn_detour kn_detour_begin(kn_ir *ir, kn_value condition);
 kn_value kn_detour_end(kn_ir *ir, kn_detour detour, kn_value rare, kn_value usual);
 
-/* emit(a, b) where the condition holds. It is skipped if no lane needs it, but is not expected to be rare. */
 typedef kn_value kn_binary_emitter(kn_ir *ir, kn_value a, kn_value b);
+/* Gives emit(a, b) in the lanes where the condition is true, and `otherwise` in the rest. As in a detour, the
+ * code is skipped if no lane needs it, but here neither path is marked as unlikely. */
 kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_emitter *emit, kn_value a, kn_value b,
                          kn_value otherwise);
 
@@ -165,4 +179,5 @@ kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name);
 kn_value kn_offset(kn_ir *ir, kn_value pointer, kn_value bytes);
 /* table[index], in an array of 8-byte entries that does not change while the kernel runs. */
 kn_value kn_table_entry(kn_ir *ir, LLVMTypeRef type, kn_value table, int64_t index, const char *name);
+/* Attaches LLVM metadata to an instruction. */
 void kn_annotate(kn_ir *ir, kn_value instruction, const char *kind, LLVMMetadataRef *items, size_t count);

@@ -1,4 +1,6 @@
-/* A kernel's function, its loops, and one case for each kind of node. */
+/* Emits a kernel's function: its signature, its loops with their accumulators, and one case for each kind
+ * of node. The nodes are visited once, in order, and each one's LLVM value is kept for the nodes that use
+ * it. */
 #include "codegen/backend.h"
 #include "codegen/emit.h"
 
@@ -9,15 +11,18 @@ enum { LONGEST_NAME = 48 };
 typedef struct emitter {
     kn_ir *ir;
     const kn_node *nodes;
-    kn_value *values; /* by node; after its loop, an accumulator's is its last value */
+    kn_value *values; /* indexed by kn_ref; once a loop ends, its accumulators hold their last values */
 } emitter;
 
-/* Names reach the assembly's comments unescaped, so only plain characters pass. */
+/* Makes an IR name from the node's name. LLVM copies names into assembly comments without escaping them,
+ * so any unusual character is replaced. */
 static const char *label(emitter *e, const kn_node *node, const char *fallback, const char *suffix) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
     const char *name = node->name && node->name[0] ? node->name : fallback;
     char *text = kn_arena_format(&e->ir->arena, "%.*s%s", LONGEST_NAME, name, suffix);
-    for (char *c = text; *(c += strspn(c, plain));) *c = '_';
+    for (char *c = text; *c; c++) {
+        if (!strchr(plain, *c)) *c = '_';
+    }
     return text;
 }
 
@@ -57,7 +62,8 @@ static kn_value emit_operation(emitter *e, const kn_node *node, const kn_value *
     }
 }
 
-/* The lane width of the comparison or load that a bool comes from, or 0 if none is near. */
+/* Returns the lane width of the comparison or load that a bool comes from, or 0 if there is none within
+ * `depth` operations. */
 static int source_bits(const emitter *e, kn_ref ref, int depth) {
     const kn_node *node = &e->nodes[ref];
     if (node->dtype != KERNA_BOOL || node->kind == KN_NODE_LOAD) return 8 * kn_size(node->dtype);
@@ -68,8 +74,9 @@ static int source_bits(const emitter *e, kn_ref ref, int depth) {
     return bits;
 }
 
-/* Without mask registers, LLVM packs a bool vector that crosses blocks into narrow lanes, and unpacks it in
- * each iteration. An accumulator therefore travels as the full-width mask that comparisons give. */
+/* Converts an accumulator's value to the type of its phi. On a target without mask registers, LLVM packs a
+ * vector of i1 that crosses basic blocks into narrow lanes, and unpacks it again in each iteration. To
+ * avoid that, the phi of a bool vector holds the full-width mask that a comparison produces. */
 static kn_value to_carried(emitter *e, const kn_node *carry, kn_value value) {
     enum { SEARCH_DEPTH = 6 };
     if (carry->dtype != KERNA_BOOL || carry->lanes == 1 || e->ir->machine->has_avx512) return value;
@@ -84,13 +91,14 @@ static kn_value from_carried(emitter *e, const kn_node *carry, kn_value carried)
 
 typedef struct accumulator {
     const kn_node *node;
-    kn_value *value;
-    kn_value first, phi, last;
+    kn_value *value;      /* its entry in emitter.values */
+    kn_value first, last; /* before the loop and at the end of the body, both converted by to_carried */
+    kn_value phi;         /* at the top of the body, and later the one after the loop */
 } accumulator;
 
 typedef KN_LIST(accumulator) accumulators;
 
-/* Returns the first node of the body that is no accumulator. */
+/* Lists the loop's accumulators, and returns the first node of the body that comes after them. */
 static kn_ref find_accumulators(emitter *e, const kn_node *loop, accumulators *found) {
     kn_ref ref = loop->body;
     for (; ref && e->nodes[ref].kind == KN_NODE_CARRY; ref = e->nodes[ref].next) {
@@ -101,6 +109,7 @@ static kn_ref find_accumulators(emitter *e, const kn_node *loop, accumulators *f
     return ref;
 }
 
+/* Makes each accumulator's current phi the value that later nodes see. */
 static void read_accumulators(emitter *e, accumulators carried) {
     for (accumulator *a = carried.items; a != carried.items + carried.count; a++)
         *a->value = from_carried(e, a->node, a->phi);
@@ -108,26 +117,29 @@ static void read_accumulators(emitter *e, accumulators carried) {
 
 static void emit_block(emitter *e, kn_ref first);
 
+/* The loop tests its condition at the bottom. A test before it is added only if it may run zero times. */
 static void emit_loop(emitter *e, const kn_node *loop, kn_value start, kn_value end, kn_value step) {
     kn_ir *ir = e->ir;
     accumulators carried = {KN_NEW(&ir->arena, accumulator, 1), .capacity = 1};
     kn_ref rest = find_accumulators(e, loop, &carried);
     accumulator *past = carried.items + carried.count;
     bool may_skip = loop->number != 1;
-    LLVMBasicBlockRef before = kn_current_block(ir), done = kn_block(ir, label(e, loop, "i", ".done"));
-    LLVMBasicBlockRef body = kn_block(ir, label(e, loop, "i", ".loop"));
+    LLVMBasicBlockRef before = kn_current_basic_block(ir),
+                      done = kn_new_basic_block(ir, label(e, loop, "i", ".done"));
+    LLVMBasicBlockRef body = kn_new_basic_block(ir, label(e, loop, "i", ".loop"));
     if (may_skip)
         LLVMBuildCondBr(ir->builder, kn_compare(ir, start, LLVMIntSLT, end), body, done);
     else
         LLVMBuildBr(ir->builder, body);
 
     kn_enter(ir, body);
-    kn_value variable = e->values[loop - e->nodes] = kn_phi(ir, start, before, label(e, loop, "i", ""));
+    kn_value variable = kn_phi(ir, start, before, label(e, loop, "i", ""));
+    e->values[loop - e->nodes] = variable;
     for (accumulator *a = carried.items; a != past; a++)
         a->phi = kn_phi(ir, a->first, before, label(e, a->node, "carry", ""));
     read_accumulators(e, carried);
     emit_block(e, rest);
-    LLVMBasicBlockRef latch = kn_current_block(ir);
+    LLVMBasicBlockRef latch = kn_current_basic_block(ir);
     for (accumulator *a = carried.items; a != past; a++) {
         a->last = to_carried(e, a->node, e->values[a->node->args[1]]);
         kn_phi_add(a->phi, a->last, latch);
@@ -179,12 +191,15 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     return NULL;
 }
 
+/* Names a node's instruction for readers of the IR. A node that only passes on an operand must not rename
+ * it. */
 static void name_result(emitter *e, const kn_node *node, kn_value value, const kn_value *args) {
     bool is_new = value && LLVMIsAInstruction(value) && value != args[0] && value != args[1];
     if (!is_new || LLVMContextShouldDiscardValueNames(e->ir->context)) return;
-    if (node->kind == KN_NODE_OPERATION || node->name)
-        set_name(value,
-                 label(e, node, node->kind == KN_NODE_OPERATION ? kn_ops[node->op].name : "value", ""));
+    if (node->kind == KN_NODE_OPERATION)
+        set_name(value, label(e, node, kn_ops[node->op].name, ""));
+    else if (node->name)
+        set_name(value, label(e, node, "value", ""));
 }
 
 static void emit_block(emitter *e, kn_ref first) {
@@ -215,9 +230,10 @@ static void declare_function(kn_ir *ir, const char *name) {
     ir->function = LLVMAddFunction(ir->module, name, type);
     for (int i = 0; i < ARGUMENT_COUNT; i++) set_name(LLVMGetParam(ir->function, i), names[i]);
     add_flag(ir, LLVMAttributeFunctionIndex, "nounwind");
-    add_flag(ir, SCRATCH + 1, "noalias");
+    add_flag(ir, SCRATCH + 1, "noalias"); /* attribute indices count parameters from 1 */
     add_setting(ir, "target-cpu", kn_backends[ir->machine->target].cpu);
-    /* Otherwise spilled registers straddle cache lines. */
+    /* The ABI aligns the stack to only 16 bytes, so wider registers would straddle cache lines when
+     * spilled. */
     if (ir->machine->vector_bytes > 16) add_setting(ir, "stackrealign", "");
     if (ir->machine->has_avx512) add_setting(ir, "prefer-vector-width", "512");
 }
@@ -236,6 +252,7 @@ void kn_emit_kernel(kn_ir *ir, const kn_code *code) {
     ir->countdown = NULL;
     ir->fault = kn_local(ir, fault_type, "fault");
     LLVMBuildStore(ir->builder, kn_integer_of(fault_type, KN_FAULT_NONE), ir->fault);
-    emit_block(&(emitter){ir, code->nodes, KN_NEW(&ir->arena, kn_value, code->node_count)}, code->first);
+    emitter e = {ir, code->nodes, KN_NEW(&ir->arena, kn_value, code->node_count)};
+    emit_block(&e, code->first);
     kn_emit_return(ir);
 }

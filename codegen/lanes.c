@@ -1,4 +1,4 @@
-/* Moving values between lanes. */
+/* The part of ir.h that moves values between lanes. */
 #include "codegen/ir.h"
 
 kn_value kn_lane(kn_ir *ir, kn_value value, int lane) {
@@ -15,6 +15,7 @@ kn_value kn_shuffle(kn_ir *ir, kn_value a, kn_value b, const uint8_t *table, int
     int width = kn_lanes(a);
     if (lanes == 1) return kn_lane(ir, table[0] < width ? a : b, table[0] % width);
     if (width == 1) {
+        /* LLVM shuffles only vectors, so the scalars become lanes 0 and 1 of one. */
         a = kn_with_lane(ir, LLVMGetPoison(LLVMVectorType(LLVMTypeOf(a), lanes)), 0, a);
         if (b) a = kn_with_lane(ir, a, 1, b);
         b = NULL;
@@ -47,7 +48,8 @@ static kn_value apply_to_slice(kn_ir *ir, kn_register_emitter emit, kn_value a, 
 
 kn_value kn_by_register(kn_ir *ir, kn_register_emitter emit, kn_value a, kn_value b, const void *detail) {
     int lanes = kn_lanes(a), width = 8 * ir->machine->vector_bytes / kn_lane_bits(a);
-    /* Spare lanes repeat the real ones: leftover bits could send a function down its slow path. */
+    /* A narrow operand is padded by repeating its lanes, since arbitrary bits could send a function down
+     * its slow path. */
     if (lanes <= width) return kn_subvector(ir, apply_to_slice(ir, emit, a, b, detail, 0, width), 0, lanes);
     kn_value parts[KN_MAX_LANES] = {0};
     int count = lanes / width;

@@ -1,3 +1,16 @@
+/* A kernel refers to nothing but its own constants, since it reaches outside functions through a table
+ * that it is passed. So it can be linked once, here, into an image that runs at any page-aligned address.
+ * Loading an image is then just a copy, which needs no LLVM.
+ *
+ * Linking lays the sections of code and constants end to end, copies them, and applies their relocations.
+ * A relocation says that the instruction at some "site" refers to some "target". Here both are offsets in
+ * the image. For example, let .text be at 0 and .rodata at 0x200, and let an x86 load of the first
+ * constant have its displacement at the site 0x14. The addend is -4, because x86 counts from the
+ * instruction's end. So the target is 0x1fc, and the displacement becomes 0x1fc - 0x14.
+ *
+ * The image of a group ends with a directory, which says where each of its kernels starts.
+ *
+ * The object comes straight from LLVM, so its structure is trusted. */
 #include "codegen/link.h"
 
 #include <elf.h>
@@ -14,9 +27,16 @@ typedef struct object {
     char *image;
 } object;
 
-/* AArch64 addresses a constant as a 4 KiB page and an offset in it. */
+/* AArch64 addresses a constant in two instructions. ADRP finds its 4 KiB page relative to the
+ * instruction's own, and an add or a load supplies the offset within that page. This is why an image must
+ * start on a page. */
 enum { PAGE_BITS = 12, PAGE_MASK = (1 << PAGE_BITS) - 1 };
 
+static size_t round_up(size_t offset, size_t alignment) {
+    return (offset + alignment - 1) / alignment * alignment;
+}
+
+/* Whether the section holds code or constants, and so belongs in the image. */
 static bool is_loaded(const Elf64_Shdr *section) {
     return section->sh_type == SHT_PROGBITS && (section->sh_flags & SHF_ALLOC);
 }
@@ -33,14 +53,13 @@ static void find_symbols(object *file) {
     kn_raise(KERNA_ERROR_COMPILE, "a kernel's object has no symbols");
 }
 
-/* Returns the image's size. */
+/* Gives each loaded section its offset in the image, and returns the end of the last one. */
 static size_t place_sections(object *file) {
     size_t end = 0;
     for (size_t i = 0; i < file->section_count; i++) {
         const Elf64_Shdr *section = &file->sections[i];
         if (!is_loaded(section)) continue;
-        size_t alignment = KN_MAX(section->sh_addralign, 1);
-        file->places[i] = (end + alignment - 1) / alignment * alignment;
+        file->places[i] = round_up(end, KN_MAX(section->sh_addralign, 1));
         end = file->places[i] + section->sh_size;
     }
     return end;
@@ -53,17 +72,25 @@ static int64_t place_of(const object *file, const Elf64_Sym *symbol) {
     return (int64_t)(file->places[symbol->st_shndx] + symbol->st_value);
 }
 
-/* The immediate of an instruction that adds an offset in a page, in units of 2 ** scale bytes. */
+/* The immediate field of an AArch64 add, load or store: the target's offset in its page, counted in units of
+ * 2 ** scale bytes. */
 static uint32_t page_offset_field(int64_t target, int scale) {
-    return (uint32_t)(target & PAGE_MASK) >> scale << 10;
+    enum { FIELD_POSITION = 10 };
+    uint32_t units = (uint32_t)(target & PAGE_MASK) >> scale;
+    return units << FIELD_POSITION;
 }
 
+/* The immediate of an ADRP: a signed count of pages, whose 21 bits are split between two fields. */
 static uint32_t page_distance_field(int64_t target, int64_t site) {
+    enum { LOW_BITS = 2, LOW_POSITION = 29, HIGH_BITS = 19, HIGH_POSITION = 5 };
     uint32_t pages = (uint32_t)((target >> PAGE_BITS) - (site >> PAGE_BITS));
-    return (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5;
+    uint32_t low = pages & ((1U << LOW_BITS) - 1);
+    uint32_t high = (pages >> LOW_BITS) & ((1U << HIGH_BITS) - 1);
+    return (low << LOW_POSITION) | (high << HIGH_POSITION);
 }
 
-/* The bits to set in the word at `site`. The two architectures' type numbers do not overlap. */
+/* Returns the bits to set in the 32-bit word at `site`, where LLVM has left the field zero. One switch
+ * serves both architectures, because these type numbers do not overlap. */
 static uint32_t relocation_field(uint32_t type, int64_t target, int64_t site) {
     switch (type) {
     case R_X86_64_PC32: return (uint32_t)(target - site);
@@ -78,6 +105,7 @@ static uint32_t relocation_field(uint32_t type, int64_t target, int64_t site) {
     }
 }
 
+/* Applies a section of relocations. Its sh_info is the index of the section that they patch. */
 static void relocate(const object *file, const Elf64_Shdr *section) {
     const Elf64_Rela *entries = (const Elf64_Rela *)(file->bytes + section->sh_offset);
     for (size_t i = 0; i < section->sh_size / sizeof *entries; i++) {
@@ -109,14 +137,15 @@ static void write_directory(const object *file, size_t directory, const kn_code 
 
 void kn_link(kn_arena *arena, const char *bytes, size_t size, const kn_code *codes, size_t slot_count,
              kn_image *image) {
-    object file = {.bytes = KN_COPY(arena, bytes, size)}; /* aligned, which LLVM's buffer need not be */
+    /* LLVM's buffer may not be aligned for ELF's structs, but a copy is. */
+    object file = {.bytes = KN_COPY(arena, bytes, size)};
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)file.bytes;
     file.sections = (const Elf64_Shdr *)(file.bytes + header->e_shoff);
     file.section_count = header->e_shnum;
     file.places = KN_NEW(arena, size_t, file.section_count);
     find_symbols(&file);
     size_t image_size = place_sections(&file);
-    size_t directory = (image_size + sizeof(int32_t) - 1) / sizeof(int32_t) * sizeof(int32_t);
+    size_t directory = round_up(image_size, sizeof(int32_t));
     if (slot_count) image_size = directory + slot_count * sizeof(int32_t);
     file.image = KN_NEW(arena, char, image_size);
     for (size_t i = 0; i < file.section_count; i++) {
@@ -133,5 +162,6 @@ void kn_link(kn_arena *arena, const char *bytes, size_t size, const kn_code *cod
     size_t entry = slot_count ? directory : find_function(&file, codes->name);
     void *owned = malloc(KN_MAX(image_size, 1));
     if (!owned) kn_raise(KERNA_ERROR_MEMORY, "cannot allocate %zu bytes for a kernel", image_size);
-    *image = (kn_image){memcpy(owned, file.image, image_size), image_size, entry};
+    memcpy(owned, file.image, image_size);
+    *image = (kn_image){.bytes = owned, .size = image_size, .entry = entry};
 }

@@ -1,15 +1,20 @@
-/* log, and the functions that are made of it. */
+/* log, and the functions that are built on it.
+ *
+ * The range reduction writes x as mantissa * 2 ** exponent, with the mantissa close to 1. Then log(x) is
+ * exponent * ln 2 + log(mantissa), and a polynomial gives the second term. For example, 100 is 0.78125 * 2
+ * ** 7, so log(100) = 7 * 0.6931 - 0.2469. */
 #include "codegen/coefficients.h"
 #include "codegen/maths.h"
 
 #include <float.h>
 
-/* x = mantissa * 2 ** exponent, with the mantissa in [0.75, 1.5). Where log(x) is not finite, the mantissa
- * and the exponent are such that the usual steps give it. */
+/* x = mantissa * 2 ** exponent, with the mantissa in [0.75, 1.5). Where log(x) is infinite or NaN, one of
+ * the two parts is too, so the later steps give that result without a special case. */
 typedef struct split {
     kn_value mantissa, exponent;
 } split;
 
+/* A mantissa below 1 has the exponent -1 itself, and subtracting that makes up for it. */
 static split split_with_avx512(kn_ir *ir, kn_value x) {
     kn_value mantissa = kn_avx512_significand_near_one(ir, x), whole = kn_avx512_exponent(ir, x);
     return (split){mantissa, kn_sub(ir, whole, kn_avx512_exponent(ir, mantissa))};
@@ -19,12 +24,15 @@ static split split_with_integers(kn_ir *ir, kn_value x) {
     int fraction = kn_fraction_bits(x);
     kn_value is_tiny = kn_real_is(ir, x, LLVMRealOLT, kn_is_double(x) ? DBL_MIN : FLT_MIN);
     kn_value normal = kn_select(ir, is_tiny, kn_times(ir, x, ldexp(1, fraction)), x);
-    /* Half a step carries into the exponent where the mantissa reaches 1.5. */
+    /* Adding 0.5 to the fraction carries into the exponent field just when the significand is 1.5 or more.
+     * The remaining fraction bits are then the mantissa's distance from 0.75, counted in floats. */
     kn_value bits = kn_bits(ir, normal), step = kn_integer_like(bits, (uint64_t)1 << (fraction - 1));
     kn_value stepped = kn_add(ir, bits, step);
     kn_value low = kn_mask(ir, stepped, ((uint64_t)1 << fraction) - 1);
     kn_value mantissa = kn_from_bits(ir, kn_add(ir, low, kn_bits(ir, kn_real_like(x, 0.75))));
 
+    /* The exponent field becomes a float by being written into the low bits of the rounder. Subtracting
+     * then removes the rounder, the bias, and the scaling that a subnormal x was given. */
     kn_value field = kn_shift_right(ir, stepped, fraction, false);
     kn_value raised = kn_from_bits(ir, kn_or(ir, field, kn_bits(ir, kn_real_like(x, kn_rounder(x)))));
     double excess = kn_rounder(x) + kn_exponent_bias(x);
@@ -46,11 +54,12 @@ static log_terms terms_of_log(kn_ir *ir, kn_value x) {
     kn_value f = kn_plus(ir, parts.mantissa, -1);
     if (!kn_is_double(f))
         return (log_terms){parts.exponent, f, kn_mul(ir, f, f),
-                           kn_evaluate(ir, KN_POLYNOMIAL(log1p_float), f)};
-    /* float64 would need twenty terms, so it divides instead. With s = f / (2 + f), 2 s is f - s f, in which
-     * the division's error counts for little. */
+                           kn_evaluate_polynomial(ir, KN_POLYNOMIAL(log1p_float), f)};
+    /* In float64 that polynomial would need twenty terms. With s = f / (2 + f), log(1 + f) is 2 s + s^3
+     * P(s^2), which needs far fewer. The first term is computed as f - s f, which equals 2 s but is less
+     * affected by the rounding of the division. */
     kn_value s = kn_div(ir, f, kn_plus(ir, f, 2)), z = kn_mul(ir, s, s);
-    kn_value series = kn_evaluate(ir, KN_POLYNOMIAL(log_ratio_double), z);
+    kn_value series = kn_evaluate_polynomial(ir, KN_POLYNOMIAL(log_ratio_double), z);
     return (log_terms){parts.exponent, f, s, kn_mul_add(ir, z, series, kn_neg(ir, f))};
 }
 
@@ -59,8 +68,9 @@ kn_value kn_emit_rough_log(kn_ir *ir, kn_value x) {
     return kn_mul_add(ir, t.exponent, kn_real_like(x, M_LN2), kn_mul_add(ir, t.factor, t.curve, t.f));
 }
 
-/* Quotients of logarithms are often floored, and one side may come from libm. To agree with it more often,
- * the small terms are added up first, and only the last addition rounds by much. */
+/* Programs often take floor(log(x) / log(base)), where one logarithm may come from libm, so a last bit can
+ * matter. To agree with libm more often, the small terms are summed first, and only the final addition has
+ * a significant rounding error. */
 kn_value kn_emit_log(kn_ir *ir, kn_value x) {
     log_terms t = terms_of_log(ir, x);
     kn_value head = kn_ln2_head(x), small = kn_mul(ir, t.exponent, kn_ln2_tail(x));
@@ -69,21 +79,23 @@ kn_value kn_emit_log(kn_ir *ir, kn_value x) {
     kn_value large = kn_mul_add(ir, t.exponent, head, t.f);
     kn_value lost = kn_add(ir, kn_mul_add(ir, t.exponent, head, kn_neg(ir, large)), t.f);
     small = kn_add(ir, small, lost);
-    /* This drops the NaN that an infinite exponent leaves. */
+    /* An infinite exponent makes `small` NaN. Replacing it lets the infinity in `large` be the result. */
     small = kn_select(ir, kn_real_is(ir, small, LLVMRealOLT, 1), small, kn_real_like(x, 1));
     return kn_add(ir, large, small);
 }
 
-/* log(1 + x), plus what rounding 1 + x lost times the slope there. */
+/* Computing sum = 1 + x loses the low bits of a small x. To first order, they add lost / sum to log(sum). */
 kn_value kn_emit_log1p(kn_ir *ir, kn_value x) {
     kn_value sum = kn_plus(ir, x, 1), lost = kn_sub(ir, x, kn_plus(ir, sum, -1));
-    kn_value correction = kn_div(ir, lost, sum),
-             is_finite = kn_real_compare(ir, correction, LLVMRealORD, correction);
+    kn_value correction = kn_div(ir, lost, sum);
+    kn_value is_finite = kn_real_compare(ir, correction, LLVMRealORD, correction);
     correction = kn_select(ir, is_finite, correction, kn_real_like(x, 0));
     return kn_copysign(ir, kn_add(ir, kn_emit_log(ir, sum), correction), x);
 }
 
-/* log1p(excess), where excess + 1 is x + sqrt(x * x +- 1). Before the square overflows, that is 2 x. */
+/* arcsinh and arccosh are log(x + sqrt(x * x +- 1)). The caller passes that argument minus 1 as `excess`,
+ * computed without cancellation. For a huge x the square could overflow, but there the result is log(x) +
+ * ln 2. */
 static kn_value inverse_hyperbolic(kn_ir *ir, kn_value x, kn_value excess) {
     kn_value is_huge = kn_real_is(ir, x, LLVMRealOGT, 0x1p60);
     kn_value logarithm = kn_emit_log1p(ir, kn_select(ir, is_huge, x, excess));
@@ -102,6 +114,7 @@ kn_value kn_emit_arccosh(kn_ir *ir, kn_value x) {
     return inverse_hyperbolic(ir, x, kn_add(ir, t, root));
 }
 
+/* arctanh(|x|) = log1p(2 |x| / (1 - |x|)) / 2 */
 kn_value kn_emit_arctanh(kn_ir *ir, kn_value x) {
     kn_value size = kn_abs(ir, x), twice = kn_add(ir, size, size);
     kn_value excess = kn_div(ir, twice, kn_sub(ir, kn_real_like(x, 1), size));

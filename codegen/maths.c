@@ -1,15 +1,17 @@
-/* Which maths function comes from where, and what the inline ones share. */
+/* Sends each maths op to its inline emitter or to SLEEF, and holds the helpers that the inline emitters
+ * share. */
 #include "codegen/maths.h"
 
-/* The terms first, first + step, ... */
+/* Evaluates the polynomial whose coefficients are terms[first], terms[first + step], ... by Horner's rule. */
 static kn_value horner(kn_ir *ir, kn_polynomial polynomial, kn_value x, int first, int step) {
     kn_value term = kn_real_like(x, polynomial.terms[first]);
     if (first + step >= polynomial.count) return term;
     return kn_mul_add(ir, horner(ir, polynomial, x, first + step, step), x, term);
 }
 
-kn_value kn_evaluate(kn_ir *ir, kn_polynomial polynomial, kn_value x) {
-    /* From here on, one more multiplication is worth two chains of half the length. */
+kn_value kn_evaluate_polynomial(kn_ir *ir, kn_polynomial polynomial, kn_value x) {
+    /* A long polynomial is split into its odd and even terms, each a polynomial in x * x. That costs one
+     * more multiplication, but the CPU can work on the two halves at the same time. */
     enum { LONG_POLYNOMIAL = 7 };
     if (polynomial.count < LONG_POLYNOMIAL) return horner(ir, polynomial, x, 0, 1);
     kn_value square = kn_mul(ir, x, x), odd = horner(ir, polynomial, square, 1, 2);
@@ -17,18 +19,20 @@ kn_value kn_evaluate(kn_ir *ir, kn_polynomial polynomial, kn_value x) {
     return kn_mul_add(ir, rest, x, kn_real_like(x, polynomial.terms[0]));
 }
 
-kn_value kn_correct(kn_ir *ir, kn_value x, kn_polynomial polynomial, kn_value z) {
+kn_value kn_add_series(kn_ir *ir, kn_value x, kn_polynomial polynomial, kn_value z) {
     kn_value scale = kn_mul(ir, x, z);
-    return kn_mul_add(ir, scale, kn_evaluate(ir, polynomial, z), x);
+    return kn_mul_add(ir, scale, kn_evaluate_polynomial(ir, polynomial, z), x);
 }
 
 double kn_rounder(kn_value like) {
     return ldexp(1.5, kn_fraction_bits(like));
 }
 
-/* Dekker's halves, which are so short that their products are exact. */
+/* Splits a float64 into a high and a low part of at most 26 bits each, so that the product of any two
+ * parts is exact. Dekker's product is built on this. */
 static kn_pair halves_of(kn_ir *ir, kn_value x) {
-    kn_value spread = kn_times(ir, x, 0x1p27 + 1), high = kn_sub(ir, spread, kn_sub(ir, spread, x));
+    kn_value spread = kn_times(ir, x, 0x1p27 + 1);
+    kn_value high = kn_sub(ir, spread, kn_sub(ir, spread, x));
     return (kn_pair){high, kn_sub(ir, x, high)};
 }
 

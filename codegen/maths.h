@@ -1,8 +1,13 @@
-/* The maths functions. Most are emitted inline, since a call spills every vector register.
- * Each is within 3.5 ULP everywhere, and a lane's result depends on that lane alone.
+/* The approximate maths functions. Most are emitted inline, since a call spills every vector register.
+ * Each is within 3.5 ULP (units in the last place) everywhere, and a lane's result depends on that lane
+ * alone.
  *
- * These files are compiled twice: in the code generator they emit IR, and in the library they compute plain
- * numbers. So they use only what host.h has too. */
+ * Most follow one pattern: reduce the argument to a small range with an identity, evaluate a polynomial
+ * from coefficients.h there, and undo the reduction. Special cases are selects, and rare hard ones are
+ * detours (ir.h).
+ *
+ * These files are compiled twice. In the code generator they emit IR, and in the library they compute
+ * plain numbers. So they may use only the functions that host.h implements as well. */
 #pragma once
 
 #ifdef KN_EMITS_IR
@@ -22,10 +27,10 @@ typedef struct kn_polynomial {
 /* The polynomial of coefficients.h for the precision of `x`. */
 #define KN_FIT(name, x) (kn_is_double(x) ? KN_POLYNOMIAL(name##_double) : KN_POLYNOMIAL(name##_float))
 
-/* In place of a second operand */
+/* The second operand of a function that takes only one */
 #define KN_NO_VALUE ((kn_value){0})
 
-/* ln 2 in two pieces. The head is so short that its product with any exponent is exact. */
+/* ln 2 is head + tail. The head has so few bits that multiplying it by any float's exponent is exact. */
 static inline kn_value kn_ln2_head(kn_value like) {
     return kn_real_like(like, kn_is_double(like) ? 0x1.62e42fefa2p-1 : 0x1.62e4p-1);
 }
@@ -35,18 +40,21 @@ static inline kn_value kn_ln2_tail(kn_value like) {
 }
 
 /* maths.c */
-kn_value kn_evaluate(kn_ir *ir, kn_polynomial polynomial, kn_value x);
-/* x + x * z * P(z) */
-kn_value kn_correct(kn_ir *ir, kn_value x, kn_polynomial polynomial, kn_value z);
-/* Adding this to a small float rounds it to an integer, which then lies in the sum's low bits. */
+kn_value kn_evaluate_polynomial(kn_ir *ir, kn_polynomial polynomial, kn_value x);
+/* x + x * z * P(z). With z = x or x * x, this is a power series whose first term, x, is kept exact. */
+kn_value kn_add_series(kn_ir *ir, kn_value x, kn_polynomial polynomial, kn_value z);
+/* Returns 1.5 * 2 ** kn_fraction_bits. Floats of that size are 1 apart, so adding it to a small number
+ * rounds the number to an integer. The integer then lies in the low bits of the sum, and subtracting the
+ * rounder again gives it as a float. */
 double kn_rounder(kn_value like);
 
-/* A number with twice a float's digits: `rounded` + `lost`. */
+/* A number with twice a float's precision. Its value is rounded + lost, where `lost` is the rounding
+ * error. */
 typedef struct kn_pair {
     kn_value rounded, lost;
 } kn_pair;
 
-/* For float64, far from overflow and underflow. */
+/* a * b without error. The operands must be float64, and the product far from overflow and underflow. */
 kn_pair kn_exact_product(kn_ir *ir, kn_value a, kn_value b);
 
 /* exponential.c */
@@ -62,7 +70,7 @@ kn_value kn_emit_erf(kn_ir *ir, kn_value x);
 kn_value kn_emit_hypot(kn_ir *ir, kn_value a, kn_value b);
 
 /* logarithm.c */
-/* Faster than kn_emit_log, whose error is about 1 ULP at most. */
+/* A faster and less accurate kn_emit_log. The error of kn_emit_log itself is at most about 1 ULP. */
 kn_value kn_emit_rough_log(kn_ir *ir, kn_value x);
 kn_value kn_emit_log(kn_ir *ir, kn_value x);
 kn_value kn_emit_log1p(kn_ir *ir, kn_value x);

@@ -1,8 +1,15 @@
-/* Loads and stores, at any alignment. */
+/* Loads and stores, at any alignment. Strided and indexed accesses move one lane at a time.
+ *
+ * A "stored" value has the type that it has in memory. That differs only for a bool, which is an i1 in
+ * registers and a byte in memory. */
 #include "codegen/emit.h"
 
+static kerna_dtype stored_dtype(kerna_dtype dtype) {
+    return dtype == KERNA_BOOL ? KERNA_UINT8 : dtype;
+}
+
 static kn_value load_stored(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer) {
-    LLVMTypeRef type = kn_llvm_type(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, lanes);
+    LLVMTypeRef type = kn_llvm_type(ir, stored_dtype(dtype), lanes);
     kn_value loaded = LLVMBuildLoad2(ir->builder, type, pointer, "loaded");
     LLVMSetAlignment(loaded, 1);
     return loaded;
@@ -29,7 +36,7 @@ void kn_emit_store(kn_ir *ir, kn_value pointer, kn_value value) {
 }
 
 kn_value kn_emit_gather(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointer, kn_value stride) {
-    kn_value stored = LLVMGetPoison(kn_llvm_type(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, lanes));
+    kn_value stored = LLVMGetPoison(kn_llvm_type(ir, stored_dtype(dtype), lanes));
     for (int i = 0; i < lanes; i++) {
         if (i > 0) pointer = kn_offset(ir, pointer, stride);
         stored = kn_with_lane(ir, stored, i, load_stored(ir, dtype, 1, pointer));
@@ -38,7 +45,7 @@ kn_value kn_emit_gather(kn_ir *ir, kerna_dtype dtype, int lanes, kn_value pointe
 }
 
 kn_value kn_emit_indexed(kn_ir *ir, kerna_dtype dtype, kn_value pointer, kn_value indices, kn_value stride) {
-    kn_value stored = LLVMGetPoison(kn_type_like(ir, dtype == KERNA_BOOL ? KERNA_UINT8 : dtype, indices));
+    kn_value stored = LLVMGetPoison(kn_type_like(ir, stored_dtype(dtype), indices));
     for (int i = 0; i < kn_lanes(indices); i++) {
         kn_value offset = kn_mul(ir, kn_resize(ir, kn_lane(ir, indices, i), 64, false), stride);
         stored = kn_with_lane(ir, stored, i, load_stored(ir, dtype, 1, kn_offset(ir, pointer, offset)));

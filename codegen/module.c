@@ -1,4 +1,9 @@
-/* The stages of a compile: emit IR, verify it, run the passes, generate code, link. */
+/* The code generator's entry points. The generator is a shared module that the library loads when it first
+ * has to compile, and it is the only user of LLVM.
+ *
+ * A compile has five stages: emit IR, verify it, run the passes, generate machine code, and link. A dump
+ * stops early and returns text. Each compile has its own LLVM context, so threads can compile at the same
+ * time. */
 #include "runtime/generator.h"
 
 #include "codegen/backend.h"
@@ -11,11 +16,12 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
 
-/* Kernels arrive vectorized, unrolled and hoisted. These passes share and drop what the emitters repeat.
- * LLVM's standard pipelines would double the compile time, and would call memset. */
+/* Kernels arrive already vectorized and unrolled, with their invariants hoisted. These passes only put
+ * locals in registers and remove repeated or unused instructions. LLVM's standard pipelines would double
+ * the compile time, and would add calls to memset, which an image cannot link to. */
 static const char passes[] = "function(mem2reg,early-cse,adce)";
 
-/* Owns whatever a raise would otherwise leak. */
+/* One compile. It holds every LLVM object, so that `run` can free them even if a stage raises an error. */
 typedef struct job {
     const kn_code *codes;
     size_t count;
@@ -37,6 +43,7 @@ static void keep_diagnostic(LLVMDiagnosticInfoRef info, void *argument) {
         work->diagnostic = LLVMGetDiagInfoDescription(info);
 }
 
+/* Frees the previous message, and returns the place for LLVM to store the next. */
 static char **fresh_message(job *work) {
     LLVMDisposeMessage(work->message);
     work->message = NULL;
@@ -83,7 +90,8 @@ static void generate(job *work, LLVMCodeGenFileType type) {
 }
 
 static void give_text(job *work, const char *text, size_t length) {
-    if (!(*work->text = strndup(text, length))) kn_check(kn_fail_memory(length + 1));
+    *work->text = strndup(text, length);
+    if (!*work->text) kn_check(kn_fail_memory(length + 1));
 }
 
 static void run_stages(void *argument) {

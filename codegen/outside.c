@@ -1,6 +1,12 @@
-/* Calls through the table of runtime/functions.h. */
+/* Calls from a kernel to outside functions. An image has no undefined symbols, so the kernel loads each
+ * function's address from the table that it is passed (runtime/functions.h).
+ *
+ * There are two calling conventions. SLEEF's vector functions take and return whole registers. The other
+ * functions of lanes take arrays, so the kernel spills their operands to the stack and loads the result
+ * from there. */
 #include "codegen/emit.h"
 
+/* The names that the functions' addresses have in the IR */
 #define NAME(op, name, ...) [KN_FUNCTION_##op] = "sleef." #name,
 static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FIND] = "find_entries",
                                                      [KN_FUNCTION_BAD_INDEX] = "note_bad_indices",
@@ -33,13 +39,13 @@ static void call_procedure(kn_ir *ir, kn_value callee, kn_value *arguments, unsi
     LLVMBuildCall2(ir->builder, type, callee, arguments, count, "");
 }
 
-/* `last` is a further argument, or NULL. */
+/* Calls callee(a, b, lanes) or, unless `last` is NULL, callee(a, b, lanes, last), with `a` and `b` passed
+ * as arrays. Returns what the callee leaves in the first array. */
 static kn_value call_on_arrays(kn_ir *ir, kn_value callee, kerna_dtype dtype, kn_value a, kn_value b,
                                kn_value last) {
     kn_value first = spill(ir, a);
-    call_procedure(ir, callee,
-                   (kn_value[]){first, spill(ir, b), kn_scalar(ir, KERNA_INT64, kn_lanes(a)), last},
-                   last ? 4 : 3);
+    kn_value arguments[] = {first, spill(ir, b), kn_scalar(ir, KERNA_INT64, kn_lanes(a)), last};
+    call_procedure(ir, callee, arguments, last ? 4 : 3);
     return kn_emit_load(ir, dtype, kn_lanes(a), first);
 }
 
@@ -48,28 +54,34 @@ static kn_value function_at(kn_ir *ir, kn_function_id id, int size) {
                           KN_FUNCTION_SLOT(id, size), names[id]);
 }
 
+/* A function that takes no floats has only the slot for 8 bytes. */
+static kn_value runtime_function(kn_ir *ir, kn_function_id id) {
+    return function_at(ir, id, 8);
+}
+
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {
     kn_value callee = function_at(ir, id, kn_lane_bits(a) / 8);
-    if (id >= KN_FUNCTION_FMOD)
+    bool takes_arrays = id >= KN_FUNCTION_FMOD;
+    if (takes_arrays)
         return call_on_arrays(ir, callee, kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32, a, b, NULL);
     return kn_by_register(ir, call_on_register, a, b, &callee);
 }
 
 void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes) {
-    call_procedure(ir, function_at(ir, KN_FUNCTION_STREAM, 8), (kn_value[]){stream, to, bytes}, 3);
+    call_procedure(ir, runtime_function(ir, KN_FUNCTION_STREAM), (kn_value[]){stream, to, bytes}, 3);
 }
 
 kn_value kn_emit_should_stop(kn_ir *ir) {
     LLVMTypeRef type = LLVMFunctionType(kn_llvm_type(ir, KERNA_BOOL, 1), NULL, 0, false);
-    return LLVMBuildCall2(ir->builder, type, function_at(ir, KN_FUNCTION_SHOULD_STOP, 8), NULL, 0, "stops");
+    return LLVMBuildCall2(ir->builder, type, runtime_function(ir, KN_FUNCTION_SHOULD_STOP), NULL, 0, "stops");
 }
 
 kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns) {
-    return call_on_arrays(ir, function_at(ir, KN_FUNCTION_FIND, 8), KERNA_INT64, rows, columns, pattern);
+    return call_on_arrays(ir, runtime_function(ir, KN_FUNCTION_FIND), KERNA_INT64, rows, columns, pattern);
 }
 
 void kn_emit_bad_indices(kn_ir *ir, bool is_signed, kn_value values, kn_value bounds) {
-    call_on_arrays(ir, function_at(ir, KN_FUNCTION_BAD_INDEX, 8), KERNA_INT64,
+    call_on_arrays(ir, runtime_function(ir, KN_FUNCTION_BAD_INDEX), KERNA_INT64,
                    kn_resize(ir, values, 64, is_signed), kn_resize(ir, bounds, 64, is_signed),
                    kn_scalar(ir, KERNA_INT64, is_signed));
 }

@@ -1,14 +1,19 @@
-/* x ** y for floats. */
+/* x ** y for floats. Each lane takes one of these methods, and a method is skipped if no lane needs it:
+ *   - A "plain" exponent, such as 2 or 0.5, uses a multiplication, a division or a square root.
+ *   - float32 computes exp(y * log(x)) in float64.
+ *   - float64 uses repeated squaring for a small whole exponent, and otherwise calls SLEEF or libm. */
 #include "codegen/maths.h"
 
 static kn_value is_whole(kn_ir *ir, kn_value y) {
     return kn_real_compare(ir, kn_trunc(ir, y), LLVMRealOEQ, y);
 }
 
-/* exp(y log |x|) in float64 has bits to spare. The rest is C's rules for 1, 0 and negative bases. */
+/* exp(y * log |x|) in float64 is more than accurate enough for float32. The selects then apply C's rules:
+ * a base of 1 or an exponent of 0 gives 1, an odd exponent keeps the base's sign, and a finite negative
+ * base with a fractional exponent gives NaN. */
 static kn_value float32_power(kn_ir *ir, kn_value x, kn_value y) {
-    kn_value size = kn_abs(ir, x),
-             logarithm = kn_emit_rough_log(ir, kn_to_precision(ir, size, KERNA_FLOAT64));
+    kn_value size = kn_abs(ir, x);
+    kn_value logarithm = kn_emit_rough_log(ir, kn_to_precision(ir, size, KERNA_FLOAT64));
     kn_value wide = kn_emit_exp(ir, kn_mul(ir, kn_to_precision(ir, y, KERNA_FLOAT64), logarithm));
     kn_value result = kn_to_precision(ir, wide, KERNA_FLOAT32);
     kn_value has_unit_base = kn_real_is(ir, size, LLVMRealOEQ, 1);
@@ -40,11 +45,12 @@ static kn_pair reciprocal_pair(kn_ir *ir, kn_value x) {
     return (kn_pair){rounded, kn_mul(ir, kn_sub(ir, kn_sub(ir, one, check.rounded), check.lost), rounded)};
 }
 
-/* Enough for every power of ten, and still faster than SLEEF. */
+/* Exponents below 2 ** 9 cover every power of ten in float64, and squaring is still faster than SLEEF for
+ * them. */
 enum { SMALL_EXPONENT_BITS = 9 };
 
-/* Squares and multiplies with twice the digits, for a whole y of SMALL_EXPONENT_BITS. It gives an infinity
- * where those digits may have overflowed or underflowed. */
+/* Squares and multiplies in double-length arithmetic, for a whole y with |y| < 2 ** SMALL_EXPONENT_BITS.
+ * It gives an infinity where an intermediate value may have overflowed or underflowed. */
 static kn_value small_whole_power(kn_ir *ir, kn_value x, kn_value y) {
     kn_pair power = {kn_real_like(x, 1), kn_real_like(x, 0)}, inverse = reciprocal_pair(ir, x);
     kn_pair factor = select_pair(ir, kn_real_is(ir, y, LLVMRealOLT, 0), inverse, (kn_pair){x, power.lost});
@@ -55,6 +61,8 @@ static kn_value small_whole_power(kn_ir *ir, kn_value x, kn_value y) {
         power = select_pair(ir, kn_has_bits(ir, count, 1U << bit), raised, power);
     }
     kn_value result = kn_add(ir, power.rounded, power.lost);
+    /* Below this bound the `lost` parts may have underflowed. The NaN that an overflow leaves fails the
+     * test too. */
     kn_value is_sound = kn_real_is(ir, kn_abs(ir, result), LLVMRealOGT, 0x1p-960);
     return kn_select(ir, is_sound, result, kn_real_like(x, INFINITY));
 }
@@ -67,9 +75,9 @@ static kn_value is_infinite(kn_ir *ir, kn_value x) {
     return kn_real_is(ir, kn_abs(ir, x), LLVMRealOEQ, INFINITY);
 }
 
-/* Three methods, each of which takes the lanes that are still infinite. Squaring nearly always rounds
- * correctly, so that 10.0 ** -5 is 1e-5, which SLEEF does not promise. SLEEF overflows a little early, so
- * libm is last. */
+/* Tries three methods in turn. A lane whose result is infinite counts as unsolved, and goes on to the
+ * next. Squaring is first because it nearly always rounds correctly, so that 10.0 ** -5 is 1e-5, which
+ * SLEEF does not promise. SLEEF is second. It overflows slightly too early, so libm has the last word. */
 static kn_value float64_power(kn_ir *ir, kn_value x, kn_value y) {
     kn_value is_small = kn_real_is(ir, kn_abs(ir, y), LLVMRealOLT, 1 << SMALL_EXPONENT_BITS);
     kn_value is_small_whole = kn_and(ir, is_small, is_whole(ir, y));
@@ -79,11 +87,12 @@ static kn_value float64_power(kn_ir *ir, kn_value x, kn_value y) {
     return kn_detour_end(ir, libm, kn_emit_outside(ir, KN_FUNCTION_PRECISE_POWER, x, y), result);
 }
 
-/* The exponents for which lowering, if it sees them as literals, writes plain arithmetic instead. */
+/* When one of these exponents is a literal in the program, the power is replaced by plain arithmetic
+ * before it reaches the code generator. */
 static const double plain_exponents[] = {-1, 0.5, 1, 2, 3, 4};
 
-/* Whether y is a root of the polynomial that has those roots. On AVX-512, a comparison with each is slower.
- */
+/* Whether y is one of plain_exponents, which is when the product of its differences from them is zero. On
+ * AVX-512 this is faster than comparing y with each. */
 static kn_value is_plain_exponent(kn_ir *ir, kn_value y) {
     kn_value product = kn_plus(ir, y, -plain_exponents[0]);
     for (size_t i = 1; i < KN_COUNT(plain_exponents); i++)
@@ -91,7 +100,8 @@ static kn_value is_plain_exponent(kn_ir *ir, kn_value y) {
     return kn_real_is(ir, product, LLVMRealOEQ, 0);
 }
 
-/* The same arithmetic, so that it does not matter how an exponent arrives. */
+/* Does the arithmetic that a literal exponent gets, so that a variable with that value gives the same
+ * bits. `powers` is in the order of plain_exponents. */
 static kn_value plain_power(kn_ir *ir, kn_value x, kn_value y) {
     kn_value square = kn_mul(ir, x, x), result = kn_div(ir, kn_real_like(x, 1), x);
     kn_value powers[] = {result, kn_sqrt(ir, x),        x,

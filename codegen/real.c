@@ -1,20 +1,27 @@
-/* The exact operations on float32 and float64. */
+/* The operations on float32 and float64 whose results are exactly specified, and so are the same on every
+ * target. The approximate ones are in maths.c. */
 #include "codegen/emit.h"
 
 #include <math.h>
 
-/* x86's instruction gives `a` if either is NaN, so only a NaN in `b` needs more work. That test does not wait
- * for `a`, which is a reduction's accumulator. */
+/* The minimum or maximum, which is NaN if either operand is.
+ *
+ * On x86, the comparison and select become one instruction, which gives `a` if either operand is NaN. So
+ * only a NaN in `b` needs more work. In a reduction `a` is the accumulator, and testing `b` alone keeps
+ * that work off the chain of dependent instructions. */
 static kn_value emit_extreme(kn_ir *ir, bool is_maximum, kn_value a, kn_value b) {
     if (ir->machine->has_ieee_minimum) return kn_binary(ir, is_maximum ? "maximum" : "minimum", a, b);
     if (LLVMIsConstant(a) && !LLVMIsConstant(b)) return emit_extreme(ir, is_maximum, b, a);
     kn_value winner = kn_select(ir, kn_real_compare(ir, b, is_maximum ? LLVMRealOGT : LLVMRealOLT, a), b, a);
     if (ir->machine->has_avx512) return kn_select(ir, kn_real_compare(ir, b, LLVMRealORD, b), winner, b);
+    /* A float with all its bits set is a NaN. */
     kn_value nan_mask = kn_resize(ir, kn_real_compare(ir, b, LLVMRealUNO, b), kn_lane_bits(b), true);
     return kn_from_bits(ir, kn_or(ir, kn_bits(ir, winner), nan_mask));
 }
 
-/* |a| - q |b| is exact while the quotient q is a small enough integer. Other lanes go to libm. */
+/* Computes |a| - q * |b|, where q is the truncated quotient. That is exact if q fits in the significand
+ * and the product is not rounded, which takes a fused multiply-add or a wider float. The other lanes call
+ * libm. */
 static kn_value emit_fmod(kn_ir *ir, kn_value a, kn_value b) {
     if (!ir->machine->has_fma && kn_is_double(a)) return kn_emit_outside(ir, KN_FUNCTION_FMOD, a, b);
     kerna_dtype dtype = kn_is_double(a) ? KERNA_FLOAT64 : KERNA_FLOAT32;
@@ -22,7 +29,7 @@ static kn_value emit_fmod(kn_ir *ir, kn_value a, kn_value b) {
     kn_value x = kn_to_precision(ir, kn_abs(ir, a), exact), y = kn_to_precision(ir, kn_abs(ir, b), exact);
     kn_value quotient = kn_trunc(ir, kn_div(ir, x, y));
     kn_value rest = kn_mul_add(ir, kn_neg(ir, quotient), y, x);
-    /* The division may have rounded up to an integer. */
+    /* If the division rounded up to an integer, q is too large by 1. */
     rest = kn_select(ir, kn_real_is(ir, rest, LLVMRealOLT, 0), kn_add(ir, rest, y), rest);
     kn_value usual = kn_copysign(ir, kn_to_precision(ir, rest, dtype), a);
     kn_value is_huge = kn_real_is(ir, quotient, LLVMRealOGE, ldexp(1, kn_fraction_bits(a) + 1));
@@ -30,7 +37,8 @@ static kn_value emit_fmod(kn_ir *ir, kn_value a, kn_value b) {
     return kn_detour_end(ir, detour, kn_emit_outside(ir, KN_FUNCTION_FMOD, a, b), usual);
 }
 
-/* Whether fmod's result is not zero and lacks the divisor's sign. */
+/* Whether fmod's result is nonzero and differs in sign from the divisor. NumPy's remainder has the
+ * divisor's sign. */
 static kn_value has_wrong_sign(kn_ir *ir, kn_value rest, kn_value b) {
     kn_value is_negative = kn_real_is(ir, rest, LLVMRealOLT, 0);
     kn_value signs_differ = kn_xor(ir, is_negative, kn_real_is(ir, b, LLVMRealOLT, 0));
@@ -42,7 +50,8 @@ static kn_value emit_remainder(kn_ir *ir, kn_value a, kn_value b) {
     return kn_copysign(ir, kn_select(ir, has_wrong_sign(ir, rest, b), moved, rest), b);
 }
 
-/* NumPy's steps, each of which rounds: floor(a / b) would differ. */
+/* This follows NumPy step by step, so that it rounds in the same places. floor(a / b) would differ: 1 //
+ * 0.1 is 9, although 1 / 0.1 rounds to 10. */
 static kn_value emit_floor_divide(kn_ir *ir, kn_value a, kn_value b) {
     kn_value rest = emit_fmod(ir, a, b), ratio = kn_div(ir, a, b);
     kn_value near = kn_div(ir, kn_sub(ir, a, rest), b), lowered = kn_plus(ir, near, -1);

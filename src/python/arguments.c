@@ -1,4 +1,10 @@
-/* The part of a jitted call that Python would make slow: sorting the common kinds of argument. */
+/* The fast path of a call to a kerna.jit function. It sorts the arguments into three lists:
+ *   - the key, which selects a trace: the dtype and rank of each array, and the value of each static
+ * argument;
+ *   - the inputs, which are passed to the traced program;
+ *   - the statics, which are other objects that the trace depends on.
+ * Only the common kinds of argument are handled here. The rest go to the `sort` method in
+ * kerna/_arguments.py. An argument's "place" is its position or its keyword. */
 #include "binding.h"
 
 typedef struct {
@@ -6,11 +12,18 @@ typedef struct {
     PyObject *key, *inputs, *statics; /* lists */
 } sorting;
 
-/* Takes over `second`, which may be NULL. */
+/* Appends two items to the key. Steals `second`, which may be NULL. */
 static bool add_to_key(sorting *lists, PyObject *first, PyObject *second) {
     bool added = second && PyList_Append(lists->key, first) == 0 && PyList_Append(lists->key, second) == 0;
     Py_XDECREF(second);
     return added;
+}
+
+/* An array adds its dtype and rank to the key, and a number adds its type. */
+static bool add_input_to_key(sorting *lists, PyObject *value) {
+    if (!PyArray_CheckExact(value)) return PyList_Append(lists->key, (PyObject *)Py_TYPE(value)) == 0;
+    PyArrayObject *array = (PyArrayObject *)value;
+    return add_to_key(lists, (PyObject *)PyArray_DESCR(array), PyLong_FromLong(PyArray_NDIM(array)));
 }
 
 static bool sort_one(sorting *lists, PyObject *place, PyObject *value) {
@@ -18,11 +31,7 @@ static bool sort_one(sorting *lists, PyObject *place, PyObject *value) {
     if (is_static < 0) return false;
     PyObject *type = (PyObject *)Py_TYPE(value);
     if (!is_static && kn_py_is_plain(value) && !PyBool_Check(value)) {
-        PyArrayObject *array = PyArray_CheckExact(value) ? (PyArrayObject *)value : NULL;
-        bool added =
-            array ? add_to_key(lists, (PyObject *)PyArray_DESCR(array), PyLong_FromLong(PyArray_NDIM(array)))
-                  : PyList_Append(lists->key, type) == 0;
-        return added && PyList_Append(lists->inputs, value) == 0;
+        return add_input_to_key(lists, value) && PyList_Append(lists->inputs, value) == 0;
     }
     if (value == Py_None || PyUnicode_CheckExact(value) || PyLong_CheckExact(value) || PyBool_Check(value))
         return add_to_key(lists, type, Py_NewRef(value));
@@ -32,7 +41,8 @@ static bool sort_one(sorting *lists, PyObject *place, PyObject *value) {
     return none != NULL;
 }
 
-/* The dict is the jitted call's own, so nothing changes it meanwhile. */
+/* `keywords` belongs to this call alone, so it cannot change during the loop. In the key, an Ellipsis
+ * marks the next item as a keyword. */
 static bool sort_all(sorting *lists, PyObject *args, PyObject *keywords) {
     bool sorted = true;
     for (Py_ssize_t i = 0; sorted && i < PyTuple_GET_SIZE(args); i++) {

@@ -1,9 +1,10 @@
-/* Between NumPy arrays or Python numbers and kerna_array. */
+/* Describes NumPy arrays and Python numbers as kerna_array, and makes the NumPy arrays that hold results. */
 #include "binding.h"
 
 _Static_assert(_Generic((npy_intp)0, int64_t: 1, default: 0), "shapes and strides are shared with NumPy");
 
-/* From this size on, a result gains more from the pool's alignment and warm pages than its owner costs. */
+/* A result of at least this size comes from Kerna's buffer pool, whose memory is aligned and already paged
+ * in. For a smaller one, that gains less than the extra owner object costs, so NumPy allocates it. */
 enum { POOLED_BYTES = 32 * 1024 };
 
 static const kerna_dtype dtype_of_type_number[NPY_NTYPES_LEGACY] = {
@@ -96,19 +97,23 @@ bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_
 static bool is_int64_list(PyObject *object) {
     if (!PyList_CheckExact(object) || PyList_GET_SIZE(object) == 0) return false;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(object); i++) {
-        int overflow = !PyLong_CheckExact(PyList_GET_ITEM(object, i));
-        if (!overflow) PyLong_AsLongLongAndOverflow(PyList_GET_ITEM(object, i), &overflow);
+        PyObject *item = PyList_GET_ITEM(object, i);
+        if (!PyLong_CheckExact(item)) return false;
+        int overflow = 0;
+        PyLong_AsLongLongAndOverflow(item, &overflow);
         if (overflow) return false;
     }
     return true;
 }
 
-/* Samplers hand out such lists, and numpy.asarray takes longer over one than the gather does. */
+/* Data loaders pass row indices as lists of ints, and numpy.asarray would take longer to convert such a list
+ * than the kernel takes to gather the rows. */
 static PyObject *from_int64_list(PyObject *list) {
     npy_intp length = PyList_GET_SIZE(list);
     PyObject *array = PyArray_SimpleNew(1, &length, NPY_INT64);
-    int64_t *values = array ? PyArray_DATA((PyArrayObject *)array) : NULL;
-    for (npy_intp i = 0; values && i < length; i++) values[i] = PyLong_AsLongLong(PyList_GET_ITEM(list, i));
+    if (!array) return NULL;
+    int64_t *values = PyArray_DATA((PyArrayObject *)array);
+    for (npy_intp i = 0; i < length; i++) values[i] = PyLong_AsLongLong(PyList_GET_ITEM(list, i));
     return array;
 }
 
@@ -128,7 +133,8 @@ PyObject *kn_py_convert_output(PyObject *object, PyObject *name) {
 
 /* New outputs */
 
-/* The base of a pooled array. NumPy needs a writable buffer from it to make the array writable again. */
+/* The owner of a result's memory, which is the NumPy array's `base`. It offers the buffer protocol because
+ * NumPy lets a read-only array be made writable again only if its base is a writable buffer. */
 typedef struct {
     PyObject ob_base;
     void *data;
@@ -187,7 +193,7 @@ static PyObject *new_array(const kerna_array *layout, void *data) {
                                 data ? NPY_ARRAY_WRITEABLE : 0, NULL);
 }
 
-/* The library has refused a size that overflows. */
+/* This cannot overflow, since the library has already refused any output that large. */
 static size_t dense_bytes(const kerna_array *layout) {
     size_t bytes = kerna_dtype_size(layout->dtype);
     for (int axis = 0; axis < layout->rank; axis++) bytes *= (size_t)layout->shape[axis];

@@ -1,4 +1,11 @@
-/* What the files of the extension module share. A function that fails sets a Python exception. */
+/* What the files of the extension module kerna._core share. A function that fails sets a Python exception,
+ * unless its comment says otherwise. A function that "steals" an argument releases the caller's reference
+ * to it.
+ *
+ * An operand reaches the library in two steps. Converting turns any object into one of four kinds: a NumPy
+ * array, a Python number, a kn_py_tensor, or the "parts" of a sparse matrix (the tuple
+ * kerna._sparse.Parts). It may run Python code. Describing then fills in a kerna_array that points into
+ * the converted object. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -19,16 +26,18 @@
 
 /* module.c */
 
-/* The parts of the package that are written in Python, and a name that every call looks for. */
+/* The Python objects that the extension uses, which are looked up once, when it is imported. */
 typedef struct {
-    PyObject *as_input, *as_output;
+    /* From kerna._operands */
+    PyObject *as_input, *as_output, *bfloat16;
+    /* From kerna._sparse */
     PyObject *assemble, *forget_order, *sparse_classes, *sparse_attributes;
-    PyObject *bfloat16;
+    /* From kerna._tensors */
     PyObject *as_torch, *mark_written, *torch_shortcut, *torch_attributes;
     PyObject *results_type;
-    PyObject *positions_name;
+    PyObject *positions_name; /* the name of the attribute in which Results maps names to positions */
     PyObject *axis_error;
-    PyObject *numpy_members, *math_members; /* dicts */
+    PyObject *numpy_members, *math_members; /* the two modules' dicts */
 } kn_py_imports;
 
 extern kn_py_imports kn_py;
@@ -36,19 +45,19 @@ extern kn_py_imports kn_py;
 /* Raises the library's latest error as the exception that NumPy would use. Returns NULL. */
 PyObject *kn_py_raise(kerna_status status);
 
-/* absence.c */
+/* gil.c */
 
-/* A time in which the library works without the GIL. */
+/* What must be restored after the library has worked without the GIL. */
 typedef struct {
     PyThreadState *thread;
-    kerna_interrupt earlier;
-    bool has_raised;
-} kn_py_absence;
+    kerna_interrupt earlier; /* the thread's previous interrupt callback */
+    bool has_raised;         /* whether a signal handler has raised an exception */
+} kn_py_released_gil;
 
-/* Between these two, signal handlers still run. One that raises interrupts the library, and leaves its
- * exception set. */
-void kn_py_leave(kn_py_absence *away);
-void kn_py_return(const kn_py_absence *away);
+/* Python's signal handlers still run between these two calls. If a handler raises an exception, the
+ * library's work is interrupted and the exception stays set. */
+void kn_py_release_gil(kn_py_released_gil *gil);
+void kn_py_restore_gil(const kn_py_released_gil *gil);
 
 /* context.c */
 
@@ -59,7 +68,8 @@ typedef struct {
 
 extern PyTypeObject kn_py_context_type;
 
-/* A converter for "O&" that borrows the text of bytes, and leaves NULL for None. */
+/* A converter for PyArg_Parse's "O&". It stores a pointer into a bytes object, and stores nothing for
+ * None. */
 int kn_py_read_path(PyObject *object, void *text);
 
 /* precompile.c */
@@ -77,7 +87,7 @@ typedef struct {
     PyObject *source;
     PyObject *input_names, *output_names; /* tuples */
     PyObject *output_positions;           /* a dict from a name to its first position */
-    PyObject *constant_names;             /* a tuple of those that a keyword may replace */
+    PyObject *constant_names; /* a tuple of the constants, such as pi, that a keyword may replace */
     PyObject *variants; /* a dict from a mask of replaced constants to the program that has them as inputs */
     Py_ssize_t input_count, output_count;
     bool returns_tuple;
@@ -86,7 +96,8 @@ typedef struct {
 extern PyTypeObject kn_py_program_type;
 
 PyObject *kn_py_program_new(kn_py_context *context, PyObject *source);
-/* The program to call with these keywords: this one, unless they name its constants. A borrowed reference. */
+/* Returns a borrowed reference to the program to call with these keywords. That is `program` itself,
+ * unless a keyword names one of its constants: then it is a variant, parsed with those names as inputs. */
 PyObject *kn_py_program_for(PyObject *program, PyObject *keywords);
 
 /* call.c */
@@ -107,7 +118,9 @@ typedef struct {
 
 extern PyTypeObject kn_py_tensor_type;
 
-/* A shortcut to a PyTorch tensor that needs no conversion and no refusal. Else NULL, with no exception. */
+/* The fast path for an ordinary PyTorch tensor. For any other object it returns NULL and sets no
+ * exception, and the caller falls back on the Python code, which converts the object or explains why it
+ * cannot. */
 PyObject *kn_py_ready_tensor(PyObject *object, PyObject *name);
 
 static inline bool kn_py_is_tensor(PyObject *object) {
@@ -130,7 +143,8 @@ PyObject *kn_py_layout_of(PyObject *module, PyObject *args);
 
 /* arrays.c */
 
-/* Holds a weak scalar's value, or a sparse matrix's description, during a call. */
+/* What a kerna_array must point to but the operand itself does not store: a Python number's value, or a
+ * sparse matrix's pattern and shape. */
 typedef union {
     bool truth;
     int64_t integer;
@@ -150,13 +164,14 @@ static inline bool kn_py_is_plain(PyObject *object) {
            PyBool_Check(object);
 }
 
-/* Any other input, or an output, as a NumPy array, a tensor or kerna._sparse.Parts. This may run the caller's
- * Python code. */
+/* These convert an input that is not plain, or an out= argument, and may run the user's Python code.
+ * `name` is for error messages. */
 PyObject *kn_py_convert(PyObject *object, PyObject *name);
 PyObject *kn_py_convert_output(PyObject *object, PyObject *name);
-/* Describes one of those or a Python number. The description borrows an array's shape and strides. */
+/* Describes a plain or converted object. The description points into `held`, and to an array's own shape
+ * and strides. */
 bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_held *held);
-/* An object that takes over what kerna_run has allocated, even on failure. */
+/* Returns an object that owns a result that kerna_run allocated. On failure it frees the result. */
 PyObject *kn_py_own(const kerna_array *result);
 /* A NumPy array on memory that `base` keeps alive. */
 PyObject *kn_py_view(PyObject *base, const kerna_array *array);
@@ -165,12 +180,15 @@ PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout);
 
 /* sparse.c */
 
-/* A shortcut to the parts of a matrix that needs no conversion. Else NULL, with no exception. */
+/* The fast path for a CSR or CSC matrix whose arrays can be used as they are: returns its parts. For any
+ * other object it returns NULL and sets no exception. */
 PyObject *kn_py_ready_parts(PyObject *matrix);
 bool kn_py_describe_sparse(PyObject *parts, PyObject *name, kerna_array *array, kn_py_held *held);
-/* A borrowed reference. */
+/* Returns a borrowed reference to the SciPy object that the parts come from. */
 PyObject *kn_py_sparse_matrix(PyObject *parts);
-/* Readies an output to have its indices replaced. */
+/* Prepares an out= matrix to have its indices overwritten: checks that they are writable, and makes SciPy
+ * forget whether they are sorted. */
 bool kn_py_release_indices(PyObject *parts, PyObject *name);
-/* A SciPy object for a result that `base` owns, of the class of the input whose parts are `like`. */
+/* Wraps a sparse result, which `base` owns, in a SciPy object. `like` is the parts of the input that
+ * decides its class. */
 PyObject *kn_py_assemble(PyObject *base, const kerna_array *result, PyObject *like);

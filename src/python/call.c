@@ -1,10 +1,15 @@
-/* One call of a program: match the arguments, prepare, allocate, run and wrap the results. */
+/* One call of a program. It matches the arguments to the inputs, converts and describes them, runs the
+ * program, and wraps the results.
+ *
+ * A dense call is prepared first, which gives its outputs' layouts, and the outputs are then allocated as
+ * NumPy arrays. A call with a sparse operand goes through kerna_run, which allocates the outputs itself. */
 #include "binding.h"
 
 /* A call with no more operands than this keeps them on the stack. */
 enum { STACK_OPERANDS = 16 };
 
-/* Each list holds the inputs and then the outputs. */
+/* The state of one call. `objects`, `arrays`, `held` and `data` each have `count` entries: first the inputs,
+ * and then the outputs. */
 typedef struct {
     kn_py_program *program;
     Py_ssize_t count;
@@ -25,20 +30,24 @@ typedef struct {
 } call_frame;
 
 static bool open_frame(call_frame *frame, PyObject *program, PyObject *keywords) {
-    if (keywords && !(program = kn_py_program_for(program, keywords))) return false;
+    if (keywords) program = kn_py_program_for(program, keywords);
+    if (!program) return false;
     frame->program = (kn_py_program *)program;
     frame->count = frame->program->input_count + frame->program->output_count;
     frame->out = NULL;
     frame->call = NULL;
     frame->has_sparse = frame->gives_torch = false;
     if (frame->count <= STACK_OPERANDS) {
-        frame->objects = memset((void *)frame->stack.objects, 0, sizeof frame->stack.objects);
+        memset((void *)frame->stack.objects, 0, sizeof frame->stack.objects);
+        frame->objects = frame->stack.objects;
         frame->arrays = frame->stack.arrays;
         frame->held = frame->stack.held;
         frame->data = frame->stack.data;
         return true;
     }
-    frame->objects = (PyObject **)PyMem_Calloc((size_t)frame->count, sizeof frame->stack / STACK_OPERANDS);
+    /* One allocation holds the four lists, one after another. */
+    size_t bytes_per_operand = sizeof frame->stack / STACK_OPERANDS;
+    frame->objects = (PyObject **)PyMem_Calloc((size_t)frame->count, bytes_per_operand);
     if (!frame->objects) {
         PyErr_NoMemory();
         return false;
@@ -62,14 +71,14 @@ static PyObject *operand_name(const call_frame *frame, Py_ssize_t index) {
 }
 
 static bool succeeded(kerna_status status) {
-    /* An interrupted call has the exception of the signal's handler. */
+    /* If a signal handler interrupted the call, its exception is already set and must be kept. */
     if (status != KERNA_OK && !PyErr_Occurred()) kn_py_raise(status);
     return status == KERNA_OK;
 }
 
 /* Arguments */
 
-/* Raises a TypeError that ends with the first few of the program's inputs. Takes over `problem`. */
+/* Raises a TypeError that ends with the first few of the program's inputs. Steals `problem`. */
 static bool refuse_arguments(const call_frame *frame, PyObject *problem) {
     enum { SHOWN_NAMES = 10 };
     PyObject *names = problem ? PyTuple_GetSlice(frame->program->input_names, 0, SHOWN_NAMES) : NULL;
@@ -102,7 +111,8 @@ static bool take_keyword(call_frame *frame, PyObject *keyword, PyObject *value) 
     return true;
 }
 
-/* `stage` receives the keyword of that name. If it is NULL, the name is an input's like any other. */
+/* For dump(), `stage` receives the stage= argument. A normal call passes NULL, and "stage" may then name
+ * an input. */
 static bool take_arguments(call_frame *frame, PyObject *const *args, Py_ssize_t count, PyObject *keywords,
                            PyObject **stage) {
     if (count > frame->program->input_count)
@@ -152,12 +162,14 @@ static bool take_outputs(call_frame *frame) {
         PyObject *object = is_tuple ? PyTuple_GET_ITEM(frame->out, i) : frame->out;
         if (object == Py_None) continue;
         Py_ssize_t index = frame->program->input_count + i;
-        if (!(frame->objects[index] = kn_py_convert_output(object, operand_name(frame, index)))) return false;
+        frame->objects[index] = kn_py_convert_output(object, operand_name(frame, index));
+        if (!frame->objects[index]) return false;
     }
     return true;
 }
 
-/* Descriptions borrow the arrays' shapes, so no Python code may run between making and using them. */
+/* A description points to its array's shape, which Python code could change. So all operands are converted
+ * before any is described, and no Python code may run until the descriptions have been used. */
 static bool describe(call_frame *frame) {
     if (!convert_inputs(frame) || !take_outputs(frame)) return false;
     for (Py_ssize_t i = 0; i < frame->count; i++) {
@@ -174,19 +186,24 @@ static bool describe(call_frame *frame) {
 
 /* Running */
 
-/* The library looks at shapes while other threads run, which might change them. Returns their memory. */
+/* Points the descriptions at private copies of their shapes and strides, since other threads could change the
+ * originals once the GIL is released. Returns the copies' memory, which the caller frees. */
 static int64_t *copy_shapes(call_frame *frame) {
     size_t count = 0;
     for (Py_ssize_t i = 0; i < frame->count; i++) count += 2 * (size_t)frame->arrays[i].rank;
-    int64_t *copies = PyMem_Calloc(count, sizeof *copies), *next = copies;
-    for (kerna_array *array = frame->arrays; copies && array < frame->arrays + frame->count; array++) {
+    int64_t *copies = PyMem_Calloc(count, sizeof *copies);
+    if (!copies) {
+        PyErr_NoMemory();
+        return NULL;
+    }
+    int64_t *next = copies;
+    for (kerna_array *array = frame->arrays; array < frame->arrays + frame->count; array++) {
         if (array->pattern || !array->rank) continue;
         array->shape = memcpy(next, array->shape, array->rank * sizeof *next);
         if (array->strides)
             array->strides = memcpy(next + array->rank, array->strides, array->rank * sizeof *next);
         next += 2 * (size_t)array->rank;
     }
-    if (!copies) PyErr_NoMemory();
     return copies;
 }
 
@@ -197,16 +214,17 @@ static kerna_status prepare_call(call_frame *frame) {
                          (size_t)program->output_count, &frame->call);
 }
 
-/* A short program is planned within a tenth of a second, and its calls are quicker if they keep the GIL. */
+/* Only a long program releases the GIL while it is planned. A short one is planned within a tenth of a
+ * second, and releasing the GIL would slow down every call. */
 static bool prepare(call_frame *frame) {
     enum { LONG_SOURCE = 50000 };
     if (PyUnicode_GET_LENGTH(frame->program->source) < LONG_SOURCE) return succeeded(prepare_call(frame));
     int64_t *shapes = copy_shapes(frame);
     if (!shapes) return false;
-    kn_py_absence away;
-    kn_py_leave(&away);
+    kn_py_released_gil gil;
+    kn_py_release_gil(&gil);
     kerna_status status = prepare_call(frame);
-    kn_py_return(&away);
+    kn_py_restore_gil(&gil);
     PyMem_Free(shapes);
     return succeeded(status);
 }
@@ -218,7 +236,7 @@ static kerna_array numpy_layout(const call_frame *frame, const kerna_array *layo
     return plain;
 }
 
-/* Takes over a new array, which may be NULL. */
+/* Turns a new array into a PyTorch tensor if the call returns those. Steals `array`, which may be NULL. */
 static PyObject *new_result(const call_frame *frame, PyObject *array, kerna_dtype dtype) {
     if (!array || !frame->gives_torch) return array;
     return PyObject_CallFunction(kn_py.as_torch, "Ni", array, dtype == KERNA_BFLOAT16);
@@ -232,21 +250,23 @@ static bool allocate_outputs(call_frame *frame) {
         kerna_array plain = numpy_layout(frame, layout);
         PyObject *array = kn_py_allocate(program->context->handle, &plain);
         if (array) frame->data[i] = PyArray_DATA((PyArrayObject *)array);
-        if (!(frame->objects[i] = new_result(frame, array, layout->dtype))) return false;
+        frame->objects[i] = new_result(frame, array, layout->dtype);
+        if (!frame->objects[i]) return false;
     }
     return true;
 }
 
 static bool run(call_frame *frame) {
-    kn_py_absence away;
+    kn_py_released_gil gil;
     bool is_brief = kerna_call_is_brief(frame->call);
-    if (!is_brief) kn_py_leave(&away);
+    if (!is_brief) kn_py_release_gil(&gil);
     kerna_status status = kerna_call_run(frame->call, (const void *const *)frame->data,
                                          frame->data + frame->program->input_count, NULL, 0);
-    if (!is_brief) kn_py_return(&away);
+    if (!is_brief) kn_py_restore_gil(&gil);
     return succeeded(status);
 }
 
+/* Whether an output's pattern uses the same index arrays as some input. */
 static bool shares_indices(const call_frame *frame, const kerna_pattern *pattern) {
     for (const kerna_array *input = frame->arrays; input < frame->arrays + frame->program->input_count;
          input++) {
@@ -266,10 +286,10 @@ static bool adopt_results(call_frame *frame) {
         if (!array->owner) continue;
         PyObject *base = kn_py_own(array);
         kerna_array plain = numpy_layout(frame, array);
-        if (base)
-            frame->objects[i] = array->pattern
-                                    ? kn_py_assemble(base, array, frame->objects[array->pattern->source])
-                                    : new_result(frame, kn_py_view(base, &plain), array->dtype);
+        if (base && array->pattern)
+            frame->objects[i] = kn_py_assemble(base, array, frame->objects[array->pattern->source]);
+        else if (base)
+            frame->objects[i] = new_result(frame, kn_py_view(base, &plain), array->dtype);
         Py_XDECREF(base);
         *array = (kerna_array){0};
         adopted = frame->objects[i] != NULL;
@@ -289,11 +309,11 @@ static bool run_sparse(call_frame *frame) {
             ready = kn_py_release_indices(frame->objects[i], operand_name(frame, i));
     }
     if (ready) {
-        kn_py_absence away;
-        kn_py_leave(&away);
+        kn_py_released_gil gil;
+        kn_py_release_gil(&gil);
         kerna_status status = kerna_run(program->handle, frame->arrays, (size_t)program->input_count,
                                         frame->arrays + program->input_count, (size_t)program->output_count);
-        kn_py_return(&away);
+        kn_py_restore_gil(&gil);
         ready = succeeded(status) && adopt_results(frame);
     }
     PyMem_Free(shapes);
@@ -307,6 +327,7 @@ static PyObject *result_at(const call_frame *frame, Py_ssize_t output) {
     if (frame->arrays[index].pattern) return Py_NewRef(kn_py_sparse_matrix(object));
     if (kn_py_is_tensor(object))
         return PyObject_CallOneArg(kn_py.mark_written, ((kn_py_tensor *)object)->source);
+    /* An output that allocate_outputs or adopt_results made has an empty description. */
     bool is_new_array = frame->arrays[index].dtype == KERNA_DTYPE_NONE && PyArray_Check(object);
     return is_new_array ? PyArray_Return((PyArrayObject *)Py_NewRef(object)) : Py_NewRef(object);
 }
@@ -326,12 +347,17 @@ static PyObject *result_tuple(const call_frame *frame) {
     return results;
 }
 
+static bool run_dense(call_frame *frame) {
+    return prepare(frame) && allocate_outputs(frame) && run(frame);
+}
+
 PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count, PyObject *keywords) {
     call_frame frame;
     if (!open_frame(&frame, self, keywords)) return NULL;
     PyObject *result = NULL;
-    if (take_arguments(&frame, args, PyVectorcall_NARGS(flagged_count), keywords, NULL) && describe(&frame) &&
-        (frame.has_sparse ? run_sparse(&frame) : prepare(&frame) && allocate_outputs(&frame) && run(&frame)))
+    bool is_described =
+        take_arguments(&frame, args, PyVectorcall_NARGS(flagged_count), keywords, NULL) && describe(&frame);
+    if (is_described && (frame.has_sparse ? run_sparse(&frame) : run_dense(&frame)))
         result = frame.program->returns_tuple ? result_tuple(&frame) : result_at(&frame, 0);
     close_frame(&frame);
     return result;
@@ -339,6 +365,7 @@ PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count
 
 /* Dumping */
 
+/* A NULL name selects the first stage, which is the plan. */
 static bool find_stage(PyObject *name, kerna_stage *stage) {
     static const char *const names[] = {[KERNA_STAGE_PLAN] = "plan",
                                         [KERNA_STAGE_IR] = "ir",

@@ -1,4 +1,5 @@
-/* Dtypes and shapes without data, as pairs such as ("float32", (2, 3)). Tracing works on these. */
+/* Shape inference for tracing. A layout here is a dtype and a shape without data, such as ("float32", (2,
+ * 3)). */
 #include "binding.h"
 
 static PyObject *pair_of(const kerna_array *array) {
@@ -18,12 +19,13 @@ PyObject *kn_py_layout_of(PyObject *Py_UNUSED(module), PyObject *args) {
     return pair;
 }
 
+/* What one input's kerna_array points to. */
 typedef struct {
     kn_py_held number;
     int64_t shape[KERNA_MAX_RANK];
-} room;
+} operand_storage;
 
-static bool read_operand(PyObject *object, PyObject *name, kerna_array *array, room *held) {
+static bool read_operand(PyObject *object, PyObject *name, kerna_array *array, operand_storage *held) {
     if (kn_py_is_plain(object)) return kn_py_describe(object, name, array, &held->number);
     const char *dtype = NULL;
     PyObject *shape = NULL;
@@ -44,16 +46,17 @@ static PyObject *first_output(const kn_py_program *program, const kerna_array *i
     return pair;
 }
 
+/* Program._infer: takes a layout or a plain operand for each input, and returns the first output's layout. */
 PyObject *kn_py_infer(PyObject *self, PyObject *const *args, Py_ssize_t count) {
     const kn_py_program *program = (kn_py_program *)self;
     if (count != program->input_count)
         return PyErr_Format(PyExc_TypeError, "%zd inputs given and %zd needed", count, program->input_count);
-    kerna_array *inputs = PyMem_Calloc((size_t)count, sizeof(kerna_array) + sizeof(room));
+    kerna_array *inputs = PyMem_Calloc((size_t)count, sizeof(kerna_array) + sizeof(operand_storage));
     if (!inputs) return PyErr_NoMemory();
-    room *rooms = (room *)(inputs + count);
+    operand_storage *storage = (operand_storage *)(inputs + count);
     bool read = true;
     for (Py_ssize_t i = 0; read && i < count; i++)
-        read = read_operand(args[i], PyTuple_GET_ITEM(program->input_names, i), &inputs[i], &rooms[i]);
+        read = read_operand(args[i], PyTuple_GET_ITEM(program->input_names, i), &inputs[i], &storage[i]);
     PyObject *pair = read ? first_output(program, inputs) : NULL;
     PyMem_Free(inputs);
     return pair;

@@ -23,11 +23,11 @@ endif
 # A flag, since include_directories() refuses a virtual environment inside the source tree.
 numpy_dep = declare_dependency(compile_args: ['-isystem' + numpy_probe.stdout().strip()])
 extension_sources = files(
-  'absence.c',
   'arguments.c',
   'arrays.c',
   'call.c',
   'context.c',
+  'gil.c',
   'layouts.c',
   'module.c',
   'precompile.c',

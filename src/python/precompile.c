@@ -18,11 +18,11 @@ static bool describe_manifest(PyObject *pair, kerna_manifest *manifest) {
     return true;
 }
 
-/* Whatever is wrong with a manifest, even a program's syntax or an operand's dtype, is a bad value. */
+/* Any fault in a manifest raises ValueError, even bad syntax in a program or a bad dtype in an operand. */
 static PyObject *raise_failure(kerna_status status) {
     if (PyErr_Occurred()) return NULL; /* from a signal's handler */
-    bool is_systems = status == KERNA_ERROR_FILE || status == KERNA_ERROR_MEMORY;
-    return kn_py_raise(is_systems ? status : KERNA_ERROR_VALUE);
+    bool is_system_error = status == KERNA_ERROR_FILE || status == KERNA_ERROR_MEMORY;
+    return kn_py_raise(is_system_error ? status : KERNA_ERROR_VALUE);
 }
 
 static PyObject *make_bundle(kerna_context *context, const kerna_manifest *manifests, size_t count,
@@ -30,12 +30,12 @@ static PyObject *make_bundle(kerna_context *context, const kerna_manifest *manif
     kerna_bundler *bundler = NULL;
     const void *bytes = NULL;
     size_t length = 0;
-    kn_py_absence away;
-    kn_py_leave(&away);
+    kn_py_released_gil gil;
+    kn_py_release_gil(&gil);
     kerna_status status =
         kerna_bundler_from_manifests(context, targets, manifests, count, destination, &bundler);
     if (status == KERNA_OK) status = kerna_bundler_finish(bundler, NULL, NULL, &bytes, &length);
-    kn_py_return(&away);
+    kn_py_restore_gil(&gil);
     PyObject *bundle = status == KERNA_OK && !PyErr_Occurred()
                            ? PyBytes_FromStringAndSize(bytes, (Py_ssize_t)length)
                            : raise_failure(status);

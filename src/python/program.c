@@ -28,6 +28,7 @@ static PyObject *first_positions(PyObject *names) {
     return positions;
 }
 
+/* `names` lists the constants that are to be parsed as inputs instead. */
 static bool parse(kn_py_program *self, const char *const *names, size_t name_count) {
     Py_ssize_t length = 0;
     const char *text = PyUnicode_AsUTF8AndSize(self->source, &length);
@@ -43,10 +44,16 @@ static bool parse(kn_py_program *self, const char *const *names, size_t name_cou
     self->input_count = (Py_ssize_t)kerna_program_input_count(self->handle);
     self->output_count = (Py_ssize_t)kerna_program_output_count(self->handle);
     self->returns_tuple = kerna_program_returns_tuple(self->handle) || self->output_count != 1;
-    return (self->input_names = list_names(self->handle, kerna_program_input_name)) &&
-           (self->output_names = list_names(self->handle, kerna_program_output_name)) &&
-           (self->constant_names = list_names(self->handle, kerna_program_constant_name)) &&
-           (self->variants = PyDict_New()) && (self->output_positions = first_positions(self->output_names));
+    self->input_names = list_names(self->handle, kerna_program_input_name);
+    if (!self->input_names) return false;
+    self->output_names = list_names(self->handle, kerna_program_output_name);
+    if (!self->output_names) return false;
+    self->constant_names = list_names(self->handle, kerna_program_constant_name);
+    if (!self->constant_names) return false;
+    self->variants = PyDict_New();
+    if (!self->variants) return false;
+    self->output_positions = first_positions(self->output_names);
+    return self->output_positions != NULL;
 }
 
 static PyObject *program_new(kn_py_context *context, PyObject *source, const char *const *names,

@@ -1,9 +1,15 @@
-/* The part of evaluate() that Python would make slow: seeing that no variable is named like a constant. */
+/* In evaluate("pi * r"), a variable named `pi` in the caller's scope takes the place of the built-in
+ * constant. Searching that scope in Python on every call would be slow, so this file quickly rules out the
+ * usual case, in which no such variable exists. It may answer yes wrongly, since the Python code then does
+ * the full search.
+ *
+ * A "rival" is a variable that has the name of one of the program's constants. */
 #include "binding.h"
 
 /* Each of the next functions returns 1, 0, or -1 with an exception. */
 
-/* What `from numpy import pi` or `from math import pi` gives is no rival. Only a dict is searched. */
+/* A variable that holds NumPy's or math's own constant, as after `from math import pi`, is not a rival. A
+ * mapping that is not a plain dict is assumed to have one. */
 static int mapping_has_rival(PyObject *variables, PyObject *names) {
     if (!variables) return -1;
     if (!PyDict_CheckExact(variables)) return 1;
@@ -16,14 +22,14 @@ static int mapping_has_rival(PyObject *variables, PyObject *names) {
     return 0;
 }
 
-/* Takes over `variables`, which may be NULL. */
+/* Steals `variables`, which may be NULL. */
 static int new_mapping_has_rival(PyObject *variables, PyObject *names) {
     int found = mapping_has_rival(variables, names);
     Py_XDECREF(variables);
     return found;
 }
 
-/* Takes over `listed`, a tuple or a dict, which may be NULL. */
+/* Whether a tuple or a dict contains any of the names. Steals `listed`, which may be NULL. */
 static int lists_any(PyObject *listed, PyObject *names) {
     int found = listed ? 0 : -1;
     for (Py_ssize_t i = 0; !found && i < PyTuple_GET_SIZE(names); i++)
@@ -32,7 +38,8 @@ static int lists_any(PyObject *listed, PyObject *names) {
     return found;
 }
 
-/* To read a function's variables copies them all, so this goes by the names in its code. */
+/* Reading a function's local variables copies them all, so for a function this checks only the names in
+ * its code object. */
 static int frame_has_rival(PyFrameObject *frame, PyObject *names) {
     PyCodeObject *code = PyFrame_GetCode(frame);
     int found = 0;
@@ -52,9 +59,9 @@ PyObject *kn_py_may_replace(PyObject *Py_UNUSED(module), PyObject *const *args, 
     if (count != 4 || !Py_IS_TYPE(args[0], &kn_py_program_type))
         return PyErr_Format(PyExc_TypeError,
                             "may_replace takes a program, keywords, local_dict and global_dict");
-    PyObject *names = ((kn_py_program *)args[0])->constant_names, *local_dict = args[2],
-             *global_dict = args[3];
-    int found = lists_any(Py_NewRef(args[1]), names);
+    PyObject *names = ((kn_py_program *)args[0])->constant_names;
+    PyObject *keywords = args[1], *local_dict = args[2], *global_dict = args[3];
+    int found = lists_any(Py_NewRef(keywords), names);
     if (found) return found < 0 ? NULL : Py_NewRef(Py_True);
     PyFrameObject *evaluate = PyEval_GetFrame(), *caller = evaluate ? PyFrame_GetBack(evaluate) : NULL;
     if (!caller) return PyErr_Occurred() ? NULL : Py_NewRef(Py_False);

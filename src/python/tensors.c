@@ -1,4 +1,5 @@
-/* kerna._core.Tensor: the array in a DLPack capsule. */
+/* kerna._core.Tensor: another library's array, borrowed for one call through a DLPack capsule.
+ * kerna/_tensors.py handles the general case. This file also has a fast path for ordinary PyTorch tensors. */
 #include "binding.h"
 
 #include <kerna/dlpack.h>
@@ -12,7 +13,8 @@ typedef struct {
     DLTensor tensor;
 } versioned_tensor;
 
-/* The capsule is never marked as used, so its own destructor gives the tensor back. */
+/* DLPack lets a consumer take ownership by renaming the capsule. Kerna never does, so the capsule's own
+ * destructor releases the tensor. */
 static const DLTensor *tensor_in(PyObject *capsule) {
     if (PyCapsule_IsValid(capsule, "dltensor"))
         return &((DLManagedTensor *)PyCapsule_GetPointer(capsule, "dltensor"))->dl_tensor;
@@ -31,7 +33,8 @@ static bool lies_within(const kerna_array *array, uintptr_t start, size_t bytes)
     return (uintptr_t)array->data >= start && end - start <= bytes;
 }
 
-/* `bytes` is the size of a PyTorch tensor's storage, and -1 for another library's. */
+/* For a PyTorch tensor, `start` and `bytes` give its storage, which the tensor is checked against. For any
+ * other library's, `bytes` is -1. */
 static PyObject *borrow(PyObject *capsule, PyObject *source, PyObject *name, uintptr_t start,
                         Py_ssize_t bytes) {
     bool is_torch = bytes >= 0;
@@ -83,13 +86,16 @@ static PyObject *attribute_name(Py_ssize_t index) {
     return PyTuple_GET_ITEM(kn_py.torch_attributes, index);
 }
 
-/* Takes over an int or a bool, which may be NULL. A failure gives -1. */
+/* Returns the value of an int or a bool, or -1 on failure. Steals `object`, which may be NULL. */
 static Py_ssize_t take_number(PyObject *object) {
     Py_ssize_t number = object ? PyLong_AsSsize_t(object) : -1;
     Py_XDECREF(object);
     return number;
 }
 
+/* Whether nothing is tracing or intercepting PyTorch's operations, and the tensor needs no gradient, is
+ * not a negated view, and cannot have a forward-mode tangent. These mirror the checks of borrow_torch in
+ * kerna/_tensors.py. */
 static bool is_plain(PyObject *tensor) {
     for (int i = IS_TRACING; i <= DISPATCH_MODES; i++)
         if (take_number(PyObject_CallNoArgs(part(i))) != 0) return false;
@@ -100,6 +106,7 @@ static bool is_plain(PyObject *tensor) {
 }
 
 PyObject *kn_py_ready_tensor(PyObject *object, PyObject *name) {
+    /* The list is empty until the Python code has met its first PyTorch tensor. */
     if (PyList_GET_SIZE(kn_py.torch_shortcut) != PART_COUNT ||
         (PyObject *)Py_TYPE(object) != part(TENSOR_CLASS))
         return NULL;

@@ -1,3 +1,4 @@
+/* Reads and writes floats in the "C" locale, without changing the locale of any other thread. */
 #include "support/decimal.h"
 
 #include <locale.h>

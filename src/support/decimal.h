@@ -1,4 +1,5 @@
-/* Floats as text, always with a decimal point: the host's locale may have a comma. Both functions raise. */
+/* Converts between floats and text. The text always has a decimal point, even if the host program's locale
+ * uses a comma. Both functions raise an error if memory runs out. */
 #pragma once
 
 #include "support/arena.h"

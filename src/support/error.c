@@ -1,3 +1,4 @@
+/* Each thread's latest error message. */
 #include "support/error.h"
 
 #include <stdio.h>
@@ -9,14 +10,23 @@ const char *kerna_last_error(void) {
     return message;
 }
 
-/* Drops a UTF-8 sequence that truncation may have cut. */
+static bool is_continuation_byte(char byte) {
+    return (byte & 0xC0) == 0x80;
+}
+
+static bool is_ascii(char byte) {
+    return (byte & 0x80) == 0;
+}
+
+/* Truncation may have cut a UTF-8 sequence in two, so this drops the last character unless it is ASCII. */
 static void end_at_character(char *text) {
     size_t end = strlen(text);
-    while (end > 0 && (text[end - 1] & 0xC0) == 0x80) end--;
-    if (end > 0 && (text[end - 1] & 0x80)) text[end - 1] = '\0';
+    while (end > 0 && is_continuation_byte(text[end - 1])) end--;
+    if (end > 0 && !is_ascii(text[end - 1])) text[end - 1] = '\0';
 }
 
 kerna_status kn_vfail(kerna_status status, const char *format, va_list arguments) {
+    /* An argument may point into the current message, so the new one is formatted elsewhere first. */
     char next[sizeof message];
     if (vsnprintf(next, sizeof next, format, arguments) >= (int)sizeof next) end_at_character(next);
     memcpy(message, next, strlen(next) + 1);

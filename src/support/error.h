@@ -1,3 +1,5 @@
+/* A function that fails returns a kerna_status, and leaves a message for its thread that kerna_last_error
+ * returns. Code that would rather unwind than return uses kn_raise and kn_try, from arena.h. */
 #pragma once
 
 #include <kerna/kerna.h>

@@ -1,17 +1,21 @@
-/* Kerna rounds to nearest, keeps subnormals and never traps, whatever mode the host program has set.
- * The mode belongs to a thread, and includes its sticky exception flags. */
+/* Kerna rounds to nearest, keeps subnormals and never traps, whatever floating-point mode the host program
+ * has set. kn_float_mode_enter switches the calling thread to that standard mode. kn_float_mode_leave
+ * restores the host's mode and its sticky exception flags, so the host never sees a flag that Kerna
+ * raised. */
 #pragma once
 
 #include <stdint.h>
 
 #if defined(__x86_64__)
 
-/* Kernels obey MXCSR. strtod, printf and long double obey the x87's words. */
 typedef struct kn_float_mode {
+    /* MXCSR governs the kernels. The x87's control and status words govern strtod, printf and long double. */
     uint32_t sse, x87_control, x87_status;
 } kn_float_mode;
 
-/* In MXCSR, above the six flags are denormals-are-zero, six trap masks, the rounding and flush-to-zero. */
+/* The low six bits of MXCSR are the exception flags, and the rest are its mode. The two standard values
+ * are those that a process starts with: every trap masked, rounding to nearest, and no flushing of
+ * subnormals. */
 enum { KN_SSE_FLAGS = 0x3F, KN_SSE_STANDARD = 0x1F80, KN_X87_STANDARD = 0x37F };
 
 static inline void kn_x87_read(kn_float_mode *mode) {
@@ -21,6 +25,8 @@ static inline void kn_x87_read(kn_float_mode *mode) {
     mode->x87_status = status;
 }
 
+/* No instruction loads the status word alone, so this stores the whole x87 environment, edits it and loads
+ * it. */
 __attribute__((cold)) static inline void kn_x87_write(uint32_t control, uint32_t status) {
     uint32_t words[7] = {0};
     __asm__ volatile("fnstenv %0" : "=m"(words));
@@ -44,12 +50,12 @@ static inline kn_float_mode kn_float_mode_enter(void) {
     return saved;
 }
 
-/* To write MXCSR back costs less than to read a flag that has just been raised. */
 static inline void kn_float_mode_leave(kn_float_mode saved) {
     kn_float_mode now = {0};
     kn_x87_read(&now);
     if (now.x87_control != saved.x87_control || now.x87_status != saved.x87_status)
         kn_x87_write(saved.x87_control, saved.x87_status);
+    /* Writing MXCSR unconditionally costs less than reading it just after a flag has been raised. */
     kn_sse_write(saved.sse);
 }
 
@@ -59,8 +65,9 @@ typedef struct kn_float_mode {
     uint64_t control, flags;
 } kn_float_mode;
 
-/* FPCR: bits 0-2 are alternative handling, 8-15 traps, 19 and 24 flushing, 22-23 the rounding, 25 the default
- * NaN and 26 the alternative half precision. */
+/* The bits of FPCR that are all zero in the standard mode. Bits 0-2 select alternative handling, 8-15
+ * enable traps, 19 and 24 flush subnormals, 22-23 set the rounding, 25 selects the default NaN, and 26 the
+ * alternative half precision. */
 enum { KN_FPCR_BITS = 0x7C8FF07 };
 
 static inline void kn_fpcr_write(uint64_t bits) {

@@ -1,10 +1,12 @@
+/* The map is a table with linear probing. Its capacity is a power of two, and it doubles when three
+ * quarters full. */
 #include "support/map.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 struct kn_map_slot {
-    kn_hash key; /* `high` is odd in a used slot */
+    kn_hash key; /* kn_hash_bytes makes `high` odd, so a `high` of 0 marks an empty slot */
     size_t value;
 };
 
@@ -17,6 +19,7 @@ uint64_t kn_checksum(const void *bytes, size_t length) {
     return XXH3_64bits(bytes, length);
 }
 
+/* Returns the key's slot, or the empty slot where it belongs. */
 static struct kn_map_slot *find(const kn_map *map, kn_hash key) {
     for (size_t at = key.low;; at++) {
         struct kn_map_slot *slot = &map->slots[at & (map->capacity - 1)];

@@ -1,4 +1,5 @@
-/* A hash map in an arena. It keeps a 128-bit hash in place of each key, so keys need not live on. */
+/* A hash map from byte strings to size_t, allocated in an arena. It stores a 128-bit hash in place of each
+ * key, so a key need not outlive the call. Keys with equal hashes are taken to be equal. */
 #pragma once
 
 #include "support/arena.h"
@@ -8,20 +9,20 @@ typedef struct kn_hash {
 } kn_hash;
 
 kn_hash kn_hash_bytes(const void *bytes, size_t length);
-/* XXH3 of 64 bits, which files hold. */
+/* The 64-bit XXH3 hash. Files store it, so it must not change. */
 uint64_t kn_checksum(const void *bytes, size_t length);
 
 static inline bool kn_hash_equal(kn_hash a, kn_hash b) {
     return a.low == b.low && a.high == b.high;
 }
 
-/* The hash of what `hash` stands for, followed by more bytes. */
+/* Combines a hash with more bytes, to hash data that comes in pieces. */
 static inline kn_hash kn_hash_extend(kn_hash hash, const void *bytes, size_t length) {
     kn_hash both[] = {hash, kn_hash_bytes(bytes, length)};
     return kn_hash_bytes(both, sizeof both);
 }
 
-/* Starts zeroed. */
+/* A zeroed kn_map is empty. */
 typedef struct kn_map {
     struct kn_map_slot *slots;
     size_t count, capacity;

@@ -1,3 +1,15 @@
+/* Runs a function on another stack of the same thread. This is an ordinary call with a different stack
+ * pointer, so switches nest as calls do. For example, when a long compile calls the host's interrupt
+ * callback:
+ *
+ *     the thread's own stack        a large stack
+ *     the host calls Kerna
+ *     kn_on_large_stack      --->   arrive, then the work
+ *                                   kn_on_own_stack
+ *     arrive, then callback  <---
+ *
+ * The second switch uses the free part of the thread's own stack, just below the frame that left it. The
+ * thread-local `departure` remembers where that is. A "visit" is one switch and the work that it runs. */
 #include "support/stack.h"
 
 #include "support/arena.h"
@@ -5,11 +17,12 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-/* As large as a main thread's. Only the pages that are touched take memory. */
+/* A stack is as large as a main thread's usually is. Only the pages that are touched take memory. Its
+ * lowest bytes are an inaccessible guard, so that an overflow faults. */
 enum { STACK_BYTES = 8 << 20, GUARD_BYTES = 256 << 10, KEPT_STACKS = 8 };
 
-/* Each is the lowest address of a stack, which is that of its guard. There is no lock for a fork to leave
- * held. */
+/* Stacks that are kept for reuse, each given by its lowest address. The slots are atomic, because a lock
+ * that another thread held during a fork would stay locked in the child. */
 static char *_Atomic idle[KEPT_STACKS];
 
 static char *take_stack(void) {
@@ -26,13 +39,15 @@ static char *take_stack(void) {
 }
 
 static void return_stack(char *stack) {
+    /* Each exchange stores one stack and picks up the slot's old one, until a slot was empty. */
     for (int i = 0; i < KEPT_STACKS && stack; i++) stack = atomic_exchange(&idle[i], stack);
     if (stack) munmap(stack, STACK_BYTES);
 }
 
-/* Calls function(argument, the old stack pointer) with the stack pointer at `top`. The frame pointer leads
- * back, so debuggers and profilers see one stack. swapcontext would do too, but for three system calls, which
- * cost as much as parsing a short program. */
+/* Calls function(argument, the old stack pointer) with the stack pointer set to `top`. The old stack
+ * pointer is kept in the frame pointer, and the .cfi directives say so, which lets debuggers and profilers
+ * unwind across the switch. swapcontext would work too, but it needs three system calls, which cost as
+ * much as parsing a short program. */
 __attribute__((visibility("hidden"))) void kn_call_on_stack(void *argument, void (*function)(void *, char *),
                                                             char *top);
 
@@ -80,8 +95,8 @@ __asm__(".pushsection .text\n"
         ".size kn_call_on_stack, . - kn_call_on_stack\n"
         ".popsection");
 
-/* A sanitizer must be told of the change, even if only the host is built with it. Without one, these are
- * NULL. */
+/* AddressSanitizer and ThreadSanitizer must be told of a switch, even if only the host program is built
+ * with them. These are weak references to their hooks, which are NULL when no sanitizer is loaded. */
 #define SANITIZER(name) __asm__(name) __attribute__((weak, visibility("default")))
 void kn_asan_start_switch(void **frames, const void *stack, size_t bytes)
     SANITIZER("__sanitizer_start_switch_fiber");
@@ -96,7 +111,7 @@ typedef struct visit {
     kerna_status (*work)(void *);
     void *argument;
     kerna_status status;
-    const void *callers_stack;
+    const void *callers_stack; /* this and its size are known only under AddressSanitizer */
     size_t callers_bytes;
     char *callers_top; /* the caller's stack is free below this */
 } visit;
@@ -104,6 +119,7 @@ typedef struct visit {
 /* The visit that took this thread off its own stack, or NULL while it is there. */
 static _Thread_local const visit *departure;
 
+/* ThreadSanitizer calls a stack that is not a thread's own a fiber. */
 static void work_as_fiber(visit *v) {
     void *caller = kn_tsan_current_fiber(), *fiber = kn_tsan_create_fiber(0);
     kn_tsan_switch_to_fiber(fiber, 0);
@@ -124,6 +140,7 @@ static void arrive(void *argument, char *callers_top) {
     if (kn_asan_start_switch) kn_asan_start_switch(NULL, v->callers_stack, v->callers_bytes);
 }
 
+/* Runs the visit with the stack pointer at `top`. Only AddressSanitizer needs `stack` and `bytes`. */
 static kerna_status switch_stack(visit *v, const visit *new_departure, const void *stack, size_t bytes,
                                  char *top) {
     const visit *old_departure = departure;
@@ -140,8 +157,8 @@ kerna_status kn_on_large_stack(kerna_status (*work)(void *), void *argument) {
     char *stack = take_stack();
     if (!stack) return kn_fail_memory(STACK_BYTES);
     visit v = {work, argument};
-    kerna_status status =
-        switch_stack(&v, departure ? departure : &v, stack, STACK_BYTES, stack + STACK_BYTES);
+    const visit *first_departure = departure ? departure : &v;
+    kerna_status status = switch_stack(&v, first_departure, stack, STACK_BYTES, stack + STACK_BYTES);
     return_stack(stack);
     return status;
 }
