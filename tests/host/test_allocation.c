@@ -183,7 +183,7 @@ static void builder(void) {
 }
 
 static void dumps(void) {
-    static const char *const marks[] = {"kernel", "define", "define", "ret"};
+    static const char *const marks[] = {"kernel", "define", "define", "ret", "return t"};
     kerna_program *program = new_program(cached, "a + b");
     kerna_call *call = NULL;
     PERSIST(kerna_prepare(program, chain_inputs, 2, NULL, 1, &call));
