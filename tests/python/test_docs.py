@@ -1,9 +1,10 @@
-"""The examples in the README and the docs work, and their links lead somewhere."""
+"""The examples in the README and the docs work, and what the pages link to or name exists."""
 
 import doctest
 import importlib.util
 import os
 import re
+import runpy
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,7 @@ pytestmark = needs_command
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ARCHITECTURE = ROOT / "docs/architecture.md"
 
 # What the fragments of C take for granted
 C_PRELUDE = """
@@ -30,6 +32,12 @@ void *a, *b, *result, *values, *pointers, *indices;
 int64_t rows, columns, count;
 char my_pool[1];
 void my_pool_submit(void *, void (*)(void *, int), void *, int), my_pool_wait(void *);
+"""
+
+# The same for the fragments that extend the library
+LIBRARY_PRELUDE = """
+#include "numpy/functions.h"
+#include "schedule/rules.h"
 """
 
 
@@ -70,9 +78,9 @@ def test_docstrings():
 def shell(line):
     path = f"{Path(COMMAND).parent}:{os.environ['PATH']}"
     command = ["bash", "-ec", line.replace("tools/dev run ", "kerna ")]
-    return subprocess.run(
-        command, env={**os.environ, "PATH": path}, check=True, stdout=subprocess.PIPE, text=True
-    )
+    # The pages show the default plans, whatever tuning the suite runs with.
+    variables = {**os.environ, "PATH": path, "KERNA_TUNING": "strict=on"}
+    return subprocess.run(command, env=variables, check=True, stdout=subprocess.PIPE, text=True)
 
 
 def test_command_lines():
@@ -93,9 +101,13 @@ def test_command_lines():
 
 @pages_with("console")
 def test_what_commands_print(page):
+    """A command goes on after a backslash. A last line of three dots stands for the rest of its output."""
     for _, text in blocks(page, "console"):
-        line, _, printed = text.removeprefix("$ ").partition("\n")
-        assert shell(line).stdout.startswith(printed)
+        line, _, shown = text.removeprefix("$ ").replace("\\\n", "").partition("\n")
+        printed = shell(line).stdout
+        if shown.endswith("\n...\n"):
+            printed = printed[: len(shown) - len("...\n")] + "...\n"
+        assert printed == shown
 
 
 @pages_with("json")
@@ -110,9 +122,13 @@ def test_c(page):
         if "int main" in text:  # which CI builds and runs
             assert text in (ROOT / "examples/first.c").read_text()
             continue
-        defines_functions = re.search(r"^static ", text, re.MULTILINE)
-        source = C_PRELUDE + (text if defines_functions else f"void example(void) {{\n{text}}}")
         compiler = ["cc", "-fsyntax-only", "-Werror", "-I", ROOT / "src/include", "-x", "c", "-"]
+        if page.name == "extending.md":
+            source = LIBRARY_PRELUDE + text
+            compiler += ["-D_GNU_SOURCE", "-I", ROOT, "-I", ROOT / "src"]
+        else:
+            defines_functions = re.search(r"^static ", text, re.MULTILINE)
+            source = C_PRELUDE + (text if defines_functions else f"void example(void) {{\n{text}}}")
         subprocess.run(compiler, input=source, text=True, check=True)
 
 
@@ -121,7 +137,10 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+
+
+@each_page
 def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*\]\([^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
@@ -129,3 +148,16 @@ def test_links(page):
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
     assert page.parent == ROOT or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_the_architecture_lists_the_folders_in_their_order():
+    layers = runpy.run_path(str(ROOT / "tools/check_structure.py"))["LAYERS"]
+    section = ARCHITECTURE.read_text().partition("\n## Folders\n")[2].partition("\n## ")[0]
+    assert re.findall(r"^\| `(\S+)/` \|", section, re.MULTILINE) == layers
+
+
+def test_the_architecture_lists_every_rule():
+    rules = re.findall(r'ROW\(\w+, "(\w+)"\)', (ROOT / "src/tuning/rules.h").read_text())
+    cells = re.findall(r"^\| `\w+\.c`[^|]*\|([^|]*)\|.*\|$", ARCHITECTURE.read_text(), re.MULTILINE)
+    assert rules
+    assert set(re.findall(r"`(\w+)`", "".join(cells))) == set(rules)
