@@ -3,10 +3,9 @@ import os
 import numpy as np
 import pytest
 
-# Tests count compiles, and leave the user's own cache alone.
-os.environ["KERNA_CACHE_DIR"] = ""
-# A plan that fails its proof fails its test. Other settings may be given, to run the whole suite with them.
-os.environ["KERNA_TUNING"] = os.environ.get("KERNA_TUNING", "") + ",strict=on"
+from contexts import TEST_VARIABLES
+
+os.environ.update(TEST_VARIABLES)
 
 pytest.register_assert_rewrite("command", "reference")
 

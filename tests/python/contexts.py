@@ -11,6 +11,13 @@ import kerna
 
 THREAD_COUNTS = (1, 2, 3, 7)
 
+TEST_VARIABLES = {
+    # Tests count compiles, and leave the user's own cache alone.
+    "KERNA_CACHE_DIR": "",
+    # A plan that fails its proof fails its test. Other settings may be given, to run all tests with them.
+    "KERNA_TUNING": os.environ.get("KERNA_TUNING", "") + ",strict=on",
+}
+
 _X86_LEVELS = {
     "x86-64-v2": {"sse4_2", "popcnt"},
     "x86-64-v3": {"avx2", "bmi2", "f16c", "fma"},
@@ -48,8 +55,8 @@ def tuned_context(settings, **options):
 
 
 @functools.cache
-def context_for(mode):
+def context_for(mode, settings=""):
     """A shared context for a target, or for the general plan on the best one."""
     if mode == "general":
-        return kerna.Context(target=TARGETS[-1], plan="general")
-    return kerna.Context(target=mode, plan="specialized")
+        return tuned_context(settings, target=TARGETS[-1], plan="general")
+    return tuned_context(settings, target=mode, plan="specialized")

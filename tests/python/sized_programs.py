@@ -72,21 +72,22 @@ class SizedProgram:
         self.rng, self.most_bytes = rng, most_bytes
         self.dtype = self.pick(USUAL_DTYPES)
         self.inputs, self.statements = {}, []
-        shape = random_shape(rng, max(nbytes // self.dtype.itemsize, 1))
+        shape = self.first_shape(max(nbytes // self.dtype.itemsize, 1))
         self.values = [self.new_input(shape, self.dtype)]
-        (self.write_one_pass if rng.random() < 0.4 else self.write_any_steps)()
+        self.write()
         words = re.findall(r"\w+", " ".join(self.statements))
         self.outputs = [
             value for value in self.values[1:] if words.count(value.name) == 1 or rng.random() < 0.3
         ]
-        self.source = "; ".join([*self.statements, "".join(f"{value.name}, " for value in self.outputs)])
-
-    def __str__(self):
-        inputs = (f"{name}: {x.array.dtype}{x.array.shape} {x.layout}" for name, x in self.inputs.items())
-        return "\n".join([self.source, *inputs])
 
     def pick(self, items):
         return items[self.rng.integers(len(items))]
+
+    def first_shape(self, count):
+        return random_shape(self.rng, count)
+
+    def write(self):
+        (self.write_one_pass if self.rng.random() < 0.4 else self.write_any_steps)()
 
     def write_any_steps(self):
         steps = [self.unary, self.view, self.normalization, self.gather] * 2
@@ -283,3 +284,42 @@ class SizedProgram:
         else:
             other = self.new_input((*shape[:axis], self.pick([1, 3, 20, shape[axis]]), *shape[axis + 1 :]))
             self.add(f"concatenate([{{}}, {{}}], {axis})", *[x, other][:: self.pick([1, -1])])
+
+
+class RowProgram(SizedProgram):
+    """Unlike steps that each read one value for each row, and often give the next. So they share a kernel, in
+    which rules for different kinds of work meet."""
+
+    def write(self):
+        rows = self.values[0].array.shape[0]
+        carried = self.fold_rows(self.values[0])
+        for _ in range(self.rng.integers(2, 5)):
+            shape = (rows, *self.random_row(max(self.values[0].array.size // rows, 2)))
+            x = self.add(f"{{}}[:{', None' * (len(shape) - 1)}]", carried)
+            for _ in range(self.rng.integers(1, 3)):
+                x = self.add(self.pick(["{} + {}", "maximum({}, {})"]), x, self.row_operand(shape))
+            if self.rng.random() < 0.6:
+                carried = self.fold_rows(x)
+
+    def first_shape(self, count):
+        rows = self.pick([2, 3, 5, 8, 20, 40])
+        return (rows, *self.random_row(count // rows))
+
+    def random_row(self, count):
+        short, few = self.pick([2, 3, 4, 6]), self.pick([2, 5, 20])
+        rest = [max(count // part, 2) for part in (1, short, few, short * few)]
+        return self.pick([(rest[0],), (rest[1], short), (short, rest[1]), (few, rest[2]), (few, rest[3], short)])
+
+    def row_operand(self, shape):
+        """An input that broadcasts to the shape, or rows of a table."""
+        shape = (shape[0], *(self.pick([1, extent, extent]) for extent in shape[1:]))
+        if self.rng.random() < 0.8:
+            return self.new_input(shape, self.dtype)
+        table = self.new_input((30, shape[-1]), self.dtype)
+        return self.add("{}[{}]", table, self.index(30, shape[:-1]))
+
+    def fold_rows(self, x):
+        while x.array.ndim > 1:
+            name = self.pick(["max", "min", "count_nonzero"])
+            x = self.add(f"{name}({{}}, axis={self.rng.integers(1, x.array.ndim)}).astype({self.dtype})", x)
+        return x
