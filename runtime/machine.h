@@ -1,5 +1,5 @@
 /* What the planner and the code generator may assume of each target. They ask for these facts, and never for
- * the target's name, so a new target is a new row here. */
+ * the target's name. docs/extending.md lists what else a new target needs. */
 #pragma once
 
 #include "runtime/abi.h"
@@ -28,43 +28,47 @@ typedef struct kn_machine {
 /* Inline, since the code generator is a module that takes no symbol from the library. */
 static inline const kn_machine *kn_machine_of(kn_target target) {
     static const kn_machine machines[KN_TARGET_COUNT] = {
-        {
-            .target = KN_X86_64_V2,
-            .vector_bytes = 16,
-            .vector_registers = 16,
-            .has_streaming_stores = true,
-            .reads_streams_faster = true,
-        },
-        {
-            .target = KN_X86_64_V3,
-            .vector_bytes = 32,
-            .vector_registers = 16,
-            .has_fma = true,
-            .converts_float16 = true,
-            .has_streaming_stores = true,
-            .reads_streams_faster = true,
-        },
-        {
-            .target = KN_X86_64_V4,
-            .vector_bytes = 64,
-            .vector_registers = 32,
-            .has_fma = true,
-            .has_avx512 = true,
-            .converts_float16 = true,
-            .converts_int64_vectors = true,
-            .has_streaming_stores = true,
-            .caches_large_outputs = true,
-        },
-        {
-            .target = KN_AARCH64,
-            .vector_bytes = 16,
-            .vector_registers = 32,
-            .has_fma = true,
-            .has_ieee_minimum = true,
-            .converts_float16 = true,
-            .converts_int64_vectors = true,
-            .reads_streams_faster = true,
-        },
+        [KN_X86_64_V2] =
+            {
+                .target = KN_X86_64_V2,
+                .vector_bytes = 16,
+                .vector_registers = 16,
+                .has_streaming_stores = true,
+                .reads_streams_faster = true,
+            },
+        [KN_X86_64_V3] =
+            {
+                .target = KN_X86_64_V3,
+                .vector_bytes = 32,
+                .vector_registers = 16,
+                .has_fma = true,
+                .converts_float16 = true,
+                .has_streaming_stores = true,
+                .reads_streams_faster = true,
+            },
+        [KN_X86_64_V4] =
+            {
+                .target = KN_X86_64_V4,
+                .vector_bytes = 64,
+                .vector_registers = 32,
+                .has_fma = true,
+                .has_avx512 = true,
+                .converts_float16 = true,
+                .converts_int64_vectors = true,
+                .has_streaming_stores = true,
+                .caches_large_outputs = true,
+            },
+        [KN_AARCH64] =
+            {
+                .target = KN_AARCH64,
+                .vector_bytes = 16,
+                .vector_registers = 32,
+                .has_fma = true,
+                .has_ieee_minimum = true,
+                .converts_float16 = true,
+                .converts_int64_vectors = true,
+                .reads_streams_faster = true,
+            },
     };
     return &machines[target];
 }

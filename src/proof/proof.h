@@ -7,8 +7,9 @@
  *   - totals and runs stay within their own parts of scratch, and runs have no gaps (stagings.c);
  *   - the stores to each output write all of its elements, and no other bytes (outputs.c).
  *
- * It takes three things as given. The IR's verifier has shown that each index is within its count, and that
- * the parts of a join do not overlap. And the host has checked the tables of a sparse pattern. */
+ * It takes as given that the IR's verifier has shown each index to be within its count, and the parts of a
+ * join not to overlap. It also trusts that the host has checked the tables of a sparse pattern, and that
+ * kernel/ and codegen/ write the code that a form describes. */
 #pragma once
 
 #include "fuse/fusion.h"

@@ -103,7 +103,11 @@ const char *kn_prove_stagings(const kn_claim *claim) {
         return "a reduction starts anew before it is done, or goes on after that";
     const char *flaw = totals ? prove_totals(claim, totals) : NULL;
     for (int i = 0; !flaw && i < form->staging_count; i++) {
-        if (form->stagings[i].kind == KN_STAGING_RUN) flaw = prove_run(claim, &form->stagings[i]);
+        kn_staging_kind kind = form->stagings[i].kind;
+        if (kind == KN_STAGING_RUN)
+            flaw = prove_run(claim, &form->stagings[i]);
+        else if (kind != KN_STAGING_BLOCK && kind != KN_STAGING_TOTALS)
+            flaw = "the proof has met a kind of staging that it does not know";
     }
     return flaw;
 }

@@ -81,7 +81,8 @@ typedef enum kn_staging_kind {
     KN_STAGING_BLOCK,
     /* What `access` stores, which then goes to memory past the cache, through a kn_stream. If `count` is
      * above 1, each copy of the last unrolled loop has a stream of its own. */
-    KN_STAGING_RUN
+    KN_STAGING_RUN,
+    KN_STAGING_KIND_COUNT
 } kn_staging_kind;
 
 /* A value that is kept close at hand. It starts anew each time that `loop` starts, and is handed on when that

@@ -1,1 +1,9 @@
-check_suites += [['plans', files('test_plans.c')], ['tasks', files('test_tasks.c')]]
+foreach name : ['forms', 'plans', 'tasks', 'tuning']
+  check_suites += [[name, files('test_' + name + '.c')]]
+endforeach
+
+if is_variable('codegen_module')
+  foreach name : ['proof', 'unrolling']
+    check_suites += [[name, files('../api/fixture.c', 'trial.c', 'test_' + name + '.c')]]
+  endforeach
+endif

@@ -308,7 +308,9 @@ class RowProgram(SizedProgram):
     def random_row(self, count):
         short, few = self.pick([2, 3, 4, 6]), self.pick([2, 5, 20])
         rest = [max(count // part, 2) for part in (1, short, few, short * few)]
-        return self.pick([(rest[0],), (rest[1], short), (short, rest[1]), (few, rest[2]), (few, rest[3], short)])
+        return self.pick(
+            [(rest[0],), (rest[1], short), (short, rest[1]), (few, rest[2]), (few, rest[3], short)]
+        )
 
     def row_operand(self, shape):
         """An input that broadcasts to the shape, or rows of a table."""

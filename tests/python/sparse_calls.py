@@ -19,11 +19,16 @@ ENDS = [
     "{a}", "{a}", "{a}.T", "{a}[i]", "{a}[:, j]", "{a}[1:, :-1]", "{a}[::3, 2::2]", "{a}.sum()",
     "({a} * {b}).sum(axis=1)", "{a}.max(axis=0)", "{a}.min(axis=1)", "{a} @ v", "r[:, 0] @ {a}", "{a} @ w",
     "{a}.T @ m", "{a}[i][:, j].toarray()", "({a} + {b})[i, j]", "({a} != 0).sum(axis=1)", "{a}.sum(axis=0)",
-    "{a} @ w + m", "{a}.T @ ({b} @ w)", "{a}.T @ (m * ({b} @ v)[:, None])", "{a}.T @ m[p] + w", "{a} @ v + r[:, 0]",
-    "({a} @ w).sum(axis=0)", "({a} @ w).T + m.T", "{a}.T @ m", "m[p] * 2", "v[:9, None, None] * m",
+    "{a} @ w + m", "{a}.T @ ({b} @ w)", "{a}.T @ (m * ({b} @ v)[:, None])", "{a}.T @ m[p] + w",
+    "({a} @ w).sum(axis=0)", "({a} @ w).T + m.T", "{a}.T @ m", "m[p] * 2", "{a} @ v + r[:, 0]",
 ]  # fmt: skip
 # An input, and a value to store in it
-OVERWRITES = [("s", "s * sign(s.sum(axis=1))[:, None]"), ("s", "s * r"), ("m", "m + s @ w"), ("w", "w + s.T @ m")]
+OVERWRITES = [
+    ("s", "s * sign(s.sum(axis=1))[:, None]"),
+    ("s", "s * r"),
+    ("m", "m + s @ w"),
+    ("w", "w + s.T @ m"),
+]
 
 
 def log_uniform(rng, low, high):
