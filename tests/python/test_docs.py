@@ -19,6 +19,7 @@ pytestmark = needs_command
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ARCHITECTURE = ROOT / "docs/architecture.md"
+FOLDERS = [".ci", "codegen", "docs", "examples", "runtime", "src", "tests", "tools"]
 
 # What the fragments of C take for granted
 C_PRELUDE = """
@@ -161,3 +162,13 @@ def test_the_architecture_lists_every_rule():
     cells = re.findall(r"^\| `\w+\.c`[^|]*\|([^|]*)\|.*\|$", ARCHITECTURE.read_text(), re.MULTILINE)
     assert rules
     assert set(re.findall(r"`(\w+)`", "".join(cells))) == set(rules)
+
+
+@each_page
+def test_paths(page):
+    """A path starts at the root. A source file that is named without its folder may be in any."""
+    text = page.read_text()
+    paths = re.findall(rf"(?<![\w./~-])(?:{'|'.join(map(re.escape, FOLDERS))})/[\w./-]*[\w/]", text)
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    sources = {path.name for folder in FOLDERS for path in (ROOT / folder).rglob("*")}
+    assert set(re.findall(r"`(\w+\.(?:c|h|py|sh))`", text)) - sources == set()
