@@ -5,8 +5,7 @@
  *   weak      An input that is a number, such as Python's, whose dtype yields to those of arrays.
  *   aliases   How the operands share memory. A call for overlapping operands has a plan of its own.
  *   runner    What runs the plan's steps: their own kernels, or the evaluator (execute/evaluator.h).
- *   survey    A call with sparse operands that has no plan, and only says which patterns are needed
- * (sparse.h).
+ *   survey    A sparse call that has no plan, and only says which patterns are needed (sparse.h).
  *
  * A dense call is made in three steps. call.c looks for it among the program's recent ones. On a miss,
  * choice.c picks a target and has planning.c plan it. At its first run (run.c), choice.c loads its code. */
@@ -24,8 +23,8 @@ typedef enum kn_runner { KN_RUNNER_UNDECIDED, KN_RUNNER_KERNELS, KN_RUNNER_EVALU
 
 struct kerna_call {
     atomic_size_t references;
-    kerna_program
-        *program;   /* a caller's reference to the call keeps this alive, but the program's own does not */
+    /* A caller's reference to the call keeps the program alive, but the program's own does not. */
+    kerna_program *program;
     kn_arena arena; /* holds all that the call points to, but other calls */
 
     /* The operands */

@@ -3,13 +3,14 @@
  * For each task it finds the tile, and runs each stage over that tile a block at a time. It ignores the
  * stage's schedule.
  *
- *   block     Up to KN_BLOCK_POINTS points: a range along the stage's inner axis, which makes a line, and a
- *             range of lines along its outer axis. If those two are short, more axes are folded into the
- * lines. Every other axis is at one point. grid      A term's values over the block (grid.h). A load that is
- * contiguous within lines is a grid over the operand itself, and costs nothing. register  Room in the
- * workspace for one grid. Terms that are never live together share one. totals    A reduction's state for the
- * block's kept points, while the blocks along the reduced axes go by. run       The points that go to one
- * total, or to one line of totals.
+ * - A block is up to KN_BLOCK_POINTS points: a range along the stage's inner axis, which makes a line, and a
+ *   range of lines along its outer axis. If those two are short, more axes are folded into the lines. Every
+ *   other axis is at one point.
+ * - A grid is a term's values over the block (grid.h). A load that is contiguous within lines is a grid over
+ *   the operand itself, and costs nothing.
+ * - A register is room in the workspace for one grid. Terms that are never live together share one.
+ * - Totals are a reduction's state for the block's kept points, over all blocks along the reduced axes.
+ * - A run is the points that go to one total, or to one line of totals.
  *
  * Take y = x * scale + bias, with x of float32[4096,256], scale of [4096,1] and bias of [256]. A block is 8
  * lines of 256. The three loads are grids over the inputs: scale's has a step of 0, and bias's a line stride
@@ -39,6 +40,7 @@ enum kn_ragged_axis { KN_RAGGED_ROWS, KN_RAGGED_ENTRIES };
 enum kn_spare_register {
     KN_SPARE_OPERANDS, /* three, for operands that a routine cannot take as they lie */
     KN_SPARE_CAST = KN_SPARE_OPERANDS + 3,
+    KN_SPARE_SCALED,     /* finished products, until they are cast and stored */
     KN_SPARE_PLACES,     /* offsets in bytes, or the bounds of runs */
     KN_SPARE_ROW_STARTS, /* the first entry of each row in the batch, and the end of the last */
     KN_SPARE_FOLDED,     /* each line's offset, for an access that has no one stride over the folded axes */
@@ -115,8 +117,8 @@ typedef struct kn_evaluation {
     int64_t extents[KN_BLOCK_AXES];                     /* of the tile */
     int64_t first[KN_BLOCK_AXES], count[KN_BLOCK_AXES]; /* of the block, within the tile */
     kn_block block;
-    kn_grid
-        rows; /* in a ragged stage: each entry's row, from the batch's first. No data until it is needed. */
+    /* In a ragged stage: each entry's row, from the batch's first. It has no data until it is needed. */
+    kn_grid rows;
     unsigned blocks_run;
     bool is_stopped;
 } kn_evaluation;

@@ -189,7 +189,7 @@ static void finish_result(kn_evaluation *e, const kn_result *result, const kn_re
         kn_store_block(e, result->best_access, NULL, &kept.block, &parts[0]);
         outcome = &parts[1];
     } else if (a->has_exponent) {
-        kn_destination to = {kn_spare(e, KN_SPARE_PLACES), .result = &scaled};
+        kn_destination to = {kn_spare(e, KN_SPARE_SCALED), .result = &scaled};
         kn_call_map(e, &ready->routines[KN_RESULT_SCALE], (const kn_grid *[]){&parts[0], &parts[1]}, 2, size,
                     &to);
         outcome = &scaled;

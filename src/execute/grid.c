@@ -5,12 +5,14 @@
 /* Each loop is written once for any element size, and compiled for each of the four. */
 #define FOR_EACH_SIZE __attribute__((always_inline)) static inline
 #define WITH_SIZE_OF(dtype, function, ...)                                                                   \
-    switch (kn_size(dtype)) {                                                                                \
-    case 1: function(1, __VA_ARGS__); break;                                                                 \
-    case 2: function(2, __VA_ARGS__); break;                                                                 \
-    case 4: function(4, __VA_ARGS__); break;                                                                 \
-    default: function(8, __VA_ARGS__);                                                                       \
-    }
+    do {                                                                                                     \
+        switch (kn_size(dtype)) {                                                                            \
+        case 1: function(1, __VA_ARGS__); break;                                                             \
+        case 2: function(2, __VA_ARGS__); break;                                                             \
+        case 4: function(4, __VA_ARGS__); break;                                                             \
+        default: function(8, __VA_ARGS__);                                                                   \
+        }                                                                                                    \
+    } while (0)
 
 /* Every target moves this many bytes at once. Up to SHORT_BYTES, a loop of those beats a call of memcpy. */
 enum { PIECE_BYTES = 16, SHORT_BYTES = 128 };
@@ -66,30 +68,33 @@ void kn_copy_grid(const kn_grid *to, const kn_grid *from, kn_block_size size) {
     } else if (to->line_stride == size.width * to->step && from->line_stride == size.width * from->step) {
         size = (kn_block_size){1, kn_block_points(size)};
     }
-    WITH_SIZE_OF(from->dtype, copy_lines, target, NULL, source, NULL, size)
+    WITH_SIZE_OF(from->dtype, copy_lines, target, NULL, source, NULL, size);
 }
 
 void kn_gather_lines(const kn_grid *to, const kn_grid *from, const int64_t *offsets, kn_block_size size) {
-    WITH_SIZE_OF(from->dtype, copy_lines, *to, NULL, *from, offsets, size)
+    WITH_SIZE_OF(from->dtype, copy_lines, *to, NULL, *from, offsets, size);
 }
 
-void kn_scatter_lines(const kn_grid *to, const int64_t *offsets, const kn_grid *from, kn_block_size size){
-    WITH_SIZE_OF(from -> dtype, copy_lines, *to, offsets, *from, NULL, size)}
+void kn_scatter_lines(const kn_grid *to, const int64_t *offsets, const kn_grid *from, kn_block_size size) {
+    WITH_SIZE_OF(from->dtype, copy_lines, *to, offsets, *from, NULL, size);
+}
 
 FOR_EACH_SIZE void gather(int size, char *to, const char *from, const int64_t *offsets, int64_t count) {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) memcpy(to + i * size, from + offsets[i], (size_t)size);
 }
 
-void kn_gather_points(char *to, const char *from, const int64_t *offsets, int64_t count,
-                      kerna_dtype dtype){WITH_SIZE_OF(dtype, gather, to, from, offsets, count)}
+void kn_gather_points(char *to, const char *from, const int64_t *offsets, int64_t count, kerna_dtype dtype) {
+    WITH_SIZE_OF(dtype, gather, to, from, offsets, count);
+}
 
 FOR_EACH_SIZE void scatter(int size, char *to, const int64_t *offsets, const char *from, int64_t count) {
     for (int64_t i = 0; i < count; i++) memcpy(to + offsets[i], from + i * size, (size_t)size);
 }
 
-void kn_scatter_points(char *to, const int64_t *offsets, const char *from, int64_t count,
-                       kerna_dtype dtype){WITH_SIZE_OF(dtype, scatter, to, offsets, from, count)}
+void kn_scatter_points(char *to, const int64_t *offsets, const char *from, int64_t count, kerna_dtype dtype) {
+    WITH_SIZE_OF(dtype, scatter, to, offsets, from, count);
+}
 
 /* Numbers wrap, and since every target is little-endian, a narrow one is the first bytes of a wide one. */
 FOR_EACH_SIZE void count_up(int size, char *to, kn_block_size block, uint64_t first, uint64_t line_stride,
@@ -103,8 +108,9 @@ FOR_EACH_SIZE void count_up(int size, char *to, kn_block_size block, uint64_t fi
 }
 
 void kn_count_up(char *to, kerna_dtype dtype, kn_block_size size, int64_t first, int64_t line_stride,
-                 int64_t step){
-    WITH_SIZE_OF(dtype, count_up, to, size, (uint64_t)first, (uint64_t)line_stride, (uint64_t)step)}
+                 int64_t step) {
+    WITH_SIZE_OF(dtype, count_up, to, size, (uint64_t)first, (uint64_t)line_stride, (uint64_t)step);
+}
 
 FOR_EACH_SIZE void scale_indices(int size, int64_t *offsets, bool adds, kn_grid indices, uint64_t stride,
                                  kn_block_size block) {
@@ -127,8 +133,8 @@ void kn_scale_indices(int64_t *offsets, bool adds, const kn_grid *indices, int64
         size = (kn_block_size){1, size.height};
     }
     if (adds) {
-        WITH_SIZE_OF(lines.dtype, scale_indices, offsets, true, lines, (uint64_t)stride, size)
+        WITH_SIZE_OF(lines.dtype, scale_indices, offsets, true, lines, (uint64_t)stride, size);
     } else {
-        WITH_SIZE_OF(lines.dtype, scale_indices, offsets, false, lines, (uint64_t)stride, size)
+        WITH_SIZE_OF(lines.dtype, scale_indices, offsets, false, lines, (uint64_t)stride, size);
     }
 }

@@ -162,6 +162,31 @@ START_TEST(so_do_openmp_the_disk_cache_and_recording) {
     remove_folder(&folder);
 }
 
+/* The evaluator recurses once for each axis, and no two of these can merge. */
+static void evaluate_many_axes(void *context) {
+    enum { AXES = 20 };
+    int64_t shape[AXES], strides[AXES];
+    for (int i = 0; i < AXES; i++) {
+        shape[i] = 2;
+        strides[i] = 1;
+    }
+    int8_t x[AXES + 1] = {[AXES] = 7};
+    kerna_program *program = NULL;
+    assert_ok(kerna_parse(context, "sum(x + 1)", &program));
+    kerna_array sum = {0};
+    assert_ok(kerna_run(program, &(kerna_array){x, KERNA_INT8, AXES, shape, strides}, 1, &sum, 1));
+    ck_assert_int_eq(*(int64_t *)sum.data, (1 << AXES) + 7);
+    kerna_array_free(&sum);
+    kerna_program_free(program);
+}
+
+START_TEST(so_does_the_evaluator) {
+    assert_keeps_to_bound(do_all_work, OPTIONS(.threads = 1, .plan = "general"));
+    kerna_context *context = context_with(OPTIONS(.threads = 1, .plan = "general"));
+    assert_keeps_to_bound(evaluate_many_axes, context);
+    kerna_context_free(context);
+}
+
 static void bundle_and_serve(void *context) {
     kerna_program *program = NULL;
     assert_ok(kerna_parse(context, works[GATHER].text, &program));
@@ -211,6 +236,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, deep_programs_keep_to_the_bound, 0, COUNT_OF(deep_programs));
     tcase_add_test(tests, so_does_the_builder);
     tcase_add_test(tests, so_do_openmp_the_disk_cache_and_recording);
+    tcase_add_test(tests, so_does_the_evaluator);
     tcase_add_test(tests, so_do_the_bundler_and_an_executors_pieces);
     tcase_add_test(tests, so_do_kernels_that_spill);
     return suite;

@@ -104,6 +104,16 @@ def test_many_short_axes_in_any_order(seed):
         np.testing.assert_array_equal(own, wanted)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_totals_are_scattered_to_an_output_whose_axes_do_not_merge(name, dtype, rng):
+    x = rng.choice([-2, -1, 0.5, 1], (3, 4, 3, 2, 3)).astype(dtype)
+    for axis in 0, -1:
+        expected = getattr(np, name)(x, axis)
+        out = np.zeros([extent + 1 for extent in expected.shape], expected.dtype)[1:, 1:, 1:, 1:]
+        assert_same(evaluator().evaluate(f"{name}(x, axis={axis})", x, out=out), expected)
+
+
 @pytest.mark.parametrize("count", [3, 21, 5000])
 def test_all_loads_of_a_block_come_before_its_stores(count):
     a, b = np.arange(count) * 1.0, np.arange(count) * -2.0
