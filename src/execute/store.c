@@ -17,11 +17,17 @@
         if ((store)->log) (void)fprintf(stderr, "kerna: " __VA_ARGS__);                                      \
     } while (0)
 
+static void free_image(kn_image *image) {
+    if (image) free(image->bytes);
+    free(image);
+}
+
 void kn_code_store_free(kn_code_store *store) {
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
         for (int group = 0; group < KN_ROUTINE_GROUPS; group++) {
             const kn_loaded *held = store->routines[target].groups[group];
             if (held) kn_cache_give(store->cache, held);
+            free_image(store->bundled_routines[target][group]);
         }
     }
     kn_cache_free(store->cache);
@@ -89,10 +95,16 @@ bool kn_bundles_have_routines(const kn_code_store *store, kn_target target) {
     return true;
 }
 
+static kerna_status copy_image(const kn_image *original, kn_image *copy) {
+    *copy = (kn_image){malloc(original->size), original->size, original->entry};
+    if (!copy->bytes) return kn_fail_memory(copy->size);
+    memcpy(copy->bytes, original->bytes, copy->size);
+    return KERNA_OK;
+}
+
 static kerna_status copy_from_bundle(kn_code_store *store, kn_bundle_row row, kn_image *image) {
-    *image = (kn_image){malloc(row.image.size), row.image.size, row.image.entry};
-    if (!image->bytes) return kn_fail_memory(image->size);
-    memcpy(image->bytes, row.image.bytes, image->size);
+    kerna_status status = copy_image(&row.image, image);
+    if (status != KERNA_OK) return status;
     atomic_fetch_add(&store->bundle_hits, 1);
     LOG(store, "bundle: kernel %016" PRIx64 " for %s\n", row.key.low, row.target);
     return KERNA_OK;
@@ -141,11 +153,22 @@ static kerna_status fetch_image(void *argument, kn_image *image) {
     return copy_from_bundle(e->search->store, row, image);
 }
 
+/* Threads that race here get equal images, and the first one stays. */
+static kerna_status keep_routines(const errand *e, kn_image *_Atomic *holder) {
+    kn_image *image = calloc(1, sizeof *image), *none = NULL;
+    if (!image) return kn_fail_memory(sizeof *image);
+    kerna_status status = read_or_compile(e, image);
+    if (status != KERNA_OK || !atomic_compare_exchange_strong(holder, &none, image)) free_image(image);
+    return status;
+}
+
 kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, const char *program,
                                  kn_image *image) {
     if (source->form) return generate(store, source, image);
     kn_code_search search = {store, program, .may_compile = true};
-    return read_or_compile(&(errand){&search, *source}, image);
+    kn_image *_Atomic *kept = &store->bundled_routines[source->target][source->group];
+    kerna_status status = *kept ? KERNA_OK : keep_routines(&(errand){&search, *source}, kept);
+    return status == KERNA_OK ? copy_image(*kept, image) : status;
 }
 
 static kerna_status take_image(errand *e, const kn_loaded **loaded) {

@@ -15,6 +15,8 @@ typedef struct kn_code_store {
     unsigned bundle_targets; /* a bit for each target that it would run from a bundle */
     kn_disk disk;
     kn_routine_table routines[KN_TARGET_COUNT]; /* a group that is loaded stays so */
+    /* The images of routines that have gone into a bundle, which the next bundle copies. */
+    kn_image *_Atomic bundled_routines[KN_TARGET_COUNT][KN_ROUTINE_GROUPS];
     _Atomic uint64_t compiles, disk_hits, bundle_hits, compile_ns;
 } kn_code_store;
 
@@ -32,7 +34,8 @@ void kn_code_store_free(kn_code_store *store);
 /* Opens the code generator, or says why there is none. */
 kerna_status kn_need_compiler(const kn_code_store *store);
 /* Compiles an image, whose bytes the caller frees. Routines are the same in every bundle and take long to
- * compile, so those go through the disk cache. No code is ever taken from another bundle. */
+ * compile, so the store keeps those, and they go through the disk cache. No code is ever taken from a loaded
+ * bundle. */
 kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, const char *program,
                                  kn_image *image);
 

@@ -1,6 +1,8 @@
 /* A kerna_context as a Python object. kerna.Context wraps it and checks the arguments' ranges. */
 #include "binding.h"
 
+#include <kerna/deploy.h>
+
 static kerna_context *handle_of(PyObject *self) {
     return ((kn_py_context *)self)->handle;
 }
@@ -53,6 +55,11 @@ static PyObject *context_target(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return PyUnicode_FromString(kerna_context_target(handle_of(self)));
 }
 
+static PyObject *context_cache_dir(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    const char *folder = kerna_cache_dir(handle_of(self));
+    return PyBytes_FromString(folder ? folder : "");
+}
+
 static PyObject *context_get_threads(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return PyLong_FromLong(kerna_context_threads(handle_of(self)));
 }
@@ -99,6 +106,7 @@ static PyMethodDef methods[] = {
     {"compile", context_compile, METH_O},
     {"stats", context_stats, METH_NOARGS},
     {"target", context_target, METH_NOARGS},
+    {"cache_dir", context_cache_dir, METH_NOARGS},
     {"get_threads", context_get_threads, METH_NOARGS},
     {"set_threads", context_set_threads, METH_O},
     {"set_pool_limit", context_set_pool_limit, METH_O},

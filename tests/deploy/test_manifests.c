@@ -11,11 +11,16 @@
 static const char line[] = "{\"program\": \"a * k\", \"inputs\": {\"a\": \"int16[]\", \"k\": 3}}\n";
 static const kerna_manifest in_memory = {KERNA_MANIFEST_BYTES, "memory", line, sizeof line - 1};
 
-static kerna_status read_manifests(const char *targets, const kerna_manifest *manifests, size_t count,
-                                   kerna_bundler **bundler) {
+static kerna_context *new_context(void) {
     kerna_context *context = NULL;
-    EXPECT_OK(kerna_context_new(&(kerna_options){sizeof(kerna_options), .jit = 1}, &context));
-    kerna_status status = kerna_bundler_from_manifests(context, targets, manifests, count, NULL, bundler);
+    EXPECT_OK(
+        kerna_context_new(&(kerna_options){sizeof(kerna_options), .cache_dir = "", .jit = 1}, &context));
+    return context;
+}
+
+static kerna_status read_manifests(const kerna_manifest *manifests, size_t count, kerna_bundler **bundler) {
+    kerna_context *context = new_context();
+    kerna_status status = kerna_bundler_from_manifests(context, NULL, manifests, count, NULL, bundler);
     kerna_context_free(context);
     ck_assert((*bundler != NULL) == (status == KERNA_OK));
     return status;
@@ -37,7 +42,7 @@ START_TEST(a_failure_keeps_its_status_and_names_its_line) {
         kerna_manifest manifests[] = {in_memory,
                                       {KERNA_MANIFEST_BYTES, "second", cases[i].text, strlen(cases[i].text)}};
         kerna_bundler *bundler = NULL;
-        ck_assert_int_eq(read_manifests(NULL, manifests, 2, &bundler), cases[i].status);
+        ck_assert_int_eq(read_manifests(manifests, 2, &bundler), cases[i].status);
         ck_assert_msg(strstr(kerna_last_error(), cases[i].message) == kerna_last_error(), "%s",
                       kerna_last_error());
     }
@@ -51,9 +56,9 @@ START_TEST(a_bad_description_is_refused) {
                                   {KERNA_MANIFEST_BYTES, "empty"}};
     kerna_bundler *bundler = NULL;
     for (size_t i = 0; i < KN_COUNT(bad); i++)
-        ck_assert_int_eq(read_manifests(NULL, &bad[i], 1, &bundler), KERNA_ERROR_VALUE);
-    ck_assert_int_eq(read_manifests(NULL, &in_memory, 0, &bundler), KERNA_ERROR_VALUE);
-    ck_assert_int_eq(read_manifests(NULL, &(kerna_manifest){KERNA_MANIFEST_PATH, "/"}, 1, &bundler),
+        ck_assert_int_eq(read_manifests(&bad[i], 1, &bundler), KERNA_ERROR_VALUE);
+    ck_assert_int_eq(read_manifests(&in_memory, 0, &bundler), KERNA_ERROR_VALUE);
+    ck_assert_int_eq(read_manifests(&(kerna_manifest){KERNA_MANIFEST_PATH, "/"}, 1, &bundler),
                      KERNA_ERROR_FILE);
 }
 
@@ -68,7 +73,7 @@ START_TEST(waiting_for_a_silent_pipe_can_be_interrupted) {
     kerna_interrupt earlier = kerna_set_interrupt((kerna_interrupt){stop_at_once});
     kerna_bundler *bundler = NULL;
     kerna_manifest silent = {KERNA_MANIFEST_DESCRIPTOR, "pipe", .descriptor = ends[0]};
-    ck_assert_int_eq(read_manifests(NULL, &silent, 1, &bundler), KERNA_ERROR_INTERRUPTED);
+    ck_assert_int_eq(read_manifests(&silent, 1, &bundler), KERNA_ERROR_INTERRUPTED);
     kerna_set_interrupt(earlier);
     ck_assert_int_eq(close(ends[0]), 0); /* It was left open. */
     close(ends[1]);
@@ -118,31 +123,43 @@ START_TEST(bad_specs_and_operands) {
     ck_assert_int_eq(kerna_spec_format(&(kerna_array){0}, &text), KERNA_ERROR_TYPE);
 }
 
-static kerna_manifest bundle_of(const char *targets, kerna_manifest manifest, kerna_bundler **bundler) {
+static kerna_manifest bundle_of(kerna_context *context, const char *targets, kerna_manifest manifest,
+                                kerna_bundler **bundler) {
     kerna_manifest bundle = {KERNA_MANIFEST_BYTES, "bundle"};
-    EXPECT_OK(read_manifests(targets, &manifest, 1, bundler));
+    EXPECT_OK(kerna_bundler_from_manifests(context, targets, &manifest, 1, NULL, bundler));
     EXPECT_OK(kerna_bundler_finish(*bundler, NULL, NULL, &bundle.bytes, &bundle.length));
     return bundle;
 }
 
-START_TEST(a_pipe_and_an_old_bundle_give_the_same_bytes_as_memory) {
+static uint64_t compiles_in(const kerna_context *context) {
+    kerna_stats stats = {sizeof stats};
+    kerna_context_stats(context, &stats);
+    return stats.compiles;
+}
+
+START_TEST(a_pipe_and_an_old_bundle_give_the_same_bytes_from_the_same_routines) {
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);
     ck_assert_int_eq(write(ends[1], line, strlen(line)), strlen(line));
     close(ends[1]);
     const char *targets = "x86-64-v2,aarch64";
+    kerna_context *context = new_context();
     kerna_bundler *bundlers[3];
-    kerna_manifest first = bundle_of(targets, in_memory, &bundlers[0]);
+    kerna_manifest first = bundle_of(context, targets, in_memory, &bundlers[0]);
+    uint64_t compiles = compiles_in(context);
+    kerna_manifest piped = {KERNA_MANIFEST_DESCRIPTOR, "pipe", .descriptor = ends[0]};
     kerna_manifest others[] = {
-        bundle_of(targets, (kerna_manifest){KERNA_MANIFEST_DESCRIPTOR, "pipe", .descriptor = ends[0]},
-                  &bundlers[1]),
-        bundle_of(NULL, first, &bundlers[2]), /* with the old bundle's targets */
+        bundle_of(context, targets, piped, &bundlers[1]),
+        bundle_of(context, NULL, first, &bundlers[2]), /* with the old bundle's targets */
     };
     for (size_t i = 0; i < KN_COUNT(others); i++) {
         ck_assert_uint_eq(others[i].length, first.length);
         ck_assert(memcmp(others[i].bytes, first.bytes, first.length) == 0);
     }
+    /* Each has compiled only the call's one kernel, for both targets. */
+    ck_assert_uint_eq(compiles_in(context), compiles + 2 * KN_COUNT(others));
     for (size_t i = 0; i < KN_COUNT(bundlers); i++) kerna_bundler_free(bundlers[i]);
+    kerna_context_free(context);
     close(ends[0]);
 }
 
@@ -153,6 +170,6 @@ Suite *test_suite(void) {
     tcase_add_test(tests, waiting_for_a_silent_pipe_can_be_interrupted);
     tcase_add_loop_test(tests, a_spec_is_written_as_it_would_be_read, 0, KN_COUNT(respellings));
     tcase_add_test(tests, bad_specs_and_operands);
-    tcase_add_test(tests, a_pipe_and_an_old_bundle_give_the_same_bytes_as_memory);
+    tcase_add_test(tests, a_pipe_and_an_old_bundle_give_the_same_bytes_from_the_same_routines);
     return test_suite_of("manifests", tests);
 }

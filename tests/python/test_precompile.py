@@ -169,6 +169,25 @@ def test_the_applications_variables_do_not_get_in_the_way(bundle, monkeypatch, t
     assert not any(tmp_path.iterdir())
 
 
+def test_a_context_precompiles_with_its_own_disk_cache(bundle, monkeypatch, tmp_path):
+    monkeypatch.setenv("KERNA_CACHE_DIR", str(tmp_path / "default"))
+    assert kerna.Context(cache_dir=tmp_path / "own").precompile(ENTRY) == bundle
+    assert kerna.Context(cache_dir="").precompile(ENTRY) == bundle
+    assert kerna.Context(cache_bytes=0).precompile(ENTRY) == bundle
+    assert os.listdir(tmp_path) == ["own"]
+
+
+def test_routines_are_compiled_once_and_the_variables_still_count(monkeypatch, capfd):
+    monkeypatch.setenv("KERNA_LOG", "1")
+    first = kerna.precompile(ENTRY)
+    assert capfd.readouterr().err.count("compile: ") > 1
+    assert kerna.precompile(ENTRY) == first
+    assert capfd.readouterr().err.count("compile: ") == 1
+    monkeypatch.setenv("KERNA_TARGET", "pentium")
+    with pytest.raises(ValueError, match="pentium"):
+        kerna.precompile(ENTRY)
+
+
 def test_failures_of_loading(bundle, tmp_path):
     for given, kind in [
         (bundle[:-1], ValueError),

@@ -84,13 +84,14 @@ class Context:
     ):
         if _dynamo.is_tracing():
             _dynamo.leave()
+        self._cache_bytes = _limit(cache_bytes, "cache_bytes")
         self._core = _core.Context(
             threads=0 if threads is None else _at_least(1, threads, "threads"),
             target=target,
             plan=plan,
             log=_switch(log, "log"),
             cache_dir=_path(cache_dir),
-            cache_bytes=_limit(cache_bytes, "cache_bytes"),
+            cache_bytes=self._cache_bytes,
             code_bytes=_limit(code_bytes, "code_bytes"),
             bundles=None if bundles is None else b"",
             record=_path(record),
@@ -156,8 +157,19 @@ class Context:
     @overload
     def precompile(self, calls: Calls, /, output: None = None, *, targets: Targets = None) -> bytes: ...
     def precompile(self, calls: Calls, /, output: Path | None = None, *, targets: Targets = None) -> Any:
-        """Make a bundle with this context's threads, by default for its target. See kerna.precompile()."""
-        return precompile(calls, output, targets, threads=self.get_threads(), default_target=self.target)
+        """Make a bundle with this context's threads and disk cache, by default for its target.
+
+        See kerna.precompile().
+        """
+        return precompile(
+            calls,
+            output,
+            targets,
+            threads=self.get_threads(),
+            target=self.target,
+            cache_dir=self._core.cache_dir(),
+            cache_bytes=self._cache_bytes,
+        )
 
     def load_bundle(self, bundle: Bundle, /) -> None:
         """Add a bundle's kernels to this context. See kerna.load_bundle()."""

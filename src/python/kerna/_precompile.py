@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import json
 import math
 import os
@@ -103,18 +104,19 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         raise
 
 
-def precompile(
-    calls: Calls,
-    output: Path | None,
-    targets: Targets,
-    *,
-    threads: int = 0,
-    default_target: str | None = None,
-) -> Any:
+@functools.lru_cache(maxsize=4)
+def _bundling_context(_variables: frozenset[tuple[str, str]], **options: Any) -> _core.Context:
+    """A context compiles the evaluator's routines once, so it serves until Kerna's variables change."""
+    # The variables that are set for the application must not get in the way of building for it.
+    return _core.Context(**options, bundles=b"", record=b"", jit=1)
+
+
+def precompile(calls: Calls, output: Path | None, targets: Targets, **options: Any) -> Any:
+    """The options are those of _core.Context."""
     manifests = _manifests(calls)
     target_list = targets if targets is None or isinstance(targets, str) else ",".join(targets)
-    # The variables that are set for the application must not get in the way of building for it.
-    context = _core.Context(threads=threads, target=default_target, bundles=b"", record=b"", jit=1)
+    variables = frozenset(item for item in os.environ.items() if item[0].startswith("KERNA_"))
+    context = _bundling_context(variables, **options)
 
     def make_bundle() -> bytes:
         try:
