@@ -103,8 +103,7 @@ const kn_tensor *kn_tensor_cast(kn_builder *builder, const kn_tensor *source, ke
 const kn_tensor *kn_tensor_reduce(kn_builder *builder, kn_reduction reduction, kerna_dtype dtype,
                                   const kn_tensor *source, uint64_t axes) {
     int64_t shape[KN_MAX_RANK], order[KN_MAX_RANK];
-    for (int axis = 0; axis < source->rank; axis++)
-        shape[axis] = axes & kn_axis_bit(axis) ? 1 : source->shape[axis];
+    kn_reduced_shape(source, axes, shape);
     kn_common_order(&source, 1, shape, source->rank, order);
     kn_tensor draft = {KN_TENSOR_REDUCE,       dtype,          source->rank,   .arg_count = 1,
                        .reduction = reduction, .shape = shape, .order = order, .reduced = axes};

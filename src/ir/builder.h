@@ -5,7 +5,7 @@
 #include "ir/number.h"
 #include "ir/tensor.h"
 
-/* Starts zeroed but for the first three. */
+/* Set the first three members, and zero the rest. */
 typedef struct kn_builder {
     kn_arena *arena;   /* for the tensors */
     kn_arena *scratch; /* for what is needed only while they are being made */
@@ -31,7 +31,8 @@ void kn_builder_check_size(const kn_builder *builder, const int64_t *shape, int 
 /* Any tensor, from a draft and its arguments. What the draft points to is copied, apart from its name and its
  * segments. A draft with no `order` is in C order. */
 const kn_tensor *kn_tensor_new(kn_builder *builder, const kn_tensor *draft, const kn_tensor *const *args);
-/* A slot that starts with `bits`. Each one from the inputs is new, and the others are shared by value. */
+/* A SCALAR whose slot holds `bits` in this call. One that comes from the inputs may differ in the next call,
+ * so it is always new. The others are shared by value. */
 const kn_tensor *kn_tensor_scalar(kn_builder *builder, kerna_dtype dtype, uint64_t bits, kn_origin origin);
 /* Gives a tensor a name, unless it has one. */
 void kn_tensor_name(kn_builder *builder, const kn_tensor *tensor, const char *name);

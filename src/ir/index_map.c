@@ -12,7 +12,8 @@
 static const kn_summand unit_steps[] = {FOUR_UNITS(0),  FOUR_UNITS(4),  FOUR_UNITS(8),
                                         FOUR_UNITS(12), FOUR_UNITS(16), FOUR_UNITS(20),
                                         FOUR_UNITS(24), FOUR_UNITS(28), FOUR_UNITS(32)};
-_Static_assert(KN_COUNT(unit_steps) > KN_MAX_RANK, "a stage over entries has one axis more than its tensor");
+_Static_assert(KN_COUNT(unit_steps) > KN_MAX_RANK,
+               "a stage over entries adds an axis of rows, which needs one too");
 
 static bool is_axis(kn_coordinate coordinate) {
     return coordinate.kind == KN_COORDINATE_AXIS;
@@ -209,6 +210,11 @@ bool kn_index_map_uses(kn_index_map map, kn_coordinate_kind kind) {
 
 bool kn_index_map_is_affine(kn_index_map map) {
     return !(coordinate_kinds(map) & ~(1U << KN_COORDINATE_AXIS));
+}
+
+bool kn_is_shifted_axis(kn_subscript subscript, int axis, int64_t start) {
+    return subscript.start == start && subscript.summand_count == 1 && subscript.edge == KN_EDGE_NONE &&
+           kn_followed_axis(subscript) == axis && kn_sole_summand(subscript).step == 1;
 }
 
 int kn_source_axis(kn_index_map map, int axis) {

@@ -126,7 +126,11 @@ bool kn_index_map_uses(kn_index_map map, kn_coordinate_kind kind);
 /* Whether all of its coordinates are axes of the reader, as in a view. */
 bool kn_index_map_is_affine(kn_index_map map);
 
-/* The rest suit maps that pair axes one to one, as those of NumPy's views do. */
+/* Whether a subscript is just `start` plus the point's index along one of the reader's axes. */
+bool kn_is_shifted_axis(kn_subscript subscript, int axis, int64_t start);
+
+/* The rest suit maps that pair axes one to one, as those of NumPy's views do. They see only a subscript's
+ * first summand, so they must not be asked about a window such as x[i + j]. */
 
 /* A subscript's only summand, or one with a step of 0 if it has none. */
 static inline kn_summand kn_sole_summand(kn_subscript subscript) {

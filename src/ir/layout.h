@@ -9,7 +9,8 @@
 
 /* These two fill in strides in elements. */
 void kn_c_order(const int64_t *shape, int rank, int64_t *order);
-/* The axis order that operands of this shape, or of rank 0, share. It is C order if they disagree. */
+/* The axis order that the operands share, each of which has this shape or rank 0. It is C order if they
+ * disagree. */
 void kn_common_order(const kn_tensor *const *operands, int count, const int64_t *shape, int rank,
                      int64_t *order);
 

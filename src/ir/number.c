@@ -31,11 +31,14 @@ kn_integer kn_wrap_integer(kn_integer value, kerna_dtype dtype) {
     return low > kn_highest(dtype) ? low - period : low;
 }
 
-/* The nearest value of a 16-bit float. */
+enum { HALF_FRACTION_BITS = 10, HALF_TOP_EXPONENT = 15, BFLOAT_FRACTION_BITS = 7 };
+
+/* The nearest value of a 16-bit float. Subnormal numbers are spaced as those of the least normal exponent
+ * are. */
 static double round_to_half(double x, kn_type dtype) {
     if (x == 0 || !isfinite(x)) return x;
-    int fraction_bits = dtype == KERNA_FLOAT16 ? 10 : 7;
-    int top_exponent = dtype == KERNA_FLOAT16 ? 15 : FLT_MAX_EXP - 1;
+    int fraction_bits = dtype == KERNA_FLOAT16 ? HALF_FRACTION_BITS : BFLOAT_FRACTION_BITS;
+    int top_exponent = dtype == KERNA_FLOAT16 ? HALF_TOP_EXPONENT : FLT_MAX_EXP - 1;
     int exponent = ilogb(x) > 1 - top_exponent ? ilogb(x) : 1 - top_exponent;
     double rounded = ldexp(rint(ldexp(x, fraction_bits - exponent)), exponent - fraction_bits);
     return fabs(rounded) < ldexp(2, top_exponent) ? rounded : copysign(INFINITY, x);
@@ -78,7 +81,7 @@ kn_number kn_number_decode(uint64_t bits, kerna_dtype dtype) {
 
 /* A float16's magnitude is a significand of 11 bits times 2 ** (scale + HALF_LOWEST_EXPONENT). Its bits are
  * the significand plus scale << HALF_FRACTION_BITS, for subnormal numbers too, whose scale is 0. */
-enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7c00, HALF_FRACTION_BITS = 10, HALF_LOWEST_EXPONENT = -24 };
+enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7c00, HALF_LOWEST_EXPONENT = -24 };
 
 double kn_real_from_bits(uint64_t bits, kerna_dtype dtype) {
     union {

@@ -1,5 +1,7 @@
 #include "ir/op.h"
 
+#include "ir/number.h"
+
 #include <math.h>
 
 #define INFO(id, ...) {__VA_ARGS__},
@@ -18,33 +20,18 @@ const kn_op kn_combining_ops[KN_REDUCTION_COUNT] = {[KN_REDUCE_SUM] = KN_OP_ADD,
                                                     [KN_REDUCE_ARGMAX] = KN_OP_MAXIMUM,
                                                     [KN_REDUCE_SCALED_PROD] = KN_OP_SCALED_PRODUCT};
 
-static uint64_t float_bits(kerna_dtype dtype, double value) {
-    union {
-        float narrow;
-        double wide;
-        uint32_t narrow_bits;
-        uint64_t wide_bits;
-    } number;
-    if (dtype == KERNA_FLOAT32) {
-        number.narrow = (float)value;
-        return number.narrow_bits;
-    }
-    number.wide = value;
-    return number.wide_bits;
-}
-
 static uint64_t extreme_bits(kerna_dtype dtype, bool greatest) {
-    if (kn_is_float(dtype)) return float_bits(dtype, greatest ? INFINITY : -INFINITY);
-    uint64_t ones = UINT64_MAX >> (64 - 8 * kn_size(dtype));
-    if (kn_is_signed(dtype)) return greatest ? ones >> 1 : (ones >> 1) + 1;
-    return greatest ? ones : 0;
+    if (kn_is_float(dtype)) return kn_real_to_bits(greatest ? INFINITY : -INFINITY, dtype);
+    uint64_t bits = 0;
+    kn_number_encode((kn_number){greatest ? kn_highest(dtype) : kn_lowest(dtype)}, dtype, &bits);
+    return bits;
 }
 
 uint64_t kn_identity_bits(kn_reduction reduction, kerna_dtype dtype) {
     switch (reduction) {
     case KN_REDUCE_PROD:
     case KN_REDUCE_SCALED_PROD:
-    case KN_REDUCE_ALL: return kn_is_float(dtype) ? float_bits(dtype, 1) : 1;
+    case KN_REDUCE_ALL: return kn_is_float(dtype) ? kn_real_to_bits(1, dtype) : 1;
     case KN_REDUCE_MIN:
     case KN_REDUCE_ARGMIN: return extreme_bits(dtype, true);
     case KN_REDUCE_MAX:

@@ -108,6 +108,11 @@ typedef struct kn_op_info {
 
 extern const kn_op_info kn_ops[KN_OP_COUNT];
 
+static inline bool kn_op_takes(kn_op op, kn_kind kind) {
+    if (kind == KN_KIND_FLOAT) return kn_ops[op].flags & KN_ON_FLOAT;
+    return kn_ops[op].flags & (kind == KN_KIND_BOOL ? KN_ON_BOOL : KN_ON_INT);
+}
+
 /* Whether a kernel may have to report an error for some operands. */
 static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
     return op == KN_OP_BOUND || op == KN_OP_INDEX || (op == KN_OP_POWER && kn_is_signed(dtype));
@@ -144,6 +149,12 @@ static inline bool kn_gives_position(kn_reduction reduction) {
 /* Whether its result changes if it meets a value twice. */
 static inline bool kn_counts_repeats(kn_reduction reduction) {
     return reduction == KN_REDUCE_SUM || reduction == KN_REDUCE_PROD || reduction == KN_REDUCE_SCALED_PROD;
+}
+
+/* Whether a total of values in this dtype has its rounding errors beside it, since no wider dtype holds
+ * it. */
+static inline bool kn_keeps_rounding_errors(kn_reduction reduction, kerna_dtype dtype) {
+    return reduction == KN_REDUCE_SUM && dtype == KERNA_FLOAT64;
 }
 
 /* The bits of the reduction of no values. */

@@ -157,6 +157,7 @@ static bool equals(const kn_builder *builder, const candidate *c, const kn_tenso
     return same_details(builder, c, known);
 }
 
+/* A multiplicative hash. The factor is 2 ** 64 over the golden ratio. */
 static uint64_t mix(uint64_t hash, uint64_t word) {
     unsigned __int128 product = (unsigned __int128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return (uint64_t)product ^ (uint64_t)(product >> 64);
@@ -203,7 +204,8 @@ static void grow_table(kn_builder *builder) {
 }
 
 static const kn_tensor *find_in_table_or_store(kn_builder *builder, const candidate *c) {
-    if (4 * builder->known_count >= 3 * builder->known_capacity) grow_table(builder);
+    bool is_three_quarters_full = 4 * builder->known_count >= 3 * builder->known_capacity;
+    if (is_three_quarters_full) grow_table(builder);
     uint32_t hash = hash_of(c);
     size_t mask = builder->known_capacity - 1, at = hash & mask;
     for (; builder->known[at].number; at = (at + 1) & mask) {
@@ -243,6 +245,7 @@ const kn_tensor *kn_tensor_new(kn_builder *builder, const kn_tensor *draft, cons
         draft = &ordered;
     }
     candidate c = {draft, args};
+    /* same_details cannot compare these kinds, so each is new. */
     bool is_unique = draft->kind == KN_TENSOR_INPUT || draft->kind == KN_TENSOR_UPDATE;
     return is_unique ? store(builder, &c) : find_or_store(builder, &c);
 }

@@ -30,6 +30,11 @@ int64_t kn_count_along(const kn_tensor *tensor, uint64_t axes) {
     return count;
 }
 
+void kn_reduced_shape(const kn_tensor *tensor, uint64_t axes, int64_t *shape) {
+    for (int axis = 0; axis < tensor->rank; axis++)
+        shape[axis] = axes & kn_axis_bit(axis) ? 1 : tensor->shape[axis];
+}
+
 bool kn_broadcasts_to(const kn_tensor *tensor, const int64_t *shape, int rank) {
     if (tensor->rank > rank) return false;
     for (int axis = 0; axis < tensor->rank; axis++)

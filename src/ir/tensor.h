@@ -43,23 +43,27 @@ typedef enum kn_tensor_kind {
     KN_TENSOR_TABLE, /* rank 1: `table`, an array that the host makes for a pattern */
     /* A REDUCE whose first axis has a result for each of the `segments`, from that one's entries. */
     KN_TENSOR_FOLD,
-    KN_TENSOR_FIND /* int64: the entry in row args[1] and column args[2] of the kn_pattern args[0], or -1 */
+    /* int64: the entry in row args[1] and column args[2] of the kn_pattern args[0], or -1. The row must
+     * exist. */
+    KN_TENSOR_FIND
 } kn_tensor_kind;
 
 enum { KN_MAX_ARGUMENTS = 4 };
 
-/* What a number rests on, at most. Only one from the inputs can differ between calls that share a plan. */
+/* Where a number comes from. One that has several origins counts as the last of them. Only a number from the
+ * inputs can differ between calls that share a plan. */
 typedef enum kn_origin { KN_FROM_TEXT, KN_FROM_SHAPES, KN_FROM_INPUTS } kn_origin;
 
-/* The entries of a sparse matrix, in runs that each lie within one row, and how tasks share the runs. */
+/* How a sparse matrix's entries are grouped. A *segment* is a row, or a piece of a row that is too long for
+ * one task. Each task takes some whole segments. */
 typedef struct kn_segments {
     size_t pointers; /* the table of where each starts */
     kerna_dtype pointer_dtype;
     int64_t count, entries;
-    int64_t longest; /* at most */
+    int64_t longest; /* no segment has more entries */
     size_t tasks;    /* the table of each task's first segment and first entry, as int64 */
     int64_t task_count;
-    int64_t task_segments, task_entries; /* at most */
+    int64_t task_segments, task_entries; /* no task has more */
 } kn_segments;
 
 typedef struct kn_host_table {
@@ -68,6 +72,7 @@ typedef struct kn_host_table {
      * a FIND gives. */
     bool is_bounded;
     int64_t lowest, highest;
+    int64_t rows; /* of a kn_pattern, which a FIND must stay within */
 } kn_host_table;
 
 /* Its element count, and that times 8, fit in an int64. A program may have millions, so it is packed. */
@@ -174,6 +179,9 @@ static inline int64_t kn_element_count(const kn_tensor *tensor) {
     for (int axis = 0; axis < tensor->rank; axis++) count *= tensor->shape[axis];
     return count;
 }
+
+/* The tensor's shape, with an extent of 1 along `axes`. */
+void kn_reduced_shape(const kn_tensor *tensor, uint64_t axes, int64_t *shape);
 
 static inline bool kn_has_shape(const kn_tensor *tensor, const int64_t *shape, int rank) {
     if (tensor->rank != rank) return false;

@@ -163,12 +163,6 @@ static void check_read(const verifier *v, const kn_tensor *read) {
     require(v, !could_be_composed, "no view has a view as its source");
 }
 
-/* Whether a subscript is `start` plus the reader's index along `axis`. */
-static bool is_shifted_axis(kn_subscript subscript, int axis, int64_t start) {
-    return subscript.start == start && subscript.summand_count == 1 && subscript.edge == KN_EDGE_NONE &&
-           kn_followed_axis(subscript) == axis && kn_sole_summand(subscript).step == 1;
-}
-
 static void check_join(const verifier *v, const kn_tensor *join) {
     static const char rule[] = "a join's parts cover each of its elements once";
     if (join->arg_count == 0) {
@@ -185,9 +179,10 @@ static void check_join(const verifier *v, const kn_tensor *join) {
     for (int i = 0; i < join->arg_count; i++) {
         const kn_tensor *part = join->args[i];
         for (int axis = 0; axis < join->rank; axis++) {
-            require(v,
-                    is_shifted_axis(join->part_maps[i].subscripts[axis], axis, axis == joined ? covered : 0),
-                    rule);
+            require(
+                v,
+                kn_is_shifted_axis(join->part_maps[i].subscripts[axis], axis, axis == joined ? covered : 0),
+                rule);
             require(v, axis == joined || part->shape[axis] == join->shape[axis], rule);
         }
         covered += part->shape[joined];
@@ -196,11 +191,6 @@ static void check_join(const verifier *v, const kn_tensor *join) {
 }
 
 /* Operations and reductions */
-
-static unsigned flag_for(kerna_dtype dtype) {
-    if (kn_is_float(dtype)) return KN_ON_FLOAT;
-    return dtype == KERNA_BOOL ? KN_ON_BOOL : KN_ON_INT;
-}
 
 static bool gives_right_dtype(const kn_tensor *map, kerna_dtype operand_dtype) {
     if (map->op == KN_OP_CAST) return true;
@@ -218,7 +208,7 @@ static void check_elementwise_shapes(const verifier *v, const kn_tensor *tensor,
 static void check_operation(const verifier *v, const kn_tensor *map) {
     kerna_dtype dtype = map->args[map->arg_count - 1]->dtype;
     bool only_moves_bits = map->op == KN_OP_CAST || map->op == KN_OP_BITCAST || map->op == KN_OP_WHERE;
-    require(v, kn_ops[map->op].flags & flag_for(dtype) && (only_moves_bits || !kn_is_half(dtype)),
+    require(v, kn_op_takes(map->op, kn_dtypes[dtype].kind) && (only_moves_bits || !kn_is_half(dtype)),
             "its operation takes its operands' dtype");
     for (int i = 0; i < map->arg_count - 1; i++) {
         bool is_condition = map->op == KN_OP_WHERE && i == 0;
@@ -276,8 +266,7 @@ static void check_update(const verifier *v, const kn_tensor *update) {
                 "its reduction goes between its dtypes");
     else
         require(v, values->dtype == update->dtype, "it keeps its source's dtype");
-    bool keeps_errors =
-        update->accumulates && update->reduction == KN_REDUCE_SUM && values->dtype == KERNA_FLOAT64;
+    bool keeps_errors = update->accumulates && kn_keeps_rounding_errors(update->reduction, values->dtype);
     check_index_map(v, values, update, keeps_errors ? 1 : 0);
 }
 

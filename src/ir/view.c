@@ -67,9 +67,8 @@ static bool changes_nothing(const kn_tensor *draft, const kn_tensor *source) {
     if (!kn_has_shape(source, draft->shape, draft->rank)) return false;
     for (int axis = 0; axis < draft->rank; axis++) {
         kn_subscript subscript = draft->map->subscripts[axis];
-        bool follows_own_axis = subscript.start == 0 && subscript.summand_count == 1 &&
-                                kn_followed_axis(subscript) == axis && kn_sole_summand(subscript).step == 1;
-        if (subscript.edge != KN_EDGE_NONE || (draft->shape[axis] > 1 && !follows_own_axis)) return false;
+        if (subscript.edge != KN_EDGE_NONE) return false;
+        if (draft->shape[axis] > 1 && !kn_is_shifted_axis(subscript, axis, 0)) return false;
     }
     return orders_alike(draft, source);
 }
@@ -124,10 +123,10 @@ const kn_tensor *kn_tensor_expand(kn_builder *builder, const kn_tensor *source, 
     return kn_view_finish(&view);
 }
 
-const kn_tensor *kn_tensor_lay_along(kn_builder *builder, const kn_tensor *vector, int axis, int rank) {
-    kn_view view = kn_view_start(builder, vector);
-    while (view.rank < axis) kn_view_add_new_axis(&view, 1);
-    kn_view_keep_axis(&view, 0);
+const kn_tensor *kn_tensor_lay_along(kn_builder *builder, const kn_tensor *source, int first, int rank) {
+    kn_view view = kn_view_start(builder, source);
+    while (view.rank < first) kn_view_add_new_axis(&view, 1);
+    for (int axis = 0; axis < source->rank; axis++) kn_view_keep_axis(&view, axis);
     while (view.rank < rank) kn_view_add_new_axis(&view, 1);
     return kn_view_finish(&view);
 }

@@ -53,8 +53,8 @@ const kn_tensor *kn_tensor_broadcast(kn_builder *builder, const kn_tensor *sourc
 const kn_tensor *kn_tensor_squeeze(kn_builder *builder, const kn_tensor *source, uint64_t axes);
 /* Inserts an axis of extent 1, which becomes the result's `axis`. */
 const kn_tensor *kn_tensor_expand(kn_builder *builder, const kn_tensor *source, int axis);
-/* A vector as a tensor of a higher rank, whose other axes have extent 1. */
-const kn_tensor *kn_tensor_lay_along(kn_builder *builder, const kn_tensor *vector, int axis, int rank);
+/* The source in a higher rank, with its own axes from `first` on. The axes around them have extent 1. */
+const kn_tensor *kn_tensor_lay_along(kn_builder *builder, const kn_tensor *source, int first, int rank);
 /* The same elements, for a result that is laid out in C order. */
 const kn_tensor *kn_tensor_in_c_order(kn_builder *builder, const kn_tensor *source);
 /* The shape holds as many elements as the source. It is a view if only axes of extent 1 come or go. */

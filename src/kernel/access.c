@@ -1,6 +1,14 @@
 /* Chooses the instructions for a strided load or store, by the strides that are compiled in. Contiguous lanes
  * take one instruction. Lanes that lie a few elements apart, and rows that become lanes, take whole loads and
- * shuffles. All others take a load or store for each lane. */
+ * shuffles. All others take a load or store for each lane.
+ *
+ * The points form a matrix with a *row* for each lane and a column for each copy. With 4 lanes and 2 copies
+ * over `a0 b0 a1 b1 a2 b2 a3 b3` in memory, a load gives the vectors `a0 a1 a2 a3` and `b0 b1 b2 b3`. If the
+ * body is *packed*, it gives `a0 b0 a1 b1` and `a2 b2 a3 b3` instead, whatever the operand's strides are. A
+ * *chunk* is KN_CHUNK_BYTES of one row.
+ *
+ * src/proof relies on two rules. A store writes only its points' elements. A load may also read the gaps
+ * between them, but nothing below the lowest or above the highest. */
 #include "kernel/access.h"
 
 #include "kernel/lanes.h"
@@ -67,40 +75,44 @@ static kn_ref element(const site *s, kn_ref address, int index) {
     return moved(s, address, index, (kn_quantity){s->size});
 }
 
-/* The points are one run of memory, copy by copy within lane by lane. */
+/* Whether each row is contiguous, and the rows follow each other without a gap. */
 static bool is_dense(const site *s) {
     return kn_is_fixed(s->copy_stride, s->size) && kn_is_fixed(s->lane_stride, (int64_t)s->size * s->copies);
 }
 
-/* Each lane's copies are a run of at least a chunk, and there are lanes enough for square transposes. */
+/* Whether each row is contiguous and holds a chunk, and there are rows enough to transpose a square of
+ * chunks. */
 static bool has_chunks(const site *s) {
     int chunk = KN_CHUNK_BYTES / s->size;
     return kn_is_fixed(s->copy_stride, s->size) && !kn_is_fixed(s->lane_stride, 0) && s->copies >= chunk &&
            s->lanes >= chunk;
 }
 
-static kn_ref load_run(const site *s, kn_ref address, int lanes) {
+static kn_ref load_contiguous(const site *s, kn_ref address, int lanes) {
     return kn_pure(s->w,
                    (kn_node){KN_NODE_LOAD, s->dtype, lanes, .args = {address}, .name = s->access->name});
 }
 
-/* Every `step`th element. The last load moves back, to end at the last element that is wanted. */
+/* Loads every `step`th element. The last load moves back, to end at the last element that is wanted, and a
+ * shuffle moves its lanes to where they would have been. For 4 lanes and a step of 2, the loads take the
+ * elements 0 to 3 and 3 to 6. */
 static kn_ref load_stepped(const site *s, kn_ref address, int step) {
-    kn_ref runs[KN_MAX_STEP];
-    for (int i = 0; i < step - 1; i++) runs[i] = load_run(s, element(s, address, i * s->lanes), s->lanes);
+    kn_ref vectors[KN_MAX_STEP];
+    for (int i = 0; i < step - 1; i++)
+        vectors[i] = load_contiguous(s, element(s, address, i * s->lanes), s->lanes);
     uint8_t table[KN_MAX_LANES];
     for (int i = 0; i < s->lanes; i++) table[i] = (uint8_t)KN_MIN(i + step - 1, s->lanes - 1);
-    kn_ref last = load_run(s, element(s, address, (step - 1) * (s->lanes - 1)), s->lanes);
-    runs[step - 1] = kn_shuffle_lanes(s->w, last, 0, table, s->lanes);
-    kn_deinterleave(s->w, runs, step);
-    return runs[0];
+    kn_ref last = load_contiguous(s, element(s, address, (step - 1) * (s->lanes - 1)), s->lanes);
+    vectors[step - 1] = kn_shuffle_lanes(s->w, last, 0, table, s->lanes);
+    kn_deinterleave(s->w, vectors, step);
+    return vectors[0];
 }
 
 static kn_ref load_lanes(const site *s, kn_ref address) {
-    if (kn_is_fixed(s->lane_stride, 0)) return load_run(s, address, 1);
-    if (kn_is_fixed(s->lane_stride, s->size)) return load_run(s, address, s->lanes);
+    if (kn_is_fixed(s->lane_stride, 0)) return load_contiguous(s, address, 1);
+    if (kn_is_fixed(s->lane_stride, s->size)) return load_contiguous(s, address, s->lanes);
     if (kn_is_fixed(s->lane_stride, -s->size))
-        return kn_reverse(s->w, load_run(s, element(s, address, 1 - s->lanes), s->lanes));
+        return kn_reverse(s->w, load_contiguous(s, element(s, address, 1 - s->lanes), s->lanes));
     for (int step = 2; step <= KN_MAX_STEP && step <= s->lanes; step++) {
         if (kn_is_fixed(s->lane_stride, (int64_t)step * s->size)) return load_stepped(s, address, step);
     }
@@ -122,7 +134,7 @@ static void load_chunks(const site *s, kn_ref *values) {
         for (int row = 0; row < chunk; row++) {
             kn_ref pieces[KN_MAX_LANES];
             for (int lane = row; lane < s->lanes; lane += chunk)
-                pieces[lane / chunk] = load_run(s, chunk_address(s, lane, copy), chunk);
+                pieces[lane / chunk] = load_contiguous(s, chunk_address(s, lane, copy), chunk);
             square[row] = kn_concatenate(s->w, pieces, s->lanes / chunk);
         }
         kn_transpose_squares(s->w, square, chunk);
@@ -132,7 +144,7 @@ static void load_chunks(const site *s, kn_ref *values) {
 
 static void load_dense(const site *s, kn_ref *values) {
     for (int copy = 0; copy < s->copies; copy++)
-        values[copy] = load_run(s, element(s, s->address, copy * s->lanes), s->lanes);
+        values[copy] = load_contiguous(s, element(s, s->address, copy * s->lanes), s->lanes);
 }
 
 static void load_copies(const site *s, kn_ref *values) {
@@ -147,7 +159,8 @@ static void load_copies(const site *s, kn_ref *values) {
     }
 }
 
-/* Turns one value for each copy into vectors in memory order. */
+/* Turns one value for each copy into packed vectors. An operand that is the same in all lanes or all copies
+ * only needs its elements repeated. */
 static void pack(const site *s, kn_ref *values) {
     bool by_lane = !kn_is_fixed(s->lane_stride, 0), by_copy = !kn_is_fixed(s->copy_stride, 0);
     if (by_lane && by_copy) {
@@ -190,15 +203,11 @@ void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *val
     if (s.packed) pack(&s, values);
 }
 
-static void store_run(const site *s, kn_ref address, kn_ref value) {
-    kn_effect(s->w, (kn_node){KN_NODE_STORE, s->dtype, kn_lanes_at(s->w, value), .args = {address, value}});
-}
-
 static void store_lanes(const site *s, kn_ref address, kn_ref value) {
     if (s->lanes == 1 || kn_is_fixed(s->lane_stride, s->size)) {
-        store_run(s, address, value);
+        kn_store_at(s->w, address, value);
     } else if (kn_is_fixed(s->lane_stride, -s->size)) {
-        store_run(s, element(s, address, 1 - s->lanes), kn_reverse(s->w, value));
+        kn_store_at(s->w, element(s, address, 1 - s->lanes), kn_reverse(s->w, value));
     } else {
         kn_ref stride = kn_quantity_value(s->w, s->lane_stride);
         kn_effect(s->w, (kn_node){KN_NODE_SCATTER, s->dtype, s->lanes, .args = {address, value, stride}});
@@ -213,8 +222,8 @@ static void store_chunks(const site *s, const kn_ref *values) {
         memcpy(square, values + copy, (size_t)chunk * sizeof *values);
         kn_transpose_squares(s->w, square, chunk);
         for (int lane = 0; lane < s->lanes; lane++)
-            store_run(s, chunk_address(s, lane, copy),
-                      kn_slice_lanes(s->w, square[lane % chunk], lane / chunk * chunk, chunk));
+            kn_store_at(s->w, chunk_address(s, lane, copy),
+                        kn_slice_lanes(s->w, square[lane % chunk], lane / chunk * chunk, chunk));
     }
 }
 
@@ -227,7 +236,7 @@ void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *v
     if (is_dense(&s) && (s.packed || !has_chunks(&s))) {
         if (!s.packed) kn_interleave(w, vectors, s.copies);
         for (int copy = 0; copy < s.copies; copy++)
-            store_run(&s, element(&s, s.address, copy * s.lanes), vectors[copy]);
+            kn_store_at(w, element(&s, s.address, copy * s.lanes), vectors[copy]);
         return;
     }
     if (s.packed) kn_deinterleave(w, vectors, s.copies);
@@ -244,7 +253,7 @@ void kn_prefetch_lines(kn_writer *w, const kn_points *points, int access) {
     if (kn_is_fixed(form->prefetch.distance, 0) || form->index_count) return;
     site s = site_of(w, points, access);
     kn_ref ahead = kn_address(w, s.address, kn_quantity_value(w, form->prefetch.distance));
-    /* Lanes that lie apart each have a line of their own. */
+    /* A stride that is not compiled in is taken to be long, so each lane has a cache line of its own. */
     int64_t span = (int64_t)s.lane_stride.value * s.lanes;
     int lines = s.lane_stride.is_parameter ? s.lanes : (int)((KN_MAX(span, -span) - 1) / KN_LINE_BYTES + 1);
     kn_quantity stride = s.lane_stride.is_parameter ? s.lane_stride : (kn_quantity){KN_LINE_BYTES};

@@ -9,11 +9,11 @@ typedef struct kn_points {
     const kn_stage_form *stage;
     const kn_body_shape *shape;
     const kn_ref *bases;       /* for each access, the tile's first address */
-    kn_ref first[KN_MAX_RANK]; /* along each axis, within the tile; 0 outside the axis's loops */
+    kn_ref first[KN_MAX_RANK]; /* along each axis, within the tile; no node outside the axis's loops */
     int lanes, copies;
 } kn_points;
 
-/* Of the first point. */
+/* The address of the first lane of the first copy, without what any indices add. */
 kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access);
 /* A value that is the same in every lane may come as a scalar. */
 void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values);

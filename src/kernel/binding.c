@@ -29,7 +29,7 @@ static int add_pointer(binder *b, kn_pointer pointer) {
     return (int)b->binding.pointers.count - 1;
 }
 
-/* The form's tiled axis that a loop over tasks is. */
+/* The number of the form's tiled axis that stands for a loop over tasks. */
 static int tile_of(const kn_nest *nest, const kn_loop *tasks) {
     if (tasks->tail != KN_TAIL_LISTED) return (int)(tasks - nest->loops);
     return nest->stage->axes[tasks->axis].role == KN_ROLE_ROWS ? KN_TILE_ROWS : KN_TILE_ENTRIES;
@@ -76,9 +76,11 @@ static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_for
     form->name = access->buffer ? access->buffer->name : NULL;
 
     const kn_prefetch *prefetch = &nest->prefetches[index];
-    bool is_usual = !prefetch->distance || access->index_count ||
+    /* A distance is compiled in unless it follows from the operand's strides, and so varies from call to
+     * call. */
+    bool is_fixed = !prefetch->distance || access->index_count ||
                     prefetch->distance == nest->schedule->thresholds->prefetch_bytes;
-    form->prefetch = (kn_prefetch_form){fixed_if(b, is_usual, prefetch->distance), prefetch->axis,
+    form->prefetch = (kn_prefetch_form){fixed_if(b, is_fixed, prefetch->distance), prefetch->axis,
                                         prefetch->row_axis, prefetch->bytes};
 
     form->strides = room;
@@ -100,6 +102,7 @@ static kn_axis_form bind_axis(binder *b, const kn_nest *nest, int axis) {
     return (kn_axis_form){KN_NONE, fixed_if(b, kn_has_fixed_extent(nest, axis), own->extent), own->reduced};
 }
 
+/* A short stride among the totals follows from the lanes, and a longer one from the extents. */
 static kn_loop_form bind_loop(binder *b, const kn_loop *loop) {
     return (kn_loop_form){
         loop->kind, loop->axis,       (int)loop->size,
@@ -169,6 +172,8 @@ kn_binding kn_bind_schedule(const kn_schedule *schedule) {
     kn_binding *binding = &b.binding;
     KN_RESERVE(b.arena, binding->parameters, USUAL_ARGUMENTS);
     KN_RESERVE(b.arena, binding->pointers, USUAL_ARGUMENTS);
+    /* The launcher looks for an interrupt between tasks. If one task is too long for that, the kernel
+     * does. */
     double tasks_per_poll =
         KN_POLL_CYCLES * (double)schedule->task_count / KN_MAX(schedule->cycles, KN_POLL_CYCLES);
     binding->task_count = schedule->task_count;

@@ -23,7 +23,7 @@ kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage, const kn_ref *exte
     return body;
 }
 
-/* Each group's number has a digit for each of its loops. */
+/* A group's number is in mixed radix, with a digit for each of its loops. */
 kn_points kn_points_of_group(const kn_body *body, kn_points points, int kept_group, int reduced_group) {
     const kn_stage_form *stage = body->stage;
     for (int at = end_of_groups(stage) - 1; at >= body->shape.first_loop; at--) {
@@ -48,13 +48,14 @@ static kn_ref operate(kn_writer *w, const kn_term *term, const kn_ref *args, int
     return kn_pure(w, node);
 }
 
-/* In place of an INDEX or BOUND: puts the index in range, with no wrapping and no fault. */
+/* In place of an INDEX or BOUND: puts the index in range, with no wrapping and no fault. Compared as
+ * unsigned, a negative one becomes the highest. */
 static kn_ref clamp(kn_writer *w, const kn_term *term, kn_ref index, kn_ref bound) {
     if (term->op == KN_OP_INDEX)
         bound = kn_operate(w, KN_OP_SUBTRACT, bound, kn_literal(w, term->dtype, 1, 1));
-    kerna_dtype natural = kn_dtype_of(KN_KIND_UNSIGNED, kn_size(term->dtype));
-    kn_ref highest = kn_splat(w, kn_cast(w, bound, natural), kn_lanes_at(w, index));
-    return kn_cast(w, kn_operate(w, KN_OP_MINIMUM, kn_cast(w, index, natural), highest), term->dtype);
+    kerna_dtype unsigned_dtype = kn_dtype_of(KN_KIND_UNSIGNED, kn_size(term->dtype));
+    kn_ref highest = kn_splat(w, kn_cast(w, bound, unsigned_dtype), kn_lanes_at(w, index));
+    return kn_cast(w, kn_operate(w, KN_OP_MINIMUM, kn_cast(w, index, unsigned_dtype), highest), term->dtype);
 }
 
 /* One copy of a term that is no strided load or position. */
@@ -73,8 +74,7 @@ static kn_ref compute_copy(kn_writer *w, const kn_points *points, const kn_term 
     }
 }
 
-/* A strided load gives all of its copies at once. The rest goes copy by copy, which keeps few values alive.
- */
+/* A strided load gives all of its copies at once. The rest goes copy by copy, to keep few values alive. */
 kn_copies *kn_write_terms(kn_writer *w, const kn_points *points, bool checks) {
     const kn_stage_form *stage = points->stage;
     kn_copies *values = KN_NEW(w->arena, kn_copies, stage->term_count);
@@ -105,19 +105,19 @@ static void store_result(kn_writer *w, const kn_points *points, const kn_result 
     }
 }
 
-static void write_kept_group(kn_body *body, const kn_position *place, int kept_group) {
+static void write_kept_group(kn_body *body, const kn_iteration *iteration, int kept_group) {
     const kn_stage_form *stage = body->stage;
     kn_points *points = KN_NEW(body->w->arena, kn_points, body->reduced_groups);
     kn_copies **values = KN_NEW(body->w->arena, kn_copies *, body->reduced_groups);
     for (int group = 0; group < body->reduced_groups; group++) {
-        points[group] = kn_points_of_group(body, place->points, kept_group, group);
+        points[group] = kn_points_of_group(body, iteration->points, kept_group, group);
         for (int i = 0; i < stage->access_count; i++) kn_prefetch_lines(body->w, &points[group], i);
         kn_prefetch_later_rows(body, &points[group]);
         values[group] = kn_write_terms(body->w, &points[group], true);
     }
     for (int i = 0; i < stage->result_count; i++) {
         if (stage->results[i].reduces) {
-            kn_accumulate(body, place, i, kept_group, values);
+            kn_accumulate(body, iteration, i, kept_group, values);
             continue;
         }
         for (int group = 0; group < body->reduced_groups; group++)
@@ -125,6 +125,6 @@ static void write_kept_group(kn_body *body, const kn_position *place, int kept_g
     }
 }
 
-void kn_write_points(kn_body *body, const kn_position *place) {
-    for (int group = 0; group < body->kept_groups; group++) write_kept_group(body, place, group);
+void kn_write_points(kn_body *body, const kn_iteration *iteration) {
+    for (int group = 0; group < body->kept_groups; group++) write_kept_group(body, iteration, group);
 }

@@ -3,19 +3,23 @@
  * The body computes all the points of its vector and unrolled loops at once. Its last unrolled loop gives the
  * *copies*, which loads and stores handle together, so that they can shuffle rows into lanes. Each point of
  * the other unrolled loops is a *group* of such copies. What groups have in common is computed once, since
- * the writer makes each pure node once. So two kept loops, unrolled inside a sum, are a register block. */
+ * the writer makes each pure node once. An axis is *kept* if it is not reduced.
+ *
+ * Take `a[i, k, None] * b[k, j]` summed along k, with i unrolled by 4, k unrolled by 2, and the lanes along
+ * j. That body has 4 kept groups of 2 copies. It loads 2 vectors of b for all 4 groups, and keeps a block in
+ * registers for each group. */
 #pragma once
 
 #include "kernel/access.h"
 #include "kernel/reduction.h"
 
-/* What the open loops have settled */
-typedef struct kn_position {
-    kn_points points;   /* of the first group */
-    kn_ref first_fresh; /* in a tail, the first lane that reductions count; else 0 */
-    kn_ref valid;       /* in an overrun, how many lanes reductions count; else 0 */
-    kn_ref slot;        /* among the totals */
-} kn_position;
+/* One iteration of the loops that are open. A reference of 0 is no node. */
+typedef struct kn_iteration {
+    kn_points points;    /* of the first group */
+    kn_ref first_fresh;  /* in a reduced axis's tail: the first lane that no earlier step had */
+    kn_ref lanes_in_row; /* in an overrun: how many lanes belong to the present row */
+    kn_ref slot;         /* among the totals */
+} kn_iteration;
 
 typedef struct kn_body {
     kn_writer *w;
@@ -43,7 +47,7 @@ kn_points kn_points_of_group(const kn_body *body, kn_points points, int kept_gro
 /* Returns the values of each term. Without `checks`, a bad index is put in range and causes no fault. */
 kn_copies *kn_write_terms(kn_writer *w, const kn_points *points, bool checks);
 /* Computes the terms, stores those that are stored, and adds the others to their blocks. */
-void kn_write_points(kn_body *body, const kn_position *place);
+void kn_write_points(kn_body *body, const kn_iteration *iteration);
 
 /* lookahead.c: prefetches rows that later indices pick */
 
@@ -53,12 +57,12 @@ void kn_prefetch_first_rows(const kn_body *body, const kn_points *points);
 
 /* states.c: the blocks and totals of all the stage's reductions */
 
-void kn_start_blocks(kn_body *body, const kn_position *place);
+void kn_start_blocks(kn_body *body, const kn_iteration *iteration);
 /* Adds to one result's blocks in a kept group. `values` has the terms' values for each reduced group. */
-void kn_accumulate(kn_body *body, const kn_position *place, int result, int kept_group,
+void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int kept_group,
                    kn_copies *const *values);
 /* Stores the blocks as results, where they cover all of the reduced axes. */
-void kn_store_blocks(kn_body *body, const kn_position *place);
-void kn_clear_totals(kn_body *body, const kn_position *place);
-void kn_add_to_totals(kn_body *body, const kn_position *place);
-void kn_store_totals(kn_body *body, const kn_position *place);
+void kn_store_blocks(kn_body *body, const kn_iteration *iteration);
+void kn_clear_totals(kn_body *body, const kn_iteration *iteration);
+void kn_add_to_totals(kn_body *body, const kn_iteration *iteration);
+void kn_store_totals(kn_body *body, const kn_iteration *iteration);

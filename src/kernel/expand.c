@@ -2,6 +2,7 @@
 #include "kernel/body.h"
 #include "kernel/streams.h"
 
+/* One task's tile, along each of the form's tiled axes */
 typedef struct tile {
     kn_ref index[KN_MAX_RANK], extent[KN_MAX_RANK];
 } tile;
@@ -25,18 +26,20 @@ static tile locate(kn_writer *w, const kn_form *form, kn_ref task) {
 
 /* The table holds a first row and a first entry for each task, and the next task's are its ends. */
 static tile look_up(kn_writer *w, const kn_form *form, kn_ref task) {
+    enum { FIRST_ROW, FIRST_ENTRY, END_ROW, END_ENTRY, BOUND_COUNT };
     const int64_t size = sizeof(int64_t);
     kn_ref table =
         kn_named(w, kn_pure(w, (kn_node){KN_NODE_BUFFER, .lanes = 1, .number = form->task_table}), "tasks");
-    kn_ref own = kn_address(w, table, kn_int64_multiply(w, task, kn_int64(w, 2 * size))), bounds[4];
-    for (int i = 0; i < 4; i++) {
+    kn_ref own = kn_address(w, table, kn_int64_multiply(w, task, kn_int64(w, 2 * size)));
+    kn_ref bounds[BOUND_COUNT];
+    for (int i = 0; i < BOUND_COUNT; i++) {
         bounds[i] = kn_pure(w, (kn_node){KN_NODE_LOAD, KERNA_INT64, 1,
                                          .args = {kn_address(w, own, kn_int64(w, i * size))},
-                                         .name = i % 2 ? "entry" : "row"});
+                                         .name = i == FIRST_ROW || i == END_ROW ? "row" : "entry"});
     }
-    return (tile){{bounds[0], bounds[1], task},
-                  {kn_named(w, kn_int64_subtract(w, bounds[2], bounds[0]), "rows"),
-                   kn_named(w, kn_int64_subtract(w, bounds[3], bounds[1]), "entries")}};
+    return (tile){{bounds[FIRST_ROW], bounds[FIRST_ENTRY], task},
+                  {kn_named(w, kn_int64_subtract(w, bounds[END_ROW], bounds[FIRST_ROW]), "rows"),
+                   kn_named(w, kn_int64_subtract(w, bounds[END_ENTRY], bounds[FIRST_ENTRY]), "entries")}};
 }
 
 /* The address of the tile's first point. */

@@ -41,7 +41,7 @@ _Static_assert(ENDS_WITH_POINTERS(kn_form, tiles, 2), "hash and copy the new mem
 _Static_assert(ENDS_WITH_POINTERS(kn_stage_form, axes, 6), "hash and copy the new member");
 _Static_assert(ENDS_WITH_POINTERS(kn_access_form, strides, 3), "hash and copy the new member");
 
-/* With no `bytes` it only counts. */
+/* Collects the bytes to hash. If `bytes` is NULL, it only counts them. */
 typedef struct sink {
     char *bytes;
     size_t length;

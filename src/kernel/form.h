@@ -46,8 +46,8 @@ typedef struct kn_access_form {
 } kn_access_form;
 
 typedef struct kn_axis_form {
-    int tile; /* the kernel's tiled axis that gives its extent, or KN_NONE */
-    kn_quantity extent;
+    int tile;           /* the kernel's tiled axis that gives its extent, or KN_NONE */
+    kn_quantity extent; /* if it has no tile */
     kn_flag reduced;
 } kn_axis_form;
 
@@ -63,7 +63,7 @@ typedef struct kn_staging_form {
     kn_staging_kind kind;
     int loop, access;
     kn_flag is_ordered;
-    kn_quantity count; /* of streams it is compiled in */
+    kn_quantity count; /* of slots, or of a run's streams, which is always compiled in */
     kn_quantity offset, is_half_cached;
 } kn_staging_form;
 
@@ -88,6 +88,8 @@ typedef struct kn_tile_form {
     kn_quantity count, extent, last_extent;
 } kn_tile_form;
 
+/* The tiled axes of a kernel over a sparse matrix. A task's index along them is its first row, its first
+ * entry and its own number. */
 enum kn_sparse_tile { KN_TILE_ROWS, KN_TILE_ENTRIES, KN_TILE_TASK, KN_SPARSE_TILE_COUNT };
 
 typedef struct kn_form {

@@ -1,3 +1,5 @@
+/* An index is a scalar if it is the same in every lane, as when lanes run along a picked row. It then only
+ * moves the address. An index that has lanes needs a gather, and a store goes lane by lane. */
 #include "kernel/indexed.h"
 
 #include "kernel/lanes.h"
@@ -52,20 +54,20 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
     const kn_access_form *form = &points->stage->accesses[access];
     kn_ref address = copy_address(w, points, access, indices.copy);
     kn_quantity stride = lane_stride(points, form);
-    int vectors = add_scalar_indices(w, form, indices, &address);
+    int vector_indices = add_scalar_indices(w, form, indices, &address);
     kn_node node = {KN_NODE_LOAD, form->dtype, points->lanes, .args = {address}, .name = form->name};
-    if (vectors == 0 && kn_is_fixed(stride, 0)) {
+    if (vector_indices == 0 && kn_is_fixed(stride, 0)) {
         node.lanes = 1;
-    } else if (vectors == 0 && !kn_is_fixed(stride, kn_size(form->dtype))) {
+    } else if (vector_indices == 0 && !kn_is_fixed(stride, kn_size(form->dtype))) {
         node.kind = KN_NODE_GATHER;
         node.args[1] = kn_quantity_value(w, stride);
-    } else if (vectors == 1 && kn_is_fixed(stride, 0)) {
-        int which = kn_lanes_at(w, indices.values[0]) == 1;
+    } else if (vector_indices == 1 && kn_is_fixed(stride, 0)) {
+        int which = kn_lanes_at(w, indices.values[0]) > 1 ? 0 : 1;
         node.kind = KN_NODE_INDEXED;
         node.args[1] = indices.values[which];
         node.args[2] = kn_quantity_value(w, form->index_strides[which]);
-    } else if (vectors) {
-        /* Offsets of 64 bits wrap, so these may be negative. */
+    } else if (vector_indices) {
+        /* Each lane gets an offset in bytes. It may be negative: the node takes it as unsigned, and wraps. */
         kn_ref offsets = scaled(w, kn_pure(w, (kn_node){KN_NODE_RAMP, KERNA_INT64, points->lanes}), stride);
         for (int i = 0; i < form->index_count; i++) {
             if (kn_lanes_at(w, indices.values[i]) > 1)
@@ -79,7 +81,8 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
     return kn_pure(w, node);
 }
 
-/* As pure nodes, these move out of the loops along the row, and equal ones are made once. */
+/* A row may start anywhere in a cache line, so its last byte is prefetched too. As pure nodes, the prefetches
+ * move out of the loops along the row, and equal ones are made once. */
 void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices) {
     const kn_access_form *form = &points->stage->accesses[access];
     int last = form->prefetch.bytes - 1, lanes = 1;
@@ -94,27 +97,18 @@ void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_i
     }
 }
 
-static kn_ref read_back(kn_writer *w, kn_ref address, kerna_dtype dtype, int lanes) {
-    return kn_effect(w, (kn_node){KN_NODE_LOAD, dtype, lanes, .args = {address}, .name = "total"});
-}
-
-static void store(kn_writer *w, kn_ref address, kn_ref value) {
-    kn_effect(
-        w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value), .args = {address, value}});
-}
-
 void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_ref errors, kn_ref value) {
     int lanes = kn_lanes_at(w, value);
-    kn_state total = {{read_back(w, address, a->total_dtype, lanes),
-                       errors ? read_back(w, errors, a->total_dtype, lanes) : 0}};
-    if (a->reduction == KN_REDUCE_GAP) {
+    kn_state total = {{kn_read_back(w, address, a->total_dtype, lanes, "total"),
+                       errors ? kn_read_back(w, errors, a->total_dtype, lanes, "total") : 0}};
+    if (a->reduction == KN_REDUCE_GAP) { /* the total is the first number that has not come yet */
         kn_ref fills = kn_cast(w, kn_operate(w, KN_OP_EQUAL, total.parts[0], value), a->total_dtype);
         total.parts[0] = kn_operate(w, KN_OP_ADD, total.parts[0], fills);
     } else {
         total = kn_add_block(w, a, total, (kn_state){{value}});
     }
-    store(w, address, total.parts[0]);
-    if (errors) store(w, errors, kn_finite_error(w, total));
+    kn_store_at(w, address, total.parts[0]);
+    if (errors) kn_store_at(w, errors, kn_finite_error(w, total));
 }
 
 /* Stores or accumulates the lanes of `value`, whose places are neighbours from that of `lane` on. */
@@ -122,7 +116,7 @@ static void put(kn_writer *w, const kn_points *points, const kn_result *result, 
                 kn_ref value) {
     kn_ref address = lane_address(w, points, result->access, indices, lane);
     if (!result->accumulates) {
-        store(w, address, value);
+        kn_store_at(w, address, value);
         return;
     }
     kn_accumulator a = kn_accumulator_of(result, points->stage->terms);

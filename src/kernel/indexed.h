@@ -4,8 +4,7 @@
 #include "kernel/access.h"
 #include "kernel/reduction.h"
 
-/* One for each of an access's index strides. Each is a scalar or has the points' lanes, and is not negative.
- */
+/* One for each of an access's index strides. Each is a scalar or has the points' lanes. None is negative. */
 typedef struct kn_indices {
     kn_ref values[KN_MAX_INDICES];
     int copy; /* that they belong to */
@@ -19,4 +18,5 @@ void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *re
 /* Joins a value to the total at an address. `errors` is the address of a float64 sum's rounding errors, or 0.
  */
 void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_ref errors, kn_ref value);
+/* The number of the kn_pattern's entry at each row and column, or -1. */
 kn_ref kn_find(kn_writer *w, kn_ref pattern, kn_ref rows, kn_ref columns);

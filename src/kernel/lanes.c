@@ -1,3 +1,9 @@
+/* To *deinterleave* is to turn rows into columns. With 4 lanes and rows `a b c`, the vectors
+ *
+ *     a0 b0 c0 a1    b1 c1 a2 b2    c2 a3 b3 c3      become      a0 a1 a2 a3    b0 b1 b2 b3    c0 c1 c2 c3
+ *
+ * An even number of columns is split into the even and the odd elements, and each half is done in turn. That
+ * leaves an odd number, which has a method of its own. Interleaving takes the same steps backwards. */
 #include "kernel/lanes.h"
 
 /* Lane i of the result is lane first + i * step of `a` followed by `b`. */
@@ -31,6 +37,7 @@ kn_ref kn_concatenate(kn_writer *w, kn_ref *values, int count) {
     return values[0];
 }
 
+/* Permutes each value that is picked from, and blends it into the result. */
 kn_ref kn_pick_lanes(kn_writer *w, const kn_ref *values, const int *picks, int lanes) {
     int width = kn_lanes_at(w, values[0]);
     uint64_t sources = 0;
@@ -50,8 +57,8 @@ kn_ref kn_pick_lanes(kn_writer *w, const kn_ref *values, const int *picks, int l
     return result;
 }
 
-/* With an odd count, one column's elements all lie in different lanes. So blends gather them in one vector,
- * and a single permutation sorts them. */
+/* An odd count has no factor in common with the lanes, so one column's elements all lie in different lanes.
+ * Blends collect them in one vector, such as `a0 a3 a2 a1`, and a single permutation sorts that. */
 static void deinterleave_odd(kn_writer *w, kn_ref *vectors, int count) {
     int lanes = kn_lanes_at(w, vectors[0]);
     kn_ref columns[KN_MAX_UNROLL];
@@ -98,7 +105,8 @@ void kn_deinterleave(kn_writer *w, kn_ref *vectors, int count) {
     for (int i = 0; i < count; i++) vectors[i] = halves[i % 2][i / 2];
 }
 
-/* Within each group of lanes, alternates the lower or upper halves of `a` and `b`. */
+/* Within each `group` of lanes, alternates the lower (0) or upper (1) halves of `a` and `b`. In a group of 4,
+ * the lower halves give `a0 b0 a1 b1`. */
 static kn_ref zip(kn_writer *w, kn_ref a, kn_ref b, int group, int half) {
     int lanes = kn_lanes_at(w, a);
     uint8_t table[KN_MAX_LANES];

@@ -1,8 +1,11 @@
+/* A *run* is one pass through a stage's body. A loop polls if it may take many runs, and each of its steps
+ * takes few. In `sum(x, axis=1)` that is the loop over blocks, and not the short loop within a block. */
 #include "kernel/polls.h"
 
 /* Loops that run the stage's body no more often than this need no poll, which would slow them. */
 enum { FEW_RUNS = 256, MANY_RUNS = FEW_RUNS + 1 };
 
+/* MANY_RUNS if that is not known until the call. */
 static int64_t most_steps(const kn_stage_form *stage, int at) {
     const kn_loop_form *loops = stage->loops, *loop = &loops[at];
     if (loop->kind == KN_LOOP_STREAMS) return loop->streams;

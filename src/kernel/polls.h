@@ -1,4 +1,4 @@
-/* A stage looks for an interrupt in the innermost of its loops that may be long. */
+/* A stage *polls*, or looks for an interrupt, in the innermost of its loops that may be long. */
 #pragma once
 
 #include "kernel/writer.h"

@@ -2,7 +2,7 @@
 
 #include "kernel/lanes.h"
 
-/* Adding -0.0 changes nothing, so LLVM drops the addition. */
+/* The bits of -0.0. Adding that changes nothing, so LLVM drops the addition. */
 static kn_ref no_exponent(kn_writer *w, kerna_dtype dtype, int lanes) {
     return kn_literal(w, dtype, lanes, (uint64_t)1 << (8 * kn_size(dtype) - 1));
 }
@@ -29,7 +29,7 @@ kn_state kn_empty_block(kn_writer *w, const kn_accumulator *a, int lanes) {
 }
 
 static bool is_compensated(const kn_accumulator *a) {
-    return a->reduction == KN_REDUCE_SUM && a->block_dtype == KERNA_FLOAT64;
+    return kn_keeps_rounding_errors(a->reduction, a->block_dtype);
 }
 
 kn_state kn_empty_total(kn_writer *w, const kn_accumulator *a, int lanes) {
@@ -47,12 +47,13 @@ static kn_ref beats(kn_writer *w, const kn_accumulator *a, kn_ref challenger, kn
     return kn_operate(w, KN_OP_AND, better, kn_operate(w, KN_OP_EQUAL, best, best));
 }
 
+/* For argmin and argmax. Of equal values, the one with the lower position wins. */
 static kn_state choose(kn_writer *w, const kn_accumulator *a, kn_state best, kn_state other, bool ordered) {
     kn_ref wins = beats(w, a, other.parts[0], best.parts[0]);
     if (!ordered) {
-        kn_ref holds = kn_operate(w, KN_OP_INVERT, beats(w, a, best.parts[0], other.parts[0]), 0);
+        kn_ref is_no_worse = kn_operate(w, KN_OP_INVERT, beats(w, a, best.parts[0], other.parts[0]), 0);
         kn_ref is_first = kn_operate(w, KN_OP_LESS, other.parts[1], best.parts[1]);
-        wins = kn_operate(w, KN_OP_OR, wins, kn_operate(w, KN_OP_AND, holds, is_first));
+        wins = kn_operate(w, KN_OP_OR, wins, kn_operate(w, KN_OP_AND, is_no_worse, is_first));
     }
     return (kn_state){
         {kn_where(w, wins, other.parts[0], best.parts[0]), kn_where(w, wins, other.parts[1], best.parts[1])}};

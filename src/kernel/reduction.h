@@ -29,5 +29,5 @@ kn_state kn_empty_total(kn_writer *w, const kn_accumulator *a, int lanes);
 kn_state kn_add_block(kn_writer *w, const kn_accumulator *a, kn_state total, kn_state block);
 /* The lost low bits of a compensated total, or 0 if it has overflowed. */
 kn_ref kn_finite_error(kn_writer *w, kn_state total);
-/* A total without its compensation, fit for kn_fold. */
+/* Adds the lost low bits to a compensated total, which kn_fold can then take. */
 kn_state kn_settle(kn_writer *w, const kn_accumulator *a, kn_state total);

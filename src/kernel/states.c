@@ -7,24 +7,25 @@
 /* One result in one kept group */
 typedef struct reduction {
     kn_body *body;
-    const kn_position *place;
+    const kn_iteration *iteration;
     const kn_result *result;
     kn_accumulator accumulator;
     int kept_group;
     kn_state *states; /* one for each kept copy */
 } reduction;
 
-static reduction reduction_of(kn_body *body, const kn_position *place, int result, int kept_group) {
+static reduction reduction_of(kn_body *body, const kn_iteration *iteration, int result, int kept_group) {
     const kn_result *own = &body->stage->results[result];
     kn_state *states =
         body->states + (ptrdiff_t)(result * body->kept_groups + kept_group) * body->kept_copies;
-    return (reduction){body, place, own, kn_accumulator_of(own, body->stage->terms), kept_group, states};
+    return (reduction){body, iteration, own, kn_accumulator_of(own, body->stage->terms), kept_group, states};
 }
 
-static void for_each_reduction(kn_body *body, const kn_position *place, void (*visit)(const reduction *)) {
+static void for_each_reduction(kn_body *body, const kn_iteration *iteration,
+                               void (*visit)(const reduction *)) {
     for (int i = 0; i < body->stage->result_count; i++) {
         for (int group = 0; body->stage->results[i].reduces && group < body->kept_groups; group++) {
-            reduction r = reduction_of(body, place, i, group);
+            reduction r = reduction_of(body, iteration, i, group);
             visit(&r);
         }
     }
@@ -37,13 +38,13 @@ static bool folds_lanes(const kn_body *body) {
 /* Blocks */
 
 static void start_block(const reduction *r) {
-    int lanes = folds_lanes(r->body) ? r->body->shape.lanes : r->place->points.lanes;
+    int lanes = folds_lanes(r->body) ? r->body->shape.lanes : r->iteration->points.lanes;
     for (int i = 0; i < r->body->kept_copies; i++)
         r->states[i] = kn_empty_block(r->body->w, &r->accumulator, lanes);
 }
 
 /* In a tail: the lanes of one copy whose points have not been counted before, and belong to this row. */
-static kn_ref counted_lanes(const kn_body *body, const kn_position *place, int copy) {
+static kn_ref counted_lanes(const kn_body *body, const kn_iteration *iteration, int copy) {
     const kn_body_shape *shape = &body->shape;
     kn_ref points = kn_pure(body->w, (kn_node){KN_NODE_RAMP, KERNA_INT32, shape->lanes});
     if (shape->is_packed) {
@@ -51,20 +52,20 @@ static kn_ref counted_lanes(const kn_body *body, const kn_position *place, int c
         for (int i = 0; i < shape->lanes; i++) picks[i] = (copy * shape->lanes + i) / shape->copies;
         points = kn_pick_lanes(body->w, &points, picks, shape->lanes);
     }
-    kn_ref bound = place->valid ? place->valid : place->first_fresh;
+    kn_ref bound = iteration->lanes_in_row ? iteration->lanes_in_row : iteration->first_fresh;
     bound = kn_splat(body->w, kn_cast(body->w, bound, KERNA_INT32), shape->lanes);
-    return place->valid ? kn_operate(body->w, KN_OP_LESS, points, bound)
-                        : kn_operate(body->w, KN_OP_LESS_EQUAL, bound, points);
+    return iteration->lanes_in_row ? kn_operate(body->w, KN_OP_LESS, points, bound)
+                                   : kn_operate(body->w, KN_OP_LESS_EQUAL, bound, points);
 }
 
 /* Gives the lanes that must not count the reduction's identity. */
 static kn_state mask_tail(const reduction *r, kn_state state, int copy) {
     kn_writer *w = r->body->w;
     const kn_accumulator *a = &r->accumulator;
-    bool has_repeats = r->place->first_fresh && kn_counts_repeats(a->reduction);
-    bool has_strangers = r->place->valid && folds_lanes(r->body);
-    if (!has_repeats && !has_strangers) return state;
-    kn_ref counts = counted_lanes(r->body, r->place, copy);
+    bool has_repeats = r->iteration->first_fresh && kn_counts_repeats(a->reduction);
+    bool has_next_rows = r->iteration->lanes_in_row && folds_lanes(r->body);
+    if (!has_repeats && !has_next_rows) return state;
+    kn_ref counts = counted_lanes(r->body, r->iteration, copy);
     kn_state empty = kn_empty_block(w, a, kn_lanes_at(w, state.parts[0]));
     state.parts[0] = kn_where(w, counts, state.parts[0], empty.parts[0]);
     if (a->has_exponent) state.parts[1] = kn_where(w, counts, state.parts[1], empty.parts[1]);
@@ -79,9 +80,9 @@ static kn_state state_of_point(const reduction *r, kn_copies *values, int copy) 
 }
 
 /* The body's points along reduced axes combine in pairs, and only then with the block. */
-void kn_accumulate(kn_body *body, const kn_position *place, int result, int kept_group,
+void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int kept_group,
                    kn_copies *const *values) {
-    reduction r = reduction_of(body, place, result, kept_group);
+    reduction r = reduction_of(body, iteration, result, kept_group);
     bool is_ordered = kn_staging_of_kind(body->stage, KN_STAGING_BLOCK)->is_ordered;
     for (int kept = 0; kept < body->kept_copies; kept++) {
         kn_state states[KN_MAX_UNROLL] = {0};
@@ -110,11 +111,12 @@ static void unpack(const reduction *r) {
     }
 }
 
-/* A part of a split reduction hands on both parts of its state. Otherwise the outcome is stored. */
+/* Stores the outcome. But a split reduction stores both parts of its state, for the stage that merges
+ * them. */
 static void store_states(const reduction *r) {
     const kn_body *body = r->body;
     if (body->shape.is_packed) unpack(r);
-    kn_points points = kn_points_of_group(body, r->place->points, r->kept_group, 0);
+    kn_points points = kn_points_of_group(body, r->iteration->points, r->kept_group, 0);
     if (folds_lanes(body)) points.lanes = 1;
     points.copies = body->kept_copies;
     bool hands_on_state = r->result->best_access != KN_NONE;
@@ -128,12 +130,13 @@ static void store_states(const reduction *r) {
     if (hands_on_state) kn_store(body->w, &points, r->result->best_access, values);
 }
 
-/* Totals. Each part of each state has an array of its own, with an element for each slot. */
+/* Totals. Each of a state's two parts has an array of its own, with an element for each slot. The arrays
+ * follow the order of the states, and each has room for elements of 8 bytes, whatever its dtype. */
 
 static kn_state empty_total(const reduction *r) {
     const kn_body_shape *shape = &r->body->shape;
     int lanes =
-        folds_lanes(r->body) ? kn_total_lanes(shape->lanes, shape->is_packed) : r->place->points.lanes;
+        folds_lanes(r->body) ? kn_total_lanes(shape->lanes, shape->is_packed) : r->iteration->points.lanes;
     return kn_empty_total(r->body->w, &r->accumulator, lanes);
 }
 
@@ -146,7 +149,7 @@ static kn_ref total_address(const reduction *r, int copy, int part, kerna_dtype 
                                       kn_int64(w, arrays_before * (int64_t)sizeof(int64_t)));
     kn_ref array = kn_address(w, scratch, kn_int64_add(w, kn_quantity_value(w, totals->offset), before));
     return kn_address(w, kn_named(w, array, "totals"),
-                      kn_int64_multiply(w, r->place->slot, kn_int64(w, kn_size(dtype))));
+                      kn_int64_multiply(w, r->iteration->slot, kn_int64(w, kn_size(dtype))));
 }
 
 static kn_state read_total(const reduction *r, int copy) {
@@ -155,8 +158,7 @@ static kn_state read_total(const reduction *r, int copy) {
     for (int part = 0; part < 2 && total.parts[part]; part++) {
         kerna_dtype dtype = kn_dtype_at(w, total.parts[part]);
         kn_ref address = total_address(r, copy, part, dtype);
-        total.parts[part] = kn_effect(w, (kn_node){KN_NODE_LOAD, dtype, kn_lanes_at(w, total.parts[part]),
-                                                   .args = {address}, .name = "total"});
+        total.parts[part] = kn_read_back(w, address, dtype, kn_lanes_at(w, total.parts[part]), "total");
     }
     return total;
 }
@@ -164,9 +166,8 @@ static kn_state read_total(const reduction *r, int copy) {
 static void write_total(const reduction *r, int copy, kn_state total) {
     kn_writer *w = r->body->w;
     for (int part = 0; part < 2 && total.parts[part]; part++) {
-        kn_ref value = total.parts[part], address = total_address(r, copy, part, kn_dtype_at(w, value));
-        kn_effect(w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value),
-                               .args = {address, value}});
+        kn_ref value = total.parts[part];
+        kn_store_at(w, total_address(r, copy, part, kn_dtype_at(w, value)), value);
     }
 }
 
@@ -189,22 +190,22 @@ static void store_total(const reduction *r) {
     store_states(r);
 }
 
-void kn_start_blocks(kn_body *body, const kn_position *place) {
-    for_each_reduction(body, place, start_block);
+void kn_start_blocks(kn_body *body, const kn_iteration *iteration) {
+    for_each_reduction(body, iteration, start_block);
 }
 
-void kn_store_blocks(kn_body *body, const kn_position *place) {
-    for_each_reduction(body, place, store_states);
+void kn_store_blocks(kn_body *body, const kn_iteration *iteration) {
+    for_each_reduction(body, iteration, store_states);
 }
 
-void kn_clear_totals(kn_body *body, const kn_position *place) {
-    for_each_reduction(body, place, clear_total);
+void kn_clear_totals(kn_body *body, const kn_iteration *iteration) {
+    for_each_reduction(body, iteration, clear_total);
 }
 
-void kn_add_to_totals(kn_body *body, const kn_position *place) {
-    for_each_reduction(body, place, add_to_total);
+void kn_add_to_totals(kn_body *body, const kn_iteration *iteration) {
+    for_each_reduction(body, iteration, add_to_total);
 }
 
-void kn_store_totals(kn_body *body, const kn_position *place) {
-    for_each_reduction(body, place, store_total);
+void kn_store_totals(kn_body *body, const kn_iteration *iteration) {
+    for_each_reduction(body, iteration, store_total);
 }

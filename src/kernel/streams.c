@@ -1,3 +1,7 @@
+/* A store that is staged in runs needs no code of its own. Its base is moved, so that the first element of
+ * the run lands at the start of a stream's buffer. After the run's loops, that buffer is sent on to the
+ * output. These are the streams of runtime/stream.h, and have nothing to do with KN_LOOP_STREAMS, which
+ * orders reads. */
 #include "kernel/streams.h"
 
 #include "runtime/stream.h"
@@ -24,9 +28,8 @@ static void open_stream(kn_writer *w, const kn_staging_form *staging, int index)
     kn_ref zeros = kn_literal(w, KERNA_INT64, KN_STREAM_STATE_WORDS, 0);
     kn_ref state = stream_at(w, staging, index, 0);
     kn_ref mixes = stream_at(w, staging, index, offsetof(kn_stream, mixes));
-    kn_effect(w, (kn_node){KN_NODE_STORE, KERNA_INT64, KN_STREAM_STATE_WORDS, .args = {state, zeros}});
-    kn_effect(w, (kn_node){KN_NODE_STORE, KERNA_INT64, 1,
-                           .args = {mixes, kn_quantity_value(w, staging->is_half_cached)}});
+    kn_store_at(w, state, zeros);
+    kn_store_at(w, mixes, kn_quantity_value(w, staging->is_half_cached));
 }
 
 /* A run of no bytes ends a stream. */
@@ -43,7 +46,7 @@ void kn_close_streams(kn_writer *w, const kn_form *form) {
     for_each_stream(w, form, close_stream);
 }
 
-/* Of the run's first element, from the tile's. */
+/* The bytes from the tile's first element to the run's. */
 static kn_ref offset_of(kn_writer *w, kn_run run, const kn_access_form *access) {
     kn_ref offset = kn_int64(w, 0);
     for (int axis = 0; axis < run.points->stage->rank; axis++) {

@@ -16,4 +16,5 @@ typedef struct kn_run {
 
 /* The stage's bases, moved so that the streamed stores of this run land in their streams. */
 const kn_ref *kn_bases_in_streams(kn_writer *w, kn_run run);
+/* Sends what the run's loops have stored to the outputs. */
 void kn_hand_on_run(kn_writer *w, kn_run run);

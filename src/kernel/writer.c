@@ -2,7 +2,7 @@
 
 kn_writer kn_writer_new(kn_arena *arena) {
     kn_writer w = {.arena = arena};
-    KN_PUSH(arena, w.nodes, (kn_node){0});
+    KN_PUSH(arena, w.nodes, (kn_node){0}); /* the reference 0 stands for no node */
     KN_PUSH(arena, w.depths, 0);
     KN_PUSH(arena, w.blocks, (kn_open_block){0});
     return w;
@@ -50,6 +50,15 @@ kn_ref kn_pure(kn_writer *w, kn_node node) {
     return (kn_ref)*known;
 }
 
+void kn_store_at(kn_writer *w, kn_ref address, kn_ref value) {
+    kn_effect(
+        w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value), .args = {address, value}});
+}
+
+kn_ref kn_read_back(kn_writer *w, kn_ref address, kerna_dtype dtype, int lanes, const char *name) {
+    return kn_effect(w, (kn_node){KN_NODE_LOAD, dtype, lanes, .args = {address}, .name = name});
+}
+
 void kn_order_loads(kn_writer *w) {
     w->load_depth = open_depth(w);
     w->load_epoch++;
@@ -61,8 +70,9 @@ kn_ref kn_named(kn_writer *w, kn_ref value, const char *name) {
 }
 
 /* A loop joins its block when it closes, so that what is hoisted out of it comes first. */
-kn_ref kn_open_loop(kn_writer *w, kn_ref from, kn_ref to, kn_ref step, bool runs, const char *name) {
-    kn_node loop = {KN_NODE_LOOP, KERNA_INT64, 1, .args = {from, to, step}, .number = runs, .name = name};
+kn_ref kn_open_loop(kn_writer *w, kn_ref from, kn_ref to, kn_ref step, bool takes_a_step, const char *name) {
+    kn_node loop = {KN_NODE_LOOP,           KERNA_INT64, 1, .args = {from, to, step},
+                    .number = takes_a_step, .name = name};
     kn_ref variable = add_node(w, loop, open_depth(w) + 1);
     KN_PUSH(w->arena, w->blocks, (kn_open_block){.loop = variable});
     return variable;
@@ -87,7 +97,7 @@ kn_ref kn_carry_out(kn_writer *w, kn_ref carry, kn_ref next) {
 
 static bool is_needed_itself(const kn_node *node) {
     kn_node_kind kind = node->kind;
-    /* A table that is the same everywhere makes no use of an index, which must be checked even so. */
+    /* An INDEX reports a bad index, even if no load uses it, as when it picks along a broadcast axis. */
     return (kind == KN_NODE_OPERATION && node->op == KN_OP_INDEX) || kind == KN_NODE_STORE ||
            kind == KN_NODE_STREAM || kind == KN_NODE_SCATTER || kind == KN_NODE_PREFETCH ||
            kind == KN_NODE_POLL || kind == KN_NODE_LOOP || kind == KN_NODE_CARRY;

@@ -1,5 +1,10 @@
 /* Writes a kn_code. A pure value is made once, in the outermost block where its arguments are known, and
- * only if something uses it. So callers ask for whatever they need, wherever they need it. */
+ * only if something uses it. So callers ask for whatever they need, wherever they need it. Asked twice for
+ * `base + i * stride + j * 4` inside loops over i and j, the writer makes each node once, and puts
+ * `base + i * stride` outside the loop over j. Loads count as pure, so they are hoisted too.
+ *
+ * Here a *block* is a list of nodes, as in codegen/code.h, and its *depth* is the number of loops around
+ * it. */
 #pragma once
 
 #include "kernel/form.h"
@@ -34,12 +39,18 @@ static inline int kn_lanes_at(const kn_writer *w, kn_ref value) {
 kn_ref kn_pure(kn_writer *w, kn_node node);
 /* A node that stays where it is put: a store, or a load of what the stage itself stores. */
 kn_ref kn_effect(kn_writer *w, kn_node node);
-/* From here on, pure loads see the stores made so far. */
+/* Stores a value's lanes to consecutive elements. */
+void kn_store_at(kn_writer *w, kn_ref address, kn_ref value);
+/* Loads consecutive elements, after the stores that come before it. `name` may be NULL. */
+kn_ref kn_read_back(kn_writer *w, kn_ref address, kerna_dtype dtype, int lanes, const char *name);
+/* From here on, pure loads see the stores made so far: none is hoisted out of the open block, and none is
+ * shared with an earlier one. */
 void kn_order_loads(kn_writer *w);
 kn_ref kn_named(kn_writer *w, kn_ref value, const char *name);
 
-/* Returns the loop's variable. Carries are made before anything else in the body. */
-kn_ref kn_open_loop(kn_writer *w, kn_ref from, kn_ref to, kn_ref step, bool runs, const char *name);
+/* Returns the loop's variable. `takes_a_step` promises that `from` is below `to`. A *carry* is a value that
+ * one iteration hands to the next. Carries are made before anything else in the body. */
+kn_ref kn_open_loop(kn_writer *w, kn_ref from, kn_ref to, kn_ref step, bool takes_a_step, const char *name);
 kn_ref kn_carry(kn_writer *w, kn_ref initial);
 void kn_close_loop(kn_writer *w);
 /* After the loop is closed: sets what the carry becomes in each iteration, and returns its last value. */

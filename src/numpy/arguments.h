@@ -19,7 +19,7 @@ kn_object kn_as_weak(const kn_lowerer *lowerer, kn_object object, const char *ro
 /* None is KERNA_DTYPE_NONE. */
 kerna_dtype kn_as_dtype(const kn_lowerer *lowerer, kn_object object);
 
-/* The rest pin the numbers that they read. */
+/* The rest pin the numbers that they read, so a call with other ones is lowered afresh; see weak.h. */
 
 /* Saturates at plus and minus INT64_MAX. */
 int64_t kn_as_integer(kn_lowerer *lowerer, kn_object object, const char *role);

@@ -28,7 +28,7 @@ enum {
     MOST_PICKS_IN_DENSE = 32
 };
 
-/* How a tensor comes from stored arrays */
+/* How much work lies between a tensor and the arrays that are stored. A *pick* is a SELECT. */
 typedef struct history {
     int operations, picks; /* along the longest chains of tensors that have a support */
     bool reads_arrays;     /* and not only numbers and ranges */

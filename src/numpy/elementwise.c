@@ -68,18 +68,16 @@ static bool is_literal(kn_object object) {
 
 /* Integers are divided and shifted far faster by a constant. */
 static kn_object second_operand(kn_lowerer *lowerer, kn_op op, kn_object object, kn_type type) {
-    bool gains = op == KN_OP_FLOOR_DIVIDE || op == KN_OP_REMAINDER || op == KN_OP_FMOD ||
-                 op == KN_OP_LEFT_SHIFT || op == KN_OP_RIGHT_SHIFT;
-    if (!gains || !is_literal(object) || kn_is_weak(type) || kn_is_float(type))
+    bool gains_by_constant = op == KN_OP_FLOOR_DIVIDE || op == KN_OP_REMAINDER || op == KN_OP_FMOD ||
+                             op == KN_OP_LEFT_SHIFT || op == KN_OP_RIGHT_SHIFT;
+    if (!gains_by_constant || !is_literal(object) || kn_is_weak(type) || kn_is_float(type))
         return kn_widen(lowerer, object, type);
     return kn_object_of(kn_tensor_constant(&lowerer->builder, type, kn_weak_bits(lowerer, object, type)));
 }
 
-/* Also for the types that NumPy's function takes and the primitive does not. */
+/* Applies the primitive, or what stands for it where NumPy's function takes a type that it does not. */
 static kn_object apply_primitive(kn_lowerer *lowerer, kn_op op, const kn_object *operands) {
-    kn_type type = operands[0].type;
-    unsigned needed = kn_type_is_float(type) ? KN_ON_FLOAT : kn_type_is_bool(type) ? KN_ON_BOOL : KN_ON_INT;
-    if (kn_ops[op].flags & needed) return kn_apply(lowerer, op, operands);
+    if (kn_op_takes(op, kn_type_kind(operands[0].type))) return kn_apply(lowerer, op, operands);
     /* What is left is abs or a rounding that changes nothing, or arithmetic on bools. */
     if (kn_ops[op].arity == 1) return operands[0];
     return kn_apply(lowerer, op == KN_OP_ADD || op == KN_OP_MAXIMUM ? KN_OP_OR : KN_OP_AND, operands);
@@ -291,7 +289,8 @@ static kn_object lower_clip(kn_lowerer *lowerer, const kn_object *args) {
     return narrow(lowerer, apply_bound(lowerer, KN_OP_MINIMUM, x, args[2], type, args[0].type), type);
 }
 
-/* `count` is that of the operands, and the last arguments are the function's names. */
+/* `count` is that of the operands, and the last arguments are the function's names. An `op` of COUNT means
+ * that the function has no primitive of its own. */
 #define ROW(lower, count, op, rule, expand, ...)                                                             \
     {{__VA_ARGS__}, {(count) > 1 ? "x1" : "x", (count) > 1 ? "x2" : NULL}, count, lower, KN_OP_##op, rule,   \
      expand}

@@ -67,7 +67,7 @@ typedef struct selection {
     const kn_tensor *arrays[KERNA_MAX_RANK];
     int axes[KERNA_MAX_RANK]; /* of the view's source, for each array */
     int array_count;
-    int place; /* among the view's axes, for those of the arrays */
+    int place; /* where the arrays' own axes go among the view's */
 } selection;
 
 static void start_selection(kn_lowerer *lowerer, selection *s, const kn_tensor *x) {
@@ -120,8 +120,7 @@ static int check_arrays(const kn_lowerer *lowerer, const selection *s) {
     return rank;
 }
 
-/* The view that the takes start from. The arrays' `added` axes have extent 1, and the indexed ones are last.
- */
+/* The view that the takes start from. The `added` axes have extent 1, and the indexed ones come last. */
 static const kn_tensor *before_takes(const selection *s, int added) {
     const kn_view *kept = &s->view;
     kn_view view = kn_view_start(kept->builder, kept->source);
@@ -137,22 +136,13 @@ static const kn_tensor *before_takes(const selection *s, int added) {
     return kn_view_finish(&view);
 }
 
-/* Surrounds an array's axes by some of extent 1, so that they start at `first`. */
-static const kn_tensor *align_array(kn_builder *builder, const kn_tensor *array, int first, int rank) {
-    kn_view view = kn_view_start(builder, array);
-    while (view.rank < first) kn_view_add_new_axis(&view, 1);
-    for (int axis = 0; axis < array->rank; axis++) kn_view_keep_axis(&view, axis);
-    while (view.rank < rank) kn_view_add_new_axis(&view, 1);
-    return kn_view_finish(&view);
-}
-
 static kn_object finish_selection(kn_lowerer *lowerer, const selection *s) {
     if (s->array_count == 0) return kn_object_of(kn_view_finish(&s->view));
     int added = check_arrays(lowerer, s), rank = s->view.rank + added;
     const kn_tensor *x = before_takes(s, added);
     for (int i = 0; i < s->array_count; i++) {
         int first = s->place + added - s->arrays[i]->rank;
-        const kn_tensor *index = align_array(&lowerer->builder, s->arrays[i], first, x->rank);
+        const kn_tensor *index = kn_tensor_lay_along(&lowerer->builder, s->arrays[i], first, x->rank);
         bool is_last = i == s->array_count - 1;
         x = is_last ? kn_take_along(&lowerer->takes, x, rank + i, index)
                     : kn_take_partly(&lowerer->takes, x, rank + i, index);
@@ -253,12 +243,12 @@ static const kn_tensor *fit_index(kn_lowerer *lowerer, const kn_tensor *index, k
 
 static kn_object lower_take(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor *x = kn_as_tensor(lowerer, args[0]), *index = as_index_array(lowerer, args[1]);
-    kn_object mode = args[4];
-    if (!kn_given(args[2]))
+    kn_object axis_argument = args[2], mode = kn_argument(lowerer, args, "mode");
+    if (!kn_given(axis_argument))
         return take_flat(lowerer, x, fit_index(lowerer, index, mode, kn_element_count(x)));
     selection s;
     start_selection(lowerer, &s, x);
-    s.place = kn_as_axis(lowerer, args[2], x->rank);
+    s.place = kn_as_axis(lowerer, axis_argument, x->rank);
     add_array(lowerer, &s, s.place, fit_index(lowerer, index, mode, x->shape[s.place]));
     for (int axis = 0; axis < x->rank; axis++)
         if (axis != s.place) kn_view_keep_axis(&s.view, axis);

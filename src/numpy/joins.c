@@ -2,9 +2,11 @@
 #include "ir/view.h"
 #include "numpy/functions.h"
 
+/* Choosing among columns computes all of them for each element, so its cost grows with their number. */
 enum { MOST_INTERLEAVED = 8 };
 
-/* A few single columns are a choice by position, which fuses into one pass that writes whole rows. */
+/* Joins a few single columns as `where(column == 1, b, a)` does. That fuses into one pass that writes whole
+ * rows, where a JOIN would take a strided pass for each column. */
 static const kn_tensor *interleave(kn_builder *builder, const kn_tensor *const *parts, size_t count) {
     const kn_tensor *column = kn_tensor_cast(builder, kn_tensor_range(builder, (int64_t)count), KERNA_INT32);
     const kn_tensor *result = parts[0];
@@ -128,6 +130,7 @@ static kn_object lower_concatenate(kn_lowerer *lowerer, const kn_object *args) {
                        kn_given(args[1]) ? kn_as_axis(lowerer, args[1], parts[0]->rank) : 0);
 }
 
+/* A row's `variant`, for hstack, vstack and column_stack */
 enum { SIDEWAYS, DOWNWARDS, AS_COLUMNS };
 
 /* hstack, vstack and column_stack first give their parts enough axes. */

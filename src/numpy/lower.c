@@ -56,7 +56,7 @@ static kn_object lower_input(kn_lowerer *lowerer, size_t index) {
     return kn_object_of(tensor);
 }
 
-/* Those that are left out stay as they are. */
+/* Fills in the objects of the node's arguments. One that is left out stays zeroed, which is None. */
 static void collect_arguments(const kn_lowerer *lowerer, kn_object *restrict arguments) {
     const kn_graph *graph = lowerer->request->graph;
     const kn_expr *node = lowerer->node;
@@ -102,7 +102,7 @@ void kn_lower_node(kn_lowerer *lowerer, const kn_expr *node) {
     lowerer->node = node;
     kn_object object = object_of_node(lowerer);
     lowerer->objects[node->id] = object;
-    /* Now, so that its errors name this node. */
+    /* The analysis keeps up with the nodes, so that its errors name the right one. */
     if (lowerer->request->sparse) kn_analyze_sparsity(&lowerer->analysis);
     if (object.kind != KN_OBJECT_TENSOR || !node->name || object.tensor->name) return;
     /* A view's source takes the name too, as a reduction hides behind the view that drops its axes. */

@@ -18,7 +18,7 @@ typedef struct kn_lowering {
     kn_arena *arena;            /* for the tensors */
     kn_arena *lasting;          /* for scalar_values and scalars, which outlive them and the graph */
     kn_sparse_lowering *sparse; /* if any input is sparse */
-    kn_target target;           /* whose maths functions weak numbers follow */
+    kn_target target;           /* a maths function of weak numbers gives what this target's kernels do */
     kn_arena *scratch;          /* may be emptied once kn_lower returns. If it is NULL, `arena` serves. */
     const kn_thresholds *thresholds;
 } kn_lowering;

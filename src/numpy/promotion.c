@@ -28,7 +28,7 @@ static kerna_dtype promote_dtypes(kerna_dtype low, kerna_dtype high) {
     return kn_size(low) > kn_size(high) ? low : high;
 }
 
-/* A weak number takes the dtype, unless it is of a higher kind. */
+/* A weak number takes the dtype, unless it is of a higher kind. The weak types are numbered in that order. */
 static kn_type promote_with_weak(kerna_dtype dtype, kn_type weak) {
     return weak <= kn_weak_type(dtype) ? dtype : kn_strong_type(weak);
 }

@@ -11,7 +11,7 @@
 static kn_object filled(kn_lowerer *lowerer, const kn_tensor *x, uint64_t axes, kerna_dtype dtype,
                         double value) {
     int64_t shape[KN_MAX_RANK];
-    for (int axis = 0; axis < x->rank; axis++) shape[axis] = axes & kn_axis_bit(axis) ? 1 : x->shape[axis];
+    kn_reduced_shape(x, axes, shape);
     kn_object constant = kn_constant(lowerer, (kn_object){.type = dtype}, value);
     return kn_object_of(kn_tensor_broadcast(&lowerer->builder, constant.tensor, shape, x->rank));
 }

@@ -1,5 +1,5 @@
-/* The pieces that reductions, statistics and products share. The reduced axes stay with extent 1. Any of them
- * may be empty, and there may be none at all. */
+/* The pieces that reductions, statistics and products share. The reduced axes stay with extent 1. An
+ * axis may have no elements, and the set of axes may be empty. */
 #pragma once
 
 #include "numpy/lowerer.h"

@@ -1,8 +1,10 @@
 /* How a call's scalar slots follow from its weak inputs: a short program of steps, which lowering records and
  * each call replays. For `a[:k] * (1 / k)` with a float32 array, the steps are
  *
- *     0: input k    1: guard that 0 is still 3    2: constant 1.0    3: cast 0 to float
- *     4: divide 2 by 3    5: store 4 in a slot, as float32
+ *     0: input k    1: guard that r0 is what it was    2: constant 1.0    3: cast r0 to float
+ *     4: divide r2 by r3    5: store r4 in a slot, as float32
+ *
+ * where r0 is the *register* that holds the result of step 0.
  */
 #pragma once
 

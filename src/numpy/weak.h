@@ -2,8 +2,7 @@
  *
  * A weak input's value is no part of a plan's key, so the plan must serve other values too. Hence what is
  * done to such a number is also recorded as *steps*, which each later call replays; see scalars.h. Where the
- * IR itself rests on a value, as it does on an axis, that is *pinned*: a step checks that it has not changed.
- */
+ * IR itself rests on a value, as it does on an axis, that is *pinned*: a step checks that it is unchanged. */
 #pragma once
 
 #include "numpy/lowerer.h"
@@ -37,7 +36,8 @@ kn_object kn_weak_for_float32(kn_lowerer *lowerer, kn_object weak);
 /* The value, which the lowering may then rest on: a call with another one is lowered afresh. */
 kn_number kn_weak_pin(kn_lowerer *lowerer, kn_object weak);
 
-/* Each takes a dtype of the number's kind, not a 16-bit float, and raises if that cannot hold it. */
+/* The number's bits, and a SCALAR that holds it in each call. The dtype is of the number's kind, and no
+ * 16-bit float. They raise if it cannot hold the number. */
 uint64_t kn_weak_bits(kn_lowerer *lowerer, kn_object weak, kerna_dtype dtype);
 const kn_tensor *kn_weak_slot(kn_lowerer *lowerer, kn_object weak, kerna_dtype dtype);
 

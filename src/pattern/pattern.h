@@ -72,11 +72,19 @@ void kn_copy_pattern(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_ow
 
 /* canonical.c: for work that would go wrong on columns that repeat or are out of order. */
 
+/* A column, and where it stood in a list */
+typedef struct kn_placed_column {
+    int64_t column, place;
+} kn_placed_column;
+
+/* Equal columns go by their places. */
+void kn_sort_columns(kn_placed_column *columns, int64_t count);
+
 /* A checked pattern with its columns sorted and duplicates merged */
 typedef struct kn_canonical {
     kn_pattern pattern;
-    const struct kn_sorted_entry *sorted; /* the original entries, in their new order */
-    const int64_t *firsts; /* new entry i merges sorted[firsts[i]] up to sorted[firsts[i + 1]] */
+    const kn_placed_column *sorted; /* the original entries, in their new order */
+    const int64_t *firsts;          /* new entry i merges sorted[firsts[i]] up to sorted[firsts[i + 1]] */
 } kn_canonical;
 
 kn_canonical kn_canonicalize(kn_workshop *shop, const kn_pattern *pattern);

@@ -8,15 +8,12 @@
 #include "pattern/pattern.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 /* Rough cycles, for kn_workshop_spread */
 enum { WORK_TO_COUNT = 4, WORK_TO_COPY_AN_ENTRY = 2, WORK_TO_START_A_ROW = 32 };
 
 /* A listed column, and its place among the result's columns */
-typedef struct target {
-    int64_t column, place;
-} target;
+typedef kn_placed_column target;
 
 typedef struct selection {
     kn_matrix from, made;
@@ -33,20 +30,15 @@ typedef struct selection {
     atomic_bool has_bad_column;
 } selection;
 
-static int by_column(const void *left, const void *right) {
-    const target *a = left, *b = right;
-    if (a->column != b->column) return a->column < b->column ? -1 : 1;
-    return a->place < b->place ? -1 : 1;
-}
-
 static void list_targets(kn_workshop *shop, selection *s, const int64_t *columns, int64_t count) {
     const kn_pattern *from = &s->from.pattern;
     target *targets = kn_workshop_take(shop, count, sizeof *targets);
     for (int64_t i = 0; i < count; i++) targets[i] = (target){columns[i], i};
-    qsort(targets, (size_t)count, sizeof *targets, by_column);
-    /* A bucket for each column is fastest, but filling them must not cost much more than the rest of the
-     * work. */
-    while (from->columns >> s->shift > KN_MAX(4 * count, from->entries / 8)) s->shift++;
+    kn_sort_columns(targets, count);
+    /* A bucket for each column is fastest, but filling them must not cost much more than the other work. */
+    enum { BUCKETS_PER_TARGET = 4, ENTRIES_PER_BUCKET = 8 };
+    int64_t most_buckets = KN_MAX(BUCKETS_PER_TARGET * count, from->entries / ENTRIES_PER_BUCKET);
+    while (from->columns >> s->shift > most_buckets) s->shift++;
     int64_t last = (from->columns >> s->shift) + 1;
     int64_t *buckets = kn_workshop_take(shop, last + 1, sizeof *buckets);
     for (int64_t bucket = 0, i = 0; bucket <= last; bucket++) {

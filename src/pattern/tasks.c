@@ -10,6 +10,7 @@
  * Rows of 2, 90 and 4 entries cannot be shared evenly between two tasks. Cut at 30 entries, they are segments
  * of 2, 30, 30, 30 and 4, whose owners are the rows 0, 1, 1, 1 and 2. */
 #include "pattern/pattern.h"
+#include "support/integers.h"
 
 enum {
     ROW_WORK = 4, /* what starting a row costs, in entries */
@@ -17,7 +18,7 @@ enum {
     ENOUGH_TASKS = 512,
     MOST_IMAGINED_TASKS = 1 << 14, /* for a pattern with no arrays */
     MANY_THREADS = 64,   /* The tasks should load this many threads evenly, and so any power of two below. */
-    CUTS_IN_A_SHARE = 16 /* A segment holds at most this fraction of one such thread's work. */
+    CUTS_IN_A_SHARE = 16 /* One such thread's work is at least this many segments. */
 };
 
 /* Kernels read bounds as pairs of int64. */
@@ -71,10 +72,6 @@ static const bound *share(kn_workshop *shop, const kn_pattern *runs, int64_t cou
     return bounds;
 }
 
-static int64_t power_of_two_below(int64_t count) {
-    return INT64_C(1) << (63 - __builtin_clzll((uint64_t)count));
-}
-
 /* `weight` is the most points of work that one entry takes. The count divides evenly among threads. */
 static int64_t task_count(const kn_workshop *shop, const kn_pattern *runs, int64_t weight) {
     int64_t work = work_before(runs, runs->rows), each = shop->thresholds->task_entries;
@@ -82,7 +79,7 @@ static int64_t task_count(const kn_workshop *shop, const kn_pattern *runs, int64
     int64_t count = (int64_t)KN_MAX(KN_MIN(wanted, (double)KN_MAX(work / each, ENOUGH_TASKS)), 1);
     /* With no arrays nothing runs, and a vast count would only cost time and memory. */
     if (!runs->pointers) count = KN_MIN(count, MOST_IMAGINED_TASKS);
-    return count < MANY_THREADS ? power_of_two_below(count) : count / MANY_THREADS * MANY_THREADS;
+    return count < MANY_THREADS ? kn_power_of_two_below(count) : count / MANY_THREADS * MANY_THREADS;
 }
 
 static int64_t work_between(bound start, bound end) {
@@ -95,6 +92,7 @@ static bool is_even(const bound *bounds, int64_t count) {
     int64_t threads = KN_MIN(count, MANY_THREADS), tasks_each = count / threads, most = 0;
     for (int64_t task = 0; task < count; task += tasks_each)
         most = KN_MAX(most, work_between(bounds[task], bounds[task + tasks_each]));
+    /* How many times the mean work the busiest thread may have */
     double tolerance = threads == MANY_THREADS ? 1.12 : 2;
     return (double)most * (double)threads <= (double)work_between(bounds[0], bounds[count]) * tolerance;
 }
@@ -152,7 +150,7 @@ static int64_t part_count(const kn_pattern *pattern, const kn_recipe *recipe, in
     int64_t fewest = pattern->entries >= pattern->columns ? 2 : 1;
     int64_t count = KN_MAX(pattern->entries / recipe->part_bytes, fewest);
     count = KN_MIN(KN_MIN(count, tasks), MANY_THREADS);
-    return power_of_two_below(count);
+    return kn_power_of_two_below(count);
 }
 
 void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe *recipe, const void **tables,

@@ -13,5 +13,8 @@ library_sources += files(
   'sparse/rewrite.c',
   'sparse/supports.c',
   'sparse/tables.c',
+  'take_lines.c',
+  'take_passages.c',
+  'take_sharing.c',
   'takes.c',
 )

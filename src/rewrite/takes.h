@@ -5,7 +5,7 @@
 #include "rewrite/sparse/analysis.h"
 #include "tuning/thresholds.h"
 
-/* What all the takes of one program share. It starts zeroed but for the first three. */
+/* What all the takes of one program share. Set the first three members, and zero the rest. */
 typedef struct kn_takes {
     kn_builder *builder;
     kn_sparse_analysis *analysis;
@@ -16,7 +16,8 @@ typedef struct kn_takes {
 
 /* Integers as places in [0, extent): a kernel wraps negative ones, and reports any that is out of range. */
 const kn_tensor *kn_check_index(kn_takes *takes, const kn_tensor *index, int64_t extent);
-/* The index is in range, has the rank of `x`, and broadcasts with it along the other axes. */
+/* The index must be in range, have the rank of `x`, and broadcast with it along the other axes. The result is
+ * in C order. */
 const kn_tensor *kn_take_along(kn_takes *takes, const kn_tensor *x, int axis, const kn_tensor *index);
 /* The same, for a result that only another take will read, as the rows x[i] are in x[i, j]. */
 const kn_tensor *kn_take_partly(kn_takes *takes, const kn_tensor *x, int axis, const kn_tensor *index);

@@ -20,7 +20,7 @@ struct kn_builtin {
     kn_lower_function *lower;
     /* What sets a row apart from others with the same `lower`. Each family says what it keeps here. */
     int variant, rule;
-    kn_lower_function *expand;
+    kn_lower_function *expand; /* for an elementwise function that is made of several primitives */
 };
 
 /* The tables. Each ends with an empty row, and the list with NULL. */

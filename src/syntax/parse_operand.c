@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* Keeps a function's variables out of the frames that nesting repeats. */
-#define LEAF __attribute__((noinline))
-
 /* As in sum(x), np.sum(x) and x.sum(). */
 typedef enum call_form { BARE, PREFIXED, METHOD } call_form;
 
@@ -86,7 +83,7 @@ static void push_variable(kn_parser *parser, const char *name, kn_place place) {
         kn_parser_push(parser, node ? node : kn_graph_add_input(parser->graph, name, place), name);
 }
 
-static LEAF void close_bracket(kn_parser *parser, const char *closer, kn_place opened) {
+static KN_OWN_FRAME void close_bracket(kn_parser *parser, const char *closer, kn_place opened) {
     if (kn_parser_accept(parser, closer)) return;
     if (parser->lexer.token.kind == KN_TOKEN_END)
         kn_raise_at(opened, KERNA_ERROR_SYNTAX, "'%c' is never closed", closer[0] == ')' ? '(' : '[');
@@ -109,7 +106,7 @@ static bool parse_items(kn_parser *parser, const char *closer, void (*parse_item
 }
 
 /* Moves past `name=` and returns the name, or else returns NULL. */
-static LEAF const char *accept_keyword(kn_parser *parser) {
+static KN_OWN_FRAME const char *accept_keyword(kn_parser *parser) {
     if (parser->lexer.token.kind != KN_TOKEN_NAME) return NULL;
     kn_lexer ahead = parser->lexer;
     kn_lexer_advance(&ahead);
@@ -125,8 +122,8 @@ static void parse_argument(kn_parser *parser) {
     top(parser)->label = keyword;
 }
 
-static LEAF void finish_call(kn_parser *parser, const kn_builtin *builtin, call_form form, size_t base,
-                             kn_place place) {
+static KN_OWN_FRAME void finish_call(kn_parser *parser, const kn_builtin *builtin, call_form form,
+                                     size_t base, kn_place place) {
     const char *name = builtin->names[0];
     size_t count = parser->operands.count - base;
     bool positional = count > 0 && !top(parser)->label; /* if the last argument is, all are */
@@ -155,7 +152,7 @@ static bool accept_module(kn_parser *parser, const char *name, const char *modul
     return equals(name, module) && !find_variable(parser, name) && kn_parser_accept(parser, ".");
 }
 
-static LEAF void push_prefixed_constant(kn_parser *parser, const char *name, kn_place place) {
+static KN_OWN_FRAME void push_prefixed_constant(kn_parser *parser, const char *name, kn_place place) {
     kn_expr *constant = add_keyword(parser->graph, name, place);
     if (!constant) constant = add_constant(parser->graph, name, true, place);
     if (!constant) {
@@ -183,7 +180,7 @@ static void parse_named(kn_parser *parser) {
         push_variable(parser, name, place);
 }
 
-static LEAF void parse_literal(kn_parser *parser) {
+static KN_OWN_FRAME void parse_literal(kn_parser *parser) {
     const kn_token *token = &parser->lexer.token;
     kn_graph *graph = parser->graph;
     kn_expr *node;
@@ -192,8 +189,8 @@ static LEAF void parse_literal(kn_parser *parser) {
     } else if (token->kind == KN_TOKEN_REAL) {
         node = kn_graph_add_real(graph, token->number.real, token->place);
     } else if (token->kind == KN_TOKEN_STRING) {
-        node = kn_graph_add_string(graph, token->start + 1, token->length - 2,
-                                   token->place); /* less its quotes */
+        /* The token includes its quotes. */
+        node = kn_graph_add_string(graph, token->start + 1, token->length - 2, token->place);
     } else if (kn_lexer_at(&parser->lexer, "...")) {
         node = kn_graph_add(graph, KN_EXPR_ELLIPSIS, token->place);
     } else {
@@ -257,7 +254,7 @@ static void parse_index(kn_parser *parser) {
     kn_parser_call(parser, kn_builtin_find("[]", place), base - 1, place);
 }
 
-static LEAF void apply_attribute(kn_parser *parser, const char *name, kn_place place) {
+static KN_OWN_FRAME void apply_attribute(kn_parser *parser, const char *name, kn_place place) {
     for (size_t i = 0; i < KN_COUNT(attributes); i++) {
         if (!equals(name, attributes[i].name)) continue;
         kn_parser_call(parser, kn_builtin_find(attributes[i].builtin, place), parser->operands.count - 1,

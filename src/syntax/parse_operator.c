@@ -56,7 +56,7 @@ const kn_builtin *kn_parser_update_operator(kn_parser *parser) {
 }
 
 /* Replaces the top operator, and its operands, with their call. */
-static __attribute__((noinline)) void apply_top(kn_parser *parser) {
+static KN_OWN_FRAME void apply_top(kn_parser *parser) {
     kn_pending_operator top = parser->operators.items[--parser->operators.count];
     size_t base = parser->operands.count - (top.row->precedence == PREFIX ? 1 : 2);
     for (size_t i = base; i < parser->operands.count; i++) parser->operands.items[i].label = NULL;
@@ -76,9 +76,8 @@ static void apply_before(kn_parser *parser, size_t base, enum precedence next) {
     }
 }
 
-/* Pushes the present token if it is a prefix or a binary operator, as asked. It is not inlined, to keep its
- * variables out of the frames that nesting repeats. */
-static __attribute__((noinline)) bool accept_operator(kn_parser *parser, size_t base, bool prefix) {
+/* Pushes the present token if it is a prefix or a binary operator, as asked. */
+static KN_OWN_FRAME bool accept_operator(kn_parser *parser, size_t base, bool prefix) {
     const kn_token *token = &parser->lexer.token;
     const kn_operator *row = find_operator(token->symbol, prefix);
     if (!row) return false;

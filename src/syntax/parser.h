@@ -14,6 +14,9 @@
 #include "syntax/builtin.h"
 #include "syntax/lexer.h"
 
+/* Keeps a function's variables out of the stack frames that nested brackets repeat. */
+#define KN_OWN_FRAME __attribute__((noinline))
+
 enum { KN_OPERATOR_COUNT = 22 };
 
 typedef struct kn_operator kn_operator;

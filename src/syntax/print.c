@@ -48,9 +48,8 @@ static void print_value(printer *p, const kn_expr *node) {
         PRINT(p, "_%u", node->id);
     else if (node->kind == KN_EXPR_NUMBER)
         print_number(p, node);
-    else if (node->kind == KN_EXPR_STRING)
-        PRINT(p, strchr(node->text, '"') ? "'%s'" : "\"%s\"",
-              node->text); /* It never has both kinds of quote. */
+    else if (node->kind == KN_EXPR_STRING) /* It never has both kinds of quote. */
+        PRINT(p, strchr(node->text, '"') ? "'%s'" : "\"%s\"", node->text);
     else if (node->kind == KN_EXPR_DTYPE)
         PRINT(p, "%s", kerna_dtype_name(node->type));
     else

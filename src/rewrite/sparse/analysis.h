@@ -30,8 +30,7 @@ typedef struct kn_support {
     kn_support_kind kind;
     int pattern_count;
     size_t pattern; /* of a leaf: its place among the recipes */
-    /* Of a leaf: the tensor's axes for the pattern's rows and columns. One of extent 1 may have KN_NO_AXIS.
-     */
+    /* Of a leaf: the tensor's axes for the pattern's rows and columns, or KN_NO_AXIS for a single one. */
     int axes[2];
     const struct kn_support *sides[2]; /* of a union or an intersection */
 } kn_support;
@@ -47,7 +46,7 @@ typedef struct kn_sparsity {
     const char *why_dense;
 } kn_sparsity;
 
-/* Starts zeroed from `sparsities` on. */
+/* Set the members up to `lasting`, and zero the rest. */
 typedef struct kn_sparse_analysis {
     kn_builder *builder;
     kn_sparse_lowering *sparse;          /* NULL if all inputs are dense, and then nothing has a support */

@@ -77,6 +77,7 @@ int kn_resolve_entry_indices(kn_rewriter *r, const kn_frame *frame, kn_index_map
  * transposed table, it pays to copy the table first. Returns the axis that the entry's column picks along, or
  * KN_NO_AXIS if a copy does not pay. */
 static int axis_to_pack(const kn_rewriter *r, const kn_tensor *table, kn_viewpoint at) {
+    /* A copy pays if its rows fill a short vector, and are on average read more than once. */
     enum { LEAST_WIDTH = 4, LEAST_USES = 2 };
     if (table->rank != 2 || at.frame->kind != KN_FRAME_ENTRIES) return KN_NO_AXIS;
     int outer = kn_follows_column(at.map.subscripts[1]) ? 1 : 0, inner = kn_other_axis(outer);

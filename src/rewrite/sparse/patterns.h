@@ -113,7 +113,7 @@ typedef struct kn_sparse_lowering {
     /* The target of the survey. Whether a function leaves entries absent may rest on its last bit, so every
      * later lowering of the call computes numbers as that target does. */
     kn_target target;
-    /* Filled in, in the lasting arena: */
+    /* The lowering fills these in, in the lasting arena. */
     KN_LIST(kn_recipe) recipes;
     size_t *patterns;          /* for each sparse input */
     kn_sparse_result *results; /* for each output */

@@ -6,9 +6,9 @@ enum { ENTRIES = 1 << 0 }; /* the set of a frame's first axis */
 
 static const kn_tensor *fold(kn_builder *builder, kn_total total, const kn_tensor *values,
                              const kn_segments *segments) {
-    int64_t shape[KN_MAX_RANK] = {segments->count};
-    for (int axis = 1; axis < values->rank; axis++)
-        shape[axis] = total.axes & kn_axis_bit(axis) ? 1 : values->shape[axis];
+    int64_t shape[KN_MAX_RANK];
+    kn_reduced_shape(values, total.axes, shape);
+    shape[0] = segments->count;
     kn_tensor draft = {
         KN_TENSOR_FOLD,
         total.dtype,
@@ -47,7 +47,7 @@ static const kn_tensor *into_one(kn_rewriter *r, const kn_piece *piece, kn_total
 
 /* A sum of float64 keeps its rounding errors in a second set of totals. */
 static int64_t totals_per_task(kn_total total, const kn_tensor *values) {
-    return total.reduction == KN_REDUCE_SUM && values->dtype == KERNA_FLOAT64 ? 2 : 1;
+    return kn_keeps_rounding_errors(total.reduction, values->dtype) ? 2 : 1;
 }
 
 /* The totals before any entry is added. Their axes are the tasks, the columns, and the values' other axes. */
@@ -119,8 +119,8 @@ static uint64_t axes_in_frame(kn_viewpoint at, uint64_t axes) {
     return found;
 }
 
-/* Gives a result in the frame the axes of x. Its first axis runs over whichever of rows or columns is kept.
- */
+/* Gives a result in the frame the axes of x. Its first axis runs over the rows or the columns, if one is
+ * kept. */
 static const kn_tensor *out_of_frame(kn_builder *builder, const kn_tensor *result, kn_viewpoint at,
                                      uint64_t reduced) {
     kn_view view = kn_view_start(builder, result);

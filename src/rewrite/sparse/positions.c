@@ -14,7 +14,9 @@ static const kn_tensor *no_position(kn_builder *builder) {
 static const kn_tensor *first_gaps_in_columns(const kn_reducer *d, const kn_tensor *row, bool only_first) {
     kn_piece piece = d->pieces[0];
     int row_axis = piece.axes[KN_ENTRY_ROW], column_axis = piece.axes[KN_ENTRY_COLUMN];
-    if (only_first) { /* one of the first few columns must have a gap, and one more takes all the others */
+    if (only_first) {
+        /* The entries can fill only so many columns, so those and one more include a gap. A last total stands
+         * for all the other columns. */
         int64_t most_full_columns = kn_entry_count(piece.at.frame) / d->x->shape[row_axis];
         piece.column_limit = KN_MIN(most_full_columns + 2, d->x->shape[column_axis]);
     }

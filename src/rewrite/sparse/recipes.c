@@ -1,6 +1,7 @@
 #include "rewrite/sparse/recipes.h"
 
-/* Returns the place of an equal recipe, if there is one. `mark` tells apart some that are otherwise equal. */
+/* Returns the place of an equal recipe, if there is one. `mark` stands for what the recipe's sources and
+ * shape leave open: a selection's list, whether a mask is turned, or which stand-in it is. */
 static size_t add_recipe(kn_sparse_analysis *analysis, kn_recipe recipe, size_t mark) {
     int64_t key[] = {(int64_t)mark,          recipe.kind, (int64_t)recipe.first,
                      (int64_t)recipe.second, recipe.rows, recipe.columns};
@@ -141,8 +142,7 @@ static void sort_factors(kn_sparse_analysis *analysis, const kn_tensor *matrix, 
     }
 }
 
-/* Spread out, a broadcast factor could be as large as a dense matrix. So it is a mask on the other factors.
- */
+/* Spread out, a broadcast factor could be as large as a dense matrix. So it is a mask on the others. */
 static size_t masked_pattern(kn_sparse_analysis *analysis, const kn_tensor *matrix, factors f, int row_axis) {
     size_t pattern = kn_result_pattern(analysis, matrix, f.others, row_axis);
     for (size_t i = 0; i < f.broadcast.count; i++) {

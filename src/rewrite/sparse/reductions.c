@@ -70,8 +70,7 @@ static const kn_tensor *reduce_in_two_steps(const kn_reducer *d, kn_total total,
     kn_total first = kn_partial_total(total);
     first.axes &= ~varying;
     int64_t shape[KN_MAX_RANK];
-    for (int axis = 0; axis < d->x->rank; axis++)
-        shape[axis] = first.axes & kn_axis_bit(axis) ? 1 : d->x->shape[axis];
+    kn_reduced_shape(d->x, first.axes, shape);
     const kn_tensor *lines =
         kn_tensor_broadcast(d->builder, kn_reduce_all_elements(d, first), shape, d->x->rank);
     const kn_tensor *whole = kn_tensor_reduce(d->builder, total.reduction, first.dtype, lines, varying);

@@ -1,5 +1,4 @@
-/* Supports as formulas over patterns, which are kept simple: no pattern repeats in a union or intersection.
- */
+/* Supports as formulas over patterns, which are kept simple: no union or intersection repeats a part. */
 #include "rewrite/sparse/analysis.h"
 #include "rewrite/sparse/recipes.h"
 

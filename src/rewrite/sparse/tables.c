@@ -42,7 +42,7 @@ const kn_segments *kn_segments_of(kn_rewriter *r, size_t pattern, kn_sharing sha
         .task_segments = facts->tasks[sharing].segments,
         .task_entries = facts->tasks[sharing].entries,
     };
-    if (sharing == KN_SHARE_CUT_ROWS) { /* one level up: each row is a segment, and its pieces are entries */
+    if (sharing == KN_SHARE_CUT_ROWS) { /* a row's segments are reduced as a segment's entries are */
         segments->pointers = table_index(pattern, KN_TABLE_FIRSTS);
         segments->entries = segments->count;
         segments->count = recipe->rows;
