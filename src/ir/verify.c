@@ -65,6 +65,7 @@ static bool is_listed(const verifier *v, const kn_tensor *tensor, size_t before)
 }
 
 static bool is_index_of(const kn_tensor *tensor, int argument) {
+    if (tensor->kind == KN_TENSOR_FIND) return argument == 1; /* its row picks from the pointers */
     bool has_indices = tensor->kind == KN_TENSOR_READ || tensor->kind == KN_TENSOR_UPDATE ||
                        tensor->kind == KN_TENSOR_SELECT;
     return has_indices && argument >= kn_first_index(tensor);
@@ -292,6 +293,7 @@ static void check_find(const verifier *v, const kn_tensor *find) {
                 find->args[1]->dtype == KERNA_INT64 && find->args[2]->dtype == KERNA_INT64,
             "a search takes a pattern, and works in int64");
     check_elementwise_shapes(v, find, 1);
+    if (kn_element_count(find) > 0) check_index(v, find->args[1], find->args[0]->table->rows);
 }
 
 /* The pass forwards */

@@ -71,7 +71,7 @@ static void build_sparse(program *p) {
     const int64_t entries[] = {ENTRIES};
     p->columns = add(p,
                      (kn_tensor){KN_TENSOR_TABLE, KERNA_INT64, 1, .shape = entries, .segments = segments,
-                                 .table = &(kn_host_table){0, true, 0, COLUMNS - 1}},
+                                 .table = &(kn_host_table){0, true, 0, COLUMNS - 1, ROWS}},
                      0, 0, 0);
     p->values = add(p, (kn_tensor){KN_TENSOR_INPUT, KERNA_FLOAT64, 1, .shape = entries, .segments = segments},
                     0, 0, 0);
@@ -93,8 +93,8 @@ static void build_sparse(program *p) {
                     (kn_tensor){KN_TENSOR_UPDATE, KERNA_FLOAT64, 2, 3, KN_REDUCE_SUM, .accumulates = true,
                                 .shape = p->totals->shape, .segments = segments, .map = &places},
                     p->totals, p->values, p->columns);
-    p->find = add(p, (kn_tensor){KN_TENSOR_FIND, KERNA_INT64, 1, 3, .shape = p->i->shape}, p->columns, p->i,
-                  p->range);
+    p->find = add(p, (kn_tensor){KN_TENSOR_FIND, KERNA_INT64, 1, 3, .shape = p->i->shape}, p->columns,
+                  p->range, p->i);
     p->selection =
         add(p, (kn_tensor){KN_TENSOR_SELECT, KERNA_FLOAT32, 2, 2, .shape = (int64_t[]){3, COLUMNS}}, p->x,
             p->index, 0);
@@ -160,6 +160,8 @@ static breach break_structure(program *p, int number) {
     CASE(p->flat->is_view = true, flat, "views, and only they")
     CASE(p->segments.entries++, columns, "has their entries along its first axis")
     CASE(p->find->args[1] = p->zero, find, "a search takes a pattern")
+    CASE(p->find->args[2] = p->columns, find, "its operands have its shape or rank 0")
+    CASE(p->selection->args[0] = p->flat, selection, "a selection takes a list")
     CASE(p->pass.leaves_selections = false, selection, "no selection is left")
     CASE(set_shape(p, p->selection, 2, COLUMNS), selection, "a selection takes a list")
     CASE(p->selection->args[1] = p->i, selection, "each index lies within its count")
@@ -178,8 +180,11 @@ static breach break_operation(program *p, int number) {
     CASE(p->sum->reduction = KN_REDUCE_ARGMAX, sum, "its reduction goes between its dtypes")
     CASE(p->sum->reduced = kn_axis_bit(0), sum, "reduced axes are not empty and become 1")
     CASE(p->sum->reduced |= kn_axis_bit(2), sum, "reduced axes are not empty and become 1")
+    CASE(set_shape(p, p->sum, ROWS - 1, 1), sum, "and the others stay")
+    CASE(set_shape(p, p->sum, ROWS, 2), sum, "reduced axes are not empty and become 1")
     CASE(set_shape(p, p->fold, ROWS + 1, 0), fold, "a fold has a result for each segment")
     CASE(p->update->args[0] = p->x, update, "an update keeps its base's dtype and shape")
+    CASE((p->update->accumulates = false, p->update->args[1] = p->by_row), update, "keeps its source's dtype")
     CASE(p->update->reduction = KN_REDUCE_ALL, update, "its reduction goes between its dtypes")
     return (breach){0};
 }
@@ -221,6 +226,8 @@ static breach break_index(program *p, int number) {
     CASE(p->index->op = KN_OP_FMOD, gather, rule)
     CASE(((kn_host_table *)p->columns->table)->is_bounded = false, update, rule)
     CASE(((kn_host_table *)p->columns->table)->lowest = -1, update, rule)
+    CASE(p->find->args[1] = p->i, find, rule)
+    CASE(((kn_host_table *)p->columns->table)->rows = 2, find, rule)
     return (breach){0};
 }
 

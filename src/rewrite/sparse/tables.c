@@ -78,7 +78,8 @@ const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table) {
     table_form form = form_of(r, pattern, table);
     /* The host checks a caller's columns only on the way to making a pattern canonical. */
     bool is_bounded = table != KN_TABLE_INDICES || facts->is_canonical;
-    kn_recipe_at(r->analysis, pattern)->is_visited = true;
+    kn_recipe *recipe = kn_recipe_at(r->analysis, pattern);
+    recipe->is_visited = true;
     kn_tensor draft = {
         KN_TENSOR_TABLE,
         index_dtype(facts),
@@ -86,7 +87,8 @@ const kn_tensor *kn_table_of(kn_rewriter *r, size_t pattern, kn_table table) {
         .shape = &form.length,
         .name = kn_arena_format(r->builder->arena, "%s.%s", kn_pattern_name(r->analysis, pattern), form.name),
         .segments = form.follows_entries ? kn_segments_of(r, pattern, KN_SHARE_FINELY) : NULL,
-        .table = &(kn_host_table){table_index(pattern, table), is_bounded, form.lowest, form.highest},
+        .table = &(kn_host_table){table_index(pattern, table), is_bounded, form.lowest, form.highest,
+                                  recipe->rows},
     };
     return kn_tensor_new(r->builder, &draft, NULL);
 }
