@@ -26,6 +26,17 @@ static bool can_be_spelled(const char *name) {
     return is_input;
 }
 
+/* A section keeps the parsed program's literals, which may pass 64 bits. Those are written in hexadecimal. */
+static void print_integer(printer *p, kn_integer value) {
+    unsigned __int128 magnitude = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
+    uint64_t high = (uint64_t)(magnitude >> 64), low = (uint64_t)magnitude;
+    if (value < 0) PRINT(p, "-");
+    if (high)
+        PRINT(p, "0x%" PRIx64 "%016" PRIx64, high, low);
+    else
+        PRINT(p, "%" PRIu64, low);
+}
+
 static void print_number(printer *p, const kn_expr *node) {
     kn_number number = kn_expr_number(node);
     kn_integer value = number.integer;
@@ -34,7 +45,7 @@ static void print_number(printer *p, const kn_expr *node) {
     else if (node->type == KN_WEAK_BOOL)
         PRINT(p, "%s", value ? "True" : "False");
     else
-        PRINT(p, "%s%" PRIu64, value < 0 ? "-" : "", (uint64_t)(value < 0 ? -value : value));
+        print_integer(p, value);
 }
 
 static bool is_literal(const kn_expr *node) {

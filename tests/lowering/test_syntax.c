@@ -1,4 +1,5 @@
 #include "run.h"
+#include "syntax/node.h"
 
 #include <stdlib.h>
 
@@ -135,6 +136,24 @@ START_TEST(names_are_found_as_spelled) {
     test_end(&call);
 }
 
+static const char *const long_integers[] = {"18446744073709551615", "18446744073709551616",
+                                            "100000000000000000000001",
+                                            "170141183460469231731687303715884105727"};
+
+/* The text of a section is what a manifest records for it. */
+START_TEST(printed_text_keeps_a_long_integer) {
+    kn_graph *graph, *reread;
+    ck_assert_int_eq(kn_parse(long_integers[_i], strlen(long_integers[_i]), &graph), KERNA_OK);
+    kn_graph_print(graph);
+    const char *text = kn_graph_text(graph);
+    ck_assert_int_eq(kn_parse(text, strlen(text), &reread), KERNA_OK);
+    kn_integer written = kn_expr_number(graph->outputs.items[0].node).integer;
+    ck_assert_msg(kn_expr_number(reread->outputs.items[0].node).integer == written, "%s is printed as %s",
+                  long_integers[_i], text);
+    kn_graph_free(reread);
+    kn_graph_free(graph);
+}
+
 /* Each prefix is in a block of its own size, where a sanitizer sees a read past the end. */
 START_TEST(cut_text_is_parsed_or_refused) {
     const char *text = programs[_i].program;
@@ -158,6 +177,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, fault_is_named, 0, KN_COUNT(faults));
     tcase_add_loop_test(tests, inputs_and_outputs_are_named, 0, KN_COUNT(signatures));
     tcase_add_test(tests, names_are_found_as_spelled);
+    tcase_add_loop_test(tests, printed_text_keeps_a_long_integer, 0, KN_COUNT(long_integers));
     tcase_add_loop_test(tests, cut_text_is_parsed_or_refused, 0, KN_COUNT(programs));
     suite_add_tcase(suite, tests);
     return suite;
