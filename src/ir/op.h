@@ -20,7 +20,7 @@ enum {
     KN_KEEPS_ABSENT = KN_KEEPS_FIRST_ABSENT | KN_KEEPS_SECOND_ABSENT,
     KN_ADDS = 64,      /* f(a, b) + f(c, d) is f(a + c, b + d), and absent entries give a positive zero */
     KN_INEXACT = 128,  /* on floats it is an approximation, whose last bits depend on the target */
-    KN_RESCALES = 256, /* it serves float products, and only kernels compute it */
+    KN_UNFOLDED = 256, /* only kernels compute it, so it is never applied to weak numbers */
     KN_MATHS = KN_ON_FLOAT | KN_INEXACT,
     KN_ON_BITS = KN_ON_BOOL | KN_ON_INT,
     KN_ON_NUMBERS = KN_ON_INT | KN_ON_FLOAT,
@@ -30,8 +30,8 @@ enum {
 /* ROW(enumerator, name, operands, what it takes and gives, rough cost in vector instructions) */
 #define KN_OP_TABLE(ROW)                                                                                     \
     ROW(CAST, "cast", 1, KN_ON_ANY, 1) /* from float to integer it saturates, and NaN gives 0 */             \
-    ROW(BITCAST, "bitcast", 1, KN_ON_NUMBERS, 0)                                                             \
-    ROW(BYTESWAP, "byteswap", 1, KN_ON_INT, 1)                                                               \
+    ROW(BITCAST, "bitcast", 1, KN_ON_NUMBERS | KN_UNFOLDED, 0)                                               \
+    ROW(BYTESWAP, "byteswap", 1, KN_ON_INT | KN_UNFOLDED, 1)                                                 \
     ROW(WHERE, "where", 3, KN_ON_ANY, 1)                                                                     \
     ROW(ADD, "add", 2, KN_ON_NUMBERS | KN_ADDS, 1)                                                           \
     ROW(SUBTRACT, "subtract", 2, KN_ON_NUMBERS | KN_ADDS, 1)                                                 \
@@ -55,22 +55,25 @@ enum {
     ROW(INVERT, "invert", 1, KN_ON_BITS, 1)                                                                  \
     ROW(LEFT_SHIFT, "left_shift", 2, KN_ON_INT, 2)                                                           \
     ROW(RIGHT_SHIFT, "right_shift", 2, KN_ON_INT, 2)                                                         \
-    ROW(BOUND, "bound", 2, KN_ON_INT, 1) /* the unsigned minimum; KN_FAULT_INDEX if that is not the first */ \
-    ROW(INDEX, "index", 2, KN_ON_INT, 2) /* wraps once into [0, second); else 0, and KN_FAULT_INDEX */       \
+    /* The unsigned minimum. It gives KN_FAULT_INDEX if that is not the first operand. */                    \
+    ROW(BOUND, "bound", 2, KN_ON_INT | KN_UNFOLDED, 1)                                                       \
+    /* The first operand, wrapped once into [0, second). If it is still outside, 0 and KN_FAULT_INDEX. */    \
+    ROW(INDEX, "index", 2, KN_ON_INT | KN_UNFOLDED, 2)                                                       \
     ROW(SQRT, "sqrt", 1, KN_ON_FLOAT, 12)                                                                    \
     ROW(FLOOR, "floor", 1, KN_ON_FLOAT, 1)                                                                   \
     ROW(CEIL, "ceil", 1, KN_ON_FLOAT, 1)                                                                     \
     ROW(TRUNC, "trunc", 1, KN_ON_FLOAT, 1)                                                                   \
     ROW(RINT, "rint", 1, KN_ON_FLOAT, 1)                                                                     \
     ROW(COPYSIGN, "copysign", 2, KN_ON_FLOAT, 3)                                                             \
+    /* The next four keep the products of floats from overflowing. */                                        \
     /* x / 2 ** logb(x), or 1 with the sign of a zero or an infinity */                                      \
-    ROW(SIGNIFICAND, "significand", 1, KN_ON_FLOAT | KN_RESCALES, 4)                                         \
+    ROW(SIGNIFICAND, "significand", 1, KN_ON_FLOAT | KN_UNFOLDED, 4)                                         \
     /* a * b is SCALED_PRODUCT * 2 ** PRODUCT_EXPONENT. The exponent is 0 if a * b is finite and */          \
     /* above the least normal float. Otherwise it is logb(a) + logb(b), and the product is that */           \
     /* of the significands. */                                                                               \
-    ROW(SCALED_PRODUCT, "scaled_product", 2, KN_ON_FLOAT | KN_RESCALES, 4)                                   \
-    ROW(PRODUCT_EXPONENT, "product_exponent", 2, KN_ON_FLOAT | KN_RESCALES, 4)                               \
-    ROW(SCALE, "scale", 2, KN_ON_FLOAT | KN_RESCALES, 4) /* a * 2 ** floor(b), rounded once */               \
+    ROW(SCALED_PRODUCT, "scaled_product", 2, KN_ON_FLOAT | KN_UNFOLDED, 4)                                   \
+    ROW(PRODUCT_EXPONENT, "product_exponent", 2, KN_ON_FLOAT | KN_UNFOLDED, 4)                               \
+    ROW(SCALE, "scale", 2, KN_ON_FLOAT | KN_UNFOLDED, 4) /* a * 2 ** floor(b), rounded once */               \
     ROW(EXP, "exp", 1, KN_MATHS, 20)                                                                         \
     ROW(EXP2, "exp2", 1, KN_MATHS, 20)                                                                       \
     ROW(EXPM1, "expm1", 1, KN_MATHS, 40)                                                                     \

@@ -14,27 +14,20 @@ static double real_remainder(double a, double b) {
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static double real_floor_divide(double a, double b) {
+static double rounded(kn_type type, double value) {
+    return type == KERNA_FLOAT32 ? (float)value : value;
+}
+
+/* Each step is rounded to the type, as a kernel's is. */
+static double real_floor_divide(kn_type type, double a, double b) {
     if (b == 0) return a / b;
     double rest = fmod(a, b);
-    double quotient = (a - rest) / b;
-    if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;
+    double quotient = rounded(type, rounded(type, a - rest) / b);
+    if (rest != 0 && (rest < 0) != (b < 0)) quotient = rounded(type, quotient - 1);
     if (quotient == 0) return copysign(0, a / b);
     double whole = floor(quotient);
     return quotient - whole > 0.5 ? whole + 1 : whole;
 }
-
-static double (*const unary_functions[KN_OP_COUNT])(double) = {
-    [KN_OP_ABS] = fabs,  [KN_OP_SQRT] = sqrt,   [KN_OP_FLOOR] = floor,
-    [KN_OP_CEIL] = ceil, [KN_OP_TRUNC] = trunc, [KN_OP_RINT] = rint,
-};
-
-static double (*const binary_functions[KN_OP_COUNT])(double, double) = {
-    [KN_OP_FLOOR_DIVIDE] = real_floor_divide,
-    [KN_OP_REMAINDER] = real_remainder,
-    [KN_OP_FMOD] = fmod,
-    [KN_OP_COPYSIGN] = copysign,
-};
 
 static bool fits_float32(double x) {
     return (float)x == x || isnan(x);
@@ -45,7 +38,7 @@ static double apply_maths(kn_target target, kn_op op, kn_type type, double a, do
     return kn_evaluate_maths(target, op, is_narrow ? KERNA_FLOAT32 : KERNA_FLOAT64, a, b);
 }
 
-static double apply_real(kn_op op, double a, double b) {
+static double apply_real(kn_op op, kn_type type, double a, double b) {
     switch (op) {
     case KN_OP_ADD: return a + b;
     case KN_OP_SUBTRACT: return a - b;
@@ -54,7 +47,17 @@ static double apply_real(kn_op op, double a, double b) {
     case KN_OP_NEGATIVE: return -a;
     case KN_OP_MINIMUM: return a < b || isnan(a) ? a : b;
     case KN_OP_MAXIMUM: return a > b || isnan(a) ? a : b;
-    default: return unary_functions[op] ? unary_functions[op](a) : binary_functions[op](a, b);
+    case KN_OP_FLOOR_DIVIDE: return real_floor_divide(type, a, b);
+    case KN_OP_REMAINDER: return real_remainder(a, b);
+    case KN_OP_FMOD: return fmod(a, b);
+    case KN_OP_COPYSIGN: return copysign(a, b);
+    case KN_OP_ABS: return fabs(a);
+    case KN_OP_SQRT: return sqrt(a);
+    case KN_OP_FLOOR: return floor(a);
+    case KN_OP_CEIL: return ceil(a);
+    case KN_OP_TRUNC: return trunc(a);
+    case KN_OP_RINT: return rint(a);
+    default: return NAN;
     }
 }
 
@@ -103,7 +106,10 @@ static bool apply_integer(kn_op op, kn_type type, kn_integer a, kn_integer b, kn
     case KN_OP_OR: *result = a | b; return true;
     case KN_OP_XOR: *result = a ^ b; return true;
     case KN_OP_INVERT: *result = type == KN_WEAK_BOOL ? !a : ~a; return true;
-    default: return integer_divide(op, a, b, result);
+    case KN_OP_FLOOR_DIVIDE:
+    case KN_OP_REMAINDER:
+    case KN_OP_FMOD: return integer_divide(op, a, b, result);
+    default: return false;
     }
 }
 
@@ -129,7 +135,7 @@ bool kn_number_apply(kn_target target, kn_op op, kn_type type, const kn_number *
     else if (is_real && kn_ops[op].flags & KN_INEXACT)
         *result = kn_real(apply_maths(target, op, type, a.real, b.real));
     else if (is_real)
-        *result = kn_real(apply_real(op, a.real, b.real));
+        *result = kn_real(apply_real(op, type, a.real, b.real));
     else
         return apply_integer(op, kn_weak_type(type), a.integer, b.integer, &result->integer);
     return true;
@@ -142,6 +148,8 @@ static kn_number cast_as_kernel(kn_number value, kerna_dtype from, kerna_dtype t
         kn_integer whole = (kn_integer)fmax(fmin(value.real, 0x1p64), -0x1p64);
         return (kn_number){KN_MAX(KN_MIN(whole, kn_highest(to)), kn_lowest(to))};
     }
+    /* Going by way of a double would round twice. */
+    if (kn_type_is_integer(from) && to == KERNA_FLOAT32) return kn_real((float)value.integer);
     kn_number result;
     kn_number_cast(value, kn_weak_type(from), kn_is_half(to) ? (kn_type)to : kn_weak_type(to), &result);
     if (to == KERNA_FLOAT32) return kn_real((float)result.real);
@@ -149,8 +157,7 @@ static kn_number cast_as_kernel(kn_number value, kerna_dtype from, kerna_dtype t
 }
 
 bool kn_evaluate_map(kn_target target, const kn_tensor *map, const kn_number *operands, kn_number *result) {
-    if (map->op == KN_OP_BITCAST || map->op == KN_OP_BYTESWAP || kn_ops[map->op].flags & KN_RESCALES)
-        return false;
+    if (kn_ops[map->op].flags & KN_UNFOLDED) return false;
     kerna_dtype operand_dtype = map->args[map->arg_count - 1]->dtype;
     if (map->op == KN_OP_CAST) {
         *result = cast_as_kernel(operands[0], operand_dtype, map->dtype);

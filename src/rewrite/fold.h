@@ -1,4 +1,5 @@
-/* Constant folding: the primitive operations, computed on the host. */
+/* Constant folding: the primitive operations, computed on the host. Each one that is not flagged KN_UNFOLDED
+ * needs a case here, and tests/codegen/folding.c fails if it has none. */
 #pragma once
 
 #include "ir/number.h"

@@ -92,16 +92,17 @@ bool kn_run_lanes_across_picks(kn_nest *nest) {
     bool needs_full_vectors =
         stage->axes[inner].reduced || nest->cost > nest->schedule->thresholds->light_cost;
     bool has_ragged_gathers = extent < KN_MAX_UNROLL && extent % lanes && kn_has_indices_along(stage, inner);
-    const char *reason = NULL;
-    if (extent < KN_MAX_STEP || (extent < lanes && needs_full_vectors) || has_ragged_gathers)
-        reason = "the inner axis is short, so each lane has a row";
+    bool is_short = extent < KN_MAX_STEP || (extent < lanes && needs_full_vectors) || has_ragged_gathers;
+    bool is_transposed = false;
     KN_EACH(access, stage->accesses) {
         if (!access->stores || nest->reduces || kn_crossing_axis(stage, access) == KN_NONE) continue;
         outer = kn_crossing_axis(stage, access);
-        reason = "the result is transposed, so each lane fetches a row";
+        is_transposed = true;
     }
-    if (!reason || stage->axes[outer].extent < KN_MIN(lanes, extent)) return false;
-    kn_set_vector_axis(nest, outer, reason);
+    if (!(is_short || is_transposed) || stage->axes[outer].extent < KN_MIN(lanes, extent)) return false;
+    kn_set_vector_axis(nest, outer,
+                       is_transposed ? "the result is transposed, so each lane fetches a row"
+                                     : "the inner axis is short, so each lane has a row");
     return true;
 }
 
