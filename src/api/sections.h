@@ -1,5 +1,5 @@
 /* A long program with sparse operands runs as sections: small programs that hand arrays on to each other.
- * Each is planned, recorded and bundled as any program is. rewrite/cuts.h says why, and chooses the cuts. */
+ * Each is planned, recorded and bundled as any program is. numpy/cuts.h says why, and chooses the cuts. */
 #pragma once
 
 #include "api/call.h"

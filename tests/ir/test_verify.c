@@ -27,9 +27,9 @@ static kn_tensor *keep(program *p, const kn_tensor *tensor) {
     return p->builder.tensors.items[tensor->id];
 }
 
-static kn_tensor *add(program *p, kn_tensor draft, const kn_tensor *a, const kn_tensor *b,
+static kn_tensor *add(program *p, const kn_tensor *draft, const kn_tensor *a, const kn_tensor *b,
                       const kn_tensor *c) {
-    return keep(p, kn_tensor_new(&p->builder, &draft, (const kn_tensor *[]){a, b, c}));
+    return keep(p, kn_tensor_new(&p->builder, draft, (const kn_tensor *[]){a, b, c}));
 }
 
 static kn_subscript subscript(program *p, int64_t start, int64_t step, kn_coordinate coordinate) {
@@ -41,17 +41,18 @@ static kn_subscript subscript(program *p, int64_t start, int64_t step, kn_coordi
 static void build_dense(program *p) {
     kn_builder *b = &p->builder;
     p->x =
-        add(p, (kn_tensor){KN_TENSOR_INPUT, KERNA_FLOAT32, 2, .shape = (int64_t[]){ROWS, COLUMNS}}, 0, 0, 0);
+        add(p, &(kn_tensor){KN_TENSOR_INPUT, KERNA_FLOAT32, 2, .shape = (int64_t[]){ROWS, COLUMNS}}, 0, 0, 0);
     kn_view view = kn_view_open(b, p->x);
     view.map.subscripts[0].start = 1;
     view.shape[0]--;
     p->slice = keep(p, kn_view_finish(&view));
 
-    p->i = add(p, (kn_tensor){KN_TENSOR_INPUT, KERNA_INT64, 1, .shape = (int64_t[]){3}, .index = 1}, 0, 0, 0);
+    p->i =
+        add(p, &(kn_tensor){KN_TENSOR_INPUT, KERNA_INT64, 1, .shape = (int64_t[]){3}, .index = 1}, 0, 0, 0);
     p->bound = keep(p, kn_tensor_integer(b, KERNA_INT64, ROWS));
     p->index = keep(p, kn_tensor_binary(b, KN_OP_INDEX, p->i, p->bound));
     kn_index_map picks = {(kn_subscript[]){subscript(p, 0, 1, kn_index_coordinate(0, ROWS)), {0}}, 2};
-    p->gather = add(p, (kn_tensor){KN_TENSOR_READ, KERNA_FLOAT32, 1, 2, .shape = p->i->shape, .map = &picks},
+    p->gather = add(p, &(kn_tensor){KN_TENSOR_READ, KERNA_FLOAT32, 1, 2, .shape = p->i->shape, .map = &picks},
                     p->x, p->index, 0);
 
     p->zero = keep(p, kn_tensor_constant(b, KERNA_FLOAT32, 0));
@@ -70,19 +71,19 @@ static void build_sparse(program *p) {
     const kn_segments *segments = &p->segments;
     const int64_t entries[] = {ENTRIES};
     p->columns = add(p,
-                     (kn_tensor){KN_TENSOR_TABLE, KERNA_INT64, 1, .shape = entries, .segments = segments,
-                                 .table = &(kn_host_table){0, true, 0, COLUMNS - 1, ROWS}},
+                     &(kn_tensor){KN_TENSOR_TABLE, KERNA_INT64, 1, .shape = entries, .segments = segments,
+                                  .table = &(kn_host_table){0, true, 0, COLUMNS - 1, ROWS}},
                      0, 0, 0);
-    p->values = add(p, (kn_tensor){KN_TENSOR_INPUT, KERNA_FLOAT64, 1, .shape = entries, .segments = segments},
-                    0, 0, 0);
+    p->values = add(
+        p, &(kn_tensor){KN_TENSOR_INPUT, KERNA_FLOAT64, 1, .shape = entries, .segments = segments}, 0, 0, 0);
     kn_index_map row = {(kn_subscript[]){subscript(p, 0, 1, (kn_coordinate){KN_COORDINATE_SEGMENT}), {0}}, 2};
-    p->by_row = add(
-        p,
-        (kn_tensor){KN_TENSOR_READ, KERNA_FLOAT32, 1, 1, .shape = entries, .segments = segments, .map = &row},
-        p->x, 0, 0);
+    p->by_row = add(p,
+                    &(kn_tensor){KN_TENSOR_READ, KERNA_FLOAT32, 1, 1, .shape = entries, .segments = segments,
+                                 .map = &row},
+                    p->x, 0, 0);
     p->fold = add(p,
-                  (kn_tensor){KN_TENSOR_FOLD, KERNA_FLOAT64, 1, 1, KN_REDUCE_SUM, .shape = (int64_t[]){ROWS},
-                              .segments = segments, .reduced = kn_axis_bit(0)},
+                  &(kn_tensor){KN_TENSOR_FOLD, KERNA_FLOAT64, 1, 1, KN_REDUCE_SUM, .shape = (int64_t[]){ROWS},
+                               .segments = segments, .reduced = kn_axis_bit(0)},
                   p->values, 0, 0);
     const kn_tensor *zero = kn_tensor_constant(b, KERNA_FLOAT64, 0);
     p->totals = keep(p, kn_tensor_broadcast(b, zero, (int64_t[]){(int64_t)2 * TASKS, COLUMNS}, 2));
@@ -90,13 +91,13 @@ static void build_sparse(program *p) {
                                             subscript(p, 0, 1, kn_index_coordinate(0, COLUMNS))},
                            2};
     p->update = add(p,
-                    (kn_tensor){KN_TENSOR_UPDATE, KERNA_FLOAT64, 2, 3, KN_REDUCE_SUM, .accumulates = true,
-                                .shape = p->totals->shape, .segments = segments, .map = &places},
+                    &(kn_tensor){KN_TENSOR_UPDATE, KERNA_FLOAT64, 2, 3, KN_REDUCE_SUM, .accumulates = true,
+                                 .shape = p->totals->shape, .segments = segments, .map = &places},
                     p->totals, p->values, p->columns);
-    p->find = add(p, (kn_tensor){KN_TENSOR_FIND, KERNA_INT64, 1, 3, .shape = p->i->shape}, p->columns,
+    p->find = add(p, &(kn_tensor){KN_TENSOR_FIND, KERNA_INT64, 1, 3, .shape = p->i->shape}, p->columns,
                   p->range, p->i);
     p->selection =
-        add(p, (kn_tensor){KN_TENSOR_SELECT, KERNA_FLOAT32, 2, 2, .shape = (int64_t[]){3, COLUMNS}}, p->x,
+        add(p, &(kn_tensor){KN_TENSOR_SELECT, KERNA_FLOAT32, 2, 2, .shape = (int64_t[]){3, COLUMNS}}, p->x,
             p->index, 0);
 }
 

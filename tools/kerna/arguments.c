@@ -20,7 +20,7 @@ static const char help[] =
     "       kerna cache clear\n"
     "\n"
     "  run         compute the outputs, and save them or print a summary\n"
-    "  dump        show the plan, the LLVM IR or the assembly, without running\n"
+    "  dump        show the tensors, the plan, the LLVM IR or the assembly, without running\n"
     "  bench       measure compile time, run time and GB/s\n"
     "  precompile  compile the calls in manifests, or in older bundles, into a bundle that needs no LLVM\n"
     "  cache       list or check the kernels in the disk cache or in a bundle, or empty the cache\n"
