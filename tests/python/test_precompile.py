@@ -139,8 +139,9 @@ def test_an_array_of_a_dtype_that_kerna_lacks_is_a_bad_entry():
 @pytest.mark.usefixtures("empty_folder")
 def test_the_output_replaces_a_bundle_but_no_manifest(bundle):
     Path("m.jsonl").write_text(json.dumps(ENTRY))
-    with pytest.raises(ValueError, match="would overwrite the manifest"):
-        kerna.precompile("m.jsonl", "m.jsonl")
+    for spelling in ["m.jsonl", "m.jsonl/", "absent/../m.jsonl"]:
+        with pytest.raises(ValueError, match="would overwrite the manifest"):
+            kerna.precompile("m.jsonl", spelling)
     Path("app.kerna").write_bytes(bundle)
     Path("app.kerna").chmod(0o640)
     Path("link").symlink_to("app.kerna")
@@ -151,12 +152,21 @@ def test_the_output_replaces_a_bundle_but_no_manifest(bundle):
 
 
 @pytest.mark.usefixtures("empty_folder")
+def test_the_output_may_be_a_path_in_bytes(bundle):
+    kerna.precompile(ENTRY, b"\xff.kerna")
+    assert Path(os.fsdecode(b"\xff.kerna")).read_bytes() == bundle
+
+
+@pytest.mark.usefixtures("empty_folder")
 def test_a_manifest_and_its_bundle_may_go_through_pipes(bundle):
+    def write_and_then_read():
+        Path("in").write_text(json.dumps(ENTRY))
+        return Path("out").read_bytes()
+
     os.mkfifo("in")
     os.mkfifo("out")
     with ThreadPoolExecutor() as pool:
-        pool.submit(Path("in").write_text, json.dumps(ENTRY))
-        received = pool.submit(Path("out").read_bytes)
+        received = pool.submit(write_and_then_read)
         kerna.precompile("in", "out")
     assert received.result() == bundle
 

@@ -78,8 +78,8 @@ def _manifests(calls: Calls) -> tuple[_Manifest, ...]:
 
 
 @contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """Opens a file that replaces `path` only if all goes well. A device or a pipe is just opened."""
+def _replacing(path: str) -> Iterator[BinaryIO]:
+    """Opens a file that replaces `path` only if all goes well. A device is just opened."""
     exists = os.path.exists(path)
     if exists and not os.path.isfile(path):
         with open(path, "wb") as file:
@@ -100,7 +100,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         with contextlib.suppress(OSError):
             os.remove(temporary)
         if isinstance(error, OSError) and error.filename == temporary:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+            raise OSError(error.errno, error.strerror, path) from None
         raise
 
 
@@ -114,21 +114,28 @@ def _bundling_context(_variables: frozenset[tuple[str, str]], **options: Any) ->
 def precompile(calls: Calls, output: Path | None, targets: Targets, **options: Any) -> Any:
     """The options are those of _core.Context."""
     manifests = _manifests(calls)
+    # The library looks for a manifest at the very path that is then written.
+    path = None if output is None else os.path.abspath(os.fsdecode(output))
     target_list = targets if targets is None or isinstance(targets, str) else ",".join(targets)
     variables = frozenset(item for item in os.environ.items() if item[0].startswith("KERNA_"))
     context = _bundling_context(variables, **options)
 
     def make_bundle() -> bytes:
         try:
-            return context.precompile(manifests, target_list, None if output is None else os.fsencode(output))
+            return context.precompile(manifests, target_list, None if path is None else os.fsencode(path))
         except ValueError as error:
             prefix = f"{_ENTRIES}: line "
             if str(error).startswith(prefix):
                 raise ValueError("entry " + str(error).removeprefix(prefix)) from None
             raise
 
-    if output is None:
+    if path is None:
         return make_bundle()
-    with _replacing(output) as file:  # It opens first, so that a bad path fails before the long work.
+    if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
+        bundle = make_bundle()  # Opening a pipe waits for its reader, who may still be writing a manifest.
+        with open(path, "wb") as pipe:
+            pipe.write(bundle)
+        return None
+    with _replacing(path) as file:  # It opens first, so that a bad path fails before the long work.
         file.write(make_bundle())
     return None
