@@ -16,6 +16,7 @@ import pytest
 import scipy.sparse as sp
 
 import kerna
+import released_calls
 from command import COMMAND, launch, needs_command, refuse, succeed
 from contexts import FOREIGN_TARGET, TARGETS
 from reference import assert_same, numpy_evaluate
@@ -300,3 +301,32 @@ def test_version_1_still_opens():
     succeed("precompile", old, "-o", "again.kerna")
     manifest = (FIXTURES / "version1.jsonl").read_text()
     assert Path("again.kerna").read_bytes() == bundle_of(manifest, "--target", "x86-64-v2")
+
+
+def check_released_calls(release, calls, bundle):
+    context = kerna.Context(bundles=bundle, jit=False)
+    for call in calls:
+        if (release, call) == ("release1", released_calls.constant_as_input):  # which it could not make
+            continue
+        for x in [released_calls.RECORDED, released_calls.RECORDED[2:3, ::3]]:
+            assert_same(*call(context, x))
+
+
+@pytest.mark.parametrize("release", ["release1", "release2"])
+def test_a_released_manifest_serves_its_calls(release):
+    succeed("precompile", FIXTURES / f"{release}.jsonl", "-o", "m.kerna")
+    check_released_calls(release, released_calls.DENSE_CALLS + released_calls.SPARSE_CALLS, "m.kerna")
+
+
+@pytest.mark.parametrize("release", ["release1", "release2"])
+def test_a_released_bundle_lists_loads_and_rebuilds(release):
+    def listed(bundle):
+        rows = [row.split(maxsplit=3) for row in succeed("cache", "list", bundle).splitlines()[1:-1]]
+        return {(target, program.partition("  (from another")[0]) for target, _, _, program in rows}
+
+    old = FIXTURES / f"{release}.kerna"
+    assert set(released_calls.BUNDLED_TARGETS) == {target for target, _ in listed(old)}
+    assert_same(*released_calls.gather(kerna.Context(bundles=old), released_calls.RECORDED))
+    succeed("precompile", old, "-o", "new.kerna")
+    assert listed("new.kerna") == listed(old)
+    check_released_calls(release, released_calls.DENSE_CALLS, "new.kerna")
