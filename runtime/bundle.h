@@ -15,15 +15,6 @@ typedef struct kn_bundle_row {
     kn_image image;      /* whose bytes are borrowed */
 } kn_bundle_row;
 
-/* A row with no target holds no kernel. Its key is the signature of calls that the bundle serves. */
-static inline kn_bundle_row kn_signature_row(kn_hash signature, const char *program) {
-    return (kn_bundle_row){signature, "", program, {"", 1}};
-}
-
-static inline bool kn_is_signature_row(kn_bundle_row row) {
-    return !*row.target;
-}
-
 /* A checked view of a bundle's bytes. */
 typedef struct kn_bundle {
     const char *bytes;

@@ -1,11 +1,10 @@
 /* Chooses a call's target, and whether its kernels or the evaluator run it, and then loads that code.
  *
  * A target whose kernels are all in the bundles comes first, and then the context's own. If those kernels are
- * stored nowhere and cannot be compiled, a call that a bundle has promised to serve goes to the evaluator. */
+ * stored nowhere and cannot be compiled, the call goes to the evaluator, whose routines every bundle holds. */
 #include "api/call.h"
 
 #include "api/line.h"
-#include "api/signature.h"
 #include "runtime/cpu.h"
 
 #include <stdio.h>
@@ -71,7 +70,7 @@ static kerna_status pick_specialized(candidates *c, kerna_call **call) {
     kerna_status status = pick(c, context->target, call);
     if (!*call) return status;
     int fallback = evaluator_target(&context->store);
-    if (fallback == NO_TARGET || !kn_is_promised(c->program, c->request->operands.inputs))
+    if (fallback == NO_TARGET)
         decide(*call, KN_RUNNER_KERNELS);
     else if (fallback != (int)context->target)
         status = pick_for_evaluator(c, fallback, &(*call)->stand_in);

@@ -66,7 +66,8 @@ void kerna_context_stats(const kerna_context *context, kerna_stats *stats) {
                        .compile_ns = context->store.compile_ns,
                        .pool_bytes = kn_pool_idle_bytes(context->pool),
                        .code_bytes = kn_cache_bytes(context->store.cache),
-                       .unproved = context->unproved};
+                       .unproved = context->unproved,
+                       .fallbacks = context->fallbacks};
     memcpy(stats, &own, KN_MIN(own.size, sizeof own));
 }
 

@@ -16,7 +16,6 @@ library_sources += files(
   'run.c',
   'section_calls.c',
   'sections.c',
-  'signature.c',
   'sparse.c',
   'sparse_outputs.c',
 )

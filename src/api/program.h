@@ -12,7 +12,6 @@ struct kerna_program {
     /* These are set only if it is a section of another program (sections.h). */
     bool is_section;
     bool stores_outputs;  /* it is not the last, so its outputs go to later sections */
-    bool is_promised;     /* a bundle lists the signature of the call that it is part of */
     size_t stored_inputs; /* how many of its last inputs earlier sections make; its results outlive those */
     kn_recent recent;
 };

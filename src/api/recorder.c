@@ -1,6 +1,6 @@
-/* A call is recorded only if it is new in two ways. Its fingerprint, which covers its signature and its
- * kernels on every target, must be new to this recorder. And its line must not be in the file yet, where
- * another process may have put it. */
+/* A call is recorded only if it is new in two ways. Its fingerprint, which covers its program, the kind of
+ * each operand and its kernels on every target, must be new to this recorder. And its line must not be in the
+ * file yet, where another process may have put it. */
 #include "api/recorder.h"
 
 #include "api/call.h"
@@ -77,7 +77,7 @@ static void add_kernels(recording *r, kn_target target) {
     add_hash(r, chain[0]);
 }
 
-/* Calls with one fingerprint have the same signature, and the same kernels on every target. */
+/* Calls with one fingerprint have the same program and kinds of operand, and the same kernels on every target. */
 static void describe(void *argument) {
     recording *r = argument;
     const kerna_program *program = r->call->program;
@@ -92,9 +92,9 @@ static void describe(void *argument) {
         const kerna_array *array = &r->call->described[i];
         kerna_pattern pattern = array->pattern ? *array->pattern : (kerna_pattern){0};
         uint64_t flags = array->flags & (KERNA_ARRAY_WEAK | KERNA_ARRAY_BYTE_SWAPPED);
-        uint64_t signature[] = {flags, array->dtype, (uint64_t)array->rank, pattern.format,
+        uint64_t kind[] = {flags, array->dtype, (uint64_t)array->rank, pattern.format,
                                 pattern.index_dtype};
-        add_hash(r, kn_hash_bytes(signature, sizeof signature));
+        add_hash(r, kn_hash_bytes(kind, sizeof kind));
     }
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) add_kernels(r, target);
     r->line = kn_manifest_line(&r->arena, r->call);

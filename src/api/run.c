@@ -89,6 +89,7 @@ static inline kerna_status run_in(const kerna_call *call, kn_data data, char *me
     kn_float_mode mode = kn_float_mode_enter();
     bool holds = !call->scalars || kn_scalars_evaluate(call->scalars, data.inputs, (uint64_t *)memory);
     const uint64_t *scalars = call->scalars ? (uint64_t *)memory : call->scalar_values;
+    if (holds && engine->routines) atomic_fetch_add(&call->program->context->fallbacks, 1);
     kerna_status status = holds ? kn_launch(&call->plan, engine, data, scalars, memory + slot_bytes(call))
                                 : run_afresh(call, data);
     kn_float_mode_leave(mode);

@@ -5,7 +5,6 @@
  * first, since a section's outputs are whatever later ones turn out to need. */
 #include "api/sections.h"
 
-#include "api/signature.h"
 #include "numpy/cuts.h"
 #include "numpy/promotion.h"
 #include "syntax/builtin.h"
@@ -212,43 +211,22 @@ static bool divide(kerna_call *survey, const kn_lowering *request, kn_cuts cuts)
     return true;
 }
 
-/* The first section reads only the program's own inputs, so its signature is known before anything runs. */
-static bool is_first_section_promised(const kerna_call *survey, const kn_lowering *request) {
-    const kn_section *first = survey->sections->list.items;
-    kerna_array *inputs = KN_NEW(request->arena, kerna_array, first->program->input_count);
-    for (size_t i = 0; i < first->program->input_count; i++) inputs[i] = request->inputs[first->inputs[i]];
-    return kn_is_promised(first->program, inputs);
-}
-
-static void drop_sections(kerna_call *survey) {
-    kn_sections_free(survey->sections);
-    survey->sections = NULL;
-    survey->section_bytes = 0;
-}
-
-/* Operands that share a pattern can spare a program its cuts, but never move them, so that the same sections
- * serve whichever operands do. A program that is spared is cut even so if a bundle has only its sections. */
-bool kn_cut_program(kerna_call *survey, const kn_lowering *request, kn_lowered *lowered) {
+/* Operands that share a pattern can spare a program its cuts, but never move them. So the kernels of the same
+ * sections serve whichever operands do. */
+static kn_cuts choose_cuts(const kn_lowering *request) {
     size_t count = request->graph->inputs.count, *apart = KN_NEW(request->arena, size_t, count);
     for (size_t i = 0; i < count; i++) apart[i] = i;
     bool share = memcmp(apart, request->sparse->leaders, count * sizeof *apart) != 0;
     kn_cuts cuts = kn_find_cuts(request);
-    bool is_spared = cuts.section_count == 1;
-    if (is_spared && !(share && kn_shelf_count(&survey->program->context->store.bundles))) return false;
-    bool is_promised = kn_is_promised(survey->program, request->inputs);
-    if (is_spared && is_promised) return false;
-    if (share) {
-        kn_lowering unshared = *request;
-        unshared.sparse = &(kn_sparse_lowering){apart};
-        cuts = kn_find_cuts(&unshared);
-    }
+    if (cuts.section_count == 1 || !share) return cuts;
+    kn_lowering unshared = *request;
+    unshared.sparse = &(kn_sparse_lowering){apart};
+    return kn_find_cuts(&unshared);
+}
+
+bool kn_cut_program(kerna_call *survey, const kn_lowering *request, kn_lowered *lowered) {
+    kn_cuts cuts = choose_cuts(request);
     if (!divide(survey, request, cuts)) return false;
-    if (is_spared && !is_first_section_promised(survey, request)) {
-        drop_sections(survey);
-        return false;
-    }
-    for (size_t i = 0; i < survey->sections->list.count; i++)
-        survey->sections->list.items[i].program->is_promised = is_promised;
     *lowered = cuts.lowered;
     return true;
 }

@@ -1,8 +1,6 @@
 /* Gathers the kernels and the manifest lines of calls, and compiles them into a bundle. Beside the kernels, a
- * bundle holds the evaluator's whole table of routines, and lists its calls' signatures. So it serves any
- * other call of those signatures too. */
+ * bundle holds the evaluator's whole table of routines, so it serves any other call too. */
 #include "api/line.h"
-#include "api/signature.h"
 #include "deploy/variants.h"
 #include "runtime/cpu.h"
 #include "runtime/interrupt.h"
@@ -18,10 +16,9 @@ typedef struct member {
     kn_image image;      /* zeroed until it is compiled */
 } member;
 
-/* One row of the bundle: a program's use of a member, or else one of its signatures. */
+/* One row of the bundle: a program's use of a member. */
 typedef struct use {
-    kn_hash key;
-    const member *member; /* NULL for a signature */
+    const member *member;
     const char *program;
 } use;
 
@@ -92,15 +89,13 @@ static const member *member_for(kerna_bundler *b, kn_image_source source, const 
     return b->members.items[*number - 1];
 }
 
-static void add_use(kerna_bundler *b, use added) {
-    kn_hash both = kn_hash_extend(added.key, added.program, strlen(added.program));
-    size_t *is_known = kn_map_at(&b->arena, &b->known_uses, &both, sizeof both);
-    if (!*is_known) KN_PUSH(&b->arena, b->uses, added);
-    *is_known = true;
-}
-
 static void add_image(kerna_bundler *b, kn_image_source source, const char *program) {
-    add_use(b, (use){source.key, member_for(b, source, program), program});
+    kn_hash both = kn_hash_extend(source.key, program, strlen(program));
+    size_t *is_known = kn_map_at(&b->arena, &b->known_uses, &both, sizeof both);
+    if (*is_known) return;
+    use added = {member_for(b, source, program), program};
+    KN_PUSH(&b->arena, b->uses, added);
+    *is_known = true;
 }
 
 /* Every program may use every routine. */
@@ -125,7 +120,6 @@ static void take_plan(void *work, const kerna_call *call) {
         a->program = kn_arena_format(&b->arena, "%s", kn_graph_summary(call->program->graph));
         add_routines(b, a->program);
     }
-    add_use(b, (use){kn_signature(call->program, call->described), NULL, a->program});
     for (size_t i = 0; i < call->plan.kernel_count; i++) {
         const kn_plan_kernel *kernel = call->plan.kernels[i];
         add_image(b, (kn_image_source){kernel->key, call->target, &kernel->form}, a->program);
@@ -197,10 +191,9 @@ static void write_bundle(void *argument) {
     kerna_bundler *b = c->bundler;
     kn_bundle_row *rows = KN_NEW(&b->output, kn_bundle_row, b->uses.count);
     for (size_t i = 0; i < b->uses.count; i++) {
-        use row = b->uses.items[i];
-        rows[i] = row.member ? (kn_bundle_row){row.key, kn_target_name(row.member->source.target),
-                                               row.program, row.member->image}
-                             : kn_signature_row(row.key, row.program);
+        const member *used = b->uses.items[i].member;
+        rows[i] = (kn_bundle_row){used->source.key, kn_target_name(used->source.target),
+                                  b->uses.items[i].program, used->image};
     }
     c->bytes = kn_bundle_write(&b->output, rows, b->uses.count, join_lines(b), &c->length);
 }

@@ -15,7 +15,6 @@ static void visit_file(void *work, const char *file, const kn_bundle *bundle, co
     if (!bundle) v->visit(v->user, &(kerna_stored_kernel){file, fault});
     for (size_t i = 0; bundle && i < bundle->row_count; i++) {
         kn_bundle_row row = kn_bundle_row_at(bundle, i);
-        if (kn_is_signature_row(row)) continue;
         bool is_repeat = i && kn_hash_equal(row.key, kn_bundle_row_at(bundle, i - 1).key);
         v->visit(v->user, &(kerna_stored_kernel){file, NULL, row.program, row.target, bundle->release,
                                                  kn_bundle_is_current(bundle), is_repeat, row.image.size});

@@ -83,9 +83,7 @@ static void read_bundle_file(reading *r, const kerna_manifest *manifest, kn_mani
 
 static void note_targets(reading *r, const kn_bundle *bundle) {
     for (size_t i = 0; i < bundle->row_count; i++) {
-        kn_bundle_row row = kn_bundle_row_at(bundle, i);
-        if (kn_is_signature_row(row)) continue;
-        const char *target = row.target;
+        const char *target = kn_bundle_row_at(bundle, i).target;
         size_t *is_known = kn_map_at(&r->arena, &r->known_targets, target, strlen(target));
         if (!*is_known) kn_print(&r->arena, &r->old_targets, "%s%s", r->old_targets.count ? "," : "", target);
         *is_known = true;

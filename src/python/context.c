@@ -44,11 +44,11 @@ static PyObject *context_stats(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     kerna_stats stats = {.size = sizeof stats};
     kerna_context_stats(handle_of(self), &stats);
     typedef unsigned long long count;
-    return Py_BuildValue("{sKsKsKsKsKsKsKsK}", "compiles", (count)stats.compiles, "disk_hits",
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsK}", "compiles", (count)stats.compiles, "disk_hits",
                          (count)stats.disk_hits, "bundle_hits", (count)stats.bundle_hits, "plans",
                          (count)stats.plans, "compile_ns", (count)stats.compile_ns, "pool_bytes",
                          (count)stats.pool_bytes, "code_bytes", (count)stats.code_bytes, "unproved",
-                         (count)stats.unproved);
+                         (count)stats.unproved, "fallbacks", (count)stats.fallbacks);
 }
 
 static PyObject *context_target(PyObject *self, PyObject *Py_UNUSED(nothing)) {

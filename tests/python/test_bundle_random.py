@@ -1,5 +1,5 @@
-"""A bundle from one recorded call of a random program gives that call's bits, and serves other operands of
-its signature. KERNA_TEST_CASES asks for more programs."""
+"""A bundle from one recorded call of a random program gives that call's bits, and serves other operands too.
+KERNA_TEST_CASES asks for more programs."""
 
 import dataclasses
 import math
@@ -48,7 +48,7 @@ def selection_case(rng):
 
 
 def like(rng, x, extents, earlier):
-    """Another operand of the same signature. Integers are small enough to index with."""
+    """Another operand of the same dtype and rank. Integers are small enough to index with."""
     if np.isscalar(x):
         return x
     shape = tuple(extents[extent] for extent in x.shape)
@@ -90,7 +90,7 @@ def bits_or_none(program, inputs):
 
 @pytest.mark.parametrize("make_case", [dense_case, sparse_case, gather_case, selection_case])
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
-def test_one_recorded_call_serves_its_signature(seed, make_case):
+def test_one_recorded_call_serves_other_operands(seed, make_case):
     rng, target = np.random.default_rng(seed), TARGETS[seed % len(TARGETS)]
     expected = None
     while expected is None:

@@ -139,18 +139,41 @@ def test_numbers_that_come_from_shapes_and_strides_may_change():
         ("x * k", {"x": "int8[5]", "k": 2}, {"x": np.ones(70, "i1"), "k": 0.5}),
     ],
 )
-def test_a_signature_is_served_even_where_its_operations_change(source, recorded, called):
+def test_a_program_is_served_even_where_its_operations_change(source, recorded, called):
     bundle_of(json.dumps({"program": source, "inputs": recorded}))
     assert_same(shipped(source)[1](**called), numpy_evaluate(source, **called))
 
 
-def test_only_the_listed_signatures_reach_the_evaluator():
+def test_the_evaluator_serves_and_counts_whatever_a_bundle_lacks():
     bundle_of(ADD)
-    context, a = shipped("a + 1")[0], np.ones((9, 9), "i4")
-    assert context.evaluate("a + 1", a[:, 0]).tolist() == [2] * 9
-    for source, other in [("a * 3", a[:, 0]), ("a + 1", a.T[::2]), ("a + 1", a.astype("i2")[:, 0])]:
-        with pytest.raises(RuntimeError, match="add this line"):
-            context.evaluate(source, other)
+    context, a = shipped("a + 1")[0], np.arange(81, dtype="i4").reshape(9, 9)
+    for source in ["a + 1", "a+1"]:
+        assert_same(context.evaluate(source, a.ravel()), a.ravel() + 1)
+    assert context.stats()["fallbacks"] == 0
+    others = [("a+1", a[:, 0]), ("a * 3", a[:, 0]), ("a + 1", a.T[::2]), ("a + 1", a.astype("i2")[:, 0])]
+    for source, other in others * 2:
+        assert_same(context.evaluate(source, other), numpy_evaluate(source, a=other))
+    assert context.stats()["fallbacks"] == 2 * len(others)
+
+
+def test_a_traced_function_is_served_though_its_text_follows_the_shape():
+    def scale(x):
+        return x * 2 / len(x)
+
+    x = np.ones((30, 40), "f4")
+    kerna.Context(record="m.jsonl").jit(scale)(x)
+    succeed("precompile", "m.jsonl", "-o", "m.kerna")
+    jitted = kerna.Context(bundles="m.kerna", jit=False).jit(scale)
+    for other in x, x[:1], x[::2, ::3]:
+        assert_same(jitted(other), scale(other))
+
+
+def test_a_section_is_served_however_its_line_spells_it():
+    operands = dict.fromkeys(["_0", "_1"], "csr:float32[30,40]@0.5")
+    bundle_of(json.dumps({"program": "power(_0, 2) + _1", "inputs": operands}))
+    x = released_calls.RECORDED[2:3]
+    program = shipped("argmax(s**2 + t, axis=1)")[1]
+    assert_same(program(sp.csr_array(x), sp.csr_array(x % 3)), np.argmax(x**2 + x % 3, axis=1))
 
 
 def test_the_evaluator_runs_on_the_bundles_target(rng):
@@ -169,13 +192,14 @@ def test_precompiling_takes_the_routines_from_the_disk_cache():
 
 
 def test_a_miss_shows_the_line_that_mends_it():
-    bundle_of(ADD)
-    context, program = shipped("max(s[i] * 2, axis=1)")
+    context = kerna.Context(jit=False)
+    program = context.compile("max(s[i] * 2, axis=1)")
     inputs = sp.csr_array(np.eye(9)), np.array([1, 2])
     with pytest.raises(RuntimeError, match=r"the JIT is off.*add this line") as miss:
         program(*inputs)
     context.load_bundle(bundle_of(str(miss.value).splitlines()[-1], name="more.kerna"))
     assert program(*inputs).tolist() == [2, 2]
+    assert context.stats()["fallbacks"] == 0
     with pytest.raises(RuntimeError, match="the JIT is off"):
         program.dump(*inputs, stage="ir")
 

@@ -29,7 +29,7 @@ def measure(workload: Workload, folder: Path, processes: int) -> list[float]:
     cache, manifest, bundle = (folder / f"{workload.name}.{kind}" for kind in ["cache", "jsonl", "kerna"])
     first_result_seconds(workload, {"cache_dir": cache, "record": manifest})
     kerna.precompile(manifest, bundle)
-    # With the JIT off, a miss is an error, not a time.
+    # With the JIT off, no time includes a compile.
     ways: list[dict[str, Any]] = [{}, {"cache_dir": cache, "jit": False}, {"bundles": bundle, "jit": False}]
     turns = [[in_new_process(first_result_seconds, workload, way) for way in ways] for _ in range(processes)]
     cold, warm, bundled = (statistics.median(column) for column in zip(*turns, strict=True))

@@ -17,7 +17,7 @@ KERNA_API kerna_status kerna_bundler_new(kerna_context *context, const char *tar
                                          kerna_bundler **bundler);
 KERNA_API void kerna_bundler_free(kerna_bundler *bundler);
 
-/* Adds a call's kernels, and lets the evaluator serve other calls of its signature. The operands are as for
+/* Adds a call's kernels, and the evaluator's routines, which serve all other calls. The operands are as for
  * kerna_prepare. `hints` is NULL, or the member of that name on a recorded line. A call that is refused adds
  * nothing. */
 KERNA_API kerna_status kerna_bundler_add(kerna_bundler *bundler, kerna_program *program,

@@ -194,6 +194,7 @@ typedef struct kerna_stats {
     uint64_t pool_bytes;  /* idle in the buffer pool now */
     uint64_t code_bytes;  /* of kernels in memory now */
     uint64_t unproved;    /* plans that failed their proof, and were replaced by a slow one; see KERNA_LOG */
+    uint64_t fallbacks;   /* calls that the evaluator served */
 } kerna_stats;
 
 KERNA_API void kerna_context_stats(const kerna_context *context, kerna_stats *stats);

@@ -140,6 +140,7 @@ def stats() -> dict[str, int]:
     pool_bytes: memory that is idle in the buffer pool now.
     code_bytes: machine code that is in memory now.
     unproved: plans that failed their proof, and were replaced by a slow one.
+    fallbacks: calls that the evaluator served.
     """
     return _default().stats()
 
