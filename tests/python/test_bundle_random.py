@@ -99,8 +99,10 @@ def test_one_recorded_call_serves_other_operands(seed, make_case):
         inputs = [named[name] for name in recorded.input_names]
         expected = bits_or_none(recorded, inputs)
     succeed("precompile", "calls.jsonl", "-o", "calls.kerna", "--target", target)
-    shipped = kerna.Context(bundles="calls.kerna", jit=False).compile(source)
+    context = kerna.Context(bundles="calls.kerna", jit=False)
+    shipped = context.compile(source)
     assert bits(shipped(*inputs)) == expected
+    assert context.stats()["fallbacks"] == 0
 
     general = kerna.Context(target=target, plan="general").compile(source)
     specialized = kerna.Context(target=target).compile(source)

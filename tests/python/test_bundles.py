@@ -321,6 +321,7 @@ def test_version_1_still_opens():
     rebuild_as_told(shipped("s * 2", old)[1], sp.csr_array(np.eye(3, dtype="f4")))
     rebuilt = kerna.Context(bundles="new.kerna", jit=False)
     check_the_calls_of_version_1(rebuilt)
+    assert rebuilt.stats()["fallbacks"] == 0
 
     succeed("precompile", old, "-o", "again.kerna")
     manifest = (FIXTURES / "version1.jsonl").read_text()
@@ -328,12 +329,13 @@ def test_version_1_still_opens():
 
 
 def check_released_calls(release, calls, bundle):
-    context = kerna.Context(bundles=bundle, jit=False)
     for call in calls:
         if (release, call) == ("release1", released_calls.constant_as_input):  # which it could not make
             continue
-        for x in [released_calls.RECORDED, released_calls.RECORDED[2:3, ::3]]:
-            assert_same(*call(context, x))
+        context = kerna.Context(bundles=bundle, jit=False)
+        assert_same(*call(context, released_calls.RECORDED))
+        assert context.stats()["fallbacks"] == 0, call.__name__
+        assert_same(*call(context, released_calls.RECORDED[2:3, ::3]))
 
 
 @pytest.mark.parametrize("release", ["release1", "release2"])

@@ -73,7 +73,7 @@ def test_variables_that_repeat_a_constant_or_are_no_operands_keep_the_bundle_ser
     context = kerna.Context(jit=False, bundles=bundle)
     for scope in (vars(np), vars(math), {"inf": sys.stdin, "pi": "text", "nan": decimal.Decimal("nan")}):
         assert context.evaluate(text, X, global_dict=scope).tolist() == [[True, False]]
-    assert context.stats()["plans"] == 1
+    assert (context.stats()["plans"], context.stats()["fallbacks"]) == (1, 0)
 
 
 @pytest.mark.parametrize("value", [np.float32, np.dtype("i2"), int, True, 8, WEIGHTS, [1, 2]])
@@ -113,7 +113,9 @@ def test_recording_and_rebuilding(tmp_path):
 
     call_each(kerna.Context(record=tmp_path / "calls.jsonl"))
     assert len((tmp_path / "calls.jsonl").read_text().splitlines()) == 5
-    call_each(kerna.Context(jit=False, bundles=kerna.precompile(kerna.precompile(tmp_path / "calls.jsonl"))))
+    rebuilt = kerna.Context(jit=False, bundles=kerna.precompile(kerna.precompile(tmp_path / "calls.jsonl")))
+    call_each(rebuilt)
+    assert rebuilt.stats()["fallbacks"] == 0
 
 
 class TestCommand:

@@ -140,7 +140,7 @@ def test_a_call_in_place_can_be_typed(outputs):
     a, b = np.ones((30, 40), "f4"), np.ones((30, 1), "f4")
     context = kerna.Context(bundles="m.kerna", jit=False, record="r.jsonl")
     assert (context.compile("c = a + b")(a, b, out=a) == 2).all()
-    assert context.stats()["bundle_hits"] == 1
+    assert (context.stats()["bundle_hits"], context.stats()["fallbacks"]) == (1, 0)
     assert recorded()[0]["outputs"] == ["a"]
 
 

@@ -27,7 +27,7 @@ def bundle():
 
 def assert_serves(context):
     assert_same(context.evaluate("a + b", X, 0.5), X + 0.5)
-    assert context.stats()["compiles"] == 0
+    assert context.stats()["compiles"] == context.stats()["fallbacks"] == 0
     assert context.stats()["bundle_hits"] > 0
 
 
@@ -80,6 +80,7 @@ def test_what_an_entry_may_hold():
     context = kerna.Context(jit=False)
     context.load_bundle(context.precompile({"program": text, "inputs": inputs, "outputs": (out,)}))
     assert_same(context.evaluate(text, **inputs, out=out), kerna.evaluate(text, **inputs))
+    assert context.stats()["fallbacks"] == 0
 
 
 def test_targets():
@@ -97,8 +98,10 @@ def test_a_jitted_function_is_recorded_and_served(tmp_path):
 
     manifest, s = tmp_path / "calls.jsonl", sp.csr_array(X)
     expected = kerna.Context(record=manifest).jit(function)(s, X)
-    served = kerna.Context(jit=False, bundles=kerna.precompile(manifest)).jit(function)
+    context = kerna.Context(jit=False, bundles=kerna.precompile(manifest))
+    served = context.jit(function)
     assert_same(served(s, X), expected)
+    assert context.stats()["fallbacks"] == 0
     assert_same(served(s[:1], X[:1]), expected[:1])
 
 

@@ -196,9 +196,12 @@ def test_a_bundle_serves_every_section(origin, rng):
         specs = dict.fromkeys(inputs, f"csr:float64[{N},{N}]@0.01")
         Path("m.jsonl").write_text(json.dumps({"program": SHIPPED, "inputs": specs}))
     succeed("precompile", "m.jsonl", "-o", "m.kerna")
-    shipped = kerna.Context(bundles="m.kerna", jit=False).compile(SHIPPED)
+    context = kerna.Context(bundles="m.kerna", jit=False)
+    shipped = context.compile(SHIPPED)
     for operands in inputs, inputs_for(program, rng, 300):
         np.testing.assert_allclose(shipped(**operands).toarray(), expected_of(SHIPPED, operands), rtol=1e-6)
+        if origin == "recorded" and operands is inputs:
+            assert context.stats()["fallbacks"] == 0
 
 
 @pytest.mark.skipif(not COMMAND, reason="the command is not built")
