@@ -40,10 +40,12 @@ NEEDS = {
     "prefetch_tile": ["share_tiles", "tiles"],
 }
 
+# These never fire in a kernel over a sparse matrix's rows.
 DENSE_RULES = [
     "split_reduction", "panel", "join_axes", "lanes_across_picks", "unroll_inner_axis", "pack_lanes",
     "unroll_interleaved", "tiles", "reuse_shuffles", "read_streams", "prefetch_tile",
 ]  # fmt: skip
+# These can fire in a scatter's kernel.
 SCATTER_RULES = ["frugal_order", "vectors", "prefetch_picks", "prefetch_ahead"]
 
 
@@ -117,7 +119,7 @@ def test_each_rule_fires_alone(rule):
 
 
 @needs_target
-def test_each_rule_fires_with_each_other():
+def test_each_rule_fires_with_each_other(capsys):
     context = context_for(TARGET, SHRUNK)
     unseen = set(map(frozenset, itertools.combinations(RULES, 2))) - NEVER_TOGETHER
 
@@ -136,7 +138,11 @@ def test_each_rule_fires_with_each_other():
         for seeds in itertools.product(*(seeds_that_fire(rule, 8) for rule in sorted(pair))):
             if pair in unseen:
                 check_if_new(JoinedCall(*map(random_call, seeds)))
-    assert sorted(map(sorted, unseen)) == [], "these pairs need a random program that fires both"
+    capsys.readouterr()  # The programs that passed say nothing about a missing pair.
+    assert sorted(map(sorted, unseen)) == [], (
+        "these pairs never fired together. If they cannot share a kernel, see DENSE_RULES and IN_ONE_PLAN. "
+        "Otherwise add a program that fires both to sized_programs.py."
+    )
 
 
 def threshold_ranges():
