@@ -1,7 +1,7 @@
 /* Chooses a call's target, and whether its kernels or the evaluator run it, and then loads that code.
  *
  * A target whose kernels are all in the bundles comes first, and then the context's own. If those kernels are
- * stored nowhere and cannot be compiled, the call goes to the evaluator, whose routines every bundle holds. */
+ * stored nowhere and cannot be compiled, the evaluator runs the call. Every bundle holds its routines. */
 #include "api/call.h"
 
 #include "api/line.h"

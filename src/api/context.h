@@ -19,8 +19,8 @@ struct kerna_context {
     kn_recorder *recorder; /* or NULL */
     kn_pool *pool;
     kn_tuning tuning;
-    _Atomic uint64_t plans;    /* made so far */
-    _Atomic uint64_t unproved; /* those of them that stand in for one that failed its proof */
+    _Atomic uint64_t plans;     /* made so far */
+    _Atomic uint64_t unproved;  /* those of them that stand in for one that failed its proof */
     _Atomic uint64_t fallbacks; /* runs of a plan on the evaluator */
 };
 

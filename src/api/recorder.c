@@ -77,7 +77,7 @@ static void add_kernels(recording *r, kn_target target) {
     add_hash(r, chain[0]);
 }
 
-/* Calls with one fingerprint have the same program and kinds of operand, and the same kernels on every target. */
+/* Calls with one fingerprint have the same program, kinds of operand, and kernels on every target. */
 static void describe(void *argument) {
     recording *r = argument;
     const kerna_program *program = r->call->program;
@@ -92,8 +92,7 @@ static void describe(void *argument) {
         const kerna_array *array = &r->call->described[i];
         kerna_pattern pattern = array->pattern ? *array->pattern : (kerna_pattern){0};
         uint64_t flags = array->flags & (KERNA_ARRAY_WEAK | KERNA_ARRAY_BYTE_SWAPPED);
-        uint64_t kind[] = {flags, array->dtype, (uint64_t)array->rank, pattern.format,
-                                pattern.index_dtype};
+        uint64_t kind[] = {flags, array->dtype, (uint64_t)array->rank, pattern.format, pattern.index_dtype};
         add_hash(r, kn_hash_bytes(kind, sizeof kind));
     }
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) add_kernels(r, target);

@@ -39,8 +39,8 @@ static const kn_grid *rows_of_entries(kn_evaluation *e) {
 /* All that moves an access by a value. */
 typedef struct index_list {
     int count;
-    const kn_grid *grids[3];
-    int64_t strides[3];
+    const kn_grid *grids[KN_MAX_INDICES + 1];
+    int64_t strides[KN_MAX_INDICES + 1];
     bool vary_by_line, vary_by_point;
     kn_grid folded; /* the offsets of lines, if they are among the grids */
 } index_list;
@@ -82,7 +82,7 @@ static void list_indices(kn_evaluation *e, int access, const int *terms, const k
     const kn_ready_access *ready = &e->stage->accesses[access];
     list->count = 0;
     list->vary_by_line = list->vary_by_point = false;
-    for (int i = 0; terms && i < ready->index_count; i++)
+    for (int i = 0; terms && i < KN_MIN(ready->index_count, KN_MAX_INDICES); i++)
         list_index(list, &e->stage->terms[terms[i]].grid, ready->index_strides[i]);
     if (moves_with_rows(e, ready, block)) {
         list_index(list, rows_of_entries(e), ready->strides[KN_RAGGED_ROWS]);

@@ -144,7 +144,7 @@ static int term_of(builder *b, const kn_tensor *tensor, kn_index_map at, size_t 
     if (tensor->is_view && !location.buffer)
         return term_of(b, tensor->args[0], through_map_of(b, tensor, at), use);
     if (kn_is_pointwise(tensor) && !location.buffer) return compute(b, tensor, at);
-    if (tensor->kind == KN_TENSOR_RANGE && kn_index_map_uses(at, KN_COORDINATE_INDEX))
+    if (tensor->kind == KN_TENSOR_RANGE && at.rank == 1 && kn_index_map_uses(at, KN_COORDINATE_INDEX))
         return subscript_term(b, at.subscripts[0]);
     static const int64_t counting[KN_MAX_RANK] = {1};
     if (tensor->kind == KN_TENSOR_RANGE) location.strides = counting;

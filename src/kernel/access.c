@@ -221,9 +221,11 @@ static void store_chunks(const site *s, const kn_ref *values) {
         kn_ref square[KN_MAX_UNROLL];
         memcpy(square, values + copy, (size_t)chunk * sizeof *values);
         kn_transpose_squares(s->w, square, chunk);
-        for (int lane = 0; lane < s->lanes; lane++)
-            kn_store_at(s->w, chunk_address(s, lane, copy),
-                        kn_slice_lanes(s->w, square[lane % chunk], lane / chunk * chunk, chunk));
+        for (int first = 0; first < s->lanes; first += chunk) {
+            for (int row = 0; row < chunk; row++)
+                kn_store_at(s->w, chunk_address(s, first + row, copy),
+                            kn_slice_lanes(s->w, square[row], first, chunk));
+        }
     }
 }
 

@@ -32,7 +32,7 @@ static void add_dimension(lattice *set, int64_t stride, int64_t extent) {
     if (stride == 0 || extent == 1) return;
     if (stride < 0) set->offset += stride * (extent - 1);
     int64_t at = set->rank++;
-    for (; set->dimensions[at - 1].stride > llabs(stride); at--)
+    for (; at > 1 && set->dimensions[at - 1].stride > llabs(stride); at--)
         set->dimensions[at] = set->dimensions[at - 1];
     set->dimensions[at] = (dimension){llabs(stride), extent};
 }

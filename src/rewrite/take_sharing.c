@@ -42,12 +42,13 @@ static int list_varying_axes(const kn_taker *t, const kn_tensor *x, const kn_ten
     int count = 0;
     for (int source_axis = 0; source_axis < kn_behind_view(x)->rank; source_axis++) {
         int axis = x->is_view ? kn_followed_axis(x->map->subscripts[source_axis]) : source_axis;
+        if (axis == KN_NO_AXIS) continue;
         if (axis == t->axis) {
             for (int other = 0; other < x->rank; other++)
                 if (other != axis && varies_along(index, other) && !varies_along(x, other))
                     listed[count++] = other;
             listed[count++] = axis;
-        } else if (axis != KN_NO_AXIS && x->shape[axis] != 1) {
+        } else if (x->shape[axis] != 1) {
             listed[count++] = axis;
         }
     }

@@ -80,8 +80,9 @@ kn_schedule *kn_start_schedule(const kn_plan_request *request, const kn_kernel *
     for (size_t i = 0; i < count; i++) {
         kn_nest *nest = &schedule->nests.items[i];
         start_nest(schedule, nest, kernel->stages.items[i]);
-        if (kernel->segments) take_sparse_tasks(nest);
         schedule->cycles += nest->cycles;
+        if (!kernel->segments) continue;
+        take_sparse_tasks(nest);
         if (kn_is_ragged(nest->stage)) schedule->cycles += (double)kernel->segments->count * cycles_per_row;
     }
     /* No stage joins a kernel after a split reduction, so that is the last. */

@@ -22,7 +22,7 @@ fuzz_support = static_library(
 )
 
 # It is shared so that attempt.c does not see its own calls.
-red_zone_args = ['-Wl,--wrap=kn_arena_new,--wrap=kn_arena_copy']
+red_zone_args = ['-Wl,--wrap=kn_arena_new,--wrap=kn_arena_copy,--wrap=kn_arena_reset']
 fuzzed_library = shared_library(
   'kerna-fuzzed',
   'red_zones.c',

@@ -7,6 +7,7 @@ enum { RED_BYTES = 32 };
 
 __typeof__(kn_arena_new) __real_kn_arena_new, __wrap_kn_arena_new;
 __typeof__(kn_arena_copy) __wrap_kn_arena_copy;
+__typeof__(kn_arena_reset) __wrap_kn_arena_reset;
 
 void *__wrap_kn_arena_new(kn_arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
@@ -20,4 +21,9 @@ void *__wrap_kn_arena_new(kn_arena *arena, size_t count, size_t size) {
 void *__wrap_kn_arena_copy(kn_arena *arena, const void *items, size_t count, size_t size) {
     void *copy = __wrap_kn_arena_new(arena, count, size);
     return count ? memcpy(copy, items, count * size) : copy;
+}
+
+/* It keeps no memory, so ASan also sees a use of anything from before the reset. */
+void __wrap_kn_arena_reset(kn_arena *arena) {
+    kn_arena_free(arena);
 }
