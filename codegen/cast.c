@@ -165,7 +165,7 @@ static kn_value real_to_integer(kn_ir *ir, kn_value x, kerna_dtype to) {
         LLVMBuildCast(ir->builder, opcode, clamped, kn_integer_type(ir, KN_MAX(bits, 32), x), "whole");
     if (value_bits <= precision) return kn_resize(ir, result, bits, false);
     /* The float cannot hold the largest integer, so the clamp has stopped short of it. */
-    kn_value largest = kn_integer_like(result, (uint64_t)(((__int128)1 << value_bits) - 1));
+    kn_value largest = kn_integer_like(result, UINT64_MAX >> (64 - KN_MIN(value_bits, 64)));
     return kn_select(ir, kn_real_is(ir, x, LLVMRealOGE, past), largest, result);
 }
 
