@@ -38,8 +38,10 @@ enum kn_ragged_axis { KN_RAGGED_ROWS, KN_RAGGED_ENTRIES };
 
 /* The registers that belong to no term. */
 enum kn_spare_register {
-    KN_SPARE_OPERANDS, /* three, for operands that a routine cannot take as they lie */
-    KN_SPARE_CAST = KN_SPARE_OPERANDS + 3,
+    KN_SPARE_OPERANDS, /* with the next two, for operands that a routine cannot take as they lie */
+    KN_SPARE_SECOND_OPERAND,
+    KN_SPARE_THIRD_OPERAND,
+    KN_SPARE_CAST,
     KN_SPARE_SCALED,     /* finished products, until they are cast and stored */
     KN_SPARE_PLACES,     /* offsets in bytes, or the bounds of runs */
     KN_SPARE_ROW_STARTS, /* the first entry of each row in the batch, and the end of the last */
