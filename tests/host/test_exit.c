@@ -65,7 +65,18 @@ START_TEST(compiles_go_on_during_exit) {
     ck_assert(holds_in_child(exits_early, &microseconds));
 }
 
+static bool leaves_threads_working;
+
+/* LeakSanitizer does not scan a thread's own stack while the thread is on one of Kerna's. So it would take
+ * the memory of a call that is under way for lost. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void);
+
+int __lsan_is_turned_off(void) {
+    return leaves_threads_working;
+}
+
 static bool exits_amid(void *body) {
+    leaves_threads_working = true;
     start_workers(*(void *(**)(void *))body);
     wait_for_rounds(3);
     exit(failures);
