@@ -171,8 +171,11 @@ def test_a_traced_function_is_served_though_its_text_follows_the_shape():
 def test_a_section_is_served_however_its_line_spells_it():
     operands = dict.fromkeys(["_0", "_1"], "csr:float32[30,40]@0.5")
     bundle_of(json.dumps({"program": "power(_0, 2) + _1", "inputs": operands}))
+    context, program = shipped("argmax(s**2 + t, axis=1)")
+    half_full = sp.csr_array(released_calls.RECORDED % 2), sp.csr_array(1 - released_calls.RECORDED % 2)
+    context.evaluate("_0 ** 2 + _1", *half_full)
+    assert context.stats()["fallbacks"] == 0
     x = released_calls.RECORDED[2:3]
-    program = shipped("argmax(s**2 + t, axis=1)")[1]
     assert_same(program(sp.csr_array(x), sp.csr_array(x % 3)), np.argmax(x**2 + x % 3, axis=1))
 
 

@@ -214,7 +214,10 @@ def test_a_bundle_serves_whether_or_not_shared_patterns_spare_the_cuts(recorded_
     assert section_count(program, apart) > section_count(program, shared) == 0
     program(**shared if recorded_shared else apart)
     succeed("precompile", "m.jsonl", "-o", "m.kerna")
-    shipped = kerna.Context(bundles="m.kerna", jit=False).compile(SUM)
+    context = kerna.Context(bundles="m.kerna", jit=False)
+    shipped = context.compile(SUM)
+    shipped(**shared if recorded_shared else apart)
+    assert context.stats()["fallbacks"] == 0
     for operands in apart, shared:
         np.testing.assert_array_equal(shipped(**operands).toarray(), expected_of(SUM, operands))
 
