@@ -4,9 +4,8 @@
  * nothing overlapped. If its data does overlap, it is traded for a call whose key includes the aliases. */
 #include "api/sparse.h"
 
+#include "api/log.h"
 #include "support/float_mode.h"
-
-#include <stdio.h>
 
 bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
     if (call->bundle_count != kn_shelf_count(&call->program->context->store.bundles)) return false;
@@ -26,23 +25,13 @@ bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
     return holds;
 }
 
-static void note_plan(const kerna_call *call) {
-    kerna_context *context = call->program->context;
-    atomic_fetch_add(&context->plans, 1);
-    if (context->store.log) {
-        (void)fprintf(stderr,
-                      "kerna: plan: no recent call has these operands; kernels %zu, temporaries %zu bytes\n",
-                      call->plan.kernel_count, call->plan.temporary_bytes);
-    }
-}
-
 kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *request, kerna_call **found) {
     *found = kn_recent_find(&program->recent, request->key, request->operands.inputs);
     if (*found) return KERNA_OK;
     kerna_status status = kn_choose_plan(program, request, found);
     if (status != KERNA_OK) return status;
     bool is_survey = !(*found)->operands;
-    if (!is_survey) note_plan(*found);
+    if (!is_survey) kn_note_plan(*found);
     kn_recent_add(&program->recent, request->key, *found);
     return KERNA_OK;
 }

@@ -7,6 +7,7 @@ library_sources += files(
   'dump.c',
   'hints.c',
   'line.c',
+  'log.c',
   'operands.c',
   'options.c',
   'planning.c',

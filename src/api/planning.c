@@ -2,14 +2,13 @@
  * tensors, lays out the outputs that Kerna allocates, and has the plan made. */
 #include "api/call.h"
 
+#include "api/log.h"
 #include "api/sections.h"
 #include "ir/layout.h"
 #include "ir/print.h"
 #include "runtime/functions.h"
 #include "runtime/interrupt.h"
 #include "support/stack.h"
-
-#include <stdio.h>
 
 typedef struct making {
     kerna_call *call;
@@ -183,14 +182,6 @@ void kn_call_release(kerna_call *call) {
     free(call);
 }
 
-static void note_flaw(const kerna_call *call) {
-    kerna_context *context = call->program->context;
-    atomic_fetch_add(&context->unproved, 1);
-    if (context->store.log)
-        (void)fprintf(stderr, "kerna: proof: the plainest plan serves a call, since in the first one %s\n",
-                      call->plan.flaw);
-}
-
 kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request, kn_target target,
                           kerna_call **planned) {
     *planned = NULL;
@@ -203,7 +194,7 @@ kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request
     making m = {call, *request};
     kerna_status status = try_planning(&m);
     kn_arena_free(&m.arena);
-    if (call->plan.flaw) note_flaw(call);
+    if (call->plan.flaw) kn_note_flaw(call);
     if (status == KERNA_OK)
         *planned = call;
     else
