@@ -90,7 +90,8 @@ static void plan_call(void *argument) {
                             .sparse = sparse,
                             .target = sparse ? sparse->target : call->target,
                             .scratch = &m->fleeting,
-                            .thresholds = &program->context->tuning.thresholds};
+                            .thresholds = &program->context->tuning.thresholds,
+                            .keeps_provenance = m->description != NULL};
     kn_lowered lowered = {0};
     bool may_cut = sparse && !sparse->facts && !program->is_section;
     if (!may_cut || !kn_cut_program(call, &lowering, &lowered)) lowered = kn_lower(&lowering);

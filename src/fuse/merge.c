@@ -9,6 +9,7 @@
  * stages of one level merge, so a merge never makes a cycle. */
 #include "fuse/build.h"
 #include "fuse/measure.h"
+#include "fuse/sources.h"
 #include "support/map.h"
 
 typedef struct merger {
@@ -136,6 +137,7 @@ static void merge(merger *m, kn_stage *into, const kn_stage *stage) {
         into->segments = NULL;
         into->axes[0].role = KN_ROLE_DENSE;
     }
+    kn_merge_sources(fusion, into, stage);
     into->rules |= kn_rule_bit(KN_RULE_MERGE_STAGES);
 }
 

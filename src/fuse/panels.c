@@ -54,6 +54,7 @@ static kn_stage *panel_stage(kn_fusion *fusion, kn_stage *stage, const kn_access
     kn_select_axes(copy, moving_axes, rank);
     copy->fills_panel = true;
     copy->phase = stage->phase;
+    copy->sources = stage->sources;
     copy->rules = kn_rule_bit(KN_RULE_PANEL);
     stage->rules |= kn_rule_bit(KN_RULE_PANEL);
     return copy;

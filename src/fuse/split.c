@@ -132,6 +132,7 @@ static kn_stage *split(kn_fusion *fusion, kn_stage *stage, int64_t parts) {
         if (result->reduces) split_result(&s, result);
     }
     kn_finish_stage(fusion, s.merge);
+    s.merge->sources = stage->sources;
     return s.merge;
 }
 

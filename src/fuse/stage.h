@@ -27,6 +27,7 @@ enum {
 
 typedef struct kn_stage kn_stage;
 typedef struct kn_kernel kn_kernel;
+typedef struct kn_source kn_source;
 
 typedef enum kn_home {
     KN_HOME_INPUT,
@@ -149,7 +150,8 @@ struct kn_stage {
     uint32_t index;           /* in its kernel; before there are kernels, among all stages */
     const kn_stage *consumer; /* the first stage that reads it */
     kn_kernel *kernel;
-    kn_rule_set rules; /* that have fired on it */
+    kn_rule_set rules;        /* that have fired on it */
+    const kn_source *sources; /* see sources.h */
 };
 
 typedef KN_LIST(kn_stage *) kn_stages;

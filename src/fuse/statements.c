@@ -4,6 +4,7 @@
  * hand each point of the stage sees. The map's axes are the stage's, and its indices are the stage's terms. A
  * READ composes its own map with it, and at a load it becomes an offset and strides. */
 #include "fuse/locations.h"
+#include "fuse/sources.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ typedef struct builder {
     kn_fusion *fusion;
     kn_arena *fleeting; /* for index maps; emptied after each stage */
     kn_roots roots;
+    const kn_tensor *goal; /* the root or output that is being written */
     kn_stage *stage;
 } builder;
 
@@ -104,6 +106,7 @@ static kn_index_map through_map_of(builder *b, const kn_tensor *tensor, kn_index
 }
 
 static int compute(builder *b, const kn_tensor *tensor, kn_index_map at) {
+    kn_note_source(b->fusion, b->stage, tensor);
     if (tensor->kind == KN_TENSOR_READ) return term_of(b, tensor->args[0], through_map_of(b, tensor, at), 0);
     bool finds = tensor->kind == KN_TENSOR_FIND;
     int first = finds ? 1 : 0; /* a FIND's pattern is an access, and no term */
@@ -171,6 +174,7 @@ static kn_index_map begin(builder *b, const kn_tensor *tensor, uint64_t reduced,
         kn_raise(KERNA_ERROR_LIMIT, "a value passes the limit of %d axes", KERNA_MAX_RANK);
     b->stage = kn_start_stage(b->fusion, axes, rank);
     b->stage->segments = segments;
+    kn_note_source(b->fusion, b->stage, b->goal);
     return at;
 }
 
@@ -304,13 +308,16 @@ void kn_make_statements(kn_fusion *fusion) {
     builder b = {fusion, fusion->request->fleeting, kn_find_roots(fusion)};
     for (size_t id = 0; id < lowered->tensor_count; id++) {
         const kn_root *root = b.roots.tensors[id];
-        if (root && root->is_computed) write_root(&b, lowered->tensors[id], root->location);
+        b.goal = lowered->tensors[id];
+        if (root && root->is_computed) write_root(&b, b.goal, root->location);
     }
     for (size_t i = 0; i < fusion->request->output_count; i++) {
-        if (b.roots.outputs[i].needs_copy) write_copy(&b, lowered->outputs[i], b.roots.outputs[i].first);
+        b.goal = lowered->outputs[i];
+        if (b.roots.outputs[i].needs_copy) write_copy(&b, b.goal, b.roots.outputs[i].first);
     }
     for (size_t i = 0; i < fusion->request->output_count; i++) {
         const kn_output_route *route = &b.roots.outputs[i];
-        if (route->first.buffer != route->final.buffer) write_detour(&b, lowered->outputs[i], route);
+        b.goal = lowered->outputs[i];
+        if (route->first.buffer != route->final.buffer) write_detour(&b, b.goal, route);
     }
 }

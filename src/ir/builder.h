@@ -13,6 +13,11 @@ typedef struct kn_builder {
     void (*raise_in_place)(const struct kn_builder *builder, kerna_status status);
     KN_LIST(kn_tensor *) tensors;
     KN_LIST(uint64_t) slots; /* the values of the scalars */
+    /* If `notes_statements` is set, each new tensor counts as made for the program's statement `statement`.
+     */
+    bool notes_statements;
+    uint32_t statement;
+    KN_LIST(uint32_t) statement_of; /* by id */
     /* How equal tensors are found; see sharing.c. */
     uint32_t *first_users; /* by id, with the capacity of `tensors` */
     struct kn_known_tensor *known;
@@ -36,6 +41,11 @@ const kn_tensor *kn_tensor_new(kn_builder *builder, const kn_tensor *draft, cons
 const kn_tensor *kn_tensor_scalar(kn_builder *builder, kerna_dtype dtype, uint64_t bits, kn_origin origin);
 /* Gives a tensor a name, unless it has one. */
 void kn_tensor_name(kn_builder *builder, const kn_tensor *tensor, const char *name);
+
+/* Has the next tensors count as made for the same statement as this one, which they are to replace. */
+static inline void kn_builder_stand_for(kn_builder *builder, const kn_tensor *tensor) {
+    if (builder->notes_statements) builder->statement = builder->statement_of.items[tensor->id];
+}
 
 /* builder.c */
 

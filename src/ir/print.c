@@ -2,7 +2,9 @@
 
 #include "ir/number.h"
 #include "support/decimal.h"
+#include "support/printable.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 typedef struct printer {
@@ -16,14 +18,27 @@ static const char *separator(int place) {
     return place > 0 ? ", " : "";
 }
 
+/* The fewest digits that give the same bits, so that float32's 0.1 is not 0.10000000149011612. */
+static const char *format_float(kn_arena *arena, uint64_t bits, kerna_dtype dtype) {
+    double value = kn_real_from_bits(bits, dtype);
+    for (int digits = 1; digits <= FLT_DECIMAL_DIG && dtype != KERNA_FLOAT64; digits++) {
+        double rounded = kn_round_real(value, digits);
+        if (kn_real_to_bits(rounded, dtype) == kn_real_to_bits(value, dtype))
+            return kn_format_real(arena, rounded);
+    }
+    return kn_format_real(arena, value);
+}
+
+const char *kn_format_bits(kn_arena *arena, uint64_t bits, kerna_dtype dtype) {
+    if (kn_is_float(dtype)) return format_float(arena, bits, dtype);
+    kn_integer value = kn_number_decode(bits, dtype).integer;
+    if (dtype == KERNA_BOOL) return value ? "True" : "False";
+    if (kn_is_signed(dtype)) return kn_arena_format(arena, "%" PRId64, (int64_t)value);
+    return kn_arena_format(arena, "%" PRIu64, (uint64_t)value);
+}
+
 static void print_number(printer out, uint64_t bits, kerna_dtype dtype) {
-    kn_number number = kn_number_decode(bits, dtype);
-    if (kn_is_float(dtype))
-        SAY(out, "%s", kn_format_real(out.arena, number.real));
-    else if (kn_is_signed(dtype))
-        SAY(out, "%" PRId64, (int64_t)number.integer);
-    else
-        SAY(out, "%" PRIu64, (uint64_t)number.integer);
+    SAY(out, "%s", kn_format_bits(out.arena, bits, dtype));
 }
 
 static void print_coordinate(printer out, const kn_tensor *tensor, kn_coordinate coordinate) {
@@ -138,7 +153,7 @@ void kn_print_tensor(kn_arena *arena, kn_text *text, const kn_lowered *lowered, 
         SAY(out, "%s%" PRId64, separator(axis), tensor->shape[axis]);
     SAY(out, "] = ");
     print_value(out, lowered, tensor);
-    if (tensor->name) SAY(out, "  # %s", tensor->name);
+    if (tensor->name) SAY(out, "  # %s", kn_printable(arena, tensor->name, KN_LONGEST_SHOWN_NAME));
 }
 
 void kn_print_tensors(kn_arena *arena, kn_text *text, const kn_lowered *lowered) {

@@ -116,6 +116,7 @@ static const kn_tensor *store(kn_builder *builder, const candidate *c) {
         kn_builder_reserve(builder, builder->tensors.count + 1);
     builder->first_users[tensor->id] = 0;
     builder->tensors.items[builder->tensors.count++] = tensor;
+    if (builder->notes_statements) KN_PUSH(builder->arena, builder->statement_of, builder->statement);
     return tensor;
 }
 

@@ -113,6 +113,13 @@ _Static_assert(KN_DTYPE_COUNT <= 1 << 5 && KN_MAX_RANK < 1 << 6 && KN_REDUCTION_
 /* How a call's scalars follow from its weak inputs; see numpy/scalars.h. */
 typedef struct kn_scalars kn_scalars;
 
+/* What a program's tensors and scalars stand for in its text. Only a plan that is described has this. */
+typedef struct kn_provenance {
+    const char *const *statements;   /* in order, as in "line 3: y = exp(x)" */
+    const uint32_t *statement_of;    /* by the tensor's id: the first that needs it made */
+    const char *const *scalar_names; /* by slot; NULL unless it follows from weak inputs */
+} kn_provenance;
+
 /* A whole program. Each tensor comes after its arguments, and some may be dead. An empty tensor is never an
  * argument of one that has elements. */
 typedef struct kn_lowered {
@@ -123,8 +130,9 @@ typedef struct kn_lowered {
     const kn_tensor *const *results;
     size_t output_count;
     size_t scalar_count;
-    const uint64_t *scalar_values; /* for the inputs at hand: each slot starts with a value of its dtype */
-    const kn_scalars *scalars;     /* NULL if no weak input matters, and scalar_values serves every call */
+    const uint64_t *scalar_values;   /* for the inputs at hand: each slot starts with a value of its dtype */
+    const kn_scalars *scalars;       /* NULL if no weak input matters, and scalar_values serves every call */
+    const kn_provenance *provenance; /* or NULL */
 } kn_lowered;
 
 /* Kinds */

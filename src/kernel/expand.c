@@ -1,5 +1,6 @@
 /* The loop over tasks, which finds each task's tile and runs the stages on it. */
 #include "kernel/body.h"
+#include "kernel/parameter_names.h"
 #include "kernel/streams.h"
 
 /* One task's tile, along each of the form's tiled axes */
@@ -83,5 +84,6 @@ kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
     for (int i = 0; i < form->stage_count; i++) write_stage(&w, form, &form->stages[i], &tile);
     if (form->tile_count) kn_close_loop(&w);
     kn_close_streams(&w, form);
+    kn_name_parameters(&w, form);
     return kn_writer_finish(&w, name);
 }

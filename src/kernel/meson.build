@@ -8,6 +8,7 @@ library_sources += files(
   'lanes.c',
   'lookahead.c',
   'nest.c',
+  'parameter_names.c',
   'polls.c',
   'reduction.c',
   'states.c',

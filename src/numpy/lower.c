@@ -3,6 +3,7 @@
 
 #include "ir/verify.h"
 #include "numpy/arguments.h"
+#include "numpy/scalar_names.h"
 #include "rewrite/sparse/rewrite.h"
 
 /* A graph that the C builder made has no lines, so its values are counted instead. */
@@ -16,7 +17,7 @@ void kn_lowerer_start(kn_lowerer *lowerer, const kn_lowering *request) {
     const kn_graph *graph = request->graph;
     kn_arena *scratch = request->scratch ? request->scratch : request->arena;
     *lowerer = (kn_lowerer){
-        .builder = {request->arena, scratch, raise_at_node},
+        .builder = {request->arena, scratch, raise_at_node, .notes_statements = request->keeps_provenance},
         .analysis = {&lowerer->builder, request->sparse, graph, request->inputs, request->outputs,
                      request->target, request->lasting},
         .takes = {&lowerer->builder, &lowerer->analysis, request->thresholds},
@@ -24,12 +25,18 @@ void kn_lowerer_start(kn_lowerer *lowerer, const kn_lowering *request) {
         .scratch = scratch,
         .objects = KN_NEW(scratch, kn_object, graph->node_count),
     };
+    if (request->keeps_provenance) lowerer->quotes = kn_quote_graph(request->arena, graph);
     /* Most nodes give one tensor at most. */
     enum { SPARE_TENSORS = 8 };
     kn_builder_reserve(&lowerer->builder, graph->node_count + SPARE_TENSORS);
 }
 
 /* Nodes */
+
+static void turn_to(kn_lowerer *lowerer, const kn_expr *node) {
+    lowerer->node = node;
+    if (lowerer->quotes.statement_of) lowerer->builder.statement = lowerer->quotes.statement_of[node->id];
+}
 
 static bool is_swapped(const kerna_array *array) {
     return (array->flags & KERNA_ARRAY_BYTE_SWAPPED) && kn_size(array->dtype) > 1;
@@ -99,7 +106,7 @@ static kn_object object_of_node(kn_lowerer *lowerer) {
 }
 
 void kn_lower_node(kn_lowerer *lowerer, const kn_expr *node) {
-    lowerer->node = node;
+    turn_to(lowerer, node);
     kn_object object = object_of_node(lowerer);
     lowerer->objects[node->id] = object;
     /* The analysis keeps up with the nodes, so that its errors name the right one. */
@@ -137,7 +144,7 @@ const kn_tensor *kn_lower_output(kn_lowerer *lowerer, size_t index) {
     const kn_lowering *request = lowerer->request;
     kn_labelled output = request->graph->outputs.items[index];
     kn_object result = lowerer->objects[output.node->id];
-    lowerer->node = output.node;
+    turn_to(lowerer, output.node);
     if (!kn_is_numeric(result))
         kn_reject(lowerer, KERNA_ERROR_TYPE, "the output '%s' must be an array or a number, not %s",
                   output.label, kn_describe(lowerer, result));
@@ -157,6 +164,14 @@ static kn_lowered rewrite_sparse(kn_lowerer *lowerer, const kn_tensor *const *re
     return lowered;
 }
 
+static const kn_provenance *provenance_of(const kn_lowerer *lowerer, const kn_lowered *lowered) {
+    const kn_lowering *request = lowerer->request;
+    kn_provenance provenance = {
+        lowerer->quotes.statements, lowerer->builder.statement_of.items,
+        kn_name_scalars(request->arena, lowered->scalars, lowered->scalar_count, request->graph)};
+    return KN_COPY(request->arena, &provenance, 1);
+}
+
 kn_lowered kn_lower(const kn_lowering *request) {
     const kn_graph *graph = request->graph;
     size_t count = graph->outputs.count;
@@ -171,5 +186,6 @@ kn_lowered kn_lower(const kn_lowering *request) {
                       (kn_pass){"lowering", .leaves_selections = request->sparse != NULL});
     if (request->sparse) lowered = rewrite_sparse(&lowerer, results, count);
     kn_keep_scalars(&lowerer, request->lasting, &lowered);
+    if (request->keeps_provenance) lowered.provenance = provenance_of(&lowerer, &lowered);
     return lowered;
 }

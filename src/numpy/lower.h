@@ -21,6 +21,7 @@ typedef struct kn_lowering {
     kn_target target;           /* a maths function of weak numbers gives what this target's kernels do */
     kn_arena *scratch;          /* may be emptied once kn_lower returns. If it is NULL, `arena` serves. */
     const kn_thresholds *thresholds;
+    bool keeps_provenance; /* which only a plan that is described needs */
 } kn_lowering;
 
 /* Takes time linear in the program. Raises with the line and column of the fault. */

@@ -6,6 +6,7 @@
 #include "numpy/object.h"
 #include "numpy/promotion.h"
 #include "rewrite/takes.h"
+#include "syntax/quotes.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@ struct kn_lowerer {
     kn_object *objects;        /* by id, for the nodes that have been lowered */
     const kn_expr *node;       /* being lowered */
     const kn_builtin *builtin; /* of the call being lowered */
+    kn_quotes quotes;          /* zeroed unless the provenance is kept */
     /* For weak.c */
     KN_LIST(struct kn_scalar_step) steps;
     kn_map step_numbers;  /* from a step to its index + 1 */

@@ -12,6 +12,7 @@ library_sources += files(
   'promotion.c',
   'ranges.c',
   'reductions.c',
+  'scalar_names.c',
   'scalars.c',
   'sequences.c',
   'statistics.c',

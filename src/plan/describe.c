@@ -1,13 +1,18 @@
 #include "plan/describe.h"
 
+#include "fuse/sources.h"
+#include "ir/print.h"
 #include "runtime/cpu.h"
 #include "schedule/nest.h"
+#include "support/printable.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 typedef struct printer {
     kn_arena *arena;
     kn_text *text;
+    const kn_lowered *lowered;
     int depth;
 } printer;
 
@@ -29,12 +34,21 @@ static void print_buffer(printer *out, const kn_buffer *buffer) {
     if (buffer->home == KN_HOME_TEMPORARY || buffer->home == KN_HOME_SCRATCH)
         SAY(out, "%s%zu%s", buffer->home == KN_HOME_SCRATCH ? "scratch" : "temporary", buffer->index,
             buffer->name ? ":" : "");
-    SAY(out, "%s", buffer->name ? buffer->name : "");
+    if (buffer->name) SAY(out, "%s", kn_printable(out->arena, buffer->name, KN_LONGEST_SHOWN_NAME));
+}
+
+/* A weak input's value is left out, since the plan serves other values too. */
+static void print_scalar(printer *out, const kn_access *access) {
+    const kn_provenance *provenance = out->lowered->provenance;
+    int64_t slot = access->offset / (int64_t)sizeof(uint64_t);
+    const char *name = provenance ? provenance->scalar_names[slot] : NULL;
+    SAY(out, "%s",
+        name ? name : kn_format_bits(out->arena, out->lowered->scalar_values[slot], access->dtype));
 }
 
 static void print_access(printer *out, const kn_stage *stage, const kn_access *access, const int *indices) {
     if (access->buffer && access->buffer->home == KN_HOME_SCALARS) {
-        SAY(out, "scalar %" PRId64, access->offset / (int64_t)sizeof(uint64_t));
+        print_scalar(out, access);
         return;
     }
     if (access->buffer) print_buffer(out, access->buffer);
@@ -71,10 +85,12 @@ static void print_term(printer *out, const kn_nest *nest, int index) {
         for (int i = 0; i < kn_ops[term->op].arity; i++) SAY(out, "%sv%d", i ? ", " : "", term->args[i]);
         SAY(out, ")");
     } else if (term->kind == KN_TERM_FIND) {
-        SAY(out, "find(%s, v%d, v%d)", stage->accesses.items[term->access].buffer->name, term->args[0],
-            term->args[1]);
+        SAY(out, "find(");
+        print_buffer(out, stage->accesses.items[term->access].buffer);
+        SAY(out, ", v%d, v%d)", term->args[0], term->args[1]);
     } else if (term->kind == KN_TERM_CONSTANT) {
-        SAY(out, "bits 0x%" PRIx64, term->bits);
+        SAY(out, "%s", kn_format_bits(out->arena, term->bits, term->dtype));
+        reason = "compiled in";
     } else {
         const kn_access *access = &stage->accesses.items[term->access];
         print_access(out, stage, access, term->args);
@@ -176,12 +192,32 @@ static void print_rules(printer *out, kn_rule_set rules) {
     end_line(out, NULL);
 }
 
+static int compare_statements(const void *left, const void *right) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Quotes the statements that the stage does work for, once each and in the program's order. */
+static void print_sources(printer *out, const kn_stage *stage) {
+    KN_LIST(uint32_t) statements = {0};
+    for (const kn_source *source = stage->sources; source; source = source->next)
+        KN_PUSH(out->arena, statements, source->statement);
+    if (!statements.count) return;
+    qsort(statements.items, statements.count, sizeof *statements.items, compare_statements);
+    for (size_t i = 0; i < statements.count; i++) {
+        if (i > 0 && statements.items[i] == statements.items[i - 1]) continue;
+        begin_line(out);
+        SAY(out, "%s\n", out->lowered->provenance->statements[statements.items[i]]);
+    }
+}
+
 static void print_stage(printer out, const kn_nest *nest) {
     const kn_stage *stage = nest->stage;
     begin_line(&out);
     SAY(&out, "stage %" PRIu32 "%s", stage->index, stage->in_place ? ", in place" : "");
     end_line(&out, stage->index ? "fused: it needs only this tile of the stages before" : NULL);
     out.depth++;
+    print_sources(&out, stage);
     print_rules(&out, stage->rules);
     for (int at = nest->first_stepping; at <= nest->loop_count; at++) {
         KN_EACH(staging, nest->stagings) {
@@ -210,12 +246,15 @@ static void print_tasks(printer *out, const kn_nest *nest) {
     }
 }
 
-void kn_describe_kernel(kn_arena *arena, kn_text *text, const kn_schedule *schedule, const char *name) {
+void kn_describe_kernel(const kn_plan_request *request, kn_text *text, const kn_schedule *schedule,
+                        const kn_plan_kernel *code) {
+    kn_arena *arena = request->arena;
     const kn_kernel *kernel = schedule->kernel;
-    printer out = {arena, text, .depth = 1};
-    SAY(&out, "\nwave %" PRIu32 ": %s, %" PRId64 " task%s, %" PRId64 " bytes of scratch", kernel->wave, name,
-        schedule->task_count, plural((size_t)schedule->task_count), schedule->scratch_bytes);
+    printer out = {arena, text, request->lowered, .depth = 1};
+    SAY(&out, "\nwave %" PRIu32 ": %s, %" PRId64 " task%s, %" PRId64 " bytes of scratch", kernel->wave,
+        code->name, schedule->task_count, plural((size_t)schedule->task_count), schedule->scratch_bytes);
     end_line(&out, kernel->why_apart ? kn_arena_format(arena, "not fused: %s", kernel->why_apart) : NULL);
+    SAY(&out, "  key: %016" PRIx64 "\n", code->key.low);
     print_tasks(&out, &schedule->nests.items[schedule->nests.count - 1]);
     KN_EACH(nest, schedule->nests) print_stage(out, nest);
 }

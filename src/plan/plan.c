@@ -55,8 +55,7 @@ static const char *add_step(planner *p, const kn_kernel *kernel, kn_wave *wave, 
     wave->task_count += binding.task_count;
     wave->cycles += schedule->cycles + launch_cycles;
     p->plan.scratch_bytes = KN_MAX(p->plan.scratch_bytes, (size_t)binding.scratch_bytes);
-    if (request->description)
-        kn_describe_kernel(request->arena, &p->kernel_texts, schedule, step->kernel->name);
+    if (request->description) kn_describe_kernel(request, &p->kernel_texts, schedule, step->kernel);
     return NULL;
 }
 

@@ -19,6 +19,16 @@ double kn_read_real(const char *text, const char **end) {
     return value;
 }
 
+double kn_round_real(double value, int digits) {
+    locale_t plain = new_plain_locale(), own = uselocale(plain);
+    char text[32];
+    (void)snprintf(text, sizeof text, "%.*g", digits, value);
+    value = strtod(text, NULL);
+    uselocale(own);
+    freelocale(plain);
+    return value;
+}
+
 const char *kn_format_real(kn_arena *arena, double value) {
     if (isnan(value)) return "nan";
     if (isinf(value)) return value < 0 ? "-inf" : "inf";

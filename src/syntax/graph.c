@@ -140,6 +140,7 @@ kn_expr *kn_graph_add_copy(kn_graph *graph, const kn_graph *source, const kn_exp
     uint32_t id = copy->id;
     *copy = *node;
     copy->id = id;
+    graph->source = source;
     if (node->kind == KN_EXPR_CALL)
         copy->builtin_index = index_of_builtin(graph, kn_expr_builtin(source, node));
     size_t count = kn_expr_argument_count(node);

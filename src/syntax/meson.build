@@ -7,6 +7,7 @@ library_sources += files(
   'parse_statement.c',
   'parser.c',
   'print.c',
+  'quotes.c',
   'spec_read.c',
   'spec_write.c',
 )

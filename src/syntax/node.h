@@ -87,6 +87,7 @@ struct kn_graph {
     size_t operations; /* counted against KN_MAX_OPERATIONS */
     bool returns_tuple;
     const char *text, *summary;
+    const kn_graph *source; /* that its nodes are copied from, and whose text their places are in; or NULL */
     const char **spellings; /* of the inputs in the text, or NULL if those are their names */
     char *string_space;     /* where kn_graph_keep_string puts the next one */
     size_t string_room;

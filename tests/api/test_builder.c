@@ -211,6 +211,26 @@ START_TEST(many_inputs_and_outputs) {
     kerna_program_free(program);
 }
 
+START_TEST(a_plan_quotes_the_printed_program_and_keeps_names_on_their_line) {
+    kerna_builder *builder = new_builder();
+    kerna_value x = kerna_build_input(builder, "x\nwave 9\x1b"), k = kerna_build_input(builder, "k\r");
+    kerna_value sum = binary(builder, "add", x, kerna_build_float(builder, 0.25));
+    kerna_build_output(builder, NULL, binary(builder, "multiply", sum, k));
+    kerna_program *program = finish(builder);
+    kerna_call *call = NULL;
+    char *text = NULL;
+    assert_ok(kerna_prepare(program, LIST(ARRAY(NULL, KERNA_FLOAT32, 99), WEAK(&(double){2}, KERNA_FLOAT64)),
+                            NULL, 1, &call));
+    assert_ok(kerna_dump(call, KERNA_STAGE_PLAN, &text));
+    ck_assert_ptr_nonnull(strstr(text, "line 1: _3 = add(_0, 0.25)\n"));
+    ck_assert_ptr_nonnull(strstr(text, "line 1: _4 = multiply(_3, _1)\n"));
+    ck_assert_ptr_nonnull(strstr(text, " = x?wave 9?[4*i0]\n"));
+    ck_assert_ptr_nonnull(strstr(text, " = k?\n"));
+    kerna_text_free(text);
+    kerna_call_free(call);
+    kerna_program_free(program);
+}
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("builder");
     TCase *tests = add_case(suite, "builder");
@@ -225,6 +245,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, outputs_are_found_by_name_before_position);
     tcase_add_test(tests, names_are_copied_and_shared);
     tcase_add_test(tests, the_first_failure_sticks);
+    tcase_add_test(tests, a_plan_quotes_the_printed_program_and_keeps_names_on_their_line);
     tcase_add_test(tests, misuse_is_reported);
     tcase_add_test(tests, many_inputs_and_outputs);
     return suite;

@@ -100,12 +100,17 @@ def test_command_lines():
             shell(line)
 
 
+def without_keys(text):
+    """A kernel's key changes with any detail of its form, which a page need not follow."""
+    return re.sub(r"\b[0-9a-f]{16}\b", "KEY", text)
+
+
 @pages_with("console")
 def test_what_commands_print(page):
     """A command goes on after a backslash. A last line of three dots stands for the rest of its output."""
     for _, text in blocks(page, "console"):
         line, _, shown = text.removeprefix("$ ").replace("\\\n", "").partition("\n")
-        printed = shell(line).stdout
+        printed, shown = without_keys(shell(line).stdout), without_keys(shown)
         if shown.endswith("\n...\n"):
             printed = printed[: len(shown) - len("...\n")] + "...\n"
         assert printed == shown

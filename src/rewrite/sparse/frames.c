@@ -190,14 +190,18 @@ const kn_tensor *kn_see(kn_rewriter *r, const kn_tensor *tensor, kn_viewpoint at
     at = viewpoint_on(tensor, at.frame, kn_index_map_copy(r->scratch, at.map));
     request first = request_for(r, tensor, at);
     KN_PUSH(r->scratch, stack, first);
+    uint32_t statement = r->builder->statement;
     while (stack.count) {
         request asked = stack.items[stack.count - 1];
         const kn_tensor *seen = (const kn_tensor *)*answer_to(r, asked);
+        r->builder->statement = statement;
+        if (kn_sparsity_in(r, asked.tensor).support) kn_builder_stand_for(r->builder, asked.tensor);
         if (!seen) seen = try_seeing(r, asked, &stack);
         if (!seen) continue;
         *answer_to(r, asked) = (uintptr_t)seen;
         stack.count--;
     }
+    r->builder->statement = statement;
     return (const kn_tensor *)*answer_to(r, first);
 }
 

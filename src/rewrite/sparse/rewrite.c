@@ -92,6 +92,7 @@ const kn_tensor *const *kn_rewrite_sparse(kn_sparse_analysis *analysis, const kn
     for (size_t id = 0; id < r.original_count; id++) {
         const kn_tensor *tensor = builder->tensors.items[id];
         if (!is_live[id]) continue;
+        kn_builder_stand_for(builder, tensor);
         if (!kn_sparsity_in(&r, tensor).support) r.replacements[id] = replacement_for(&r, tensor);
         if (tensor->kind != KN_TENSOR_SELECT) continue;
         kn_recipe_at(analysis, tensor->index)->is_picked = true;
@@ -99,7 +100,10 @@ const kn_tensor *const *kn_rewrite_sparse(kn_sparse_analysis *analysis, const kn
     }
 
     const kn_tensor **outputs = KN_NEW(builder->arena, const kn_tensor *, count);
-    for (size_t i = 0; i < count; i++) outputs[i] = kn_rewrite_output(&r, i, results[i]);
+    for (size_t i = 0; i < count; i++) {
+        kn_builder_stand_for(builder, results[i]);
+        outputs[i] = kn_rewrite_output(&r, i, results[i]);
+    }
     if (sparse->verdicts) kn_write_verdicts(&r, results);
     return outputs;
 }
