@@ -10,7 +10,6 @@
 
 typedef struct writer {
     kn_arena *arena;
-    const kerna_call *call;
     kn_text text;
 } writer;
 
@@ -48,8 +47,48 @@ static bool is_json_number(const kerna_array *operand) {
     return operand->dtype == KERNA_FLOAT64 ? isfinite(number.real) : number.integer <= INT64_MAX;
 }
 
-static void print_operand(writer *w, const kerna_array *operand) {
-    PRINT(w, is_json_number(operand) ? "%s" : "\"%s\"", kn_format_spec(w->arena, operand));
+static void print_operand(writer *w, kn_line_operand operand) {
+    if (operand.text)
+        print_string(w, operand.text);
+    else if (operand.array)
+        PRINT(w, is_json_number(operand.array) ? "%s" : "\"%s\"", kn_format_spec(w->arena, operand.array));
+    else
+        PRINT(w, "null");
+}
+
+static void print_outputs(writer *w, const kn_line_operand *outputs, size_t count) {
+    bool is_any_given = false;
+    for (size_t i = 0; i < count; i++) is_any_given |= outputs[i].array || outputs[i].text;
+    if (!is_any_given) return;
+    PRINT(w, ", \"outputs\": [");
+    for (size_t i = 0; i < count; i++) {
+        PRINT(w, "%s", i ? ", " : "");
+        print_operand(w, outputs[i]);
+    }
+    PRINT(w, "]");
+}
+
+const char *kn_write_line(kn_arena *arena, const kn_graph *graph, const kn_line_operand *operands,
+                          const char *hints) {
+    writer w = {arena};
+    size_t inputs = kn_graph_input_count(graph);
+    PRINT(&w, "{\"program\": ");
+    print_string(&w, kn_graph_text(graph));
+    PRINT(&w, ", \"inputs\": {");
+    for (size_t i = 0; i < inputs; i++) {
+        PRINT(&w, "%s", i ? ", " : "");
+        print_string(&w, kn_graph_spelling(graph, i));
+        PRINT(&w, ": ");
+        print_operand(&w, operands[i]);
+    }
+    PRINT(&w, "}");
+    print_outputs(&w, operands + inputs, kn_graph_output_count(graph));
+    if (hints) {
+        PRINT(&w, ", \"hints\": ");
+        print_string(&w, hints);
+    }
+    PRINT(&w, "}");
+    return w.text.items;
 }
 
 static bool are_alike(const kerna_array *a, const kerna_array *b) {
@@ -60,10 +99,9 @@ static bool are_alike(const kerna_array *a, const kerna_array *b) {
 }
 
 /* For each output, one more than the input that it replaces in place, or 0. */
-static const size_t *find_replaced(const writer *w) {
-    const kerna_call *call = w->call;
+static const size_t *find_replaced(kn_arena *arena, const kerna_call *call) {
     size_t inputs = call->program->input_count,
-           *replaced = KN_NEW(w->arena, size_t, call->program->output_count);
+           *replaced = KN_NEW(arena, size_t, call->program->output_count);
     for (size_t i = 0; call->aliases && i < inputs; i++) {
         kn_alias alias = call->aliases[i];
         if (alias && alias != KN_ALIAS_TANGLED &&
@@ -71,22 +109,6 @@ static const size_t *find_replaced(const writer *w) {
             replaced[alias - 1] = i + 1;
     }
     return replaced;
-}
-
-static void print_outputs(writer *w, const size_t *replaced) {
-    const kerna_program *program = w->call->program;
-    if (!memchr(w->call->is_given, true, program->output_count)) return;
-    PRINT(w, ", \"outputs\": [");
-    for (size_t i = 0; i < program->output_count; i++) {
-        PRINT(w, "%s", i ? ", " : "");
-        if (replaced[i])
-            print_string(w, kn_graph_spelling(program->graph, replaced[i] - 1));
-        else if (w->call->is_given[i])
-            print_operand(w, &w->call->described[program->input_count + i]);
-        else
-            PRINT(w, "null");
-    }
-    PRINT(w, "]");
 }
 
 /* Whether the outputs that name an input tell all that overlaps. */
@@ -100,21 +122,16 @@ static bool shows_overlap(const kerna_call *call, const size_t *replaced) {
 
 const char *kn_manifest_line(kn_arena *arena, const kerna_call *call) {
     const kerna_program *program = call->program;
-    writer w = {arena, call};
-    PRINT(&w, "{\"program\": ");
-    print_string(&w, kn_graph_text(program->graph));
-    PRINT(&w, ", \"inputs\": {");
-    for (size_t i = 0; i < program->input_count; i++) {
-        PRINT(&w, "%s", i ? ", " : "");
-        print_string(&w, kn_graph_spelling(program->graph, i));
-        PRINT(&w, ": ");
-        print_operand(&w, &call->described[i]);
+    size_t inputs = program->input_count;
+    kn_line_operand *operands = KN_NEW(arena, kn_line_operand, inputs + program->output_count);
+    for (size_t i = 0; i < inputs; i++) operands[i].array = &call->described[i];
+    const size_t *replaced = find_replaced(arena, call);
+    for (size_t i = 0; i < program->output_count; i++) {
+        if (replaced[i])
+            operands[inputs + i].text = kn_graph_spelling(program->graph, replaced[i] - 1);
+        else if (call->is_given[i])
+            operands[inputs + i].array = &call->described[inputs + i];
     }
-    PRINT(&w, "}");
-    const size_t *replaced = find_replaced(&w);
-    print_outputs(&w, replaced);
-    if (call->sparse || !shows_overlap(call, replaced))
-        PRINT(&w, ", \"hints\": \"%s\"", kn_hints_write(arena, call));
-    PRINT(&w, "}");
-    return w.text.items;
+    bool needs_hints = call->sparse || !shows_overlap(call, replaced);
+    return kn_write_line(arena, program->graph, operands, needs_hints ? kn_hints_write(arena, call) : NULL);
 }

@@ -1,12 +1,14 @@
 /* Gathers the kernels and the manifest lines of calls, and compiles them into a bundle. Beside the kernels, a
  * bundle holds the evaluator's whole table of routines, so it serves any other call too. */
+#include "deploy/bundler.h"
+
 #include "api/line.h"
+#include "deploy/sweep.h"
 #include "deploy/variants.h"
 #include "runtime/cpu.h"
 #include "runtime/interrupt.h"
 #include "runtime/threads.h"
 
-#include <kerna/deploy.h>
 #include <stdio.h>
 
 /* One image of the bundle. */
@@ -107,19 +109,24 @@ static void add_routines(kerna_bundler *b, const char *program) {
     }
 }
 
+/* Returns the summary that names the program in the bundle's rows. */
+static const char *add_line(kerna_bundler *b, const kerna_program *program, const char *line) {
+    KN_PUSH(&b->arena, b->lines, line);
+    const char *summary = kn_arena_format(&b->arena, "%s", kn_graph_summary(program->graph));
+    add_routines(b, summary);
+    return summary;
+}
+
 typedef struct addition {
     kerna_bundler *bundler;
+    kn_entry *entry;     /* unless the call comes as arrays */
     const char *program; /* its summary, once the line is written */
 } addition;
 
 static void take_plan(void *work, const kerna_call *call) {
     addition *a = work;
     kerna_bundler *b = a->bundler;
-    if (!a->program) {
-        KN_PUSH(&b->arena, b->lines, kn_manifest_line(&b->arena, call));
-        a->program = kn_arena_format(&b->arena, "%s", kn_graph_summary(call->program->graph));
-        add_routines(b, a->program);
-    }
+    if (!a->program) a->program = add_line(b, call->program, kn_manifest_line(&b->arena, call));
     for (size_t i = 0; i < call->plan.kernel_count; i++) {
         const kn_plan_kernel *kernel = call->plan.kernels[i];
         add_image(b, (kn_image_source){kernel->key, call->target, &kernel->form}, a->program);
@@ -136,6 +143,30 @@ kerna_status kerna_bundler_add(kerna_bundler *bundler, kerna_program *program, c
     if (status != KERNA_OK) return status;
     return kn_plan_variants(
         &(kn_variants){program, operands, hints, bundler->targets, take_plan, &(addition){bundler}});
+}
+
+static void take_swept_kernel(void *work, kn_image_source source) {
+    const addition *a = work;
+    add_image(a->bundler, source, a->program);
+}
+
+static void add_entry(void *argument) {
+    addition *a = argument;
+    kerna_bundler *b = a->bundler;
+    kn_entry *entry = a->entry;
+    if (entry->ranges.count) {
+        a->program = add_line(b, entry->program, kn_entry_line(&b->arena, entry));
+        kn_check(kn_sweep(entry, b->targets, take_swept_kernel, a));
+        return;
+    }
+    const kerna_array *operands = kn_entry_operands_at(&entry->arena, entry, &(kn_point){0});
+    kerna_status status = kerna_bundler_add(b, entry->program, operands, entry->input_count,
+                                            operands + entry->input_count, entry->output_count, entry->hints);
+    if (status != KERNA_OK) kn_raise(status, "%s: the call is refused: %s", entry->where, kerna_last_error());
+}
+
+kerna_status kn_bundler_add_entry(kerna_bundler *bundler, kn_entry *entry) {
+    return kn_try(add_entry, &(addition){bundler, entry});
 }
 
 typedef struct compilation {

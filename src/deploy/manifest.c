@@ -1,7 +1,7 @@
 /* Makes a bundler from manifests. Each is a file or bytes in memory, and holds either lines of JSON or an
  * older bundle, which stands for the manifest that it carries. All are opened before any is read, since the
  * old bundles' targets are the default for the new one. */
-#include "deploy/entry.h"
+#include "deploy/bundler.h"
 #include "deploy/manifest_lines.h"
 #include "runtime/bundle.h"
 #include "runtime/interrupt.h"
@@ -119,6 +119,14 @@ static const char *after_byte_order_mark(const char *line) {
     return strncmp(line, mark, strlen(mark)) == 0 ? line + strlen(mark) : line;
 }
 
+static kerna_status add_line(const reading *r, const char *line, const char *where) {
+    kn_entry entry;
+    kerna_status status = kn_entry_read(r->context, line, where, &entry);
+    if (status == KERNA_OK) status = kn_bundler_add_entry(r->bundler, &entry);
+    kn_entry_free(&entry);
+    return status;
+}
+
 static void add_lines(reading *r, kn_manifest_stream *stream) {
     size_t room = strlen(stream->name) + sizeof ": line 18446744073709551615";
     char *where = KN_NEW(&r->arena, char, room);
@@ -128,7 +136,7 @@ static void add_lines(reading *r, kn_manifest_stream *stream) {
         kn_manifest_read_line(stream, where, &r->line);
         const char *line = after_byte_order_mark(r->line.text);
         if (line[strspn(line, " \t")] == '\0') continue;
-        kn_check(kn_add_entry(r->bundler, r->context, line, where));
+        kn_check(add_line(r, line, where));
         r->calls++;
     }
 }

@@ -7,7 +7,7 @@ typedef struct varier {
     kn_variants v;
     kn_arena arena;
     /* Calls are kept here so that a raise leaves none behind. */
-    kerna_call *base;    /* as the context would prepare it, for its overlaps and its patterns' facts */
+    kerna_call *base;    /* as the context would prepare it, if its overlaps or its patterns are needed */
     kerna_call *planned; /* for one target */
 } varier;
 
@@ -58,12 +58,29 @@ static const kn_sparse_lowering *with_hinted_facts(varier *x, const kn_hints *hi
     return hinted;
 }
 
+/* An output with no address overlaps nothing. */
+static bool has_placed_output(const kn_operands *operands) {
+    for (size_t i = 0; operands->outputs && i < operands->output_count; i++) {
+        if (operands->outputs[i].dtype && operands->outputs[i].data) return true;
+    }
+    return false;
+}
+
+static void take_with_preludes(varier *x, const kn_call_request *request) {
+    take_plans(x, request);
+    if (request->sparse) take_preludes(x, request);
+}
+
 static void vary(void *argument) {
     varier *x = argument;
     const kn_operands *operands = &x->v.operands;
     kn_hash unused;
     kn_check(kn_operands_key(operands, &unused)); /* which checks that they can be read */
     kn_hints hints = kn_hints_read(&x->arena, x->v.hints ? x->v.hints : "", operands);
+    if (!kn_has_sparse_input(operands) && !has_placed_output(operands)) {
+        take_plans(x, &(kn_call_request){*operands, .aliases = hints.aliases});
+        return;
+    }
     kerna_status status = kn_has_sparse_input(operands)
                               ? kn_estimate_sparse(x->v.program, operands, hints.leaders, &x->base)
                               : kn_plan_dense(x->v.program, operands, &x->base);
@@ -75,8 +92,10 @@ static void vary(void *argument) {
     }
     kn_call_request request = {*operands, .aliases = hints.aliases ? hints.aliases : x->base->aliases,
                                with_hinted_facts(x, &hints)};
-    take_plans(x, &request);
-    if (request.sparse) take_preludes(x, &request);
+    take_with_preludes(x, &request);
+    if (!x->v.doubts_hints || request.sparse == x->base->sparse) return;
+    request.sparse = x->base->sparse;
+    take_with_preludes(x, &request);
 }
 
 /* A section is never cut again, so this recurses once at most. */

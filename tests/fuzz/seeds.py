@@ -73,6 +73,9 @@ def manifest():
     lines.append(
         {"program": "a + k", "inputs": inputs, "outputs": ["float64[3,4]"], "hints": "overlap=-1,0,1"}
     )
+    inputs = {"a": "int8[n=0..3,2*(1..2)]:strides=[-1,4*(n+1)]", "k": "n-1"}
+    lines.append({"program": "max(a[k:], axis=0)", "inputs": inputs})
+    lines.append({"program": "s * 2", "inputs": {"s": "csr:float32[n=1..3,n]:entries=e=0..2"}})
     yield from (json.dumps(line).encode() + b"\r\n" for line in lines)
     # A recorded sparse call has hints about its rows. The second matrix has a row long enough to be cut.
     for spec in ["csr:float32[9,9]@0.5", "csr:float64[1,100000]@0.5"]:
