@@ -289,7 +289,9 @@ static void bundler_adding(void) {
 
 /* From lines of JSON, and from a bundle's file. */
 static void manifest_reading(void) {
-    static const char line[] = "{\"program\": \"-a\", \"inputs\": {\"a\": \"int32[]\"}, \"outputs\": [null]}";
+    static const char line[] =
+        "{\"program\": \"-a\", \"inputs\": {\"a\": \"int32[]\"}, \"outputs\": [null]}\n"
+        "{\"program\": \"-a\", \"inputs\": {\"a\": \"int32[n=0..1]\"}}";
     need_bundle("minus.kerna", "-a", &scalar);
     kerna_context *context = new_context((kerna_options){0});
     kerna_manifest manifests[] = {{KERNA_MANIFEST_PATH, "minus.kerna"},

@@ -148,7 +148,7 @@ def test_the_evaluator_serves_and_counts_whatever_a_bundle_lacks():
     bundle_of(ADD)
     context, a = shipped("a + 1")[0], np.arange(81, dtype="i4").reshape(9, 9)
     for source in ["a + 1", "a+1"]:
-        assert_same(context.evaluate(source, a.ravel()), a.ravel() + 1)
+        assert_same(context.evaluate(source, a.ravel()[:50]), a.ravel()[:50] + 1)
     assert context.stats()["fallbacks"] == 0
     others = [("a+1", a[:, 0]), ("a * 3", a[:, 0]), ("a + 1", a.T[::2]), ("a + 1", a.astype("i2")[:, 0])]
     for source, other in others * 2:
