@@ -39,6 +39,12 @@ def test_planning_meets_only_calls_that_are_planned():
     assert run("planning.py", "--rounds", "1").count("| 100% |") == 5
 
 
+def test_precompile():
+    tables = run("precompile.py", "--programs", "add", "--longest", "8", "--rounds", "1")
+    assert tables.count("| add |") == 3
+    assert "| s * t + s |" in tables
+
+
 def test_sweep_runs_every_case():
     table = run("sweep.py", "--dtypes", "int16", "--extents", "3", "--megabytes", "0.01", "--seconds", "0")
     assert "| fused_columns int16 |" in table
