@@ -11,6 +11,7 @@ library_sources += files(
   'operands.c',
   'options.c',
   'planning.c',
+  'profile.c',
   'program.c',
   'recent.c',
   'recorder.c',

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <time.h>
 
 /* What the threads of one launch share. */
 typedef struct launch {
@@ -51,12 +52,13 @@ static kerna_status report(kn_fault fault, kn_bad_index bad) {
     return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
 }
 
+static inline char *address_of(const launch *l, const kn_pointer *pointer) {
+    return l->bases[pointer->home][pointer->index] + pointer->offset;
+}
+
 static inline void run_step(launch *l, const kn_step *step, int thread, int64_t begin, int64_t end) {
     char *buffers[KN_MAX_BUFFERS];
-    for (int i = 0; i < step->buffer_count; i++) {
-        const kn_pointer *pointer = &step->buffers[i];
-        buffers[i] = l->bases[pointer->home][pointer->index] + pointer->offset;
-    }
+    for (int i = 0; i < step->buffer_count; i++) buffers[i] = address_of(l, &step->buffers[i]);
     const kn_engine *engine = l->engine;
     char *scratch = l->scratch + (size_t)thread * (l->plan->scratch_bytes + engine->workspace_bytes);
     int32_t fault;
@@ -93,7 +95,7 @@ static void run_tasks_polling(void *work, int thread, int64_t begin, int64_t end
 }
 
 /* Only a long plan looks for an interrupt: within its long waves, and before its short ones. */
-static inline kerna_status run_wave(launch *l) {
+__attribute__((always_inline)) static inline kerna_status run_wave(launch *l) {
     const kn_wave *wave = l->wave;
     const kerna_executor *executor = l->engine->executor;
     int threads = l->engine->threads;
@@ -109,6 +111,54 @@ static inline kerna_status run_wave(launch *l) {
     } else {
         for (const kn_step *step = wave->steps; step < wave->steps + wave->step_count; step++)
             run_step(l, step, 0, 0, step->task_count);
+    }
+    return KERNA_OK;
+}
+
+/* In a shared library, to find a thread's own variable takes a call. So a launch first looks at the count. */
+static _Thread_local kn_step_observer *own_observer;
+static atomic_int observer_count;
+
+void kn_start_observing(kn_step_observer *observer) {
+    observer->outer = own_observer;
+    own_observer = observer;
+    observer_count++;
+}
+
+void kn_stop_observing(kn_step_observer *observer) {
+    observer_count--;
+    own_observer = observer->outer;
+}
+
+static uint64_t clock_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Runs one of a wave's steps as a wave of its own. */
+static kerna_status run_timed_step(launch *l, kn_wave wave, kn_step step) {
+    step.first_task = 0;
+    wave.steps = &step;
+    wave.step_count = 1;
+    wave.task_count = step.task_count;
+    l->wave = &wave;
+    uint64_t start = clock_nanoseconds();
+    kerna_status status = run_wave(l);
+    kn_timed_step timed = {&step, NULL, l->engine->routines != NULL, clock_nanoseconds() - start};
+    l->wave = NULL;
+    int table = step.kernel->form.task_table;
+    if (table != KN_NONE) timed.task_table = (const int64_t *)address_of(l, &step.buffers[table]);
+    return status == KERNA_OK ? own_observer->note(own_observer->user, &timed) : status;
+}
+
+__attribute__((noinline, cold)) static kerna_status run_observed(launch *l) {
+    for (const kn_wave *wave = l->plan->waves; wave < l->plan->waves + l->plan->wave_count; wave++) {
+        for (size_t i = 0; i < wave->step_count; i++) {
+            kerna_status status = run_timed_step(l, *wave, wave->steps[i]);
+            if (status != KERNA_OK) return status;
+        }
+        if (l->fault) return report(l->fault, l->bad_index);
     }
     return KERNA_OK;
 }
@@ -136,6 +186,7 @@ kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data dat
         .engine = engine,
         .scratch = spare + (-(uintptr_t)spare & (plan->scratch_alignment - 1)),
     };
+    if (atomic_load_explicit(&observer_count, memory_order_relaxed) && own_observer) return run_observed(&l);
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];
         kerna_status status = run_wave(&l);

@@ -35,3 +35,22 @@ static inline size_t kn_launch_bytes(const kn_plan *plan, const kn_engine *engin
 /* The data must suit the plan. `memory` has kn_launch_bytes, at a multiple of KN_MEMORY_ALIGNMENT. */
 kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data data, const uint64_t *scalars,
                        char *memory);
+
+/* A step that has just run, for a profile. */
+typedef struct kn_timed_step {
+    const kn_step *step;
+    const int64_t *task_table; /* if its form has one */
+    bool is_evaluated;
+    uint64_t nanoseconds;
+} kn_timed_step;
+
+typedef struct kn_step_observer {
+    kerna_status (*note)(void *user, const kn_timed_step *timed); /* a failure ends the launch */
+    void *user;
+    struct kn_step_observer *outer; /* that it has displaced */
+} kn_step_observer;
+
+/* Between these, the launches that this thread makes run one step at a time, and tell the observer of each.
+ */
+void kn_start_observing(kn_step_observer *observer);
+void kn_stop_observing(kn_step_observer *observer);

@@ -61,7 +61,7 @@ static void describe(const trial *t, const char *text, array *array) {
     if (!spec_parse(text, t->context, array)) fail("%s", kerna_last_error());
     if (array_is_sparse(array) && sparse_line_count(array) < MOST_FILLED &&
         array->pattern.count < MOST_FILLED)
-        spec_fill(array, t->context, text, (uint64_t)(array - t->arrays) % 2);
+        spec_fill(array, t->context, text, (filling){(uint64_t)(array - t->arrays) % 2, .integers = {0, 99}});
 }
 
 /* Planning compares a dense operand's address, and never reads there. */

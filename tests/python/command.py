@@ -3,6 +3,7 @@
 import atexit
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -62,3 +63,17 @@ def compute(*arguments, **options):
 
 def assert_equal(actual, expected):
     np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def plan_keys(plan):
+    return re.findall(r"^  key: ([0-9a-f]{16})$", plan, re.MULTILINE)
+
+
+def bench_kernels(report):
+    """The rows of the table that `kerna bench` prints."""
+    columns = (
+        r"^(?P<name>kernel\d+) +(?P<key>[0-9a-f]{16}) +(?P<steps>\d+) +(?P<time>[\d.]+) (?P<unit>.?s)"
+        r" +(?P<share>\d+)% +(?P<bytes>\d+) +(?P<gb>[\d.]+) +(?P<operations>\d+)"
+        r" +(?P<gop>[\d.]+)(?P<note>.*)$"
+    )
+    return [row.groupdict() for row in re.finditer(columns, report, re.MULTILINE)]

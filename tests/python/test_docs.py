@@ -100,6 +100,12 @@ def test_command_lines():
             shell(line)
 
 
+def without_times(text):
+    """Leaves the counts of `kerna bench`, and drops what it measures."""
+    text = re.sub(r"\d+\.\d\d [mun]?s\b|\d+ runs|\b\d+\.\d\d\b|\d+%", "_", text)
+    return re.sub(" +", " ", text)
+
+
 def without_keys(text):
     """A kernel's key changes with any detail of its form, which a page need not follow."""
     return re.sub(r"\b[0-9a-f]{16}\b", "KEY", text)
@@ -111,6 +117,8 @@ def test_what_commands_print(page):
     for _, text in blocks(page, "console"):
         line, _, shown = text.removeprefix("$ ").replace("\\\n", "").partition("\n")
         printed, shown = without_keys(shell(line).stdout), without_keys(shown)
+        if "kerna bench" in line:
+            printed, shown = without_times(printed), without_times(shown)
         if shown.endswith("\n...\n"):
             printed = printed[: len(shown) - len("...\n")] + "...\n"
         assert printed == shown

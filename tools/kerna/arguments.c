@@ -21,7 +21,7 @@ static const char help[] =
     "\n"
     "  run         compute the outputs, and save them or print a summary\n"
     "  dump        show the tensors, the plan, the LLVM IR or the assembly, without running\n"
-    "  bench       measure compile time, run time and GB/s\n"
+    "  bench       measure compile time, run time and GB/s, and each kernel's time, GB/s and Gop/s\n"
     "  precompile  compile the calls in manifests, or in older bundles, into a bundle that needs no LLVM\n"
     "  cache       list or check the kernels in the disk cache or in a bundle, or empty the cache\n"
     "\n"
@@ -35,13 +35,16 @@ static const char help[] =
     "  'a=float32[1000,500]'             a spec, filled with seeded random values\n"
     "  'a=float32[1000,500]:order=F'     the same, in Fortran order\n"
     "  'a=int16[100,50]:strides=[400,4]' the same, with strides in bytes\n"
+    "  'i=int64[500]:values=0..29999'    integers from this range, and not from 0..99\n"
     "  's=csr:float32[256,100000]@0.01'  a sparse spec, 1% full; also csc:, and :index=int64 at the end\n"
     "\n"
     "Options:\n"
     "  -f, --file FILE           read the program from a file, or with - from standard input\n"
     "  -o, --output [NAME=]FILE  run: save an output as .npy, .npz, .mtx or .mtx.gz; repeat it, or give one\n"
     "                            .npz for all\n"
-    "                            precompile: the bundle to write\n"
+    "  -o, --output [NAME=]SPEC  dump, bench: give an output this layout\n"
+    "  -o, --output [NAME=]INPUT dump, bench: write an output over this input, in place\n"
+    "  -o, --output BUNDLE       precompile: the bundle to write\n"
     "      --stage STAGE         dump: tensors, plan (the default), ir, opt or asm\n"
     "      --seconds S           bench: how long to keep running (default 1)\n"
     "      --seed N              run, bench: the seed for specs (default 0)\n"
@@ -63,6 +66,7 @@ static const char help[] =
     "  kerna run 'mean(x * k, axis=0)' 'x=float32[1000,3]' k=2\n"
     "  kerna run 's / sum(s, axis=1, keepdims=True)' s=counts.mtx -o shares.npz\n"
     "  kerna dump --stage ir 'a + b' 'a=float32[1000,10000]' 'b=float32[1000,1]'\n"
+    "  kerna dump 'x * k' 'x=float32[1000,500]' k=2 -o x\n"
     "  kerna bench --threads 1 'sum(a, axis=0)' 'a=float32[1000,10000]'\n";
 
 static uint64_t parse_count(const char *option, const char *text, uint64_t least, uint64_t most) {
@@ -81,6 +85,9 @@ static void set_file(arguments *parsed, const char *value) {
 }
 
 static void add_output(arguments *parsed, const char *value) {
+    if (parsed->action & (ACTION_DUMP | ACTION_BENCH) && is_file_name(value))
+        fail_usage("only run saves outputs; here -o takes a spec, or the input to replace in place, not '%s'",
+                   value);
     parsed->outputs[parsed->output_count++] = value;
 }
 
@@ -132,8 +139,8 @@ typedef struct option {
 static const option options[] = {
     {"-f", TAKES_PROGRAM, set_file},
     {"--file", TAKES_PROGRAM, set_file},
-    {"-o", ACTION_RUN | ACTION_PRECOMPILE, add_output},
-    {"--output", ACTION_RUN | ACTION_PRECOMPILE, add_output},
+    {"-o", TAKES_PROGRAM | ACTION_PRECOMPILE, add_output},
+    {"--output", TAKES_PROGRAM | ACTION_PRECOMPILE, add_output},
     {"--stage", ACTION_DUMP, set_stage},
     {"--seconds", ACTION_BENCH, set_seconds},
     {"--seed", ACTION_RUN | ACTION_BENCH, set_seed},

@@ -67,14 +67,25 @@ static bool find_bounds(const array *array, int64_t *low, int64_t *high) {
     return true;
 }
 
-void array_allocate(array *array, kerna_context *context, const char *what) {
-    int64_t low = 0, high = 0, bytes = 0;
-    if (!find_bounds(array, &low, &high) || __builtin_sub_overflow(high, low, &bytes) ||
-        __builtin_add_overflow(bytes, kerna_dtype_size(array->dtype), &bytes))
+span array_span(const array *array, const char *what) {
+    span found = {0};
+    if (!find_bounds(array, &found.low, &found.high) ||
+        __builtin_add_overflow(found.high, kerna_dtype_size(array->dtype), &found.high))
+        fail("%s: the span of its strides overflows 64 bits", what);
+    return found;
+}
+
+void array_allocate_span(array *array, span span, kerna_context *context, const char *what) {
+    int64_t bytes = 0;
+    if (__builtin_sub_overflow(span.high, span.low, &bytes))
         fail("%s: the span of its strides overflows 64 bits", what);
     array->buffer = kerna_buffer_new(context, (size_t)bytes);
     if (!array->buffer) fail("%s: cannot allocate %" PRId64 " bytes", what, bytes);
-    array->data = (char *)array->buffer - low;
+    array->data = (char *)array->buffer - span.low;
+}
+
+void array_allocate(array *array, kerna_context *context, const char *what) {
+    array_allocate_span(array, array_span(array, what), context, what);
 }
 
 void array_make_native(array *array) {
@@ -89,8 +100,10 @@ void array_make_native(array *array) {
 
 void array_free(array *array) {
     if (!array->buffer) return;
-    kerna_buffer_free(array->pattern.pointers);
-    kerna_buffer_free(array->pattern.indices);
+    if (!array->borrows_pattern) {
+        kerna_buffer_free(array->pattern.pointers);
+        kerna_buffer_free(array->pattern.indices);
+    }
     if (array->mapped_bytes)
         munmap(array->buffer, array->mapped_bytes);
     else

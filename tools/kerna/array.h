@@ -13,6 +13,7 @@ typedef struct array {
     void *buffer;
     size_t mapped_bytes;   /* if not 0, `buffer` is a read-only mapping of a file */
     kerna_pattern pattern; /* with a format, `data` holds the stored values and the strides are unused */
+    bool borrows_pattern;  /* its index arrays are another's */
 } array;
 
 static inline bool array_is_sparse(const array *array) {
@@ -30,6 +31,15 @@ bool array_is_dense(const array *array, bool fortran_order);
 /* The bytes of its stored elements, counting a broadcast one once. */
 int64_t array_bytes(const array *array);
 
+/* Offsets from an array's `data`: of its lowest byte, and past its highest. */
+typedef struct span {
+    int64_t low, high;
+} span;
+
+/* For a dense array. An empty one has room for an element. A failure names `what`. */
+span array_span(const array *array, const char *what);
+/* Gives it uninitialized memory for this span. A failure names `what`. */
+void array_allocate_span(array *array, span span, kerna_context *context, const char *what);
 /* Gives it uninitialized memory for its strides. A failure names `what`. */
 void array_allocate(array *array, kerna_context *context, const char *what);
 /* Puts the elements of a dense array in this machine's byte order. */

@@ -1,51 +1,10 @@
 #include "commands.h"
 #include "sparse.h"
 #include "summary.h"
+#include "timing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-
-enum { MIN_SAMPLES = 3, MAX_SAMPLES = 1000 };
-
-/* A shorter sample would measure the clock. */
-static const double min_sample_seconds = 1e-4;
-
-typedef struct timing {
-    double median, best; /* seconds a run */
-    int64_t runs;
-} timing;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
-static double time_batch(const session *session, int64_t runs) {
-    double start = now();
-    for (int64_t i = 0; i < runs; i++) session_run(session);
-    return now() - start;
-}
-
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static timing measure(const session *session, double seconds) {
-    session_run(session); /* starts the threads, and faults the outputs in */
-    int64_t batch = 1;
-    while (time_batch(session, batch) < min_sample_seconds + seconds / MAX_SAMPLES) batch *= 2;
-    double samples[MAX_SAMPLES];
-    int count = 0;
-    double deadline = now() + seconds;
-    while (count < MIN_SAMPLES || (count < MAX_SAMPLES && now() < deadline))
-        samples[count++] = time_batch(session, batch) / (double)batch;
-    qsort(samples, count, sizeof *samples, compare_doubles);
-    return (timing){.median = samples[count / 2], .best = samples[0], .runs = count * batch};
-}
 
 /* Index arrays are left out where a result shares them with an input. */
 static int64_t index_bytes(const session *session, const array *matrix, bool is_output) {
@@ -67,21 +26,19 @@ static int64_t total_bytes(const session *session) {
     return bytes;
 }
 
-static void print_duration(const char *before, double seconds) {
+/* With a `width`, it fills that many columns, and three more for the unit. */
+static void print_duration(const char *before, int width, double seconds) {
     static const char *const units[] = {"s", "ms", "us", "ns"};
     int unit = 0;
     for (; seconds < 1 && unit < 3; unit++) seconds *= 1000;
-    printf("%s%.2f %s", before, seconds, units[unit]);
+    printf("%s%*.2f %s", before, width + (width && unit == 0), seconds, units[unit]);
 }
 
 static const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-void command_bench(session *session, const arguments *arguments) {
-    session_prepare(session, arguments);
-    session_bind(session);
-    timing timing = measure(session, arguments->seconds);
+static void print_call(const session *session, timing timing) {
     kerna_stats stats = {.size = sizeof stats};
     kerna_context_stats(session->context, &stats);
     int threads = kerna_context_threads(session->context);
@@ -92,11 +49,44 @@ void command_bench(session *session, const arguments *arguments) {
         print_heading(kerna_program_output_name(session->program, i), &session->outputs[i]);
     }
     printf("target   %s, %d thread%s\n", kerna_context_target(session->context), threads, plural(threads));
-    print_duration("compile  ", (double)stats.compile_ns * 1e-9);
+    print_duration("compile  ", 0, (double)stats.compile_ns * 1e-9);
     printf(" for %" PRIu64 " kernel%s\n", stats.compiles, plural(stats.compiles));
-    print_duration("run      ", timing.median);
-    print_duration(" median, ", timing.best);
+    print_duration("run      ", 0, timing.median);
+    print_duration(" median, ", 0, timing.best);
     printf(" best, over %" PRId64 " runs\n", timing.runs);
     printf("speed    %.2f GB/s, for %" PRId64 " bytes of inputs and outputs\n",
            (double)bytes / timing.median * 1e-9, bytes);
+}
+
+/* A step may be over before a coarse clock has moved. */
+static double rate(double amount, double seconds) {
+    return seconds > 0 ? amount / seconds : 0;
+}
+
+static void print_kernels(kernel_timings kernels) {
+    double total = 0;
+    for (size_t i = 0; i < kernels.count; i++) total += kernels.items[i].median;
+    if (kernels.count)
+        printf("\n%-9s %-16s %5s %10s %6s %12s %8s %12s %8s\n", "kernel", "key", "steps", "time", "share",
+               "bytes", "GB/s", "operations", "Gop/s");
+    for (size_t i = 0; i < kernels.count; i++) {
+        const kernel_timing *kernel = &kernels.items[i];
+        printf("%-9s %016" PRIx64 " %5" PRIu64, kernel->name, kernel->key, kernel->steps);
+        print_duration(" ", 7, kernel->median);
+        printf(" %5.0f%% %12" PRIu64 " %8.2f %12" PRIu64 " %8.2f%s\n", 100 * rate(kernel->median, total),
+               kernel->bytes, rate((double)kernel->bytes, kernel->median) * 1e-9, kernel->operations,
+               rate((double)kernel->operations, kernel->median) * 1e-9,
+               kernel->is_evaluated ? "  on the evaluator" : "");
+    }
+}
+
+void command_bench(session *session, const arguments *arguments) {
+    const double share_for_kernels = 0.25;
+    session_prepare(session, arguments);
+    session_bind(session);
+    timing timing = time_call(session, arguments->seconds);
+    kernel_timings kernels = time_kernels(session, share_for_kernels * arguments->seconds);
+    print_call(session, timing);
+    print_kernels(kernels);
+    kernel_timings_free(&kernels);
 }

@@ -54,6 +54,12 @@ void *allocate(size_t count, size_t size) {
     return zeroed;
 }
 
+void *reallocate(void *items, size_t count, size_t size) {
+    void *moved = reallocarray(items, count ? count : 1, size);
+    if (!moved) fail("out of memory");
+    return moved;
+}
+
 char *format_text(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -18,6 +18,7 @@ void check_stdout(void);
 
 /* These fail when memory runs out. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *format_text(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 /* Takes over a message's list of `count` names, NULL at first, and adds one. A long list ends in "...". */
 char *list_with(char *list, size_t count, const char *name) __attribute__((returns_nonnull));

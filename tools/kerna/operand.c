@@ -118,7 +118,9 @@ void operand_load(const operand *operand, array *array) {
         load_named_member(operand, colon, array);
     } else if (spec_is_meant(text)) {
         spec_parse(text, operand->context, array);
-        if (!operand->layout_only) spec_fill(array, operand->context, text, operand->seed);
+        filling filling = {operand->seed, spec_values(text, array->dtype, operand->index_bound),
+                           operand->longest_line};
+        if (!operand->layout_only) spec_fill(array, operand->context, text, filling);
     } else if (strcmp(text, "-") == 0) {
         load_stream(stdin, operand, array);
     } else {

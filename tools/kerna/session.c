@@ -1,7 +1,12 @@
 #include "session.h"
 
+#include "element.h"
 #include "fail.h"
 #include "operand.h"
+#include "outputs.h"
+#include "sharing.h"
+#include "sparse.h"
+#include "spec.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,46 +98,82 @@ static void replace_call(session *session, __typeof__(kerna_bind) *make_call) {
                     session->output_count, &session->call));
 }
 
-void session_prepare(session *session, const arguments *arguments) {
+static void load_inputs(session *session, const arguments *arguments) {
     const char **texts = match_operands(session, arguments);
-    session->inputs = allocate(session->input_count, sizeof *session->inputs);
-    session->outputs = allocate(session->output_count, sizeof *session->outputs);
-    session->input_views = allocate(session->input_count, sizeof *session->input_views);
-    session->output_views = allocate(session->output_count, sizeof *session->output_views);
     for (size_t i = 0; i < session->input_count; i++) {
         operand operand = {kerna_program_input_name(session->program, i), texts[i], session->context,
                            arguments->action == ACTION_DUMP, arguments->seed * session->input_count + i};
         operand_load(&operand, &session->inputs[i]);
         session->input_views[i] = array_view(&session->inputs[i]);
+        session->fills_integers |= spec_is_meant(texts[i]) && dtype_is_integer(session->inputs[i].dtype);
     }
     free(texts);
+}
+
+static void lay_out_given_outputs(session *session, const arguments *arguments) {
+    const char **texts = match_outputs(session, arguments);
+    for (size_t i = 0; i < session->output_count; i++) {
+        if (texts[i]) lay_out_output(session, i, texts[i]);
+        if (session->outputs[i].dtype) session->output_views[i] = array_view(&session->outputs[i]);
+    }
+    free(texts);
+}
+
+void session_prepare(session *session, const arguments *arguments) {
+    session->inputs = allocate(session->input_count, sizeof *session->inputs);
+    session->outputs = allocate(session->output_count, sizeof *session->outputs);
+    session->hosts = allocate(session->input_count, sizeof *session->hosts);
+    session->input_views =
+        allocate(session->input_count + session->output_count, sizeof *session->input_views);
+    session->output_views = session->input_views + session->input_count;
+    load_inputs(session, arguments);
+    if (arguments->action != ACTION_RUN) lay_out_given_outputs(session, arguments);
+    if (arguments->action == ACTION_DUMP) pretend_to_share(session);
+    if (arguments->action == ACTION_BENCH) find_output_patterns(session);
     replace_call(session, kerna_prepare);
     for (size_t i = 0; i < session->output_count; i++)
-        session->outputs[i] = array_like(kerna_call_output(session->call, i));
+        if (!session->outputs[i].dtype) session->outputs[i] = array_like(kerna_call_output(session->call, i));
+}
+
+/* Returns what kerna_call_run takes for it. */
+static void *allocate_output(session *session, size_t index) {
+    array *output = &session->outputs[index];
+    kerna_array *view = &session->output_views[index];
+    if (array_is_sparse(output) && !view->dtype) return view;
+    if (!output->data)
+        (array_is_sparse(output) ? sparse_allocate_values : array_allocate)(
+            output, session->context, kerna_program_output_name(session->program, index));
+    *view = array_view(output);
+    return view->pattern ? view : view->data;
 }
 
 void session_bind(session *session) {
+    share_memory(session);
     session->input_data = allocate(session->input_count, sizeof *session->input_data);
     session->output_data = allocate(session->output_count, sizeof *session->output_data);
     for (size_t i = 0; i < session->input_count; i++) {
         const kerna_array *view = &session->input_views[i];
         session->input_data[i] = view->pattern ? view : view->data;
     }
-    for (size_t i = 0; i < session->output_count; i++) {
-        array *output = &session->outputs[i];
-        session->output_data[i] = &session->output_views[i];
-        if (array_is_sparse(output)) continue;
-        array_allocate(output, session->context, kerna_program_output_name(session->program, i));
-        session->output_views[i] = array_view(output);
-        session->output_data[i] = output->data;
-    }
+    for (size_t i = 0; i < session->output_count; i++) session->output_data[i] = allocate_output(session, i);
     replace_call(session, kerna_bind);
 }
 
+void session_check(const session *session, kerna_status status) {
+    if (status == KERNA_ERROR_INDEX && session->fills_integers)
+        fail("%s; to choose the integers that fill a spec, end it in :values=LOW..HIGH", kerna_last_error());
+    check(status);
+}
+
 void session_run(const session *session) {
-    check(kerna_call_run(session->call, session->input_data, session->output_data, NULL, 0));
+    session_check(session, kerna_call_run(session->call, session->input_data, session->output_data, NULL, 0));
     for (size_t i = 0; i < session->output_count; i++)
         if (!session->outputs[i].data) session->outputs[i] = array_like(&session->output_views[i]);
+}
+
+void session_restore(const session *session) {
+    for (size_t i = 0; i < session->snapshot_count; i++)
+        memcpy(session->snapshots[i].place, session->snapshots[i].kept, session->snapshots[i].bytes);
 }
 
 void session_close(session *session) {
@@ -142,7 +183,8 @@ void session_close(session *session) {
         kerna_array_free(&session->output_views[i]);
     }
     free(session->input_views);
-    free(session->output_views);
+    free(session->hosts);
+    free(session->snapshots);
     free(session->inputs);
     free(session->outputs);
     free(session->input_data);

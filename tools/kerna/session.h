@@ -4,24 +4,41 @@
 #include "arguments.h"
 #include "array.h"
 
+/* The values that an input had before any run overwrote them. */
+typedef struct snapshot {
+    const char *kept;
+    char *place;
+    size_t bytes;
+} snapshot;
+
 typedef struct session {
     kerna_context *context;
     kerna_program *program;
     size_t input_count, output_count;
     array *inputs, *outputs; /* the outputs have layouts, and no memory until session_bind */
     kerna_call *call;
-    kerna_array *input_views, *output_views; /* a sparse output's is empty until a run allocates it */
-    const void **input_data;                 /* these two are for kerna_call_run */
+    /* One list. An output's is empty while Kerna is to lay it out, and so if it is sparse, until it is run.
+     */
+    kerna_array *input_views, *output_views;
+    const void **input_data; /* these two are for kerna_call_run */
     void **output_data;
+    size_t *hosts; /* for each input: one more than the output that starts where it does, or 0 */
+    snapshot *snapshots;
+    size_t snapshot_count;
+    bool fills_integers; /* some input is a spec of integers */
 } session;
 
 /* Makes the context and parses the program. */
 void session_open(session *session, const arguments *arguments);
-/* Loads the inputs, and plans the call. */
+/* Loads the inputs, lays out the outputs, and plans the call. */
 void session_prepare(session *session, const arguments *arguments);
 /* Allocates the dense outputs in the layouts that they have now, and compiles the call for them. */
 void session_bind(session *session);
 void session_run(const session *session);
+/* Gives the inputs that runs overwrite their first values again. */
+void session_restore(const session *session);
+/* As check, for the status of a run. */
+void session_check(const session *session, kerna_status status);
 void session_close(session *session);
 
 /* A program's input or output names as "a, b", cut short if there are many. The caller frees the text. */

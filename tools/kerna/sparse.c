@@ -33,13 +33,21 @@ static void *allocate_like(array part, kerna_context *context, const char *what)
     return part.buffer;
 }
 
-void sparse_allocate(array *array, kerna_context *context, const char *what) {
+void sparse_allocate_pattern(array *array, kerna_context *context, const char *what) {
     enum { WIDEST = sizeof(int64_t) };
     if (sparse_line_count(array) >= INT64_MAX / WIDEST || array->pattern.count > INT64_MAX / WIDEST)
         fail("%s is too large: its size overflows 64 bits", what);
-    array->buffer = array->data = allocate_like(sparse_values(array), context, what);
     array->pattern.pointers = allocate_like(sparse_pointers(array), context, what);
     array->pattern.indices = allocate_like(sparse_indices(array), context, what);
+}
+
+void sparse_allocate_values(array *array, kerna_context *context, const char *what) {
+    array->buffer = array->data = allocate_like(sparse_values(array), context, what);
+}
+
+void sparse_allocate(array *array, kerna_context *context, const char *what) {
+    sparse_allocate_pattern(array, context, what);
+    sparse_allocate_values(array, context, what);
 }
 
 int64_t pattern_get(const kerna_pattern *pattern, const void *items, int64_t at) {

@@ -8,6 +8,9 @@ int64_t sparse_line_count(const array *array);
 kerna_dtype sparse_index_dtype(const array *array);
 /* Gives it uninitialized values, pointers and indices for its pattern. A failure names `what`. */
 void sparse_allocate(array *array, kerna_context *context, const char *what);
+/* The same in two steps, in this order. */
+void sparse_allocate_pattern(array *array, kerna_context *context, const char *what);
+void sparse_allocate_values(array *array, kerna_context *context, const char *what);
 
 /* These borrow its memory, as dense vectors. */
 array sparse_values(const array *array);

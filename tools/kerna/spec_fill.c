@@ -19,7 +19,7 @@ static uint32_t float_bits(float value) {
 }
 
 /* The element's bits, in the low bytes. Each float has no more digits than its dtype holds. */
-static uint64_t random_element(kerna_dtype dtype, uint64_t random) {
+static uint64_t random_element(kerna_dtype dtype, value_range integers, uint64_t random) {
     switch (dtype) {
     case KERNA_BOOL: return random & 1;
     case KERNA_BFLOAT16: return float_bits((float)(random >> 56) * 0x1p-8F) >> 16;
@@ -31,13 +31,16 @@ static uint64_t random_element(kerna_dtype dtype, uint64_t random) {
         memcpy(&random, &value, sizeof random);
         return random;
     }
-    default: return random % 100;
+    default: {
+        uint64_t count = (uint64_t)(integers.high - integers.low + 1); /* 0 for all 2**64 */
+        return (uint64_t)integers.low + (count ? random % count : random);
+    }
     }
 }
 
-static void fill_from(const array *array, int axis, char *data, size_t size, uint64_t *state) {
+static void fill_from(const array *array, int axis, char *data, size_t size, filling *state) {
     if (axis == array->rank) {
-        uint64_t element = random_element(array->dtype, next_random(state));
+        uint64_t element = random_element(array->dtype, state->integers, next_random(&state->seed));
         if (array->flags & KERNA_ARRAY_BYTE_SWAPPED) element = __builtin_bswap64(element) >> (64 - 8 * size);
         memcpy(data, &element, size);
         return;
@@ -52,28 +55,46 @@ static int64_t cut_at(int64_t total, int64_t parts, int64_t at) {
     return (int64_t)((__int128)total * at / parts);
 }
 
+/* Where a line ends. The first has `extra` entries more than its even share of the rest. */
+static int64_t end_of_line(const array *array, int64_t extra, int64_t line) {
+    return extra + cut_at(array->pattern.count - extra, sparse_line_count(array), line + 1);
+}
+
+/* The `extra` that makes the first line this long, or a little shorter. */
+static int64_t extra_entries(const array *array, int64_t longest) {
+    int64_t lines = sparse_line_count(array), count = array->pattern.count;
+    int64_t length = array->shape[array->pattern.format == KERNA_CSR];
+    if (longest > length) longest = length;
+    if (longest > count) longest = count;
+    if (lines < 2 || longest <= count / lines + 1) return 0;
+    return longest - (count - longest + lines - 2) / (lines - 1);
+}
+
 /* Each entry falls at random in its own stretch of the line, so the indices are distinct and rise. */
-static void fill_pattern(const array *array, uint64_t *state) {
+static void fill_pattern(const array *array, filling *state) {
     const kerna_pattern *pattern = &array->pattern;
     int64_t lines = sparse_line_count(array), length = array->shape[pattern->format == KERNA_CSR], start = 0;
+    int64_t extra = extra_entries(array, state->longest_line);
     for (int64_t line = 0; line < lines; line++) {
-        int64_t count = cut_at(pattern->count, lines, line + 1) - start;
+        int64_t count = end_of_line(array, extra, line) - start;
         pattern_set(pattern, pattern->pointers, line, start);
         for (int64_t i = 0; i < count; i++) {
             int64_t low = cut_at(length, count, i), high = cut_at(length, count, i + 1);
             pattern_set(pattern, pattern->indices, start++,
-                        low + (int64_t)(next_random(state) % (high - low)));
+                        low + (int64_t)(next_random(&state->seed) % (high - low)));
         }
     }
     pattern_set(pattern, pattern->pointers, lines, start);
 }
 
-void spec_fill(array *array, kerna_context *context, const char *text, uint64_t seed) {
-    uint64_t state = next_random(&seed);
+void spec_fill(array *array, kerna_context *context, const char *text, filling filling) {
+    uint64_t seed = filling.seed;
+    filling.seed = next_random(&seed);
     if (array_is_sparse(array) && array->pattern.count > (__int128)array->shape[0] * array->shape[1])
         fail("%s: it has more entries than elements", text);
     (array_is_sparse(array) ? sparse_allocate : array_allocate)(array, context, text);
     struct array values = array_is_sparse(array) ? sparse_values(array) : *array;
-    if (array_bytes(&values) > 0) fill_from(&values, 0, values.data, kerna_dtype_size(values.dtype), &state);
-    if (array_is_sparse(array)) fill_pattern(array, &state);
+    if (array_bytes(&values) > 0)
+        fill_from(&values, 0, values.data, kerna_dtype_size(values.dtype), &filling);
+    if (array_is_sparse(array)) fill_pattern(array, &filling);
 }
