@@ -56,6 +56,14 @@ POOL = """
 """
 
 
+def load_tokenizer(path: Path, most_tokens: int) -> Any:
+    """One that cuts long texts and pads none. From version 1 of the library on, it must be compiled."""
+    truncation = {"max_length": most_tokens, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
+    settings = json.loads(path.read_bytes()) | {"truncation": truncation, "padding": None}
+    tokenizer = importlib.import_module("tokenizers").Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
 class Model:
     """What a model's folder holds."""
 
@@ -82,11 +90,7 @@ class Model:
                 stem = f"encoder.layer.{layer}.attention.self"
                 parts = [self.weights.pop(f"{stem}.{part}.{kind}") for part in ("query", "key", "value")]
                 self.weights[f"{stem}.{kind}"] = np.concatenate(parts)
-
-        tokenizers = importlib.import_module("tokenizers")
-        self.tokenizer = tokenizers.Tokenizer.from_file(str(self.folder / "tokenizer.json"))
-        self.tokenizer.enable_truncation(self.most_tokens)
-        self.tokenizer.enable_padding()
+        self.tokenizer = load_tokenizer(self.folder / "tokenizer.json", self.most_tokens)
 
     def tables(self) -> dict[str, Any]:
         names = {"words": "word", "segments": "token_type", "positions": "position"}
@@ -96,9 +100,12 @@ class Model:
 
     def tokenize(self, texts: Sequence[str]) -> tuple[Array, Array]:
         """The tokens' ids, padded to the longest text, and a mask that is false on the padding."""
-        encodings = self.tokenizer.encode_batch(list(texts))
-        ids = np.array([encoding.ids for encoding in encodings], np.int64)
-        return ids, np.array([encoding.attention_mask for encoding in encodings], np.bool_)
+        rows = [self.tokenizer.encode(text).ids for text in texts]
+        lengths = np.array([len(row) for row in rows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = np.concatenate(rows)
+        return ids, mask
 
 
 def manifest(model: Model) -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import scipy.special
-import tokenizers
 
 import encoder
 import kerna
@@ -27,6 +26,19 @@ CONFIG = {
     "max_position_embeddings": POSITIONS,
     "vocab_size": len(WORDS),
     "layer_norm_eps": 1e-12,
+}
+TOKENIZER = {
+    "version": "1.0",
+    "added_tokens": [],
+    "pre_tokenizer": {"type": "Whitespace"},
+    "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]},
+    "model": {
+        "type": "WordPiece",
+        "vocab": {word: number for number, word in enumerate(WORDS)},
+        "unk_token": "[UNK]",
+        "continuing_subword_prefix": "##",
+        "max_input_chars_per_word": 100,
+    },
 }
 
 
@@ -54,11 +66,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     (folder / "config.json").write_text(json.dumps(CONFIG))
     safetensors.numpy.save_file(random_weights(), folder / "model.safetensors")
-    vocabulary = {word: number for number, word in enumerate(WORDS)}
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "[UNK]"))
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer.json").write_text(json.dumps(TOKENIZER))
     return folder
 
 
@@ -100,10 +108,10 @@ def expected_embedding(weights, ids):
     return x.mean(0) / np.linalg.norm(x.mean(0))
 
 
-@pytest.fixture(autouse=True)
-def serial_tokenizer(monkeypatch):
-    """Its threads would stay in this process, which other tests fork."""
-    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
+def test_texts_are_cut_and_padded(folder):
+    ids, mask = encoder.Model(folder).tokenize(["old sea", "a " * 99])
+    assert ids.tolist() == [[2, 10, 1, 3] + [0] * (POSITIONS - 4), [2] + [4] * (POSITIONS - 2) + [3]]
+    assert mask.tolist() == (ids != 0).tolist()
 
 
 def test_embeddings_are_right_and_come_from_the_bundles_kernels(folder, bundle):
