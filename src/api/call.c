@@ -26,14 +26,15 @@ bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs) {
 }
 
 kerna_status kn_find_or_plan(kerna_program *program, const kn_call_request *request, kerna_call **found) {
-    *found = kn_recent_find(&program->recent, request->key, request->operands.inputs);
-    if (*found) return KERNA_OK;
-    kerna_status status = kn_choose_plan(program, request, found);
-    if (status != KERNA_OK) return status;
+    const kerna_call *known = *found =
+        kn_recent_find(&program->recent, request->key, request->operands.inputs);
+    if (known && !known->is_steady) return KERNA_OK;
+    kerna_status status =
+        known ? kn_plan_steady_shape(request, found) : kn_plan_new_shape(program, request, found);
+    if (status != KERNA_OK || *found == known) return status;
     bool is_survey = !(*found)->operands;
     if (!is_survey) kn_note_plan(*found);
-    kn_recent_add(&program->recent, request->key, *found);
-    return KERNA_OK;
+    return kn_recent_add(&program->recent, request->key, *found);
 }
 
 kerna_status kn_allow_for_overlap(kn_call_request request, kn_data data, kerna_call **call) {
@@ -119,6 +120,12 @@ static kerna_status compile_all(kerna_call *call) {
 kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,
                         const kerna_array *outputs, size_t output_count, kerna_call **call) {
     kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, call);
+    if (call && *call && (*call)->plan.is_flexible) {
+        /* To bind a shape says that it is steady. */
+        (*call)->is_steady = true;
+        kerna_call_free(*call);
+        status = kerna_prepare(program, inputs, input_count, outputs, output_count, call);
+    }
     if (!call || !*call) return status;
     status = compile_all(*call);
     if (status != KERNA_OK) {

@@ -41,6 +41,9 @@ struct kerna_call {
     size_t scalar_bytes; /* 0 if scalar_values serves every run */
 
     kn_plan plan;
+    const kn_extent_set *steady_extents;     /* that it assumed, or NULL if it is exact (steadiness.c) */
+    atomic_bool is_steady, is_planned_again; /* for a flexible plan: it is due to be replaced, and has been */
+    kn_recent_entry entry;
     kn_target target;
     const kn_function *functions;  /* the target's */
     _Atomic kn_runner runner;      /* decided once, before the call is prepared */
@@ -62,7 +65,8 @@ typedef struct kn_call_request {
     kn_operands operands;
     kn_hash key; /* of all in the request that a plan depends on */
     const kn_alias *aliases;
-    const kn_sparse_lowering *sparse; /* its leaders, its facts, and in `recipes` how many those are */
+    const kn_sparse_lowering *sparse;    /* its leaders, its facts, and in `recipes` how many those are */
+    const kn_extent_set *steady_extents; /* NULL for the exact plan */
 } kn_call_request;
 
 static inline bool kn_is_evaluated(const kerna_call *call) {
@@ -80,12 +84,18 @@ static inline kerna_call *kn_call_retain(kerna_call *call) {
 
 kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request, kn_target target,
                           kerna_call **call);
-/* A request that plans the call again, and borrows from it. Its key is not set. */
+/* A request for the call's exact plan, which borrows from it. Its key is not set. */
 kn_call_request kn_request_of(const kerna_call *call);
 /* Plans the call again, for the text of its plan or its tensors. The caller frees it. */
 kerna_status kn_call_describe(const kerna_call *call, kerna_stage stage, char **text);
 /* Takes NULL. */
 void kn_call_release(kerna_call *call);
+
+/* steadiness.c. Both take the request for the exact plan. */
+
+kerna_status kn_plan_new_shape(kerna_program *program, const kn_call_request *exact, kerna_call **call);
+/* May trade a flexible call that has become steady for the exact one. */
+kerna_status kn_plan_steady_shape(const kn_call_request *request, kerna_call **call);
 
 /* choice.c */
 

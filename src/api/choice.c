@@ -160,6 +160,7 @@ kerna_status kn_call_compile(kerna_call *call) {
                        "this CPU cannot run the target %s, whose code can only be dumped",
                        kn_target_name(call->target));
     }
+    kn_history_add(&call->program->history, &call->plan.extents);
     kn_code_search search = search_for(call, true);
     status = kn_is_evaluated(call) ? kn_load_routines(&search, &call->plan, call->target)
                                    : kn_load_kernels(&search, &call->plan);

@@ -6,6 +6,7 @@ library_sources += files(
   'context.c',
   'dump.c',
   'hints.c',
+  'history.c',
   'line.c',
   'log.c',
   'operands.c',
@@ -20,4 +21,5 @@ library_sources += files(
   'sections.c',
   'sparse.c',
   'sparse_outputs.c',
+  'steadiness.c',
 )

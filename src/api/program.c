@@ -15,7 +15,8 @@ kerna_status kn_program_new(kerna_context *context, kn_graph *graph, kerna_progr
     made->graph = graph;
     made->input_count = kn_graph_input_count(graph);
     made->output_count = kn_graph_output_count(graph);
-    kn_lock_init(&made->recent.lock);
+    kn_recent_init(&made->recent);
+    kn_lock_init(&made->history.lock);
     kn_context_retain(context);
     return KERNA_OK;
 }
@@ -42,8 +43,8 @@ kerna_status kerna_parse(kerna_context *context, const char *text, kerna_program
 
 void kerna_program_free(kerna_program *program) {
     if (!program || atomic_fetch_sub_explicit(&program->references, 1, memory_order_acq_rel) != 1) return;
-    kn_recent_clear(&program->recent);
-    kn_lock_destroy(&program->recent.lock);
+    kn_recent_destroy(&program->recent);
+    kn_lock_destroy(&program->history.lock);
     kn_graph_free(program->graph);
     kerna_context_free(program->context);
     free(program);

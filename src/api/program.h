@@ -1,6 +1,7 @@
 /* A program is a graph, which knows no dtypes or shapes, and the calls that were lately planned for it. */
 #pragma once
 
+#include "api/history.h"
 #include "api/recent.h"
 #include "syntax/graph.h"
 
@@ -14,6 +15,7 @@ struct kerna_program {
     bool stores_outputs;  /* it is not the last, so its outputs go to later sections */
     size_t stored_inputs; /* how many of its last inputs earlier sections make; its results outlive those */
     kn_recent recent;
+    kn_history history; /* of the shapes that have run */
 };
 
 /* Takes the graph, even on failure. */

@@ -37,6 +37,15 @@ bool kn_adds_up(const kn_stage *stage) {
     return false;
 }
 
+bool kn_order_shows(const kn_stage *stage) {
+    KN_EACH(result, stage->results) {
+        if (result->reduces && !kn_finds_position(result) &&
+            kn_is_float(stage->terms.items[result->term].dtype))
+            return true;
+    }
+    return false;
+}
+
 bool kn_is_irregular(const kn_stage *stage) {
     KN_EACH(term, stage->terms) {
         if (kn_has_access(term) && kn_argument_count(stage, term)) return true;

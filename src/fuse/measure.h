@@ -21,6 +21,8 @@ void kn_term_axes(const kn_stage *stage, uint64_t *varies);
 bool kn_reduces(const kn_stage *stage);
 /* Whether some reduction would change if it met a point twice, as a sum would and a maximum would not. */
 bool kn_adds_up(const kn_stage *stage);
+/* Whether the order in which it reduces may show in a result: in its rounding, or in the sign of a zero. */
+bool kn_order_shows(const kn_stage *stage);
 /* Whether it runs over a sparse matrix, or any address in it depends on a value. */
 bool kn_is_irregular(const kn_stage *stage);
 /* The stage's axis that is the kernel's shared axis `shared`, or KN_NONE. */

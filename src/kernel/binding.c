@@ -42,6 +42,10 @@ static bool selects_instructions(const kn_nest *nest, const kn_access *access, i
     if (axis != kn_vector_axis(nest) || stride % size) return false;
     const kn_loop *unrolled = kn_last_unrolled(nest);
     int64_t step = stride / size;
+    /* Lanes that run across rows are as far apart as a row is long. */
+    bool follows_row =
+        axis < nest->stage->rank - 1 && !unrolled && kn_leaves_open(nest, nest->stage->rank - 1);
+    if (follows_row) return false;
     return step == -1 || (step > 0 && step <= KN_MAX_STEP) || (unrolled && step == unrolled->size);
 }
 
@@ -76,10 +80,11 @@ static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_for
     form->name = access->buffer ? access->buffer->name : NULL;
 
     const kn_prefetch *prefetch = &nest->prefetches[index];
-    /* A distance is compiled in unless it follows from the operand's strides, and so varies from call to
-     * call. */
-    bool is_fixed = !prefetch->distance || access->index_count ||
-                    prefetch->distance == nest->schedule->thresholds->prefetch_bytes;
+    /* A distance is compiled in unless it may follow from strides or extents, which vary from call to call.
+     */
+    bool is_usual = access->index_count ? nest->stage->segments != NULL
+                                        : prefetch->distance == nest->schedule->thresholds->prefetch_bytes;
+    bool is_fixed = !prefetch->distance || is_usual;
     form->prefetch = (kn_prefetch_form){fixed_if(b, is_fixed, prefetch->distance), prefetch->axis,
                                         prefetch->row_axis, prefetch->bytes};
 
@@ -104,9 +109,13 @@ static kn_axis_form bind_axis(binder *b, const kn_nest *nest, int axis) {
 
 /* A short stride among the totals follows from the lanes, and a longer one from the extents. */
 static kn_loop_form bind_loop(binder *b, const kn_loop *loop) {
-    return (kn_loop_form){
-        loop->kind, loop->axis,       (int)loop->size,
-        loop->tail, (int)loop->count, fixed_if(b, loop->slot_stride <= KN_TOTAL_LANES, loop->slot_stride)};
+    return (kn_loop_form){loop->kind,
+                          loop->axis,
+                          (int)loop->size,
+                          loop->tail,
+                          (int)loop->count,
+                          loop->narrow_lanes,
+                          fixed_if(b, loop->slot_stride <= KN_TOTAL_LANES, loop->slot_stride)};
 }
 
 static kn_staging_form bind_staging(binder *b, const kn_nest *nest, const kn_staging *staging) {

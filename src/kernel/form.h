@@ -55,7 +55,7 @@ typedef struct kn_loop_form {
     kn_loop_kind kind;
     int axis, size;
     kn_tail tail;
-    int streams;
+    int streams, narrow_lanes;
     kn_quantity slot_stride;
 } kn_loop_form;
 
@@ -112,6 +112,11 @@ static inline int64_t kn_value_of(kn_quantity quantity, const int64_t *parameter
 
 static inline bool kn_is_fixed(kn_quantity quantity, int64_t value) {
     return !quantity.is_parameter && quantity.value == value;
+}
+
+/* Of the steps that a point loop's tail applies to. */
+static inline int kn_last_step_lanes(const kn_loop_form *loop) {
+    return loop->narrow_lanes ? loop->narrow_lanes : loop->size;
 }
 
 /* What a stage's last loops say about its body */

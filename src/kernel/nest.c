@@ -113,24 +113,40 @@ static kn_ref ceiling_quotient(kn_writer *w, kn_ref value, int divisor) {
     return kn_int64_divide(w, kn_int64_add(w, value, kn_int64(w, divisor - 1)), kn_int64(w, divisor));
 }
 
-/* The rest of the range, from `from` on: one masked vector, or else one point at a time. */
+/* Whole narrow steps, from `from` on. Returns where they end. */
+static kn_ref write_narrow_steps(const cursor *at, kn_ref from) {
+    kn_writer *w = at->body->w;
+    const kn_loop_form *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    kn_ref end = round_down(w, range.high, loop->narrow_lanes);
+    open_loop *steps = open_from(at, from, end, loop->narrow_lanes, false);
+    steps->inside.iteration.points.first[loop->axis] = steps->variable;
+    steps->inside.iteration.points.lanes = loop->narrow_lanes;
+    fill(at, steps, kn_int64_subtract(w, steps->variable, range.low));
+    return end;
+}
+
+/* The rest of the range, from `from` on: vectors of which the last moves back, or else one point at a time.
+ */
 static void write_tail(const cursor *at, kn_ref from) {
     kn_writer *w = at->body->w;
     const kn_loop_form *loop = loop_at(at);
     range range = at->ranges[loop->axis];
-    bool single = loop->tail != KN_TAIL_MASK;
-    open_loop *tail = open_from(at, from, range.high, single ? 1 : loop->size, false);
+    bool single = loop->tail == KN_TAIL_SINGLE || loop->tail == KN_TAIL_OVERRUN;
+    int lanes = single ? 1 : kn_last_step_lanes(loop);
+    if (loop->narrow_lanes && single) from = write_narrow_steps(at, from);
+    open_loop *tail = open_from(at, from, range.high, lanes, false);
     kn_iteration *iteration = &tail->inside.iteration;
+    iteration->points.lanes = lanes;
     if (single) {
         iteration->points.first[loop->axis] = tail->variable;
-        iteration->points.lanes = 1;
         /* The point is repeated in all lanes of the block, and only the last counts. */
         if (at->body->stage->axes[loop->axis].reduced) iteration->first_fresh = kn_int64(w, loop->size - 1);
     } else {
         /* The variable stays in the address, so that these loads are made only if there is a tail. */
-        kn_ref last = kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, loop->size));
+        kn_ref last = kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, lanes));
         iteration->points.first[loop->axis] = kn_int64_minimum(w, tail->variable, last);
-        iteration->first_fresh = kn_int64_subtract(w, tail->variable, last);
+        if (loop->tail == KN_TAIL_MASK) iteration->first_fresh = kn_int64_subtract(w, tail->variable, last);
     }
     fill(at, tail, kn_int64_subtract(w, tail->variable, range.low));
 }
@@ -178,7 +194,7 @@ static void write_whole(const cursor *at, kn_ref from, kn_ref to, bool takes_a_s
     const kn_loop_form *loop = loop_at(at);
     open_loop *whole = open_from(at, from, to, loop->size, takes_a_step);
     kn_ref first = whole->variable;
-    if (loop->tail == KN_TAIL_OVERLAP)
+    if (loop->tail == KN_TAIL_OVERLAP && !loop->narrow_lanes)
         first = kn_int64_minimum(
             w, first, kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, loop->size)));
     whole->inside.iteration.points.first[loop->axis] = first;
@@ -209,7 +225,7 @@ static void write_points(const cursor *at) {
         write_overrun(at);
         return;
     }
-    bool has_tail = loop->tail == KN_TAIL_MASK || loop->tail == KN_TAIL_SINGLE;
+    bool has_tail = loop->tail == KN_TAIL_MASK || loop->tail == KN_TAIL_SINGLE || loop->narrow_lanes;
     /* A dense range starts at a multiple of the step, but a sparse matrix's row may start anywhere. */
     bool has_rows = at->body->stage->pointers != KN_NONE;
     kn_ref origin = has_rows ? range.low : kn_int64(w, 0);

@@ -43,17 +43,28 @@ static void start_block(const reduction *r) {
         r->states[i] = kn_empty_block(r->body->w, &r->accumulator, lanes);
 }
 
+static bool is_narrow_step(const kn_body *body, const kn_iteration *iteration) {
+    return iteration->points.lanes > 1 && iteration->points.lanes < body->shape.lanes;
+}
+
+/* The lanes in which a step's points meet their block. A single point is repeated to fill them. */
+static int step_lanes(const kn_body *body, const kn_iteration *iteration) {
+    return folds_lanes(body) && !is_narrow_step(body, iteration) ? body->shape.lanes
+                                                                 : iteration->points.lanes;
+}
+
 /* In a tail: the lanes of one copy whose points have not been counted before, and belong to this row. */
 static kn_ref counted_lanes(const kn_body *body, const kn_iteration *iteration, int copy) {
     const kn_body_shape *shape = &body->shape;
-    kn_ref points = kn_pure(body->w, (kn_node){KN_NODE_RAMP, KERNA_INT32, shape->lanes});
+    int lanes = step_lanes(body, iteration);
+    kn_ref points = kn_pure(body->w, (kn_node){KN_NODE_RAMP, KERNA_INT32, lanes});
     if (shape->is_packed) {
         int picks[KN_MAX_LANES];
         for (int i = 0; i < shape->lanes; i++) picks[i] = (copy * shape->lanes + i) / shape->copies;
         points = kn_pick_lanes(body->w, &points, picks, shape->lanes);
     }
     kn_ref bound = iteration->lanes_in_row ? iteration->lanes_in_row : iteration->first_fresh;
-    bound = kn_splat(body->w, kn_cast(body->w, bound, KERNA_INT32), shape->lanes);
+    bound = kn_splat(body->w, kn_cast(body->w, bound, KERNA_INT32), lanes);
     return iteration->lanes_in_row ? kn_operate(body->w, KN_OP_LESS, points, bound)
                                    : kn_operate(body->w, KN_OP_LESS_EQUAL, bound, points);
 }
@@ -74,12 +85,31 @@ static kn_state mask_tail(const reduction *r, kn_state state, int copy) {
 
 static kn_state state_of_point(const reduction *r, kn_copies *values, int copy) {
     kn_writer *w = r->body->w;
-    int lanes = kn_lanes_at(w, r->states[0].parts[0]), position = r->result->position;
+    int lanes = step_lanes(r->body, r->iteration), position = r->result->position;
     kn_ref companion = position == KN_NONE ? 0 : kn_splat(w, values[position][copy], lanes);
     return kn_enter_point(w, &r->accumulator, kn_splat(w, values[r->result->term][copy], lanes), companion);
 }
 
-/* The body's points along reduced axes combine in pairs, and only then with the block. */
+/* Combines points along reduced axes, which are in rising order. If they are all of a sum or product of
+ * floats, they go in turn, to round as in a loop. Else they go in pairs, since the block makes the chain
+ * longer. */
+static kn_state combine_points(const reduction *r, kn_state *states, int count, bool is_ordered) {
+    kn_writer *w = r->body->w;
+    const kn_staging_form *block = kn_staging_of_kind(r->body->stage, KN_STAGING_BLOCK);
+    if (block->loop == r->body->shape.first_loop && kn_is_float(r->accumulator.block_dtype) &&
+        kn_counts_repeats(r->accumulator.reduction)) {
+        for (int i = 1; i < count; i++)
+            states[0] = kn_combine(w, &r->accumulator, states[0], states[i], is_ordered);
+        return states[0];
+    }
+    for (int gap = 1; gap < count; gap *= 2) {
+        for (int i = 0; i + gap < count; i += 2 * gap)
+            states[i] = kn_combine(w, &r->accumulator, states[i], states[i + gap], is_ordered);
+    }
+    return states[0];
+}
+
+/* The body's points combine with each other, and only then with the block. */
 void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int kept_group,
                    kn_copies *const *values) {
     reduction r = reduction_of(body, iteration, result, kept_group);
@@ -91,12 +121,10 @@ void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int
             for (int copy = kept; copy < body->shape.copies; copy += body->kept_copies)
                 states[count++] = state_of_point(&r, values[group], copy);
         }
-        for (int gap = 1; gap < count; gap *= 2) {
-            for (int i = 0; i + gap < count; i += 2 * gap)
-                states[i] = kn_combine(body->w, &r.accumulator, states[i], states[i + gap], is_ordered);
-        }
-        r.states[kept] =
-            kn_combine(body->w, &r.accumulator, r.states[kept], mask_tail(&r, states[0], kept), is_ordered);
+        kn_state step = mask_tail(&r, combine_points(&r, states, count, is_ordered), kept);
+        r.states[kept] = folds_lanes(body) && is_narrow_step(body, iteration)
+                             ? kn_combine_narrow(body->w, &r.accumulator, r.states[kept], step, is_ordered)
+                             : kn_combine(body->w, &r.accumulator, r.states[kept], step, is_ordered);
     }
 }
 

@@ -167,8 +167,10 @@ static void print_loop(printer *out, const kn_nest *nest, const kn_loop *loop) {
         print_range(out, nest, loop->axis);
         const kn_loop *body = body_loop(nest, loop->axis);
         if (body) {
-            SAY(out, " %s %" PRId64 "%s", body->kind == KN_LOOP_VECTOR ? "in vectors of" : "unrolled by",
-                loop->size, tail_text(loop->tail));
+            SAY(out, " %s %" PRId64, body->kind == KN_LOOP_VECTOR ? "in vectors of" : "unrolled by",
+                loop->size);
+            if (loop->narrow_lanes) SAY(out, " and then %d", loop->narrow_lanes);
+            SAY(out, "%s", tail_text(loop->tail));
             reason = body->reason;
         }
     } else if (kn_is_block_loop(loop)) {
@@ -234,8 +236,9 @@ static void print_stage(printer out, const kn_nest *nest) {
 /* The nests share these loops, so they are printed once. A table's rows and entries make one loop. */
 static void print_tasks(printer *out, const kn_nest *nest) {
     const kn_segments *segments = nest->stage->segments;
-    for (int at = 0; at < (segments ? 1 : nest->first_stepping); at++, out->depth++) {
+    for (int at = 0; at < (segments ? 1 : nest->first_stepping); at++) {
         const kn_loop *tasks = &nest->loops[at];
+        if (!segments && tasks->count == 1) continue;
         begin_line(out);
         if (segments)
             SAY(out, "parallel for runs of rows with at most %" PRId64 " entries", segments->task_entries);
@@ -243,6 +246,7 @@ static void print_tasks(printer *out, const kn_nest *nest) {
             SAY(out, "parallel for %" PRId64 " tiles of %" PRId64 " out of %" PRId64, tasks->count,
                 tasks->size, nest->stage->axes[tasks->axis].extent);
         end_line(out, tasks->reason);
+        out->depth++;
     }
 }
 
@@ -268,6 +272,9 @@ void kn_describe_plan(const kn_plan_request *request, const kn_plan *plan, const
         plural(step_count), plan->wave_count, plural(plan->wave_count));
     SAY(&out, "temporaries: %zu bytes; scratch: %zu bytes a thread\n", plan->temporary_bytes,
         plan->scratch_bytes);
+    if (plan->is_flexible)
+        SAY(&out,
+            "this plan is flexible: its kernels also suit other values of the extents that have varied\n");
     if (plan->flaw)
         SAY(&out, "this is the plainest plan, since the first one failed its proof: %s\n", plan->flaw);
     if (kernel_texts->count) SAY(&out, "%s", kernel_texts->items);

@@ -31,6 +31,14 @@ static kn_plan_kernel *kernel_with_form(planner *p, const kn_form *form) {
     return p->kernels.items[*number - 1];
 }
 
+static void note_extents(kn_plan *plan, const kn_schedule *schedule) {
+    plan->is_flexible |= schedule->is_flexible;
+    KN_EACH(nest, schedule->nests) {
+        for (int axis = 0; axis < nest->stage->rank; axis++)
+            kn_add_extent(&plan->extents, nest->stage->axes[axis].extent);
+    }
+}
+
 /* Adds the kernel to the end of a wave, as `step`. Returns the flaw that its proof has found, or NULL. */
 static const char *add_step(planner *p, const kn_kernel *kernel, kn_wave *wave, kn_step *step) {
     const double launch_cycles = 64;
@@ -51,6 +59,7 @@ static const char *add_step(planner *p, const kn_kernel *kernel, kn_wave *wave, 
                       .first_task = wave->task_count,
                       binding.task_count,
                       binding.tasks_per_poll};
+    note_extents(&p->plan, schedule);
     wave->step_count++;
     wave->task_count += binding.task_count;
     wave->cycles += schedule->cycles + launch_cycles;

@@ -1,5 +1,6 @@
 /* A plan says which kernels serve one call, in what order and with what arguments. It follows from the
- * operands' layouts, the machine and the tuning: never from addresses, cache sizes or the thread count. */
+ * operands' layouts, which extents are steady, the machine and the tuning: never from addresses, cache sizes
+ * or the thread count. */
 #pragma once
 
 #include "kernel/binding.h"
@@ -45,7 +46,9 @@ typedef struct kn_plan {
     size_t scratch_bytes;     /* for each thread; a multiple of its alignment */
     size_t scratch_alignment; /* 64, or a page */
     bool is_parallel;
-    double cycles; /* a rough estimate, for one thread */
+    bool is_flexible;      /* its kernels suit more shapes than those for steady extents would */
+    kn_extent_set extents; /* of its stages' axes */
+    double cycles;         /* a rough estimate, for one thread */
     /* NULL, unless this is the plainest plan in the place of one that failed its proof. Then it says why. */
     const char *flaw;
 } kn_plan;

@@ -70,7 +70,7 @@ static kn_reach visited_points(const kn_loop_form *loop, int64_t extent) {
     if (loop->tail == KN_TAIL_NONE) return (kn_reach){0, kn_round_up(extent, loop->size) - 1};
     /* A last step that moves back ends with the tile, and so starts before a tile that is too short. */
     bool moves_back = loop->tail == KN_TAIL_OVERLAP || loop->tail == KN_TAIL_MASK;
-    return (kn_reach){moves_back ? KN_MIN(extent - loop->size, 0) : 0, extent - 1};
+    return (kn_reach){moves_back ? KN_MIN(extent - kn_last_step_lanes(loop), 0) : 0, extent - 1};
 }
 
 static bool visits_just_the_tile(const kn_loop_form *loop, int64_t extent) {
@@ -78,10 +78,20 @@ static bool visits_just_the_tile(const kn_loop_form *loop, int64_t extent) {
     return visited.low == 0 && visited.high == extent - 1;
 }
 
+/* Narrow steps need a vector that is not packed, a range that starts at a whole step, and a tail of their
+ * own. */
+static bool has_sound_narrow_steps(const kn_claim *claim, const kn_loop_form *loop) {
+    return loop->narrow_lanes > 1 && loop->narrow_lanes < loop->size &&
+           loop->size % loop->narrow_lanes == 0 && loop->axis == claim->shape.vector_axis &&
+           !claim->shape.is_packed && claim->form->pointers == KN_NONE && loop->tail != KN_TAIL_NONE;
+}
+
 static const char *prove_point_loop(const kn_claim *claim, const kn_loop_form *loop) {
     const kn_proved_axis *axis = &claim->axes[loop->axis];
     if (loop->size != axis->width) return "a loop's steps are not what its body takes";
     if (!is_sound_tail(claim, loop)) return "a loop has a tail that would change a result";
+    if (loop->narrow_lanes && !has_sound_narrow_steps(claim, loop))
+        return "a loop's narrow steps do not fit it";
     if (loop->size == 1) return NULL;
     /* A listed tile or a row may have any extent, and one point is the hardest case. */
     int64_t shortest = axis->tiling.is_listed ? 1 : axis->tiling.shortest;

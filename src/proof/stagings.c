@@ -35,7 +35,8 @@ static const char *prove_totals(const kn_claim *claim, const kn_staging_form *to
         bool counts_slots = loop->kind == KN_LOOP_STREAMS || loop->tail != KN_TAIL_SHORT;
         if (at < totals->loop || is_reduced_loop(claim, at)) {
             if (stride != 0) return "the totals move along a loop that has none of its own";
-        } else if (!counts_slots || stride < 1 || (loop->tail == KN_TAIL_SINGLE && stride != 1)) {
+        } else if (!counts_slots || stride < 1 ||
+                   ((loop->tail == KN_TAIL_SINGLE || loop->narrow_lanes) && stride != 1)) {
             return "several points share a total";
         } else {
             slots += (__int128)stride *

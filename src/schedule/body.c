@@ -106,11 +106,29 @@ bool kn_run_lanes_across_picks(kn_nest *nest) {
     return true;
 }
 
+/* Whether a loop over the axis rounds as its unrolled copies would. Both take the points in turn, if the
+ * inner axis is the only reduced one. */
+static bool loop_rounds_alike(const kn_nest *nest, int axis) {
+    return !kn_order_shows(nest->stage) ||
+           (axis == inner_axis(nest) && kn_first_reduced_loop(nest) == kn_outer_loop(nest, axis));
+}
+
+/* An extent that varies keeps its loop, and its lanes then load one by one. It has the same tiles either way,
+ * since other stages' sums follow those. */
+static bool unroll_if_steady(kn_nest *nest, int axis, const char *reason) {
+    if (kn_leaves_open(nest, axis) && loop_rounds_alike(nest, axis)) {
+        nest->tile_wishes[axis].least = KN_MAX_UNROLL;
+        nest->schedule->is_flexible = true;
+        return false;
+    }
+    kn_unroll(nest, axis, (int)nest->stage->axes[axis].extent, reason);
+    return true;
+}
+
 bool kn_unroll_inner_axis(kn_nest *nest) {
     int inner = inner_axis(nest);
     if (!is_worth_shaping(nest) || kn_vector_axis(nest) == inner || !can_unroll(nest, inner)) return false;
-    kn_unroll(nest, inner, (int)nest->stage->axes[inner].extent, "each lane has a row");
-    return true;
+    return unroll_if_steady(nest, inner, "each lane has a row");
 }
 
 /* A packed vector holds parts of several rows, so it cannot be reduced along a row. Nor can it be reduced
@@ -145,9 +163,7 @@ bool kn_unroll_interleaved_axis(kn_nest *nest) {
     KN_EACH(access, stage->accesses) {
         int axis = kn_crossing_axis(stage, access);
         if (axis == KN_NONE || !can_unroll(nest, axis)) continue;
-        kn_unroll(nest, axis, (int)stage->axes[axis].extent,
-                  "an operand is interleaved, and sorted in registers");
-        return true;
+        return unroll_if_steady(nest, axis, "an operand is interleaved, and sorted in registers");
     }
     return false;
 }

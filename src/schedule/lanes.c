@@ -1,5 +1,8 @@
 /* Chooses the number of lanes. A vector may be several registers wide, which hides latency and the cost of
- * the loop, but takes longer to compile and leaves a longer tail. */
+ * the loop, but takes longer to compile and leaves a longer tail.
+ *
+ * A steady extent gets the lanes that fit it best. One that varies gets lanes that suit its whole class, so
+ * that a new remainder needs no new kernel. */
 #include "fuse/accumulator.h"
 #include "schedule/rules.h"
 
@@ -75,14 +78,82 @@ static int narrowest_size(const kn_stage *stage) {
     return size;
 }
 
-static int dense_lanes(const kn_nest *nest, int register_lanes) {
+/* The lanes for an axis that is long. */
+static int widest_lanes(const kn_nest *nest, int register_lanes) {
     int copies = kn_copy_count(nest);
     int lanes = KN_MIN(register_lanes * KN_MAX(registers_at_once(nest) / copies, 1), KN_VECTOR_POINTS);
     lanes = fit_to_registers(nest, lanes, register_lanes);
     /* Rows are transposed into lanes in squares of a chunk. */
     if (copies > 1 && !kn_is_packed(nest))
         lanes = KN_MAX(lanes, KN_CHUNK_BYTES / narrowest_size(nest->stage));
-    return fit_to_extent(lanes, register_lanes, kn_shortest_tile(nest, kn_vector_axis(nest)));
+    return lanes;
+}
+
+typedef struct lane_choice {
+    int lanes, narrow_lanes;
+} lane_choice;
+
+/* What the lanes of one stage are chosen from */
+typedef struct lane_facts {
+    int widest, in_register;
+    int64_t shortest, longest; /* of the tiles along the vector axis */
+} lane_facts;
+
+static lane_choice wide_then_narrow(int lanes, int narrow_lanes) {
+    return (lane_choice){lanes, narrow_lanes < lanes ? narrow_lanes : 0};
+}
+
+/* Lanes that suit a whole class of extents: long ones, those that fill a register, and a few short classes.
+ */
+static lane_choice lanes_for_class(lane_facts f) {
+    if (f.shortest >= 8 * (int64_t)f.widest) return (lane_choice){f.widest};
+    if (f.shortest >= KN_MIN(f.in_register, f.widest)) return wide_then_narrow(f.widest, f.in_register);
+    int lanes = 1;
+    while (4 * (int64_t)lanes <= f.shortest) lanes *= 4;
+    return (lane_choice){lanes};
+}
+
+/* Where the lanes decide the order of a reduction, steady and varying extents must agree on it. A steady one
+ * only leaves out steps that it would never take. Up to two registers add up alike in any width, unless a
+ * total has lanes for both. */
+static lane_choice lanes_that_keep_order(const kn_nest *nest, lane_facts f, bool varies) {
+    lane_choice fitted = {fit_to_extent(f.widest, f.in_register, f.shortest)};
+    if (f.shortest < f.in_register) return nest->points < f.in_register ? (lane_choice){1} : fitted;
+    bool is_whole = f.shortest % f.widest == 0 && f.longest % f.widest == 0;
+    bool is_short =
+        f.shortest == f.longest && f.longest <= 2 * (int64_t)f.in_register && f.in_register >= KN_TOTAL_LANES;
+    return !varies && (is_whole || is_short) ? fitted : lanes_for_class(f);
+}
+
+static lane_choice dense_lanes(const kn_nest *nest, lane_facts f, bool varies) {
+    int axis = kn_vector_axis(nest);
+    if (kn_takes_any_tile(nest)) return wide_then_narrow(f.in_register, KN_TOTAL_LANES);
+    bool has_one_copy = kn_copy_count(nest) == 1;
+    if (nest->stage->axes[axis].reduced && kn_order_shows(nest->stage)) {
+        if (has_one_copy) return lanes_that_keep_order(nest, f, varies);
+    } else if (varies && has_one_copy && (f.shortest >= f.in_register || kn_leaves_open(nest, axis))) {
+        return lanes_for_class(f);
+    }
+    return (lane_choice){fit_to_extent(f.widest, f.in_register, f.shortest)};
+}
+
+static lane_choice choose_dense_lanes(kn_nest *nest, int register_lanes) {
+    int axis = kn_vector_axis(nest);
+    lane_facts facts = {widest_lanes(nest, register_lanes), register_lanes, kn_shortest_tile(nest, axis),
+                        kn_longest_tile(nest, axis)};
+    lane_choice steady = dense_lanes(nest, facts, false);
+    if (!kn_extent_varies(nest, axis)) return steady;
+    lane_choice own = dense_lanes(nest, facts, true);
+    nest->schedule->is_flexible |= own.lanes != steady.lanes || own.narrow_lanes != steady.narrow_lanes;
+    return own;
+}
+
+bool kn_takes_any_tile(const kn_nest *nest) {
+    const kn_axis *axis = &nest->stage->axes[kn_vector_axis(nest)];
+    if (nest->stage->segments || axis->shared == KN_NONE || axis->reduced || kn_copy_count(nest) > 1)
+        return false;
+    const kn_nest *main = kn_main_nest(nest->schedule);
+    return nest->points <= main->points / 2 && main->stage->axes[kn_vector_axis(main)].shared != axis->shared;
 }
 
 /* Stages over a sparse matrix */
@@ -127,8 +198,9 @@ static int sparse_lanes(kn_nest *nest, int register_lanes) {
 
 bool kn_widen_vectors(kn_nest *nest) {
     int register_lanes = kn_register_lanes(nest);
-    int lanes =
-        nest->stage->segments ? sparse_lanes(nest, register_lanes) : dense_lanes(nest, register_lanes);
-    kn_set_lanes(nest, KN_MIN(lanes, KN_VECTOR_POINTS));
-    return lanes > 1;
+    lane_choice choice = nest->stage->segments
+                             ? (lane_choice){KN_MIN(sparse_lanes(nest, register_lanes), KN_VECTOR_POINTS)}
+                             : choose_dense_lanes(nest, register_lanes);
+    kn_set_lanes(nest, choice.lanes, choice.narrow_lanes);
+    return choice.lanes > 1;
 }

@@ -30,13 +30,24 @@ int64_t kn_tile_stride(const kn_nest *nest, const kn_access *access, const kn_lo
     return stride * tasks->size + (tasks->axis == nest->stage->split_axis ? access->part_stride : 0);
 }
 
-bool kn_has_fixed_extent(const kn_nest *nest, int axis) {
+bool kn_extent_varies(const kn_nest *nest, int axis) {
+    const kn_extent_set *steady = nest->schedule->steady_extents;
+    return steady && !kn_has_extent(steady, nest->stage->axes[axis].extent);
+}
+
+/* Operands that come from memory may be read in streams, whose order follows from what is unrolled. */
+bool kn_leaves_open(const kn_nest *nest, int axis) {
+    const kn_schedule *schedule = nest->schedule;
+    return kn_extent_varies(nest, axis) && nest->points < schedule->thresholds->own_code_points &&
+           !kn_reads_from_memory(schedule);
+}
+
+bool kn_is_worth_fixing(const kn_nest *nest, int axis) {
     return axis > 0 && nest->stage->axes[axis].extent <= KN_MAX_UNROLL && !kn_task_loop(nest, axis) &&
            nest->points >= nest->schedule->thresholds->short_axis_points;
 }
 
 void kn_cut_into_tasks(kn_nest *nest, int axis, kn_cut cut, const char *reason) {
-    if (cut.count == 1) return;
     /* Tasks follow each other in the order of this nest's axes, which is that of its memory. */
     int at = 0, shared = nest->stage->axes[axis].shared;
     while (at < nest->first_stepping && nest->loops[at].axis < axis) at++;
@@ -128,9 +139,10 @@ void kn_set_vector_axis(kn_nest *nest, int axis, const char *reason) {
     nest->loops[nest->loop_count - 1] = (kn_loop){KN_LOOP_VECTOR, axis, 1, .reason = reason};
 }
 
-void kn_set_lanes(kn_nest *nest, int lanes) {
-    nest->loops[nest->loop_count - 1].size = lanes;
-    nest->loops[inner_loop(nest, kn_vector_axis(nest))].size = lanes;
+void kn_set_lanes(kn_nest *nest, int lanes, int narrow_lanes) {
+    kn_loop *stepping = &nest->loops[inner_loop(nest, kn_vector_axis(nest))];
+    nest->loops[nest->loop_count - 1].size = stepping->size = lanes;
+    stepping->narrow_lanes = narrow_lanes;
 }
 
 void kn_unroll(kn_nest *nest, int axis, int copies, const char *reason) {

@@ -8,6 +8,11 @@
  * has only the tasks that a split reduction or a sparse matrix calls for. */
 kn_schedule *kn_start_schedule(const kn_plan_request *request, const kn_kernel *kernel);
 
+/* Whether the kernel's operands are large enough to come from memory. */
+static inline bool kn_reads_from_memory(const kn_schedule *schedule) {
+    return schedule->operand_bytes >= (double)schedule->thresholds->streaming_bytes;
+}
+
 /* Tiles */
 
 /* The loop that cuts an axis into tiles, or NULL. */
@@ -20,10 +25,21 @@ int64_t kn_longest_tile(const kn_nest *nest, int axis);
 /* The bytes by which an access moves from one step of a loop over tasks to the next. For a sparse matrix's
  * rows or entries, from one of those to the next. */
 int64_t kn_tile_stride(const kn_nest *nest, const kn_access *access, const kn_loop *tasks);
-/* Whether an axis is short, and beneath enough work to have its extent compiled in. */
-bool kn_has_fixed_extent(const kn_nest *nest, int axis);
 /* Cuts an axis of `nest` into tiles, and with it the same shared axis of the other nests. */
 void kn_cut_into_tasks(kn_nest *nest, int axis, kn_cut cut, const char *reason);
+
+/* Extents */
+
+/* Whether other calls of the program have had other extents in this one's place. */
+bool kn_extent_varies(const kn_nest *nest, int axis);
+/* Whether it varies, and the stage is too small for code of its own to repay the compiling. */
+bool kn_leaves_open(const kn_nest *nest, int axis);
+/* Whether an axis is short and uncut, beneath enough work for its extent to be worth compiling in. */
+bool kn_is_worth_fixing(const kn_nest *nest, int axis);
+
+static inline bool kn_has_fixed_extent(const kn_nest *nest, int axis) {
+    return kn_is_worth_fixing(nest, axis) && !kn_leaves_open(nest, axis);
+}
 
 /* Stepping loops. Positions are indices into the nest's loops. */
 
@@ -64,7 +80,8 @@ int kn_copy_count(const kn_nest *nest);
 
 /* Has the lanes run along another axis. There must be only one lane so far. */
 void kn_set_vector_axis(kn_nest *nest, int axis, const char *reason);
-void kn_set_lanes(kn_nest *nest, int lanes);
+/* `narrow_lanes` is 0 for a loop with no narrow steps. */
+void kn_set_lanes(kn_nest *nest, int lanes, int narrow_lanes);
 /* Gives the body `copies` points along an axis that it does not have yet, outside its other unrolled loops.
  * The axis's point loop then takes steps of that size, or goes away if that is the whole axis. */
 void kn_unroll(kn_nest *nest, int axis, int copies, const char *reason);

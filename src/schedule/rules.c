@@ -17,6 +17,11 @@ static void always(kn_schedule *schedule, void (*rewrite)(kn_nest *)) {
     KN_EACH(nest, schedule->nests) rewrite(nest);
 }
 
+static void note_open_extents(kn_nest *nest) {
+    for (int axis = 0; axis < nest->stage->rank; axis++)
+        nest->schedule->is_flexible |= kn_leaves_open(nest, axis) && kn_is_worth_fixing(nest, axis);
+}
+
 kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel *kernel) {
     kn_schedule *schedule = kn_start_schedule(request, kernel);
 
@@ -47,6 +52,8 @@ kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel 
 
     if (schedule->tuning->trial_rule) always(schedule, schedule->tuning->trial_rule);
     always(schedule, kn_stage_totals);
+    always(schedule, note_open_extents);
+    kn_give_whole_tiles(schedule);
     kn_lay_out_scratch(schedule);
     return schedule;
 }

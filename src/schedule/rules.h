@@ -46,13 +46,23 @@ bool kn_prefetch_ahead(kn_nest *nest);
 
 /* totals.c: needs the final loops. Stages totals if the block is not all of the reduction. */
 void kn_stage_totals(kn_nest *nest);
+/* tiles.c: needs the final loops. An axis that could have been cut becomes one tile, so that the kernel also
+ * serves the shapes in which it is cut. */
+void kn_give_whole_tiles(kn_schedule *schedule);
 /* scratch.c: gives each staging its offset. */
 void kn_lay_out_scratch(kn_schedule *schedule);
 
 /* What several rules ask */
 
+/* tiles.c: the nest whose order of axes the tiles follow: a split reduction's, or else the last of the
+ * largest. */
+kn_nest *kn_main_nest(const kn_schedule *schedule);
+
 /* lanes.c: the lanes that fill one register, along the present vector axis. */
 int kn_register_lanes(const kn_nest *nest);
+/* Whether the stage's lanes run along an axis whose tiles are cut to suit other stages, as those of a value
+ * for each row do. Such a tile may have any length, from one point on. */
+bool kn_takes_any_tile(const kn_nest *nest);
 
 /* blocks.c: the innermost reduced axis that has a stepping loop, along which a block runs. Or KN_NONE. */
 int kn_block_axis(const kn_nest *nest);
@@ -62,11 +72,6 @@ bool kn_goes_down_columns(const kn_nest *nest);
 int64_t kn_block_limit(const kn_nest *nest);
 /* The bytes of the main operand that one point along an axis covers, within a tile. */
 int64_t kn_bytes_inside(const kn_nest *nest, int axis);
-
-/* Whether the kernel's operands are large enough to come from memory. */
-static inline bool kn_reads_from_memory(const kn_schedule *schedule) {
-    return schedule->operand_bytes >= (double)schedule->thresholds->streaming_bytes;
-}
 
 /* reads.c */
 bool kn_has_streams(const kn_nest *nest);

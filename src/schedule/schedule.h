@@ -67,7 +67,10 @@ typedef struct kn_loop {
     int axis;
     int64_t size;
     kn_tail tail;
-    int64_t count;       /* of tasks or streams */
+    int64_t count; /* of tasks or streams */
+    /* If not 0, a loop over vectors takes what its whole steps leave in *narrow* ones, of this many lanes.
+     * The tail is then theirs. So one loop suits short and long ranges, whatever their remainder. */
+    int narrow_lanes;
     int64_t slot_stride; /* among the totals, from one of its points or streams to the next */
     const char *reason;  /* only for printing */
 } kn_loop;
@@ -142,6 +145,8 @@ struct kn_schedule {
     KN_LIST(kn_nest) nests;
     int64_t task_count;
     int64_t scratch_bytes;
+    const kn_extent_set *steady_extents; /* as in the request */
+    bool is_flexible;                    /* it would be another schedule if all extents were steady */
 
     /* Facts about the kernel */
     double cycles;

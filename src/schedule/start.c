@@ -76,7 +76,8 @@ kn_schedule *kn_start_schedule(const kn_plan_request *request, const kn_kernel *
                               request->fleeting,
                               kernel,
                               .nests = {KN_NEW(request->fleeting, kn_nest, count), count, count},
-                              .task_count = 1};
+                              .task_count = 1,
+                              .steady_extents = request->steady_extents};
     for (size_t i = 0; i < count; i++) {
         kn_nest *nest = &schedule->nests.items[i];
         start_nest(schedule, nest, kernel->stages.items[i]);
@@ -87,7 +88,7 @@ kn_schedule *kn_start_schedule(const kn_plan_request *request, const kn_kernel *
     }
     /* No stage joins a kernel after a split reduction, so that is the last. */
     kn_nest *last = &schedule->nests.items[count - 1];
-    if (last->stage->split_axis != KN_NONE)
+    if (last->stage->split_axis != KN_NONE && last->stage->parts->count > 1)
         kn_cut_into_tasks(last, last->stage->split_axis, *last->stage->parts,
                           "too few kept points for the threads, so a reduced axis is cut into parts");
     measure_operands(schedule);

@@ -12,8 +12,7 @@ static bool is_free(const kn_stage *stage, int axis) {
     return stage->axes[axis].shared != KN_NONE && axis != stage->split_axis;
 }
 
-/* The nest whose order of axes the tiles follow: a split reduction's, or else the last of the largest. */
-static kn_nest *main_nest(const kn_schedule *schedule) {
+kn_nest *kn_main_nest(const kn_schedule *schedule) {
     kn_nest *main = schedule->nests.items;
     KN_EACH(nest, schedule->nests) {
         if (nest->points >= main->points || nest->stage->split_axis != KN_NONE) main = nest;
@@ -85,7 +84,7 @@ static void cut_axes(kn_nest *main, double wanted_volume, double most_volume, co
         wanted_volume *= (double)least[i];
         int64_t wanted = (int64_t)KN_MIN(ceil(wanted_volume), (double)extent);
         kn_cut cut = kn_cut_axis(extent, KN_MAX(wanted, least[i]), least[i]);
-        kn_cut_into_tasks(main, i, cut, reason);
+        if (cut.count > 1) kn_cut_into_tasks(main, i, cut, reason);
         wanted_volume /= (double)cut.extent;
     }
 }
@@ -93,7 +92,7 @@ static void cut_axes(kn_nest *main, double wanted_volume, double most_volume, co
 bool kn_cut_tiles(kn_schedule *schedule) {
     if (schedule->kernel->segments) return false;
     const kn_thresholds *thresholds = schedule->thresholds;
-    kn_nest *main = main_nest(schedule);
+    kn_nest *main = kn_main_nest(schedule);
     int64_t part_count = schedule->task_count;
     double parts = (double)part_count, whole_volume = 1;
     for (int i = 0; i < main->stage->rank; i++) {
@@ -113,4 +112,22 @@ bool kn_cut_tiles(kn_schedule *schedule) {
     double wanted_volume = KN_MIN(for_threads, for_l1);
     if (wanted_volume < whole_volume) cut_axes(main, wanted_volume, for_l2, reason);
     return schedule->task_count > part_count;
+}
+
+static bool is_fixed_in_any_nest(const kn_schedule *schedule, int shared) {
+    KN_EACH(nest, schedule->nests) {
+        if (kn_has_fixed_extent(nest, kn_shared_axis(nest->stage, shared))) return true;
+    }
+    return false;
+}
+
+void kn_give_whole_tiles(kn_schedule *schedule) {
+    if (schedule->kernel->segments) return;
+    kn_nest *main = kn_main_nest(schedule);
+    for (int i = 0; i < main->stage->rank; i++) {
+        const kn_axis *axis = &main->stage->axes[i];
+        if (axis->shared != KN_NONE && !kn_task_loop(main, i) &&
+            !is_fixed_in_any_nest(schedule, axis->shared))
+            kn_cut_into_tasks(main, i, (kn_cut){1, axis->extent, axis->extent}, NULL);
+    }
 }

@@ -1,1 +1,1 @@
-library_sources += files('arena.c', 'decimal.c', 'error.c', 'map.c', 'printable.c', 'stack.c')
+library_sources += files('arena.c', 'decimal.c', 'error.c', 'hash_table.c', 'map.c', 'printable.c', 'stack.c')

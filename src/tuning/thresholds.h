@@ -86,6 +86,8 @@
                                                                                                              \
     /* In a stage with fewer points, code for one short extent is not worth compiling. */                    \
     ROW(short_axis_points, 1024, 1, KN_VAST)                                                                 \
+    /* From this many points on, a stage gets that code even if the extent varies from call to call. */      \
+    ROW(own_code_points, 262144, 1, KN_VAST)                                                                 \
     /* Up to this cost, a loop waits for memory and not for arithmetic. */                                   \
     ROW(light_cost, 8, 0, 1000)                                                                              \
     /* The most cost for all the unrolled copies of a body, and for a body on several registers. */          \
@@ -94,7 +96,13 @@
     /* Below this mean length of a sparse matrix's rows, vectors run on across them. */                      \
     ROW(short_row, 6, 0, 1024)                                                                               \
     /* From this mean length on, a row's results may bypass the cache. */                                    \
-    ROW(long_row, 64, 0, 1024)
+    ROW(long_row, 64, 0, 1024)                                                                               \
+                                                                                                             \
+    /* A shape is steady, and gets kernels of its own, once it makes this many of four times as many calls.  \
+     */                                                                                                      \
+    ROW(steady_calls, 32, 1, KN_VAST)                                                                        \
+    /* What a program keeps of its plans. */                                                                 \
+    ROW(plan_bytes, KN_MIB(16), 0, KN_VAST)
 
 #define KN_THRESHOLD_MEMBER(name, ...) int64_t name;
 typedef struct kn_thresholds {

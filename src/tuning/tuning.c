@@ -55,6 +55,10 @@ static void apply_setting(kn_tuning *tuning, const char *name, const char *value
         tuning->is_strict = is_on(name, value);
         return;
     }
+    if (strcasecmp(name, "flexible") == 0) {
+        tuning->flexibility = is_on(name, value) ? KN_FLEXIBLE_ALWAYS : KN_FLEXIBLE_NEVER;
+        return;
+    }
     kn_rule_set rules = rules_named(name);
     if (!rules) kn_raise(KERNA_ERROR_VALUE, "in KERNA_TUNING, '%s' is no threshold and no rule", name);
     tuning->rules = is_on(name, value) ? tuning->rules | rules : tuning->rules & ~rules;

@@ -7,10 +7,14 @@
 
 struct kn_nest;
 
+/* Which extents are taken to vary from call to call */
+typedef enum kn_flexibility { KN_FLEXIBLE_AS_SEEN, KN_FLEXIBLE_NEVER, KN_FLEXIBLE_ALWAYS } kn_flexibility;
+
 typedef struct kn_tuning {
     kn_thresholds thresholds;
     kn_rule_set rules; /* those that may fire */
     bool is_strict;    /* a plan that fails its proof is an error, and is not replaced */
+    kn_flexibility flexibility;
     /* If not NULL, this rewrites each loop nest after the other rules. Tests bring in rules of their own with
      * it, faulty ones among them. */
     void (*trial_rule)(struct kn_nest *nest);

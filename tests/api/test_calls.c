@@ -189,6 +189,34 @@ START_TEST(interleaved_outputs_do_not_overlap) {
     assert_values(&ARRAY(pairs, KERNA_FLOAT32, 6), KERNA_FLOAT32, float, 1, -1, 2, -2, 3, -3);
 }
 
+static bool has_flexible_plan(kerna_call *call) {
+    char *text = NULL;
+    assert_ok(kerna_dump(call, KERNA_STAGE_PLAN, &text));
+    bool is_flexible = strstr(text, "this plan is flexible");
+    kerna_text_free(text);
+    kerna_call_free(call);
+    return is_flexible;
+}
+
+START_TEST(binding_a_shape_makes_it_steady) {
+    static float x[1000 * 7], sums[1000];
+    kerna_context *context = NULL;
+    kerna_program *program = NULL;
+    assert_ok(kerna_context_new(NULL, &context));
+    assert_ok(kerna_parse(context, "sum(x, axis=1)", &program));
+    kerna_array input = {x, KERNA_FLOAT32, 2, (int64_t[]){1000, 5}};
+    kerna_array output = {sums, KERNA_FLOAT32, 1, (int64_t[]){1000}};
+    assert_ok(kerna_run(program, &input, 1, &output, 1));
+    input.shape = (int64_t[]){1000, 7};
+    kerna_call *call = NULL;
+    assert_ok(kerna_prepare(program, &input, 1, NULL, 1, &call));
+    ck_assert(has_flexible_plan(call));
+    assert_ok(kerna_bind(program, &input, 1, NULL, 1, &call));
+    ck_assert(!has_flexible_plan(call));
+    kerna_program_free(program);
+    kerna_context_free(context);
+}
+
 START_TEST(each_stage_can_be_dumped) {
     const char *const marks[] = {[KERNA_STAGE_PLAN] = "float32",
                                  [KERNA_STAGE_IR] = "fadd <",
@@ -269,6 +297,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, in_place_gives_what_a_new_output_gets, 0, (int)COUNT_OF(in_place_programs));
     tcase_add_test(tests, outputs_may_exchange_inputs);
     tcase_add_test(tests, interleaved_outputs_do_not_overlap);
+    tcase_add_test(tests, binding_a_shape_makes_it_steady);
     tcase_add_test(tests, each_stage_can_be_dumped);
     tcase_add_test(tests, many_threads_share_a_program_and_a_call);
     return suite;

@@ -76,7 +76,15 @@ static void drop_outer_loop(kn_nest *nest) {
 }
 
 static void take_three_lanes(kn_nest *nest) {
-    kn_set_lanes(nest, 3);
+    kn_set_lanes(nest, 3, 0);
+}
+
+static void narrow_to_three_lanes(kn_nest *nest) {
+    vector_steps(nest)->narrow_lanes = 3;
+}
+
+static void narrow_too_little(kn_nest *nest) {
+    kn_set_lanes(nest, 16, 8);
 }
 
 static void unroll_too_far(kn_nest *nest) {
@@ -106,6 +114,8 @@ START_TEST(faulty_loops_are_caught) {
         {{"-x", {F32(256)}, double_steps}, "steps are not what its body takes"},
         {{"x + y", {F32(5, 40), F32(40)}, drop_outer_loop}, "leave some points out"},
         {{"-x", {F32(99)}, take_three_lanes}, "no vector has that many lanes"},
+        {{"-x", {F32(256)}, narrow_to_three_lanes}, "narrow steps do not fit it"},
+        {{"-x", {F32(7)}, narrow_too_little}, "a loop leaves its tile"},
         {{"x + y", {F32(64, 40), F32(40)}, unroll_too_far}, "too many copies"},
         {{"-x", {F32(256)}, unroll_vector_axis}, "the loops of a body are out of order"},
         {{"-x", {F32(256)}, cut_through_vectors}, "do not fit inside each other"},

@@ -44,7 +44,7 @@ SHRUNK = """
     l1_tile_bytes=256, l2_tile_bytes=1024, max_tile_bytes=4096, streaming_bytes=512, bypass_bytes=1024,
     run_bytes=128, cached_run_bytes=32, panel_read_bytes=128, panel_write_bytes=128, panel_points=16,
     turn_bytes=32, write_bytes=64, prefetch_bytes=128, far_table_bytes=64, table_prefetch_bytes=128,
-    whole_row_bytes=64, total_slots=16, long_row=8
+    whole_row_bytes=64, total_slots=16, long_row=8, own_code_points=4096
 """
 
 

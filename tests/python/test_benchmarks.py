@@ -45,6 +45,12 @@ def test_precompile():
     assert "| s * t + s |" in tables
 
 
+def test_serving():
+    table = run("serving.py", "--requests", "3", "--batches", "8", "9", "--lengths", "40", "50")
+    assert "| masked softmax |" in table
+    assert "| all |" in table
+
+
 def test_sweep_runs_every_case():
     table = run("sweep.py", "--dtypes", "int16", "--extents", "3", "--megabytes", "0.01", "--seconds", "0")
     assert "| fused_columns int16 |" in table

@@ -47,7 +47,7 @@ def check_seed(seed, most_bytes=MOST_BYTES, is_shrunk=False):
         case = SizedProgram(rng, random_size(rng, most_bytes), most_bytes)
     mode, threads = case.pick([*TARGETS * 3, *TARGETS[-1:] * 3, "general"]), case.pick(THREAD_COUNTS)
     print(f"seed {seed}, {mode}, {threads} threads")
-    context = context_for(mode, SHRUNK if is_shrunk else "")
+    context = context_for(mode, (SHRUNK if is_shrunk else "") + (",flexible=on" if seed % 3 == 0 else ""))
     context.set_threads(threads)
     call = SizedCall(case)
     check_temporaries(case, call.plan(context))

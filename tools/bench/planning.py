@@ -1,7 +1,7 @@
 """Times the planning of a small call, whose shapes are new to the program and whose kernels are in memory.
 
-A program remembers only its latest plans. So the calls go round many more shapes than it keeps, and each is
-planned afresh. The time of the same calls with their plans at hand is then taken off.
+Each round takes a new copy of the program through all the shapes, so that each is planned afresh. The time of
+the same calls with their plans at hand is then taken off.
 """
 
 import argparse
@@ -42,18 +42,18 @@ def seconds_of(program: kerna.Program, call: list[Any]) -> float:
     return time.perf_counter() - start
 
 
+def time_round(program: kerna.Program, calls: list[list[Any]]) -> list[list[float]]:
+    """For each shape, the time of a call that plans and of one that does not."""
+    return [[seconds_of(program, call) for _ in range(2)] for call in calls]
+
+
 def planning_seconds(source: str, shapes: int, rounds: int) -> tuple[float, float]:
     """The median time that planning adds for a shape, and the share of first calls that were planned."""
     context = kerna.Context(threads=1)
-    program = context.compile(source)
-    calls = [operands(program, 2 + shape) for shape in range(shapes)]
-    for call in calls:  # compiles every kernel
-        program(*call)
+    calls = [operands(context.compile(source), 2 + shape) for shape in range(shapes)]
+    time_round(context.compile(source), calls)  # compiles every kernel
     plans = context.stats()["plans"]
-    # By round, by shape, and for a call that plans and one that does not.
-    times = np.array(
-        [[[seconds_of(program, call) for _ in range(2)] for call in calls] for _ in range(rounds)]
-    )
+    times = np.array([time_round(context.compile(source), calls) for _ in range(rounds)])
     planning, planned = times.min(axis=0).T
     return float(np.median(planning - planned)), (context.stats()["plans"] - plans) / (shapes * rounds)
 
