@@ -60,7 +60,7 @@ static void plan_point(void *argument) {
     kn_operands operands = {entry->program->graph, arrays, arrays + entry->input_count, entry->input_count,
                             entry->output_count};
     kn_check(kn_plan_variants(&(kn_variants){entry->program, operands, entry->hints, f->sweep->targets,
-                                             note_kernels, f, .doubts_hints = true}));
+                                             note_kernels, f, .guesses_rows = true}));
     f->has_planned = true;
 }
 

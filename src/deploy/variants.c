@@ -71,6 +71,23 @@ static void take_with_preludes(varier *x, const kn_call_request *request) {
     if (request->sparse) take_preludes(x, request);
 }
 
+/* Plans for even rows, and for each kind of uneven ones. */
+static void take_guesses(varier *x, kn_call_request request) {
+    const kn_sparse_lowering *even = x->base->sparse;
+    bool is_even_taken = request.sparse == even;
+    kn_sparse_lowering guessed = *even;
+    request.sparse = &guessed;
+    if (!is_even_taken) take_with_preludes(x, &request);
+    size_t count = even->recipes.count;
+    kn_pattern_facts *facts = KN_NEW(&x->arena, kn_pattern_facts, count);
+    guessed.facts = facts;
+    for (kn_unevenness unevenness = 0; unevenness < KN_UNEVENNESS_COUNT; unevenness++) {
+        for (size_t i = 0; i < count; i++)
+            facts[i] = kn_guess_uneven(even->facts[i], &even->recipes.items[i], unevenness);
+        if (memcmp(facts, even->facts, count * sizeof *facts) != 0) take_with_preludes(x, &request);
+    }
+}
+
 static void vary(void *argument) {
     varier *x = argument;
     const kn_operands *operands = &x->v.operands;
@@ -93,9 +110,7 @@ static void vary(void *argument) {
     kn_call_request request = {*operands, .aliases = hints.aliases ? hints.aliases : x->base->aliases,
                                with_hinted_facts(x, &hints)};
     take_with_preludes(x, &request);
-    if (!x->v.doubts_hints || request.sparse == x->base->sparse) return;
-    request.sparse = x->base->sparse;
-    take_with_preludes(x, &request);
+    if (request.sparse && x->v.guesses_rows) take_guesses(x, request);
 }
 
 /* A section is never cut again, so this recurses once at most. */

@@ -12,8 +12,8 @@ typedef struct kn_variants {
     /* Gets each plan, the call's own first. If the call is cut, that one has no kernels. It may raise. */
     void (*take)(void *work, const kerna_call *call);
     void *work;
-    /* The hints may be of another shape, so the plans for rows of even length are wanted too. */
-    bool doubts_hints;
+    /* A sparse call stands for many matrices, so the plans for other lengths of rows are wanted too. */
+    bool guesses_rows;
 } kn_variants;
 
 /* Fails as kerna_prepare would on these operands. */

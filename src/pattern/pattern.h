@@ -122,3 +122,15 @@ kn_pattern kn_derive_pattern(kn_workshop *shop, const kn_recipe *recipe, const k
  * arrays, its rows are taken to be equally long. */
 void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe *recipe, const void **tables,
                    kn_pattern_facts *facts);
+
+/* The ways in which a pattern's rows may be uneven, as far as they are likely to change its kernels */
+typedef enum kn_unevenness {
+    KN_LONG_ROW_WHOLE,
+    KN_LONG_ROW_CUT_ONCE,
+    KN_FULL_ROW_CUT,
+    KN_UNEVENNESS_COUNT
+} kn_unevenness;
+
+/* Takes the facts of a pattern with no arrays, and guesses those of one as large that has a long row. They
+ * stay the same if it can have no such row. */
+kn_pattern_facts kn_guess_uneven(kn_pattern_facts even, const kn_recipe *recipe, kn_unevenness unevenness);

@@ -153,6 +153,11 @@ static int64_t part_count(const kn_pattern *pattern, const kn_recipe *recipe, in
     return kn_power_of_two_below(count);
 }
 
+/* The most entries in a segment, if rows are cut. */
+static int64_t segment_limit(int64_t work, int64_t task_count) {
+    return work / KN_MIN(task_count, MANY_THREADS) / CUTS_IN_A_SHARE + 1;
+}
+
 void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe *recipe, const void **tables,
                    kn_pattern_facts *facts) {
     *facts = (kn_pattern_facts){pattern->entries, pattern->rows, longest_row(pattern),
@@ -160,7 +165,7 @@ void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe
     kn_pattern runs = *pattern;
     int64_t count = task_count(shop, &runs, recipe->weight);
     const bound *bounds = share(shop, &runs, count, &facts->tasks[KN_SHARE_FINELY]);
-    int64_t limit = work_before(&runs, runs.rows) / KN_MIN(count, MANY_THREADS) / CUTS_IN_A_SHARE + 1;
+    int64_t limit = segment_limit(work_before(&runs, runs.rows), count);
     bool can_number_segments = pattern->is_wide || pattern->rows + pattern->entries / limit < INT32_MAX;
     if (facts->longest > limit && can_number_segments && !is_even(bounds, count)) {
         runs = cut_rows(shop, pattern, limit, tables, facts);
@@ -172,4 +177,25 @@ void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe
     tables[KN_TABLE_TASKS + KN_SHARE_IN_PARTS] =
         share(shop, &runs, part_count(pattern, recipe, count), &facts->tasks[KN_SHARE_IN_PARTS]);
     tables[KN_TABLE_TASKS + KN_SHARE_NOTHING] = share(shop, &runs, 1, &facts->tasks[KN_SHARE_NOTHING]);
+}
+
+kn_pattern_facts kn_guess_uneven(kn_pattern_facts even, const kn_recipe *recipe, kn_unevenness unevenness) {
+    int64_t task_count = even.tasks[KN_SHARE_FINELY].count, length = KN_MIN(even.entries, recipe->columns);
+    if (!task_count || length <= even.longest) return even;
+    kn_pattern_facts facts = even;
+    facts.longest = length;
+    if (unevenness != KN_LONG_ROW_WHOLE) {
+        int64_t limit = segment_limit(even.entries + ROW_WORK * recipe->rows, task_count);
+        if (length <= limit || task_count == 1) return even;
+        facts.longest = limit;
+        facts.longest_cut = unevenness == KN_FULL_ROW_CUT ? length / limit + 1 : 2;
+        facts.segments += facts.longest_cut - 1;
+        facts.tasks[KN_SHARE_CUT_ROWS] = (struct kn_task_facts){1, recipe->rows, facts.segments};
+    }
+    /* One task gets the long row, and another gets many short ones. */
+    for (struct kn_task_facts *tasks = facts.tasks; tasks < facts.tasks + KN_SHARE_CUT_ROWS; tasks++) {
+        tasks->segments = tasks->count == 1 ? facts.segments : KN_MIN(2 * tasks->segments, facts.segments);
+        tasks->entries = KN_MIN(tasks->entries + facts.longest, facts.entries);
+    }
+    return facts;
 }
