@@ -119,8 +119,12 @@ static const char *add_line(kerna_bundler *b, const kerna_program *program, cons
 
 typedef struct addition {
     kerna_bundler *bundler;
-    kn_entry *entry;     /* unless the call comes as arrays */
     const char *program; /* its summary, once the line is written */
+
+    /* Unless the call comes as arrays */
+    kn_entry *entry;
+    kerna_progress progress;
+    void *user;
 } addition;
 
 static void take_plan(void *work, const kerna_call *call) {
@@ -156,7 +160,8 @@ static void add_entry(void *argument) {
     kn_entry *entry = a->entry;
     if (entry->ranges.count) {
         a->program = add_line(b, entry->program, kn_entry_line(&b->arena, entry));
-        kn_check(kn_sweep(entry, b->targets, take_swept_kernel, a));
+        kn_check(
+            kn_sweep(&(kn_sweep_request){entry, b->targets, take_swept_kernel, a, a->progress, a->user}));
         return;
     }
     const kerna_array *operands = kn_entry_operands_at(&entry->arena, entry, &(kn_point){0});
@@ -165,8 +170,9 @@ static void add_entry(void *argument) {
     if (status != KERNA_OK) kn_raise(status, "%s: the call is refused: %s", entry->where, kerna_last_error());
 }
 
-kerna_status kn_bundler_add_entry(kerna_bundler *bundler, kn_entry *entry) {
-    return kn_try(add_entry, &(addition){bundler, entry});
+kerna_status kn_bundler_add_entry(kerna_bundler *bundler, kn_entry *entry, kerna_progress progress,
+                                  void *user) {
+    return kn_try(add_entry, &(addition){bundler, .entry = entry, progress, user});
 }
 
 typedef struct compilation {

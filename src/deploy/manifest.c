@@ -22,6 +22,8 @@ typedef struct reading {
     const kerna_manifest *manifests;
     size_t count;
     const char *targets, *destination;
+    kerna_progress progress;
+    void *user;
     size_t calls; /* so far */
 
     /* The targets of the old bundles, with commas between them. */
@@ -122,7 +124,7 @@ static const char *after_byte_order_mark(const char *line) {
 static kerna_status add_line(const reading *r, const char *line, const char *where) {
     kn_entry entry;
     kerna_status status = kn_entry_read(r->context, line, where, &entry);
-    if (status == KERNA_OK) status = kn_bundler_add_entry(r->bundler, &entry);
+    if (status == KERNA_OK) status = kn_bundler_add_entry(r->bundler, &entry, r->progress, r->user);
     kn_entry_free(&entry);
     return status;
 }
@@ -177,14 +179,15 @@ static void free_reading(reading *r) {
     kn_arena_free(&r->arena);
 }
 
-kerna_status kerna_bundler_from_manifests(kerna_context *context, const char *targets,
-                                          const kerna_manifest *manifests, size_t count,
-                                          const char *destination, kerna_bundler **bundler) {
+kerna_status kerna_bundler_from_manifests_with_progress(kerna_context *context, const char *targets,
+                                                        const kerna_manifest *manifests, size_t count,
+                                                        const char *destination, kerna_progress progress,
+                                                        void *user, kerna_bundler **bundler) {
     if (bundler) *bundler = NULL;
     if (!context || !bundler)
         return kn_fail(KERNA_ERROR_VALUE, "the context, or the place for the bundler, is NULL");
     if (!manifests || count == 0) return kn_fail(KERNA_ERROR_VALUE, "there is no manifest to read");
-    reading r = {context, manifests, count, targets, destination};
+    reading r = {context, manifests, count, targets, destination, progress, user};
     kerna_status status = kn_try(read_manifests, &r);
     free_reading(&r);
     if (status == KERNA_OK) {
@@ -194,4 +197,11 @@ kerna_status kerna_bundler_from_manifests(kerna_context *context, const char *ta
         clean_message(status);
     }
     return status;
+}
+
+kerna_status kerna_bundler_from_manifests(kerna_context *context, const char *targets,
+                                          const kerna_manifest *manifests, size_t count,
+                                          const char *destination, kerna_bundler **bundler) {
+    return kerna_bundler_from_manifests_with_progress(context, targets, manifests, count, destination, NULL,
+                                                      NULL, bundler);
 }

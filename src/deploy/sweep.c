@@ -13,6 +13,7 @@ typedef struct finder {
     kn_map known_keys;
     KN_LIST(kn_image_source) kernels;
     bool has_planned;
+    size_t unreported_points;
 
     int64_t index;     /* of the present point */
     kn_arena operands; /* at that point */
@@ -25,15 +26,14 @@ typedef struct finder {
 } finder;
 
 typedef struct sweep {
-    const kn_entry *entry;
-    unsigned targets;
-    kn_kernel_taker take;
-    void *work;
+    const kn_sweep_request *request;
+    const kn_entry *entry; /* the request's */
 
     kn_arena arena;
     finder *finders;
     int finder_count;
     _Atomic int64_t end; /* No point from here on matters, since an earlier one has failed the line. */
+    atomic_size_t reported_points;
 } sweep;
 
 static void note_kernels(void *work, const kerna_call *call) {
@@ -59,8 +59,9 @@ static void plan_point(void *argument) {
     f->has_read_specs = true;
     kn_operands operands = {entry->program->graph, arrays, arrays + entry->input_count, entry->input_count,
                             entry->output_count};
-    kn_check(kn_plan_variants(&(kn_variants){entry->program, operands, entry->hints, f->sweep->targets,
-                                             note_kernels, f, .guesses_rows = true}));
+    kn_check(
+        kn_plan_variants(&(kn_variants){entry->program, operands, entry->hints, f->sweep->request->targets,
+                                        note_kernels, f, .guesses_rows = true}));
     f->has_planned = true;
 }
 
@@ -83,14 +84,27 @@ static void note_failure(finder *f, kerna_status status) {
 
 static void end_at(sweep *s, int64_t index) {
     int64_t end = s->end;
-    while (index < end && !atomic_compare_exchange_weak(&s->end, &end, index)) {
+    while (index < end && !atomic_compare_exchange_weak(&s->end, &end, index)) continue;
+}
+
+/* All threads count, and the first one tells. The present point is not done yet, so the total is never told
+ * here. */
+static void report_progress(sweep *s, finder *f) {
+    enum { POINTS_PER_REPORT = 4096 };
+    const kn_sweep_request *request = s->request;
+    if (request->progress && f->unreported_points == POINTS_PER_REPORT) {
+        size_t done = s->reported_points += POINTS_PER_REPORT;
+        f->unreported_points = 0;
+        if (f == s->finders) request->progress(request->user, done, (size_t)s->entry->point_count);
     }
+    f->unreported_points++;
 }
 
 static void plan_points(void *work, int thread, int64_t begin, int64_t end) {
     sweep *s = work;
     finder *f = &s->finders[thread];
     for (f->index = begin; f->index < KN_MIN(end, s->end) && !kn_should_stop(); f->index++) {
+        report_progress(s, f);
         kerna_status status = kn_try(plan_point, f);
         if (status == KERNA_OK || (f->has_read_specs && is_fault_of_point(status))) continue;
         note_failure(f, status);
@@ -137,13 +151,14 @@ static void run_sweep(void *argument) {
     kn_check(kn_interruptible_for(context->executor, threads, count, POINTS_WORTH_A_THREAD, plan_points, s));
     check_failures(s);
     check_any_planned(s);
+    if (s->request->progress) s->request->progress(s->request->user, (size_t)count, (size_t)count);
     for (int i = 0; i < threads; i++) {
-        KN_EACH(kernel, s->finders[i].kernels) s->take(s->work, *kernel);
+        KN_EACH(kernel, s->finders[i].kernels) s->request->take(s->request->work, *kernel);
     }
 }
 
-kerna_status kn_sweep(const kn_entry *entry, unsigned targets, kn_kernel_taker take, void *work) {
-    sweep s = {entry, targets, take, work};
+kerna_status kn_sweep(const kn_sweep_request *request) {
+    sweep s = {request, request->entry};
     kerna_status status = kn_try(run_sweep, &s);
     for (int i = 0; i < s.finder_count; i++) {
         kn_arena_free(&s.finders[i].arena);

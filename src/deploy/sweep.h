@@ -5,13 +5,20 @@
 #include "deploy/entry.h"
 #include "execute/store.h"
 
-/* The source's form lasts only until this returns. It may raise. */
-typedef void (*kn_kernel_taker)(void *work, kn_image_source source);
+#include <kerna/deploy.h>
 
-/* Plans on the threads of the program's context, for each target whose bit is set. Then it hands each kernel
- * to `take` on the calling thread, at least once.
- *
- * A point at which the call is refused needs no kernels, and is passed over. It fails if all points are so,
- * or if a spec is wrong at any. The message starts with the entry's `where`, and names the first such point.
- */
-kerna_status kn_sweep(const kn_entry *entry, unsigned targets, kn_kernel_taker take, void *work);
+typedef struct kn_sweep_request {
+    const kn_entry *entry;
+    unsigned targets; /* a bit for each */
+    /* Gets each kernel at least once, on the calling thread. It may raise, and must copy the form to keep it.
+     */
+    void (*take)(void *work, kn_image_source source);
+    void *work;
+    kerna_progress progress; /* counts points; may be NULL */
+    void *user;
+} kn_sweep_request;
+
+/* Plans on the threads of the program's context. A point at which the call is refused needs no kernels, and
+ * is passed over. The sweep fails if all points are so, or if a spec or a dtype is wrong at any. The message
+ * then starts with the entry's `where`, and names the point. */
+kerna_status kn_sweep(const kn_sweep_request *request);

@@ -253,10 +253,12 @@ def test_the_same_input_gives_the_same_bytes():
 
 def test_progress_shows_on_a_terminal():
     own, theirs = pty.openpty()
-    subprocess.run(
-        [COMMAND, "precompile", "-", "-o", "m.kerna"], input=ADD.encode(), stderr=theirs, check=True
-    )
-    assert re.search(rb"\rcompiled (\d+) of \1 kernels\r\n$", os.read(own, 4096))
+    manifest = ADD.replace("50", "1..12288").encode()
+    command = [COMMAND, "precompile", "-", "-o", "m.kerna", "--threads", "1"]
+    subprocess.run(command, input=manifest, stderr=theirs, check=True)
+    shown = os.read(own, 4096)
+    assert re.findall(rb"\rplanned (\d+) of 12288 calls", shown) == [b"4096", b"8192", b"12288"]
+    assert re.search(rb"\rcompiled (\d+) of \1 kernels\r\n$", shown)
     os.close(own)
     os.close(theirs)
 

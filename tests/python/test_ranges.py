@@ -142,6 +142,24 @@ def test_a_sparse_matrix_with_even_rows(rng, hints):
         assert context.stats()["fallbacks"] == 0, (n, each)
 
 
+@pytest.mark.parametrize(
+    "source", ["s @ v", "sum(s * s[::-1], axis=1)", "max(s, axis=1) + sum(s.T @ (s @ v))"]
+)
+def test_a_sparse_matrix_with_a_long_row(rng, source):
+    inputs = {"s": "csr:float32[n=1..900,5000]:entries=50*n", "v": "float32[5000]"}
+    names = kerna.compile(source).input_names
+    context, v = serving(source, {name: inputs[name] for name in names}), rng.random(5000, np.float32)
+    for n, longest in probes(rng, 40, (1, 900), (50, 5000)):
+        spread = np.full(n, 50)
+        spread[1:] -= rng.multivariate_hypergeometric(spread[1:], min(longest, 50 * n) - 50)
+        spread[0] += 50 * n - spread.sum()
+        dense = np.float32(np.arange(5000) < spread[:, None])
+        operands = {"s": sp.csr_array(dense), "v": v}
+        actual = context.evaluate(source, **{name: operands[name] for name in names})
+        np.testing.assert_allclose(actual, numpy_evaluate(source, s=dense, v=v), rtol=1e-4)
+        assert context.stats()["fallbacks"] == 0, (n, longest)
+
+
 def test_points_at_which_the_call_is_refused_are_passed_over():
     source = "max(x.reshape(-1, 4), axis=0)"
     context = serving(source, {"x": "int16[n=0..64]"})

@@ -12,7 +12,14 @@ static kerna_manifest manifest_at(const char *path) {
     return (kerna_manifest){KERNA_MANIFEST_DESCRIPTOR, "standard input", .descriptor = STDIN_FILENO};
 }
 
-static void show_progress(void *user, size_t done, size_t total) {
+static void show_planning(void *user, size_t done, size_t total) {
+    enum { CALLS_WORTH_SHOWING = 10000 };
+    (void)user;
+    if (total >= CALLS_WORTH_SHOWING)
+        fprintf(stderr, "\rplanned %zu of %zu calls%s", done, total, done == total ? "\n" : "");
+}
+
+static void show_compiling(void *user, size_t done, size_t total) {
     (void)user;
     fprintf(stderr, "\rcompiled %zu of %zu kernels%s", done, total, done == total ? "\n" : "");
 }
@@ -21,7 +28,8 @@ static void write_bundle(kerna_bundler *bundler, const char *path) {
     FILE *file = output_files_open(path);
     const void *bytes = NULL;
     size_t length = 0;
-    check(kerna_bundler_finish(bundler, isatty(STDERR_FILENO) ? show_progress : NULL, NULL, &bytes, &length));
+    check(
+        kerna_bundler_finish(bundler, isatty(STDERR_FILENO) ? show_compiling : NULL, NULL, &bytes, &length));
     if (fwrite(bytes, 1, length, file) != length || fclose(file) != 0) fail("cannot write %s: %m", path);
     output_files_commit();
 }
@@ -43,8 +51,9 @@ void command_precompile(const arguments *arguments) {
     kerna_context *context = NULL;
     kerna_bundler *bundler = NULL;
     check(kerna_context_new(&options, &context));
-    check(kerna_bundler_from_manifests(context, arguments->targets, manifests, count,
-                                       is_piped ? NULL : output, &bundler));
+    check(kerna_bundler_from_manifests_with_progress(
+        context, arguments->targets, manifests, count, is_piped ? NULL : output,
+        isatty(STDERR_FILENO) ? show_planning : NULL, NULL, &bundler));
     write_bundle(bundler, output);
     kerna_bundler_free(bundler);
     kerna_context_free(context);

@@ -30,8 +30,9 @@ typedef enum kerna_manifest_kind {
     KERNA_MANIFEST_DESCRIPTOR /* the rest of an open file or pipe, which stays open */
 } kerna_manifest_kind;
 
-/* Where to read a manifest: JSON Lines with one call on each. A path or bytes may also hold a bundle of any
- * release so far, which stands for the manifest that it carries. Zero the members that you do not set. */
+/* Where to read a manifest: JSON Lines with a call, or a range of calls, on each. A path or bytes may also
+ * hold a bundle of any release so far, which stands for the manifest that it carries. Zero the members that
+ * you do not set. */
 typedef struct kerna_manifest {
     kerna_manifest_kind kind;
     const char *name; /* which messages use */
@@ -50,6 +51,14 @@ KERNA_API kerna_status kerna_bundler_from_manifests(kerna_context *context, cons
 
 /* Called from one thread at a time, and at last with `done` equal to `total`. */
 typedef void (*kerna_progress)(void *user, size_t done, size_t total);
+
+/* As kerna_bundler_from_manifests. A line with wide ranges takes long to plan, so for each line with ranges,
+ * `progress` gets how many of its calls are planned. It may be NULL. */
+KERNA_API kerna_status kerna_bundler_from_manifests_with_progress(kerna_context *context, const char *targets,
+                                                                  const kerna_manifest *manifests,
+                                                                  size_t count, const char *destination,
+                                                                  kerna_progress progress, void *user,
+                                                                  kerna_bundler **bundler);
 
 /* Compiles on the context's threads. The same calls give the same bytes, which last until the bundler is used
  * again or freed. `progress` may be NULL. */
