@@ -88,7 +88,8 @@ kn_hints kn_hints_read(kn_arena *arena, const char *text, const kn_operands *ope
                       facts.count / FACT_WORDS};
 }
 
-kn_pattern_facts kn_with_hint(kn_pattern_facts facts, kn_pattern_facts hint, const kn_recipe *recipe) {
+/* A pattern's facts with what a hint says of its rows, within what the planner counts on. */
+static kn_pattern_facts with_hint(kn_pattern_facts facts, kn_pattern_facts hint, const kn_recipe *recipe) {
     bool is_visited = facts.tasks[KN_SHARE_FINELY].count > 0;
     if (!is_visited || !recipe->rows || !recipe->columns) return facts;
     hint.segments = hint.longest_cut ? KN_MAX(hint.segments, 1) : recipe->rows;
@@ -100,4 +101,15 @@ kn_pattern_facts kn_with_hint(kn_pattern_facts facts, kn_pattern_facts hint, con
                                         KN_MAX(tasks->entries, 1)};
     }
     return hint;
+}
+
+const kn_sparse_lowering *kn_with_hinted_facts(kn_arena *arena, const kn_sparse_lowering *estimated,
+                                               const kn_hints *hints) {
+    if (!estimated || !hints->facts || hints->fact_count != estimated->recipes.count) return estimated;
+    kn_pattern_facts *facts = KN_NEW(arena, kn_pattern_facts, hints->fact_count);
+    for (size_t i = 0; i < hints->fact_count; i++)
+        facts[i] = with_hint(estimated->facts[i], hints->facts[i], &estimated->recipes.items[i]);
+    kn_sparse_lowering *hinted = KN_COPY(arena, estimated, 1);
+    hinted->facts = facts;
+    return hinted;
 }

@@ -22,5 +22,7 @@ typedef struct kn_hints {
 const char *kn_hints_write(kn_arena *arena, const kerna_call *call);
 kn_hints kn_hints_read(kn_arena *arena, const char *text, const kn_operands *operands);
 
-/* A pattern's facts with what a hint says of its rows, within what the planner counts on. */
-kn_pattern_facts kn_with_hint(kn_pattern_facts facts, kn_pattern_facts hint, const kn_recipe *recipe);
+/* A manifest has no index arrays, so the facts about patterns are estimates, unless its hints recall them.
+ * `estimated` is NULL for a dense call. Raises when memory runs out. */
+const kn_sparse_lowering *kn_with_hinted_facts(kn_arena *arena, const kn_sparse_lowering *estimated,
+                                               const kn_hints *hints);

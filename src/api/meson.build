@@ -7,6 +7,7 @@ library_sources += files(
   'dump.c',
   'hints.c',
   'history.c',
+  'index_bounds.c',
   'line.c',
   'log.c',
   'operands.c',

@@ -1,6 +1,8 @@
-/* Makes a bundler from manifests. Each is a file or bytes in memory, and holds either lines of JSON or an
- * older bundle, which stands for the manifest that it carries. All are opened before any is read, since the
- * old bundles' targets are the default for the new one. */
+/* Makes a bundler from manifests, or finds one line. Each manifest is a file or bytes in memory, and holds
+ * either lines of JSON or an older bundle, which stands for the manifest that it carries. All are opened
+ * before any is read, since the old bundles' targets are the default for the new one. */
+#include "deploy/manifest.h"
+
 #include "deploy/bundler.h"
 #include "deploy/manifest_lines.h"
 #include "runtime/bundle.h"
@@ -129,16 +131,31 @@ static kerna_status add_line(const reading *r, const char *line, const char *whe
     return status;
 }
 
+/* Starts zeroed, but for the stream. */
+typedef struct cursor {
+    kn_manifest_stream *stream;
+    size_t number;
+    char *where;
+    const char *text; /* NULL if the line is blank */
+} cursor;
+
+/* Returns false at the end of the stream. */
+static bool next_line(reading *r, cursor *at) {
+    if (kn_manifest_peek(at->stream) == EOF) return false;
+    kn_check(kn_check_interrupt());
+    size_t room = strlen(at->stream->name) + sizeof ": line 18446744073709551615";
+    if (!at->where) at->where = KN_NEW(&r->arena, char, room);
+    (void)snprintf(at->where, room, "%s: line %zu", at->stream->name, ++at->number);
+    kn_manifest_read_line(at->stream, at->where, &r->line);
+    const char *text = after_byte_order_mark(r->line.text);
+    at->text = text[strspn(text, " \t")] ? text : NULL;
+    return true;
+}
+
 static void add_lines(reading *r, kn_manifest_stream *stream) {
-    size_t room = strlen(stream->name) + sizeof ": line 18446744073709551615";
-    char *where = KN_NEW(&r->arena, char, room);
-    for (size_t number = 1; kn_manifest_peek(stream) != EOF; number++) {
-        kn_check(kn_check_interrupt());
-        (void)snprintf(where, room, "%s: line %zu", stream->name, number);
-        kn_manifest_read_line(stream, where, &r->line);
-        const char *line = after_byte_order_mark(r->line.text);
-        if (line[strspn(line, " \t")] == '\0') continue;
-        kn_check(add_line(r, line, where));
+    for (cursor at = {stream}; next_line(r, &at);) {
+        if (!at.text) continue;
+        kn_check(add_line(r, at.text, at.where));
         r->calls++;
     }
 }
@@ -162,7 +179,7 @@ static void read_manifests(void *argument) {
 }
 
 /* A message may quote a manifest, and a terminal would obey its control characters. */
-static void clean_message(kerna_status status) {
+void kn_clean_message(kerna_status status) {
     enum { DELETE = 0x7F };
     char message[KN_MESSAGE_BYTES];
     (void)snprintf(message, sizeof message, "%s", kerna_last_error());
@@ -194,7 +211,7 @@ kerna_status kerna_bundler_from_manifests_with_progress(kerna_context *context, 
         *bundler = r.bundler;
     } else {
         kerna_bundler_free(r.bundler);
-        clean_message(status);
+        kn_clean_message(status);
     }
     return status;
 }
@@ -204,4 +221,40 @@ kerna_status kerna_bundler_from_manifests(kerna_context *context, const char *ta
                                           const char *destination, kerna_bundler **bundler) {
     return kerna_bundler_from_manifests_with_progress(context, targets, manifests, count, destination, NULL,
                                                       NULL, bundler);
+}
+
+/* One line */
+
+typedef struct finding {
+    reading reading;
+    size_t number;
+    kn_arena *arena;
+    kn_found_line *found;
+} finding;
+
+static void find_line(void *argument) {
+    finding *f = argument;
+    reading *r = &f->reading;
+    kn_manifest_stream stream = open_stream(r, r->manifests);
+    if (kn_manifest_peek(&stream) == BUNDLE_START) stream = open_bundle(r, r->manifests, stream);
+    cursor at = {&stream};
+    while ((!f->number || at.number < f->number) && next_line(r, &at)) {
+        if (!at.text || at.number < f->number) continue;
+        if (r->calls++)
+            kn_raise(KERNA_ERROR_VALUE, "%s has several lines: choose one by its number", stream.name);
+        *f->found = (kn_found_line){KN_COPY(f->arena, at.text, strlen(at.text) + 1),
+                                    kn_arena_format(f->arena, "%s", at.where)};
+    }
+    if (r->calls) return;
+    if (!f->number) kn_raise(KERNA_ERROR_VALUE, "%s has no calls", stream.name);
+    if (at.number == f->number) kn_raise(KERNA_ERROR_VALUE, "%s is blank", at.where);
+    kn_raise(KERNA_ERROR_VALUE, "%s has no line %zu: it has %zu", stream.name, f->number, at.number);
+}
+
+kerna_status kn_find_line(kn_arena *arena, const kerna_manifest *manifest, size_t number,
+                          kn_found_line *found) {
+    finding f = {{.manifests = manifest}, number, arena, found};
+    kerna_status status = kn_try(find_line, &f);
+    free_reading(&f.reading);
+    return status;
 }

@@ -46,18 +46,6 @@ static void take_sections(varier *x) {
     }
 }
 
-/* A manifest has no index arrays, so the facts about patterns are estimates, unless its hints recall them. */
-static const kn_sparse_lowering *with_hinted_facts(varier *x, const kn_hints *hints) {
-    const kn_sparse_lowering *estimated = x->base->sparse;
-    if (!estimated || !hints->facts || hints->fact_count != estimated->recipes.count) return estimated;
-    kn_pattern_facts *facts = KN_NEW(&x->arena, kn_pattern_facts, hints->fact_count);
-    for (size_t i = 0; i < hints->fact_count; i++)
-        facts[i] = kn_with_hint(estimated->facts[i], hints->facts[i], &estimated->recipes.items[i]);
-    kn_sparse_lowering *hinted = KN_COPY(&x->arena, estimated, 1);
-    hinted->facts = facts;
-    return hinted;
-}
-
 /* An output with no address overlaps nothing. */
 static bool has_placed_output(const kn_operands *operands) {
     for (size_t i = 0; operands->outputs && i < operands->output_count; i++) {
@@ -108,7 +96,7 @@ static void vary(void *argument) {
         return;
     }
     kn_call_request request = {*operands, .aliases = hints.aliases ? hints.aliases : x->base->aliases,
-                               with_hinted_facts(x, &hints)};
+                               kn_with_hinted_facts(&x->arena, x->base->sparse, &hints)};
     take_with_preludes(x, &request);
     if (request.sparse && x->v.guesses_rows) take_guesses(x, request);
 }

@@ -19,7 +19,7 @@
 #endif
 #include <numpy/arrayobject.h>
 
-#include <kerna/kerna.h>
+#include <kerna/deploy.h>
 
 /* Casts a function with keywords to the type that a method table holds. */
 #define KN_METHOD(function) ((PyCFunction)(void (*)(void))(function))
@@ -72,8 +72,16 @@ extern PyTypeObject kn_py_context_type;
  * None. */
 int kn_py_read_path(PyObject *object, void *text);
 
+/* lines.c */
+
+PyObject *kn_py_dump_line(PyObject *self, PyObject *args);
+
 /* precompile.c */
 
+/* Takes a path as (bytes, None), or a manifest in memory as (name, bytes), and borrows from it. */
+bool kn_py_describe_manifest(PyObject *pair, kerna_manifest *manifest);
+/* Any fault in a manifest raises ValueError, even bad syntax in a program or a bad dtype in an operand. */
+PyObject *kn_py_raise_for_manifest(kerna_status status);
 PyObject *kn_py_precompile(PyObject *self, PyObject *args);
 PyObject *kn_py_spec_of(PyObject *module, PyObject *args);
 
@@ -103,6 +111,9 @@ PyObject *kn_py_program_for(PyObject *program, PyObject *keywords);
 /* call.c */
 
 PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count, PyObject *keywords);
+/* A NULL name selects the first stage, which is the plan. */
+bool kn_py_find_stage(PyObject *name, kerna_stage *stage);
+PyObject *kn_py_dump_text(const kerna_call *call, kerna_stage stage);
 PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
 /* tensors.c */

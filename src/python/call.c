@@ -365,8 +365,7 @@ PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count
 
 /* Dumping */
 
-/* A NULL name selects the first stage, which is the plan. */
-static bool find_stage(PyObject *name, kerna_stage *stage) {
+bool kn_py_find_stage(PyObject *name, kerna_stage *stage) {
     static const char *const names[] = {[KERNA_STAGE_PLAN] = "plan",
                                         [KERNA_STAGE_IR] = "ir",
                                         [KERNA_STAGE_OPT] = "opt",
@@ -378,7 +377,7 @@ static bool find_stage(PyObject *name, kerna_stage *stage) {
     return false;
 }
 
-static PyObject *dump_text(const kerna_call *call, kerna_stage stage) {
+PyObject *kn_py_dump_text(const kerna_call *call, kerna_stage stage) {
     char *text = NULL;
     PyThreadState *thread = PyEval_SaveThread();
     kerna_status status = kerna_dump(call, stage, &text);
@@ -395,9 +394,9 @@ PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, Py
     PyObject *stage_name = NULL;
     PyObject *text = NULL;
     kerna_stage stage = KERNA_STAGE_PLAN;
-    if (take_arguments(&frame, args, count, keywords, &stage_name) && find_stage(stage_name, &stage) &&
+    if (take_arguments(&frame, args, count, keywords, &stage_name) && kn_py_find_stage(stage_name, &stage) &&
         describe(&frame) && prepare(&frame))
-        text = dump_text(frame.call, stage);
+        text = kn_py_dump_text(frame.call, stage);
     close_frame(&frame);
     return text;
 }

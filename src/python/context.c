@@ -111,6 +111,7 @@ static PyMethodDef methods[] = {
     {"set_threads", context_set_threads, METH_O},
     {"set_pool_limit", context_set_pool_limit, METH_O},
     {"trim_pool", context_trim_pool, METH_NOARGS},
+    {"dump_line", kn_py_dump_line, METH_VARARGS},
     {"precompile", kn_py_precompile, METH_VARARGS},
     {NULL},
 };

@@ -3,8 +3,7 @@
 
 #include <kerna/deploy.h>
 
-/* Takes a path as (bytes, None), or a manifest in memory as (name, bytes), and borrows from it. */
-static bool describe_manifest(PyObject *pair, kerna_manifest *manifest) {
+bool kn_py_describe_manifest(PyObject *pair, kerna_manifest *manifest) {
     const char *contents = NULL;
     Py_ssize_t length = 0;
     if (!PyTuple_Check(pair)) {
@@ -18,8 +17,7 @@ static bool describe_manifest(PyObject *pair, kerna_manifest *manifest) {
     return true;
 }
 
-/* Any fault in a manifest raises ValueError, even bad syntax in a program or a bad dtype in an operand. */
-static PyObject *raise_failure(kerna_status status) {
+PyObject *kn_py_raise_for_manifest(kerna_status status) {
     if (PyErr_Occurred()) return NULL; /* from a signal's handler */
     bool is_system_error = status == KERNA_ERROR_FILE || status == KERNA_ERROR_MEMORY;
     return kn_py_raise(is_system_error ? status : KERNA_ERROR_VALUE);
@@ -38,7 +36,7 @@ static PyObject *make_bundle(kerna_context *context, const kerna_manifest *manif
     kn_py_restore_gil(&gil);
     PyObject *bundle = status == KERNA_OK && !PyErr_Occurred()
                            ? PyBytes_FromStringAndSize(bytes, (Py_ssize_t)length)
-                           : raise_failure(status);
+                           : kn_py_raise_for_manifest(status);
     kerna_bundler_free(bundler);
     return bundle;
 }
@@ -51,7 +49,8 @@ PyObject *kn_py_precompile(PyObject *self, PyObject *args) {
     size_t count = (size_t)PyTuple_GET_SIZE(pairs), described = 0;
     kerna_manifest *manifests = PyMem_Calloc(count, sizeof *manifests);
     if (!manifests) return PyErr_NoMemory();
-    while (described < count && describe_manifest(PyTuple_GET_ITEM(pairs, described), &manifests[described]))
+    while (described < count &&
+           kn_py_describe_manifest(PyTuple_GET_ITEM(pairs, described), &manifests[described]))
         described++;
     kerna_context *context = ((kn_py_context *)self)->handle;
     PyObject *bundle =

@@ -3,7 +3,7 @@
 #include "tests/host/faults.h"
 #include "tests/host/host.h"
 
-#include <kerna/deploy.h>
+#include <kerna/inspect.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -197,6 +197,32 @@ static void dumps(void) {
     kerna_program_free(program);
 }
 
+static void count_step(void *count, const kerna_step *step) {
+    *(uint64_t *)count += step->operations;
+}
+
+static void replaying(void) {
+    static const char text[] =
+        "{\"program\": \"t[i] * k\", \"inputs\": {\"t\": \"int8[n=1..2]\", \"i\": \"int8[1]\", \"k\": 3}}";
+    kerna_context *context = new_context(cached);
+    kerna_line *line = NULL;
+    const kerna_line_operand *indices = NULL;
+    kerna_call *call = NULL;
+    PERSIST(kerna_line_read(context, &(kerna_manifest){KERNA_MANIFEST_BYTES, "line", text, strlen(text)}, 1,
+                            &line));
+    PERSIST(kerna_line_describe(line, 1, &indices));
+    ck_assert_int_eq(indices->index_bound, 2);
+    PERSIST(kerna_line_prepare(line, NULL, &call));
+    int8_t result = 0;
+    uint64_t operations = 0;
+    const void *inputs[] = {(int8_t[]){4, 5}, &(int8_t){1}, &(int64_t){3}};
+    PERSIST(kerna_call_profile(call, inputs, (void *[]){&result}, count_step, &operations));
+    ck_assert(result == 15 && operations > 0);
+    kerna_call_free(call);
+    kerna_line_free(line);
+    kerna_context_free(context);
+}
+
 /* Frees the program, which is "a + b". */
 static void add_numbers(kerna_program *program) {
     kerna_array result = {0}, numbers = ARRAY(((uint32_t[]){1, 2, 3}), KERNA_UINT32, 3);
@@ -355,9 +381,10 @@ static void sparse_bundle(void) {
 
 /* The slowest is last, and is told only with one failure. */
 static void (*const stories[])(void) = {
-    dense_run,     gather_run,    large_buffers,  sparse_run,        sparse_results,   sparse_sections,
-    many_operands, builder,       dumps,          cold_disk_cache,   warm_disk_cache,  recording,
-    dense_bundle,  sparse_bundle, sparse_bundler, bundler_finishing, manifest_reading, bundler_adding};
+    dense_run,       gather_run,        large_buffers,    sparse_run,    sparse_results,
+    sparse_sections, many_operands,     builder,          dumps,         replaying,
+    cold_disk_cache, warm_disk_cache,   recording,        dense_bundle,  sparse_bundle,
+    sparse_bundler,  bundler_finishing, manifest_reading, bundler_adding};
 
 static void tell_in_a_folder(int story, bool keeps_refusing) {
     path folder = make_folder();

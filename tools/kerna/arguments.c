@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "formats.h"
+#include "scan.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,11 +11,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char help[] =
     "Kerna compiles NumPy expressions to machine code made for the operands at hand.\n"
     "\n"
     "Usage: kerna run|dump|bench [OPTION...] PROGRAM [NAME=OPERAND...]\n"
+    "       kerna dump|bench [OPTION...] MANIFEST:LINE|'{\"program\": ...}' [NAME=...]\n"
     "       kerna precompile MANIFEST... -o BUNDLE [--target TARGET,...]\n"
     "       kerna cache list|verify [BUNDLE]\n"
     "       kerna cache clear\n"
@@ -38,6 +41,12 @@ static const char help[] =
     "  'i=int64[500]:values=0..29999'    integers from this range, and not from 0..99\n"
     "  's=csr:float32[256,100000]@0.01'  a sparse spec, 1% full; also csc:, and :index=int64 at the end\n"
     "\n"
+    "dump and bench also take a recorded call: a line of a manifest, pasted or as app.jsonl:7. Then add any "
+    "of:\n"
+    "  n=17                              a value for one of its ranges, which are otherwise at their ends\n"
+    "  i=0..29999                        the range of an input's integers\n"
+    "  a=data.npy                        another operand\n"
+    "\n"
     "Options:\n"
     "  -f, --file FILE           read the program from a file, or with - from standard input\n"
     "  -o, --output [NAME=]FILE  run: save an output as .npy, .npz, .mtx or .mtx.gz; repeat it, or give one\n"
@@ -45,6 +54,9 @@ static const char help[] =
     "  -o, --output [NAME=]SPEC  dump, bench: give an output this layout\n"
     "  -o, --output [NAME=]INPUT dump, bench: write an output over this input, in place\n"
     "  -o, --output BUNDLE       precompile: the bundle to write\n"
+    "      --manifest FILE       dump, bench: take the call from a manifest or a bundle, or with - from\n"
+    "                            standard input\n"
+    "      --line N              dump, bench: the manifest's line, if it has several\n"
     "      --stage STAGE         dump: tensors, plan (the default), ir, opt or asm\n"
     "      --seconds S           bench: how long to keep running (default 1)\n"
     "      --seed N              run, bench: the seed for specs (default 0)\n"
@@ -82,6 +94,25 @@ static uint64_t parse_count(const char *option, const char *text, uint64_t least
 static void set_file(arguments *parsed, const char *value) {
     if (parsed->program_file) fail_usage("-f is given twice");
     parsed->program_file = value;
+}
+
+static void set_line(arguments *parsed, const char *value) {
+    if (parsed->line_number) fail_usage("the line's number is given twice");
+    parsed->line_number = parse_count("the number of a line", value, 1, SIZE_MAX);
+}
+
+/* The colon of FILE:NUMBER, or NULL. A file that has the whole word as its name comes first. */
+static const char *line_colon(const char *word) {
+    const char *colon = strrchr(word, ':');
+    bool ends_in_number = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+    return ends_in_number && access(word, F_OK) != 0 ? colon : NULL;
+}
+
+static void set_manifest(arguments *parsed, const char *value) {
+    if (parsed->manifest) fail_usage("--manifest is given twice");
+    const char *colon = line_colon(value);
+    if (colon) set_line(parsed, colon + 1);
+    parsed->manifest = format_text("%.*s", (int)(colon ? (size_t)(colon - value) : strlen(value)), value);
 }
 
 static void add_output(arguments *parsed, const char *value) {
@@ -141,6 +172,8 @@ static const option options[] = {
     {"--file", TAKES_PROGRAM, set_file},
     {"-o", TAKES_PROGRAM | ACTION_PRECOMPILE, add_output},
     {"--output", TAKES_PROGRAM | ACTION_PRECOMPILE, add_output},
+    {"--manifest", ACTION_DUMP | ACTION_BENCH, set_manifest},
+    {"--line", ACTION_DUMP | ACTION_BENCH, set_line},
     {"--stage", ACTION_DUMP, set_stage},
     {"--seconds", ACTION_BENCH, set_seconds},
     {"--seed", ACTION_RUN | ACTION_BENCH, set_seed},
@@ -201,15 +234,44 @@ static void sort_words(char **words, const char *command, arguments *parsed) {
     while (*++words) parsed->operands[parsed->operand_count++] = *words;
 }
 
+/* No program starts with a brace. */
+static bool is_pasted_line(const char *word) {
+    return scan_token(&word, "{");
+}
+
+/* Nor does one end in ":7" or in these extensions, outside a comment. */
+static bool names_manifest(const char *word) {
+    if (strchr(word, '#')) return false;
+    return line_colon(word) || has_extension(word, ".jsonl") || has_extension(word, ".kerna");
+}
+
 static void take_program(arguments *parsed) {
-    parsed->program = parsed->operands[0];
-    if (!parsed->program || (!strchr(parsed->program, '#') && is_file_name(parsed->program)))
+    const char *word = parsed->operands[0];
+    if (!word || (!is_pasted_line(word) && !strchr(word, '#') && is_file_name(word)))
         fail_usage("no program: give one such as 'a + b' before the operands, or -f FILE");
+    bool takes_lines = parsed->action != ACTION_RUN;
+    if (takes_lines && is_pasted_line(word))
+        parsed->pasted_line = word;
+    else if (takes_lines && (parsed->line_number || names_manifest(word)))
+        set_manifest(parsed, word);
+    else
+        parsed->program = word;
     memmove(parsed->operands, parsed->operands + 1, --parsed->operand_count * sizeof *parsed->operands);
 }
 
-static void check_operand(const char *word, const char *program) {
+static void find_program(arguments *parsed) {
+    if (parsed->program_file && (parsed->manifest || parsed->line_number))
+        fail_usage("-f reads a program, and does not go with --manifest or --line");
+    if (!parsed->program_file && !parsed->manifest) take_program(parsed);
+}
+
+static void check_operand(const char *word, const arguments *parsed) {
+    const char *program = parsed->program;
     if (strchr(word, '=')) return;
+    if (parsed->manifest || parsed->pasted_line)
+        fail_usage("expected NAME=..., not '%s': the manifest's line gives the program; write FILE:NUMBER to "
+                   "choose a line, and quote one that is pasted",
+                   word);
     if (!program) fail_usage("expected NAME=OPERAND, not '%s': -f already gives the program", word);
     fail_usage("expected NAME=OPERAND after the program '%s', not '%s'; quote what holds spaces", program,
                word);
@@ -223,11 +285,11 @@ bool arguments_parse(int argc, char **argv, arguments *parsed) {
     parsed->operands = allocate(argc, sizeof *parsed->operands);
     parsed->outputs = allocate(argc, sizeof *parsed->outputs);
     sort_words(argv + 2, argv[1], parsed);
-    if (parsed->action & TAKES_PROGRAM && !parsed->program_file) take_program(parsed);
+    if (parsed->action & TAKES_PROGRAM) find_program(parsed);
     for (size_t i = 0; i < parsed->operand_count; i++) {
         const char *word = parsed->operands[i];
         if (word[0] == '-' && isalpha((unsigned char)word[1])) fail_usage("unknown option '%s'", word);
-        if (parsed->action & TAKES_PROGRAM) check_operand(word, parsed->program);
+        if (parsed->action & TAKES_PROGRAM) check_operand(word, parsed);
     }
     return true;
 }
@@ -236,4 +298,5 @@ void arguments_free(arguments *parsed) {
     free(parsed->operands);
     free(parsed->outputs);
     free(parsed->targets);
+    free(parsed->manifest);
 }

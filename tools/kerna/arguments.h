@@ -13,8 +13,11 @@ typedef enum action {
 
 typedef struct arguments {
     action action;
-    const char *program, *program_file; /* one of them */
-    const char **operands, **outputs;   /* the words that are no option, and each value of -o */
+    /* One of these four gives the program. The last two give operands too. */
+    const char *program, *program_file, *pasted_line;
+    char *manifest;
+    size_t line_number;               /* in the manifest, or 0 */
+    const char **operands, **outputs; /* the words that are no option, and each value of -o */
     size_t operand_count, output_count;
     char *targets; /* for precompile: each --target, with commas between */
     kerna_options options;

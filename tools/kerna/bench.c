@@ -1,7 +1,7 @@
 #include "commands.h"
+#include "recorded.h"
 #include "sparse.h"
 #include "summary.h"
-#include "timing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -44,6 +44,7 @@ static void print_call(const session *session, timing timing) {
     int threads = kerna_context_threads(session->context);
     int64_t bytes = total_bytes(session);
 
+    recorded_print_ranges(session, "ranges   ");
     for (size_t i = 0; i < session->output_count; i++) {
         fputs("output   ", stdout);
         print_heading(kerna_program_output_name(session->program, i), &session->outputs[i]);
@@ -88,5 +89,6 @@ void command_bench(session *session, const arguments *arguments) {
     kernel_timings kernels = time_kernels(session, share_for_kernels * arguments->seconds);
     print_call(session, timing);
     print_kernels(kernels);
+    recorded_compare(session, kernels);
     kernel_timings_free(&kernels);
 }

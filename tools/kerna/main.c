@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "fail.h"
+#include "recorded.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,10 @@ static void command_dump(session *session, const arguments *arguments) {
     session_prepare(session, arguments);
     char *text = NULL;
     check(kerna_dump(session->call, arguments->stage, &text));
+    bool is_ir = arguments->stage == KERNA_STAGE_IR || arguments->stage == KERNA_STAGE_OPT;
+    recorded_print_ranges(session, is_ir                                 ? "; ranges: "
+                                   : arguments->stage == KERNA_STAGE_ASM ? "# ranges: "
+                                                                         : "ranges: ");
     fputs(text, stdout);
     kerna_text_free(text);
 }

@@ -18,6 +18,7 @@ command_sources = files(
   'output_files.c',
   'outputs.c',
   'precompile.c',
+  'recorded.c',
   'run.c',
   'save.c',
   'scan.c',

@@ -55,16 +55,16 @@ static void replace_input(session *session, size_t index, size_t input) {
     const char *name = kerna_program_output_name(session->program, index);
     if (session->inputs[input].flags & KERNA_ARRAY_WEAK)
         fail("output '%s' cannot replace an input that is a number", name);
-    if (session->hosts[input])
+    if (session->places[input].host)
         fail("outputs '%s' and '%s' cannot both replace input '%s'",
-             kerna_program_output_name(session->program, session->hosts[input] - 1), name,
+             kerna_program_output_name(session->program, session->places[input].host - 1), name,
              kerna_program_input_name(session->program, input));
     array *output = &session->outputs[index];
     *output = array_like(&session->input_views[input]);
     output->data = NULL;
     output->flags = session->inputs[input].flags & KERNA_ARRAY_BYTE_SWAPPED;
     output->borrows_pattern = true;
-    session->hosts[input] = index + 1;
+    session->places[input].host = index + 1;
 }
 
 void lay_out_output(session *session, size_t index, const char *text) {

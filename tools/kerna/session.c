@@ -4,6 +4,7 @@
 #include "fail.h"
 #include "operand.h"
 #include "outputs.h"
+#include "recorded.h"
 #include "sharing.h"
 #include "sparse.h"
 #include "spec.h"
@@ -62,7 +63,9 @@ void session_open(session *session, const arguments *arguments) {
     kerna_options options = arguments->options;
     if (arguments->action == ACTION_BENCH) options.cache_dir = ""; /* it is to time the compile */
     check(kerna_context_new(&options, &session->context));
-    if (arguments->program_file)
+    if (arguments->manifest || arguments->pasted_line)
+        recorded_open(session, arguments);
+    else if (arguments->program_file)
         parse_file(session, arguments);
     else
         check(parse(session, arguments, arguments->program, strlen(arguments->program)));
@@ -70,10 +73,11 @@ void session_open(session *session, const arguments *arguments) {
     session->output_count = kerna_program_output_count(session->program);
 }
 
-/* Each input's operand, in the program's order. */
+/* Each input's operand, in the program's order. It is NULL where a line is to give it. */
 static const char **match_operands(const session *session, const arguments *arguments) {
     const char **texts = allocate(session->input_count, sizeof *texts);
     for (size_t i = 0; i < arguments->operand_count; i++) {
+        if (recorded_takes_word(session, arguments->operands[i])) continue;
         char *name = name_before_equals(arguments->operands[i]);
         ptrdiff_t input = kerna_program_input_index(session->program, name);
         if (input < 0)
@@ -85,7 +89,7 @@ static const char **match_operands(const session *session, const arguments *argu
     }
     for (size_t input = 0; input < session->input_count; input++) {
         const char *name = kerna_program_input_name(session->program, input);
-        if (!texts[input] || !*texts[input])
+        if (texts[input] ? !*texts[input] : !session->line)
             fail("input '%s' has no operand: add %s=FILE, a number or a spec", name, name);
     }
     return texts;
@@ -103,14 +107,20 @@ static void load_inputs(session *session, const arguments *arguments) {
     for (size_t i = 0; i < session->input_count; i++) {
         operand operand = {kerna_program_input_name(session->program, i), texts[i], session->context,
                            arguments->action == ACTION_DUMP, arguments->seed * session->input_count + i};
-        operand_load(&operand, &session->inputs[i]);
+        if (session->line)
+            recorded_load_input(session, i, operand);
+        else
+            operand_load(&operand, &session->inputs[i]);
         session->input_views[i] = array_view(&session->inputs[i]);
-        session->fills_integers |= spec_is_meant(texts[i]) && dtype_is_integer(session->inputs[i].dtype);
+        bool is_made_up = texts[i] ? spec_is_meant(texts[i]) : !(session->inputs[i].flags & KERNA_ARRAY_WEAK);
+        session->fills_integers |= is_made_up && dtype_is_integer(session->inputs[i].dtype);
     }
     free(texts);
 }
 
+/* Any -o takes the place of all that a line says of its outputs. */
 static void lay_out_given_outputs(session *session, const arguments *arguments) {
+    if (session->line && !arguments->output_count) recorded_lay_out_outputs(session);
     const char **texts = match_outputs(session, arguments);
     for (size_t i = 0; i < session->output_count; i++) {
         if (texts[i]) lay_out_output(session, i, texts[i]);
@@ -122,7 +132,7 @@ static void lay_out_given_outputs(session *session, const arguments *arguments) 
 void session_prepare(session *session, const arguments *arguments) {
     session->inputs = allocate(session->input_count, sizeof *session->inputs);
     session->outputs = allocate(session->output_count, sizeof *session->outputs);
-    session->hosts = allocate(session->input_count, sizeof *session->hosts);
+    session->places = allocate(session->input_count, sizeof *session->places);
     session->input_views =
         allocate(session->input_count + session->output_count, sizeof *session->input_views);
     session->output_views = session->input_views + session->input_count;
@@ -130,7 +140,10 @@ void session_prepare(session *session, const arguments *arguments) {
     if (arguments->action != ACTION_RUN) lay_out_given_outputs(session, arguments);
     if (arguments->action == ACTION_DUMP) pretend_to_share(session);
     if (arguments->action == ACTION_BENCH) find_output_patterns(session);
-    replace_call(session, kerna_prepare);
+    if (session->follows_line)
+        check(kerna_line_prepare(session->line, session->input_views, &session->call));
+    else
+        replace_call(session, kerna_prepare);
     for (size_t i = 0; i < session->output_count; i++)
         if (!session->outputs[i].dtype) session->outputs[i] = array_like(kerna_call_output(session->call, i));
 }
@@ -156,12 +169,13 @@ void session_bind(session *session) {
         session->input_data[i] = view->pattern ? view : view->data;
     }
     for (size_t i = 0; i < session->output_count; i++) session->output_data[i] = allocate_output(session, i);
-    replace_call(session, kerna_bind);
+    if (!session->keeps_plan) replace_call(session, kerna_bind);
 }
 
 void session_check(const session *session, kerna_status status) {
     if (status == KERNA_ERROR_INDEX && session->fills_integers)
-        fail("%s; to choose the integers that fill a spec, end it in :values=LOW..HIGH", kerna_last_error());
+        fail("%s; to choose the integers that fill %s", kerna_last_error(),
+             session->line ? "an input, add NAME=LOW..HIGH" : "a spec, end it in :values=LOW..HIGH");
     check(status);
 }
 
@@ -173,7 +187,7 @@ void session_run(const session *session) {
 
 void session_restore(const session *session) {
     for (size_t i = 0; i < session->snapshot_count; i++)
-        memcpy(session->snapshots[i].place, session->snapshots[i].kept, session->snapshots[i].bytes);
+        memcpy(session->snapshots[i].live, session->snapshots[i].kept, session->snapshots[i].bytes);
 }
 
 void session_close(session *session) {
@@ -183,13 +197,14 @@ void session_close(session *session) {
         kerna_array_free(&session->output_views[i]);
     }
     free(session->input_views);
-    free(session->hosts);
+    free(session->places);
     free(session->snapshots);
     free(session->inputs);
     free(session->outputs);
     free(session->input_data);
     free(session->output_data);
     kerna_call_free(session->call);
-    kerna_program_free(session->program);
+    if (!session->line) kerna_program_free(session->program);
+    kerna_line_free(session->line);
     kerna_context_free(session->context);
 }

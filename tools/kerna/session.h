@@ -4,10 +4,18 @@
 #include "arguments.h"
 #include "array.h"
 
+#include <kerna/inspect.h>
+
+/* Where an input lies, if it is in an output's memory. */
+typedef struct place {
+    size_t host;   /* one more than that output, or 0 */
+    int64_t shift; /* the bytes from the output's address to the input's */
+} place;
+
 /* The values that an input had before any run overwrote them. */
 typedef struct snapshot {
     const char *kept;
-    char *place;
+    char *live;
     size_t bytes;
 } snapshot;
 
@@ -22,13 +30,17 @@ typedef struct session {
     kerna_array *input_views, *output_views;
     const void **input_data; /* these two are for kerna_call_run */
     void **output_data;
-    size_t *hosts; /* for each input: one more than the output that starts where it does, or 0 */
+    place *places; /* for each input */
     snapshot *snapshots;
     size_t snapshot_count;
     bool fills_integers; /* some input is a spec of integers */
+
+    kerna_line *line;  /* if the call comes from a manifest; it owns the program */
+    bool follows_line; /* the command line has changed no layout, so the line's hints hold */
+    bool keeps_plan;   /* the line's plan is run, though the operands do not overlap as it allows for */
 } session;
 
-/* Makes the context and parses the program. */
+/* Makes the context and parses the program or reads the line. */
 void session_open(session *session, const arguments *arguments);
 /* Loads the inputs, lays out the outputs, and plans the call. */
 void session_prepare(session *session, const arguments *arguments);

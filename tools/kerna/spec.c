@@ -63,9 +63,7 @@ bool spec_parse(const char *text, kerna_context *context, array *array) {
     return is_spec;
 }
 
-/* One end of a range, which is written as any other integer operand is. */
-static bool read_end(const char *start, const char *end, __int128 *value) {
-    char *text = format_text("%.*s", (int)(end - start), start);
+bool spec_read_integer(const char *text, __int128 *value) {
     kerna_spec *spec = NULL;
     const kerna_array *number = kerna_spec_parse(text, &spec) == KERNA_OK ? kerna_spec_array(spec) : NULL;
     bool is_integer = number && number->data && dtype_is_integer(number->dtype);
@@ -74,6 +72,12 @@ static bool read_end(const char *start, const char *end, __int128 *value) {
     else if (is_integer)
         *value = element_integer(number->dtype, number->data);
     kerna_spec_free(spec);
+    return is_integer;
+}
+
+static bool read_end(const char *start, const char *end, __int128 *value) {
+    char *text = format_text("%.*s", (int)(end - start), start);
+    bool is_integer = spec_read_integer(text, value);
     free(text);
     return is_integer;
 }

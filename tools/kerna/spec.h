@@ -9,6 +9,9 @@ bool spec_is_meant(const char *text);
 /* Only a number gets memory. Returns false if the text is no number and has no '['. */
 bool spec_parse(const char *text, kerna_context *context, array *array);
 
+/* Returns false if the text is no integer. */
+bool spec_read_integer(const char *text, __int128 *value);
+
 /* Both ends are included. */
 typedef struct value_range {
     __int128 low, high;

@@ -15,7 +15,8 @@ from kerna._arguments import Static
 from kerna._context import Bundle, Context
 from kerna._core import Program
 from kerna._jit import JitFunction
-from kerna._precompile import Calls, Path, Targets
+from kerna._lines import Ranges, Stage
+from kerna._precompile import Call, Calls, Path, Targets
 from kerna._results import Results
 from kerna._scope import Scope, add_missing
 from kerna._trace import TraceError
@@ -27,6 +28,7 @@ __all__ = [
     "Results",
     "TraceError",
     "compile",
+    "dump",
     "evaluate",
     "get_threads",
     "jit",
@@ -121,6 +123,16 @@ def precompile(calls: Calls, /, output: Path | None = None, *, targets: Targets 
         and else KERNA_TARGET or this CPU's best.
     """
     return _precompile.precompile(calls, output, targets)
+
+
+def dump(call: Call, /, line: int | None = None, *, stage: Stage = "plan", ranges: Ranges = None) -> str:
+    """Return what a recorded call would run, as Program.dump() does for operands at hand.
+
+    call: the text of a manifest's line, an entry as a dict, or the path or bytes of a manifest or a bundle.
+    line: the number of the line, from 1, if there are several.
+    ranges: a value for any of the line's named ranges. The others take their greatest.
+    """
+    return _default().dump(call, line, stage=stage, ranges=ranges)
 
 
 def load_bundle(bundle: Bundle, /) -> None:

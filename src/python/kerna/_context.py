@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeAlias, cast, overload
 from kerna import _core, _dynamo
 from kerna._arguments import Static
 from kerna._jit import JitFunction
-from kerna._precompile import Calls, Path, Targets, precompile
+from kerna._lines import Ranges, Stage, dump_line
+from kerna._precompile import Call, Calls, Path, Targets, precompile
 from kerna._scope import Scope, add_missing
 
 Bundle: TypeAlias = Path | bytes | bytearray | memoryview
@@ -170,6 +171,12 @@ class Context:
             cache_dir=self._core.cache_dir(),
             cache_bytes=self._cache_bytes,
         )
+
+    def dump(
+        self, call: Call, /, line: int | None = None, *, stage: Stage = "plan", ranges: Ranges = None
+    ) -> str:
+        """Return what a recorded call would run in this context. See kerna.dump()."""
+        return dump_line(self._core, call, line, stage, ranges)
 
     def load_bundle(self, bundle: Bundle, /) -> None:
         """Add a bundle's kernels to this context. See kerna.load_bundle()."""

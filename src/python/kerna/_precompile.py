@@ -55,7 +55,7 @@ def _as_json(value: object, name: str = "") -> object:
     )
 
 
-def _manifests(calls: Calls) -> tuple[_Manifest, ...]:
+def as_manifests(calls: Calls) -> tuple[_Manifest, ...]:
     is_one = isinstance(calls, str | os.PathLike | bytes | bytearray | memoryview | Mapping)
     items: Any = [calls] if is_one else calls
     manifests: list[_Manifest] = []
@@ -113,7 +113,7 @@ def _bundling_context(_variables: frozenset[tuple[str, str]], **options: Any) ->
 
 def precompile(calls: Calls, output: Path | None, targets: Targets, **options: Any) -> Any:
     """The options are those of _core.Context."""
-    manifests = _manifests(calls)
+    manifests = as_manifests(calls)
     # The library looks for a manifest at the very path that is then written.
     path = None if output is None else os.path.abspath(os.fsdecode(output))
     target_list = targets if targets is None or isinstance(targets, str) else ",".join(targets)
