@@ -75,6 +75,9 @@ static kn_access indexed_access(builder *b, const kn_tensor *tensor, kn_location
             access.strides[ROWS_AXIS] += other->step;
         else if (other->coordinate.kind == KN_COORDINATE_TASK)
             access.part_stride += other->step;
+        else if (other->coordinate.count ==
+                 1) /* Its stride leads nowhere, so it must not shape the kernel. */
+            add_index(b, &access, indices, (kn_summand){kn_size(tensor->dtype), other->coordinate});
         else if (other->step)
             add_index(b, &access, indices, *other);
     }

@@ -1,7 +1,10 @@
 """A bundle from one recorded call of a random program gives that call's bits, and serves other operands too.
+One from a line with ranges gives each call in them specialized kernels.
 KERNA_TEST_CASES asks for more programs."""
 
 import dataclasses
+import itertools
+import json
 import math
 import os
 
@@ -111,3 +114,48 @@ def test_one_recorded_call_serves_other_operands(seed, make_case):
         if (expected := bits_or_none(general, others)) is not None:
             actual = bits(shipped(*others))
             assert actual == expected or actual == bits(specialized(*others))
+
+
+def with_idle_strides(rng, x):
+    """The same array, with other strides where they lead to no element, as views and frameworks give them."""
+    idle = [x.size == 0 or extent == 1 for extent in x.shape]
+    strides = np.where(idle, x.itemsize * rng.choice([0, 1, 7, 5000], x.ndim), x.strides)
+    return np.lib.stride_tricks.as_strided(x, strides=strides.astype(int))
+
+
+def ranged_case(rng, make_case):
+    """A valid call, and ranges around up to two of its extents. Each varies wherever it occurs."""
+    while True:
+        source, named = make_case(rng)
+        program = kerna.compile(source)
+        inputs = {name: named[name] for name in program.input_names}
+        shapes = [np.shape(x) for x in inputs.values()]
+        extents = rng.permutation(sorted(set().union(*shapes))).tolist()
+        ranges = {n: range(max(n - reach, 0), n + reach) for n, reach in zip(extents, [20, 3], strict=False)}
+        sizes = [math.prod(ranges[n].stop if n in ranges else n or 1 for n in shape) for shape in shapes]
+        if ranges and max(sizes) <= MOST_ELEMENTS and bits_or_none(program, inputs.values()):
+            return source, inputs, ranges
+
+
+@pytest.mark.parametrize("make_case", [dense_case, gather_case])
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
+def test_every_call_in_a_range_is_specialized(seed, make_case):
+    rng, target = np.random.default_rng(seed), TARGETS[seed % len(TARGETS)]
+    source, inputs, ranges = ranged_case(rng, make_case)
+    arrays = {name: x for name, x in inputs.items() if isinstance(x, np.ndarray | np.generic)}
+    specs = {name: repr(x) for name, x in inputs.items()}
+    for name, x in arrays.items():
+        shape = [f"n{n}={ranges[n][0]}..{ranges[n][-1]}" if n in ranges else str(n) for n in x.shape]
+        specs[name] = f"{x.dtype.name}[{','.join(shape)}]"
+    line = json.dumps({"program": source, "inputs": specs}).encode()
+    succeed("precompile", "-", "-o", "ranges.kerna", "--target", target, input=line)
+
+    context = kerna.Context(bundles="ranges.kerna", jit=False)
+    shipped, served = context.compile(source), 0
+    for point in itertools.product(*ranges.values()):
+        sizes = dict(zip(ranges, point, strict=True))
+        for name, x in arrays.items():
+            inputs[name] = with_idle_strides(rng, np.zeros([sizes.get(n, n) for n in x.shape], x.dtype.name))
+        served += bits_or_none(shipped, inputs.values()) is not None
+        assert context.stats()["fallbacks"] == 0, (line, sizes)
+    assert served

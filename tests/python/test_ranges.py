@@ -102,6 +102,15 @@ def test_views_and_formulas(rng, spec, view):
         check(context, "sum(x, axis=1)", x=view(x, n, t))
 
 
+@pytest.mark.parametrize("stride", [0, 4, 12, 4000])
+def test_the_stride_of_a_table_with_one_row_does_not_matter(stride):
+    context = serving("table[ids]", {"table": "float32[n=1..9,3]", "ids": "int64[5]"})
+    table = np.lib.stride_tricks.as_strided(np.float32([7, 8, 9]), (1, 3), (stride, 4))
+    check(context, "table[ids]", table=table, ids=np.array([0, -1, 0, 0, -1]))
+    with pytest.raises(IndexError):
+        context.evaluate("table[ids]", table, np.array([0, 0, 1, 0, 0]))
+
+
 def test_a_number_may_follow_a_range(rng):
     source = "table[ids] + places[:length]"
     inputs = {
