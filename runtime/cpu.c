@@ -42,6 +42,10 @@ bool kn_cpu_runs(kn_target target) {
 #endif
 }
 
+bool kn_is_own_architecture(kn_target target) {
+    return (target == KN_AARCH64) == kn_cpu_runs(KN_AARCH64);
+}
+
 kn_target kn_best_target(void) {
     kn_target target = KN_TARGET_COUNT - 1;
     while (target > 0 && !kn_cpu_runs(target)) target--;

@@ -53,17 +53,17 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-/* OMP_PROC_BIND pins the caller to one place, and a new thread would inherit that. */
-static void allow_every_place(pthread_t thread) {
-    cpu_set_t cpus = {0};
+bool kn_find_all_places(cpu_set_t *cpus) {
+    if (omp_get_proc_bind() == omp_proc_bind_false) return false;
+    CPU_ZERO(cpus);
     for (int place = 0; place < omp_get_num_places(); place++) {
         int count = omp_get_place_num_procs(place);
         if (count < 1) continue;
         int ids[count];
         omp_get_place_proc_ids(place, ids);
-        for (int i = 0; i < count; i++) CPU_SET(ids[i], &cpus);
+        for (int i = 0; i < count; i++) CPU_SET(ids[i], cpus);
     }
-    pthread_setaffinity_np(thread, sizeof cpus, &cpus);
+    return true;
 }
 
 static bool start(member *m) {
@@ -71,7 +71,8 @@ static bool start(member *m) {
     sem_init(&m->done, 0, 0);
     pthread_t thread;
     if (pthread_create(&thread, NULL, serve, m) != 0) return false;
-    if (omp_get_proc_bind() != omp_proc_bind_false) allow_every_place(thread);
+    cpu_set_t cpus;
+    if (kn_find_all_places(&cpus)) pthread_setaffinity_np(thread, sizeof cpus, &cpus);
     pthread_detach(thread);
     m->started_in = kn_process_generation();
     return true;

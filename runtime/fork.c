@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Guards the list of all locks, the number of threads that defer forks, and the number of forks that wait. */
@@ -96,4 +97,13 @@ void kn_lock_destroy(kn_lock *lock) {
     kn_lock_release(&registry);
     pthread_cond_destroy(&lock->changed);
     pthread_mutex_destroy(&lock->mutex);
+}
+
+void kn_lock_wait_at_most(kn_lock *lock, int milliseconds) {
+    enum { BILLION = 1000000000 };
+    struct timespec end;
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    long nanoseconds = end.tv_nsec + milliseconds * 1000000L;
+    end = (struct timespec){end.tv_sec + nanoseconds / BILLION, nanoseconds % BILLION};
+    pthread_cond_clockwait(&lock->changed, &lock->mutex, CLOCK_MONOTONIC, &end);
 }

@@ -43,6 +43,8 @@ static inline void kn_lock_wait(kn_lock *lock) {
     pthread_cond_wait(&lock->changed, &lock->mutex);
 }
 
+void kn_lock_wait_at_most(kn_lock *lock, int milliseconds);
+
 static inline void kn_lock_wake_all(kn_lock *lock) {
     pthread_cond_broadcast(&lock->changed);
 }

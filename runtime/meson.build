@@ -18,6 +18,7 @@ library_sources += files(
   'functions.c',
   'image.c',
   'interrupt.c',
+  'logger.c',
   'openmp.c',
   'overlap.c',
   'pattern.c',

@@ -4,7 +4,6 @@
 #include "runtime/fork.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,7 +45,7 @@ typedef struct naming {
 static void add_line(void *argument) {
     const naming *n = argument;
     size_t start = lines.count;
-    kn_print(&arena, &lines, "%" PRIxPTR " %zx kerna %016" PRIx64 " %.400s\n", (uintptr_t)n->kernel->pages,
+    kn_print(&arena, &lines, "%" PRIxPTR " %zx kerna " KN_KEY " %.400s\n", (uintptr_t)n->kernel->pages,
              n->kernel->size, n->key.low, n->program);
     n->kernel->is_named = true;
     write_lines_from(start);

@@ -122,7 +122,7 @@ kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_
     kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, call);
     if (call && *call && (*call)->plan.is_flexible) {
         /* To bind a shape says that it is steady. */
-        (*call)->is_steady = true;
+        (*call)->is_steady = (*call)->is_bound = true;
         kerna_call_free(*call);
         status = kerna_prepare(program, inputs, input_count, outputs, output_count, call);
     }

@@ -19,7 +19,13 @@
 
 #include <stdlib.h>
 
-typedef enum kn_runner { KN_RUNNER_UNDECIDED, KN_RUNNER_KERNELS, KN_RUNNER_EVALUATOR } kn_runner;
+typedef enum kn_runner {
+    KN_RUNNER_UNDECIDED,
+    KN_RUNNER_KERNELS,
+    KN_RUNNER_EVALUATOR,
+    /* The evaluator while the kernels compile in the background. It gives way to one of the two above. */
+    KN_RUNNER_INTERIM
+} kn_runner;
 
 struct kerna_call {
     atomic_size_t references;
@@ -43,10 +49,11 @@ struct kerna_call {
     kn_plan plan;
     const kn_extent_set *steady_extents;     /* that it assumed, or NULL if it is exact (steadiness.c) */
     atomic_bool is_steady, is_planned_again; /* for a flexible plan: it is due to be replaced, and has been */
+    atomic_bool is_bound;                    /* kerna_bind has asked for that */
     kn_recent_entry entry;
     kn_target target;
     const kn_function *functions;  /* the target's */
-    _Atomic kn_runner runner;      /* decided once, before the call is prepared */
+    _Atomic kn_runner runner;      /* decided before the call is prepared */
     atomic_size_t workspace_bytes; /* that the evaluator needs, if it is the runner */
     /* The call to evaluate in place of this one, if the bundles have routines only for another target. */
     kerna_call *stand_in;
@@ -106,6 +113,9 @@ kerna_status kn_choose_plan(kerna_program *program, const kn_call_request *reque
 kerna_status kn_choose_runner(kerna_call **call);
 /* Records the call, and loads or compiles its runner's code. */
 kerna_status kn_call_compile(kerna_call *call);
+/* For an interim runner: switches to the kernels if they have come, and else has the evaluator ready. */
+kerna_status kn_catch_up(kerna_call *call);
+kn_code_search kn_search_for(const kerna_call *call, bool may_compile);
 
 /* call.c */
 
@@ -124,7 +134,7 @@ bool kn_call_holds_for(const kerna_call *call, const kerna_array *inputs);
 /* run.c */
 
 /* Runs a compiled call on the data that it was prepared for. */
-kerna_status kn_run_prepared(const kerna_call *call, kn_data data);
+kerna_status kn_run_prepared(kerna_call *call, kn_data data);
 /* Makes the array for a dense output, from the context's pool. */
 kerna_status kn_allocate_dense(const kerna_call *call, size_t index, kerna_array *array);
 

@@ -1,13 +1,13 @@
 /* Chooses a call's target, and whether its kernels or the evaluator run it, and then loads that code.
  *
  * A target whose kernels are all in the bundles comes first, and then the context's own. If those kernels are
- * stored nowhere and cannot be compiled, the evaluator runs the call. Every bundle holds its routines. */
+ * stored nowhere and cannot be compiled, the evaluator runs the call. Every bundle holds its routines.
+ * It also runs a call whose kernels are compiling in the background, or have failed to. */
 #include "api/call.h"
 
 #include "api/line.h"
+#include "api/log.h"
 #include "runtime/cpu.h"
-
-#include <stdio.h>
 
 enum { NO_TARGET = -1 };
 
@@ -70,7 +70,9 @@ static kerna_status pick_specialized(candidates *c, kerna_call **call) {
     kerna_status status = pick(c, context->target, call);
     if (!*call) return status;
     int fallback = evaluator_target(&context->store);
-    if (fallback == NO_TARGET)
+    if (context->background && kn_has_routines(&context->store, context->target))
+        decide(*call, KN_RUNNER_INTERIM);
+    else if (fallback == NO_TARGET)
         decide(*call, KN_RUNNER_KERNELS);
     else if (fallback != (int)context->target)
         status = pick_for_evaluator(c, fallback, &(*call)->stand_in);
@@ -94,21 +96,29 @@ kerna_status kn_choose_plan(kerna_program *program, const kn_call_request *reque
     return status;
 }
 
-static kn_code_search search_for(const kerna_call *call, bool may_compile) {
+kn_code_search kn_search_for(const kerna_call *call, bool may_compile) {
     return (kn_code_search){&call->program->context->store, kn_graph_summary(call->program->graph),
-                            may_compile};
+                            may_compile, .subject = kn_subject_of(call)};
+}
+
+/* Keeps this thread's message for the log, unless an earlier one is kept. */
+static kerna_status remember_why_no_compiler(kerna_context *context) {
+    if (context->why_no_compiler) return KERNA_OK;
+    char *reason = strdup(kerna_last_error()), *none = NULL;
+    if (!reason) return kn_fail_memory(strlen(kerna_last_error()));
+    if (!atomic_compare_exchange_strong(&context->why_no_compiler, &none, reason)) free(reason);
+    return KERNA_OK;
 }
 
 /* It looks in the caches first, since to ask for the compiler is to load it. */
 static kerna_status decide_by_caches(kerna_call *call) {
-    kn_code_search search = search_for(call, false);
+    kn_code_search search = kn_search_for(call, false);
     kerna_status status = kn_load_kernels(&search, &call->plan);
     if (status == KERNA_ERROR_MEMORY) return status;
     bool lacks_kernels = search.is_missing && kn_need_compiler(search.store) != KERNA_OK;
-    if (lacks_kernels && search.store->log)
-        (void)fprintf(stderr, "kerna: evaluator: it runs this call, since %s\n", kerna_last_error());
-    decide(call, lacks_kernels ? KN_RUNNER_EVALUATOR : KN_RUNNER_KERNELS);
-    return KERNA_OK;
+    status = lacks_kernels ? remember_why_no_compiler(call->program->context) : KERNA_OK;
+    if (status == KERNA_OK) decide(call, lacks_kernels ? KN_RUNNER_EVALUATOR : KN_RUNNER_KERNELS);
+    return status;
 }
 
 kerna_status kn_choose_runner(kerna_call **call) {
@@ -150,6 +160,23 @@ static kerna_status report_miss(kerna_call *call) {
     return status;
 }
 
+/* Each thread readies a runner before it names it, so another that sees the change can run at once. */
+kerna_status kn_catch_up(kerna_call *call) {
+    kn_code_search search = kn_search_for(call, false);
+    kn_progress progress;
+    kerna_status status =
+        kn_load_or_queue(call->program->context->background, search, &call->plan, &progress);
+    if (status == KERNA_OK && progress != KN_PROGRESS_LOADED && !call->workspace_bytes) {
+        status = kn_load_routines(&search, &call->plan, call->target);
+        if (status == KERNA_OK) call->workspace_bytes = kn_plan_workspace_bytes(&call->plan);
+    }
+    if (status != KERNA_OK || progress == KN_PROGRESS_PENDING) return status;
+    kn_runner interim = KN_RUNNER_INTERIM;
+    atomic_compare_exchange_strong(&call->runner, &interim,
+                                   progress == KN_PROGRESS_LOADED ? KN_RUNNER_KERNELS : KN_RUNNER_EVALUATOR);
+    return KERNA_OK;
+}
+
 kerna_status kn_call_compile(kerna_call *call) {
     /* A prelude needs no line of its own, unless it misses and so keeps its call from being reached. */
     bool is_prelude = call->sparse && call->sparse->prelude;
@@ -161,9 +188,12 @@ kerna_status kn_call_compile(kerna_call *call) {
                        kn_target_name(call->target));
     }
     kn_history_add(&call->program->history, &call->plan.extents);
-    kn_code_search search = search_for(call, true);
-    status = kn_is_evaluated(call) ? kn_load_routines(&search, &call->plan, call->target)
-                                   : kn_load_kernels(&search, &call->plan);
+    kn_code_search search = kn_search_for(call, true);
+    switch (call->runner) {
+    case KN_RUNNER_INTERIM: status = kn_catch_up(call); break;
+    case KN_RUNNER_EVALUATOR: status = kn_load_routines(&search, &call->plan, call->target); break;
+    default: status = kn_load_kernels(&search, &call->plan);
+    }
     if (status == KERNA_OK) atomic_store_explicit(&call->is_compiled, true, memory_order_release);
     return search.is_missing ? report_miss(call) : status;
 }

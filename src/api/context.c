@@ -30,6 +30,8 @@ void kn_context_retain(kerna_context *context) {
 
 void kerna_context_free(kerna_context *context) {
     if (!context || atomic_fetch_sub_explicit(&context->references, 1, memory_order_acq_rel) != 1) return;
+    kn_background_free(context->background);
+    free(context->why_no_compiler);
     kn_code_store_free(&context->store);
     kn_recorder_free(context->recorder);
     kn_pool_release(context->pool);
@@ -58,6 +60,7 @@ kerna_status kerna_context_set_threads(kerna_context *context, int threads) {
 
 void kerna_context_stats(const kerna_context *context, kerna_stats *stats) {
     if (!context || !stats) return;
+    kn_job_counts jobs = kn_count_jobs(context->background);
     kerna_stats own = {.size = stats->size,
                        .compiles = context->store.compiles,
                        .disk_hits = context->store.disk_hits,
@@ -67,8 +70,15 @@ void kerna_context_stats(const kerna_context *context, kerna_stats *stats) {
                        .pool_bytes = kn_pool_idle_bytes(context->pool),
                        .code_bytes = kn_cache_bytes(context->store.cache),
                        .unproved = context->unproved,
-                       .fallbacks = context->fallbacks};
+                       .fallbacks = context->fallbacks,
+                       .pending_compiles = jobs.pending,
+                       .failed_compiles = jobs.failed};
     memcpy(stats, &own, KN_MIN(own.size, sizeof own));
+}
+
+kerna_status kerna_wait_for_compiles(kerna_context *context) {
+    if (!context) return kn_fail(KERNA_ERROR_VALUE, "the context is NULL");
+    return context->background ? kn_background_wait(context->background) : KERNA_OK;
 }
 
 kerna_status kerna_load_bundle(kerna_context *context, const char *path) {

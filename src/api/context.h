@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/recorder.h"
-#include "execute/store.h"
+#include "execute/background.h"
 #include "runtime/pool.h"
 
 #include <stdatomic.h>
@@ -16,12 +16,14 @@ struct kerna_context {
     atomic_bool follows_openmp; /* nobody chose that count, so the host's limit on OpenMP lowers it */
     kerna_executor executor;
     kn_code_store store;
-    kn_recorder *recorder; /* or NULL */
+    kn_background *background;     /* NULL if compiles block */
+    char *_Atomic why_no_compiler; /* set when that first sends a call to the evaluator */
+    kn_recorder *recorder;         /* or NULL */
     kn_pool *pool;
     kn_tuning tuning;
     _Atomic uint64_t plans;     /* made so far */
     _Atomic uint64_t unproved;  /* those of them that stand in for one that failed its proof */
-    _Atomic uint64_t fallbacks; /* runs of a plan on the evaluator */
+    _Atomic uint64_t fallbacks; /* calls that the evaluator has served */
 };
 
 /* Each retain is undone by kerna_context_free. */

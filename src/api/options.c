@@ -1,6 +1,7 @@
 /* Sets up a context from its options, the environment and the defaults, in that order. */
 #include "api/context.h"
 
+#include "runtime/compiler.h"
 #include "runtime/cpu.h"
 #include "runtime/files.h"
 
@@ -41,23 +42,29 @@ static int64_t number_in(const char *name, int64_t least, int64_t most, int64_t 
     return value;
 }
 
-/* In both of the next two, an option of 0 leaves the choice to the variable, and a negative one means none or
- * off. */
+/* A size or a switch of 0 leaves the choice to the variable, and a negative one means none or off. */
 
 static size_t size_option(int64_t given, const char *name, int64_t otherwise) {
     return (size_t)(given ? KN_MAX(given, 0) : number_in(name, 0, INT64_MAX, otherwise));
 }
 
+/* Reads "on", "off" or a word that means the same. */
+static bool read_switch(const char *text, bool *is_on) {
+    static const char *const words[][2] = {{"0", "1"}, {"off", "on"}, {"false", "true"}, {"no", "yes"}};
+    for (size_t i = 0; i < KN_COUNT(words); i++) {
+        *is_on = strcasecmp(text, words[i][true]) == 0;
+        if (*is_on || strcasecmp(text, words[i][false]) == 0) return true;
+    }
+    return false;
+}
+
 static bool switch_option(int given, const char *name, bool otherwise) {
-    static const char *const off_words[] = {"0", "off", "false", "no"}, *const on_words[] = {"1", "on",
-                                                                                             "true", "yes"};
     const char *text = variable(name);
     if (given || !text) return given ? given > 0 : otherwise;
-    for (size_t i = 0; i < KN_COUNT(on_words); i++) {
-        if (strcasecmp(text, off_words[i]) == 0) return false;
-        if (strcasecmp(text, on_words[i]) == 0) return true;
-    }
-    kn_raise(KERNA_ERROR_VALUE, "%s is '%s', but must be on, off, 1 or 0", name, text);
+    bool is_on = false;
+    if (!read_switch(text, &is_on))
+        kn_raise(KERNA_ERROR_VALUE, "%s is '%s', but must be on, off, 1 or 0", name, text);
+    return is_on;
 }
 
 static const char *text_option(const char *given, const char *name) {
@@ -79,6 +86,26 @@ static void set_plan(kerna_context *context, const char *name) {
     context->always_evaluates = name && strcasecmp(name, "general") == 0;
     if (name && !context->always_evaluates && strcasecmp(name, "specialized") != 0)
         kn_raise(KERNA_ERROR_VALUE, "unknown plan '%s': the plans are specialized and general", name);
+}
+
+/* An option that turns the JIT on or off, or asks for the background, leaves the variable no say. */
+static void set_jit(kerna_context *context, const kerna_options *given) {
+    const char *text = given->jit || given->background > 0 ? NULL : variable("KERNA_JIT");
+    bool names_background = text && strcasecmp(text, "background") == 0;
+    context->store.jit = given->jit >= 0;
+    if (text && !names_background && !read_switch(text, &context->store.jit))
+        kn_raise(KERNA_ERROR_VALUE, "KERNA_JIT is '%s', but must be on, off, 1, 0 or background", text);
+    bool wants_background = given->background ? given->background > 0 : names_background;
+    if (!wants_background || !context->store.jit || !kn_compiler_version()) return;
+    context->background = kn_background_new(&context->store);
+    if (!context->background) kn_check(kn_fail_memory(sizeof *context));
+}
+
+static void set_log(kerna_context *context, const kerna_options *given) {
+    kerna_logger host = given->logger;
+    if (!host.write && (host.wants || host.user))
+        kn_raise(KERNA_ERROR_VALUE, "the logger has no `write` function");
+    context->store.log = (kn_log){switch_option(given->log, "KERNA_LOG", false), host};
 }
 
 /* The facts of a path, or else of the nearest folder above it that exists. */
@@ -150,8 +177,8 @@ static void configure(void *argument) {
     kn_check(kerna_context_set_threads(context, threads ? threads : kn_default_threads()));
     set_executor(context, given->executor);
     context->follows_openmp = !threads && !context->executor.run;
-    context->store.log = switch_option(given->log, "KERNA_LOG", false);
-    context->store.jit = switch_option(given->jit, "KERNA_JIT", true);
+    set_log(context, given);
+    set_jit(context, given);
     context->store.perf = switch_option(given->perf, "KERNA_PERF", false);
 
     size_t code_bytes = size_option(given->code_bytes, "KERNA_CODE_BYTES", DEFAULT_CODE_BYTES);

@@ -1,6 +1,7 @@
 /* Runs a call on data. A plan assumes certain overlaps, and certain facts about weak inputs. A run checks
  * those, and prepares another call if they fail. It then finds its memory: the caller's scratch, the stack or
  * the pool. */
+#include "api/log.h"
 #include "api/sparse.h"
 #include "support/float_mode.h"
 
@@ -9,11 +10,15 @@ enum { ALIGNMENT = KN_MEMORY_ALIGNMENT, STACK_BYTES = 8192 };
 /* Keeps what few calls need out of the frame of the rest. */
 #define RARE __attribute__((noinline, cold))
 
+static inline kn_runner runner_of(const kerna_call *call) {
+    return atomic_load_explicit(&call->runner, memory_order_acquire);
+}
+
 static inline kn_engine engine_for(const kerna_call *call) {
     const kerna_context *context = call->program->context;
     kn_engine engine = {&context->executor, call->plan.is_parallel ? kerna_context_threads(context) : 1,
                         call->functions};
-    if (kn_is_evaluated(call)) {
+    if (runner_of(call) != KN_RUNNER_KERNELS) {
         engine.routines = &context->store.routines[call->target];
         engine.workspace_bytes = call->workspace_bytes;
     }
@@ -34,6 +39,9 @@ size_t kerna_call_scratch_bytes(const kerna_call *call) {
     if (!call || call->sparse) return 0;
     kn_engine engine = engine_for(call);
     if (call->plan.is_parallel) engine.threads = call->program->context->threads;
+    /* An interim runner works this out only when it is first needed. */
+    if (engine.routines && !engine.workspace_bytes)
+        engine.workspace_bytes = kn_plan_workspace_bytes(&call->plan);
     size_t bytes = memory_bytes(call, &engine);
     return bytes ? bytes + ALIGNMENT - 1 : 0;
 }
@@ -84,12 +92,34 @@ RARE static kerna_status run_afresh(const kerna_call *call, kn_data data) {
     return status;
 }
 
+/* A sparse call may run several plans: its preludes, and its sections with theirs. It is one fallback even if
+ * the evaluator runs them all. This is the sparse call that the thread is in. */
+static _Thread_local struct sparse_call {
+    const kerna_program *program;
+    bool has_fallen_back;
+} within;
+
+static kerna_status run_sparse(kerna_program *program, const kerna_array *inputs, kerna_array *outputs) {
+    if (program->is_section) return kn_run_sparse(program, inputs, outputs);
+    struct sparse_call outer = within; /* a host's function may call Kerna */
+    within = (struct sparse_call){program};
+    kerna_status status = kn_run_sparse(program, inputs, outputs);
+    within = outer;
+    return status;
+}
+
+__attribute__((noinline)) static void note_fallback(const kerna_call *call) {
+    bool is_part = call->program->is_section || (call->sparse && call->program == within.program);
+    if (!is_part || !within.has_fallen_back) kn_note_fallback(call);
+    if (is_part) within.has_fallen_back = true;
+}
+
 static inline kerna_status run_in(const kerna_call *call, kn_data data, char *memory,
                                   const kn_engine *engine) {
     kn_float_mode mode = kn_float_mode_enter();
     bool holds = !call->scalars || kn_scalars_evaluate(call->scalars, data.inputs, (uint64_t *)memory);
     const uint64_t *scalars = call->scalars ? (uint64_t *)memory : call->scalar_values;
-    if (holds && engine->routines) atomic_fetch_add(&call->program->context->fallbacks, 1);
+    if (holds && engine->routines) note_fallback(call);
     kerna_status status = holds ? kn_launch(&call->plan, engine, data, scalars, memory + slot_bytes(call))
                                 : run_afresh(call, data);
     kn_float_mode_leave(mode);
@@ -118,8 +148,9 @@ static kerna_status run_in_own_memory(const kerna_call *call, kn_data data) {
     return status;
 }
 
-kerna_status kn_run_prepared(const kerna_call *call, kn_data data) {
+kerna_status kn_run_prepared(kerna_call *call, kn_data data) {
     kerna_status status = check_data(call, data);
+    if (status == KERNA_OK && runner_of(call) == KN_RUNNER_INTERIM) status = kn_catch_up(call);
     return status == KERNA_OK ? run_in_own_memory(call, data) : status;
 }
 
@@ -137,6 +168,8 @@ kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *c
     if (status == KERNA_OK && !suits) return run_afresh(call, data);
     if (status == KERNA_OK && !atomic_load_explicit(&call->is_compiled, memory_order_acquire))
         status = kn_call_compile(call);
+    else if (status == KERNA_OK && runner_of(call) == KN_RUNNER_INTERIM)
+        status = kn_catch_up(call);
     if (status != KERNA_OK) return status;
     return scratch ? run_in_scratch(call, data, scratch, scratch_bytes) : run_in_own_memory(call, data);
 }
@@ -194,7 +227,7 @@ kerna_status kerna_run(kerna_program *program, const kerna_array *inputs, size_t
     if (!outputs) return kn_fail(KERNA_ERROR_VALUE, "the list of outputs is NULL");
     kn_operands operands = {.inputs = inputs, outputs, input_count, output_count};
     if (program && kn_check_counts(program, &operands) == KERNA_OK && kn_has_sparse_input(&operands))
-        return kn_run_sparse(program, inputs, outputs);
+        return run_sparse(program, inputs, outputs);
     kerna_call *call = NULL;
     kerna_status status = kerna_prepare(program, inputs, input_count, outputs, output_count, &call);
     if (status == KERNA_OK) status = run_on_arrays(call, inputs, outputs);

@@ -8,7 +8,7 @@
 
 /* Whether the call can run its own kernels with no compile. It loads those that are stored. */
 static bool is_at_hand(const kerna_call *call) {
-    kn_code_search search = {&call->program->context->store, kn_graph_summary(call->program->graph)};
+    kn_code_search search = kn_search_for(call, false);
     return kn_load_kernels(&search, &call->plan) == KERNA_OK;
 }
 
@@ -44,10 +44,32 @@ kerna_status kn_plan_new_shape(kerna_program *program, const kn_call_request *ex
                        : try_other_plan(exact, false, call);
 }
 
+/* The flexible kernels serve better than the evaluator would, so the trade waits for the exact ones. */
+static kerna_status trade_once_compiled(const kn_call_request *request, kerna_call **call) {
+    kerna_call *flexible = *call, *exact = NULL;
+    kn_progress progress = KN_PROGRESS_FAILED;
+    kerna_status status = kn_choose_plan(flexible->program, request, &exact);
+    if (status == KERNA_OK) {
+        status = kn_load_or_queue(flexible->program->context->background, kn_search_for(exact, false),
+                                  &exact->plan, &progress);
+    }
+    if (progress == KN_PROGRESS_PENDING) flexible->is_planned_again = false;
+    bool trades = status == KERNA_OK && progress == KN_PROGRESS_LOADED;
+    kn_call_release(trades ? flexible : exact);
+    if (trades) *call = exact;
+    return status;
+}
+
 kerna_status kn_plan_steady_shape(const kn_call_request *request, kerna_call **call) {
     kerna_call *flexible = *call;
-    /* One thread does this, once. Others go on with the flexible plan meanwhile. */
+    const kerna_context *context = flexible->program->context;
+    /* A caller who binds keeps the call that it gets, so that one cannot be traded later. */
+    bool can_wait = context->background && !flexible->is_bound;
+    if (flexible->is_planned_again || (can_wait && kn_count_jobs(context->background).pending))
+        return KERNA_OK;
+    /* One thread does this. Others go on with the flexible plan meanwhile. */
     if (atomic_exchange(&flexible->is_planned_again, true)) return KERNA_OK;
-    bool can_compile = kn_need_compiler(&flexible->program->context->store) == KERNA_OK;
+    if (can_wait) return trade_once_compiled(request, call);
+    bool can_compile = context->background || kn_need_compiler(&context->store) == KERNA_OK;
     return try_other_plan(request, can_compile, call);
 }

@@ -1,5 +1,6 @@
 #include "execute/store.h"
 
+#include "execute/built_in.h"
 #include "execute/evaluator.h"
 #include "runtime/compiler.h"
 #include "runtime/cpu.h"
@@ -7,15 +8,11 @@
 #include "runtime/perf.h"
 #include "support/stack.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-#define LOG(store, ...)                                                                                      \
-    do {                                                                                                     \
-        if ((store)->log) (void)fprintf(stderr, "kerna: " __VA_ARGS__);                                      \
-    } while (0)
+#define LOG(search, level, ...)                                                                              \
+    kn_log_line(&(search)->store->log, level, kn_search_subject(search), __VA_ARGS__)
 
 static void free_image(kn_image *image) {
     if (image) free(image->bytes);
@@ -62,7 +59,8 @@ static uint64_t nanoseconds(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static kerna_status generate(kn_code_store *store, const kn_image_source *source, kn_image *image) {
+static kerna_status generate(const kn_code_search *search, const kn_image_source *source, kn_image *image) {
+    kn_code_store *store = search->store;
     expansion e = {source};
     uint64_t start = nanoseconds();
     kerna_status status = kn_try_on_large_stack(expand, &e);
@@ -74,7 +72,7 @@ static kerna_status generate(kn_code_store *store, const kn_image_source *source
     uint64_t spent = nanoseconds() - start;
     atomic_fetch_add(&store->compiles, 1);
     atomic_fetch_add(&store->compile_ns, spent);
-    LOG(store, "compile: kernel %016" PRIx64 " for %s; %zu bytes in %" PRIu64 ".%" PRIu64 " ms\n",
+    LOG(search, KERNA_LOG_INFO, "compile: kernel " KN_KEY " for %s; %zu bytes in %" PRIu64 ".%" PRIu64 " ms",
         source->key.low, kn_target_name(source->target), image->size, spent / 1000000, spent / 100000 % 10);
     return KERNA_OK;
 }
@@ -95,6 +93,10 @@ bool kn_bundles_have_routines(const kn_code_store *store, kn_target target) {
     return true;
 }
 
+bool kn_has_routines(const kn_code_store *store, kn_target target) {
+    return kn_built_in_routines[target][0].size || kn_bundles_have_routines(store, target);
+}
+
 static kerna_status copy_image(const kn_image *original, kn_image *copy) {
     *copy = (kn_image){malloc(original->size), original->size, original->entry};
     if (!copy->bytes) return kn_fail_memory(copy->size);
@@ -102,11 +104,11 @@ static kerna_status copy_image(const kn_image *original, kn_image *copy) {
     return KERNA_OK;
 }
 
-static kerna_status copy_from_bundle(kn_code_store *store, kn_bundle_row row, kn_image *image) {
+static kerna_status copy_from_bundle(const kn_code_search *search, kn_bundle_row row, kn_image *image) {
     kerna_status status = copy_image(&row.image, image);
     if (status != KERNA_OK) return status;
-    atomic_fetch_add(&store->bundle_hits, 1);
-    LOG(store, "bundle: kernel %016" PRIx64 " for %s\n", row.key.low, row.target);
+    atomic_fetch_add(&search->store->bundle_hits, 1);
+    LOG(search, KERNA_LOG_DEBUG, "bundle: kernel " KN_KEY " for %s", row.key.low, row.target);
     return KERNA_OK;
 }
 
@@ -120,11 +122,12 @@ static kerna_status compile_and_keep(const errand *e, kn_image *image) {
     kn_code_store *store = e->search->store;
     e->search->is_missing = !e->search->may_compile || kn_need_compiler(store) != KERNA_OK;
     if (e->search->is_missing) return KERNA_ERROR_COMPILE;
-    kerna_status status = generate(store, &e->source, image);
+    kerna_status status = generate(e->search, &e->source, image);
     if (status != KERNA_OK || !store->disk.folder) return status;
     kn_bundle_row row = {e->source.key, kn_target_name(e->source.target), e->search->program, *image};
     if (!kn_disk_write(&store->disk, row))
-        LOG(store, "disk: kernel %016" PRIx64 " cannot be kept in %s\n", row.key.low, store->disk.folder);
+        LOG(e->search, KERNA_LOG_INFO, "disk: kernel " KN_KEY " cannot be kept in %s", row.key.low,
+            store->disk.folder);
     return KERNA_OK;
 }
 
@@ -135,13 +138,14 @@ static kerna_status read_or_compile(const errand *e, kn_image *image) {
     if (reason == kn_disk_lacks_memory) return kn_fail(KERNA_ERROR_MEMORY, "the disk cache %s", reason);
     if (!reason) {
         atomic_fetch_add(&store->disk_hits, 1);
-        LOG(store, "disk: kernel %016" PRIx64 " for %s\n", key.low, kn_target_name(e->source.target));
+        LOG(e->search, KERNA_LOG_DEBUG, "disk: kernel " KN_KEY " for %s", key.low,
+            kn_target_name(e->source.target));
         return KERNA_OK;
     }
     bool are_unfit =
         kn_shelf_count(&store->bundles) && !(kn_shelf_targets(&store->bundles) & store->bundle_targets);
-    LOG(store, "miss: kernel %016" PRIx64 " is in no bundle%s, and the disk cache %s\n", key.low,
-        are_unfit ? " (none has code for this build and CPU)" : "", reason);
+    LOG(e->search, KERNA_LOG_DEBUG, "miss: kernel " KN_KEY " is in no bundle%s, and the disk cache %s",
+        key.low, are_unfit ? " (none has code for this build and CPU)" : "", reason);
     return compile_and_keep(e, image);
 }
 
@@ -149,8 +153,10 @@ static kerna_status read_or_compile(const errand *e, kn_image *image) {
 static kerna_status fetch_image(void *argument, kn_image *image) {
     const errand *e = argument;
     kn_bundle_row row;
-    if (!kn_shelf_find(&e->search->store->bundles, e->source.key, &row)) return read_or_compile(e, image);
-    return copy_from_bundle(e->search->store, row, image);
+    if (kn_shelf_find(&e->search->store->bundles, e->source.key, &row))
+        return copy_from_bundle(e->search, row, image);
+    const kn_image *built_in = &kn_built_in_routines[e->source.target][e->source.group];
+    return !e->source.form && built_in->size ? copy_image(built_in, image) : read_or_compile(e, image);
 }
 
 /* Threads that race here get equal images, and the first one stays. */
@@ -164,8 +170,8 @@ static kerna_status keep_routines(const errand *e, kn_image *_Atomic *holder) {
 
 kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, const char *program,
                                  kn_image *image) {
-    if (source->form) return generate(store, source, image);
     kn_code_search search = {store, program, .may_compile = true};
+    if (source->form) return generate(&search, source, image);
     kn_image *_Atomic *kept = &store->bundled_routines[source->target][source->group];
     kerna_status status = *kept ? KERNA_OK : keep_routines(&(errand){&search, *source}, kept);
     return status == KERNA_OK ? copy_image(*kept, image) : status;
@@ -186,18 +192,42 @@ static void hold_once(kn_code_store *store, const kn_loaded *_Atomic *holder, co
     if (!atomic_compare_exchange_strong(holder, &none, loaded)) kn_cache_give(store->cache, loaded);
 }
 
-kerna_status kn_load_kernels(kn_code_search *search, const kn_plan *plan) {
-    for (size_t i = 0; i < plan->kernel_count; i++) {
-        kn_plan_kernel *kernel = plan->kernels[i];
-        if (kernel->held) continue;
-        errand e = {search, {kernel->key, kernel->form.target, &kernel->form}};
-        const kn_loaded *loaded = NULL;
-        kerna_status status = take_image(&e, &loaded);
-        if (status != KERNA_OK) return status;
-        kernel->entry = loaded->entry;
-        hold_once(search->store, &kernel->held, loaded);
-    }
+kerna_status kn_load_kernel(kn_code_search *search, kn_plan_kernel *kernel) {
+    if (kernel->held) return KERNA_OK;
+    errand e = {search, {kernel->key, kernel->form.target, &kernel->form}};
+    const kn_loaded *loaded = NULL;
+    kerna_status status = take_image(&e, &loaded);
+    if (status != KERNA_OK) return status;
+    kernel->entry = loaded->entry;
+    hold_once(search->store, &kernel->held, loaded);
     return KERNA_OK;
+}
+
+kerna_status kn_load_kernels(kn_code_search *search, const kn_plan *plan) {
+    kerna_status status = KERNA_OK;
+    for (size_t i = 0; i < plan->kernel_count && status == KERNA_OK; i++)
+        status = kn_load_kernel(search, plan->kernels[i]);
+    return status;
+}
+
+/* An image maker that gives up the image at `argument`, and fails if that is empty. */
+static kerna_status hand_over(void *argument, kn_image *image) {
+    kn_image *ready = argument;
+    *image = *ready;
+    *ready = (kn_image){0};
+    return image->bytes ? KERNA_OK : KERNA_ERROR_COMPILE;
+}
+
+kerna_status kn_compile_kernel(kn_code_search *search, const kn_image_source *source,
+                               const kn_loaded **held) {
+    kn_cache *cache = search->store->cache;
+    kn_image image = {0};
+    if (kn_cache_take(cache, source->key, hand_over, &image, held) == KERNA_OK) return KERNA_OK;
+    search->may_compile = true;
+    kerna_status status = compile_and_keep(&(errand){search, *source}, &image);
+    if (status == KERNA_OK) status = kn_cache_take(cache, source->key, hand_over, &image, held);
+    free(image.bytes);
+    return status;
 }
 
 void kn_release_kernels(kn_code_store *store, const kn_plan *plan) {

@@ -1,5 +1,6 @@
 /* Where a context's machine code comes from: memory, a bundle, the disk cache or the code generator, in that
- * order. Any number of threads may use one store. */
+ * order. The evaluator's routines may also be built in, which comes before the disk cache. Any number of
+ * threads may use one store. */
 #pragma once
 
 #include "execute/routines.h"
@@ -7,9 +8,11 @@
 #include "plan/plan.h"
 #include "runtime/cache.h"
 #include "runtime/disk.h"
+#include "runtime/logger.h"
 
 typedef struct kn_code_store {
-    bool jit, log, perf;
+    bool jit, perf;
+    kn_log log;
     kn_cache *cache; /* what is in memory */
     kn_shelf bundles;
     unsigned bundle_targets; /* a bit for each target that it would run from a bundle */
@@ -41,6 +44,8 @@ kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *so
 
 bool kn_bundles_have_kernels(const kn_code_store *store, const kn_plan *plan);
 bool kn_bundles_have_routines(const kn_code_store *store, kn_target target);
+/* Whether they are built in or bundled, and so need no compile. */
+bool kn_has_routines(const kn_code_store *store, kn_target target);
 
 /* One attempt to load what a plan needs. */
 typedef struct kn_code_search {
@@ -50,10 +55,19 @@ typedef struct kn_code_search {
     /* Set if it failed because an image is stored nowhere, and was not compiled. If it could have been, the
      * message says why there is no compiler. */
     bool is_missing;
+    kn_subject subject; /* of its lines in the log, if there is one call */
 } kn_code_search;
+
+static inline kn_subject kn_search_subject(const kn_code_search *search) {
+    return search->subject.call ? search->subject : (kn_subject){.call = search->program};
+}
 
 /* The plan holds its kernels in memory until kn_release_kernels, even those of an attempt that failed. */
 kerna_status kn_load_kernels(kn_code_search *search, const kn_plan *plan);
+kerna_status kn_load_kernel(kn_code_search *search, kn_plan_kernel *kernel);
 void kn_release_kernels(kn_code_store *store, const kn_plan *plan);
+/* Compiles a kernel unless it is in memory, and holds it there until kn_cache_give. Unlike a search that may
+ * compile, it keeps no other search for that key waiting. */
+kerna_status kn_compile_kernel(kn_code_search *search, const kn_image_source *source, const kn_loaded **held);
 /* Loads the routines that the evaluator needs for the plan. */
 kerna_status kn_load_routines(kn_code_search *search, const kn_plan *plan, kn_target target);

@@ -20,6 +20,7 @@
 #include <numpy/arrayobject.h>
 
 #include <kerna/deploy.h>
+#include <stdatomic.h>
 
 /* Casts a function with keywords to the type that a method table holds. */
 #define KN_METHOD(function) ((PyCFunction)(void (*)(void))(function))
@@ -58,6 +59,25 @@ typedef struct {
  * library's work is interrupted and the exception stays set. */
 void kn_py_release_gil(kn_py_released_gil *gil);
 void kn_py_restore_gil(const kn_py_released_gil *gil);
+/* Any thread may ask, from within the library. It knows only of releases by kn_py_release_gil. */
+bool kn_py_holds_gil(void);
+
+/* log.c */
+
+extern const kerna_logger kn_py_logger;
+extern struct kn_py_line *_Atomic kn_py_unlogged;
+
+bool kn_py_start_log(void);
+/* Notes the logger's level for the threads that log without the GIL. No exception may be set. */
+void kn_py_read_log_level(void);
+PyObject *kn_py_log_lines(PyObject *result);
+PyObject *kn_py_flush_log(PyObject *module, PyObject *nothing);
+
+/* Hands the waiting lines to `logging`, and returns `result`, which may be NULL. Steals it. If a handler
+ * raises, as on Ctrl-C, that exception takes the result's place. */
+static inline PyObject *kn_py_after_logging(PyObject *result) {
+    return atomic_load_explicit(&kn_py_unlogged, memory_order_relaxed) ? kn_py_log_lines(result) : result;
+}
 
 /* context.c */
 

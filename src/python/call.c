@@ -360,7 +360,7 @@ PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count
     if (is_described && (frame.has_sparse ? run_sparse(&frame) : run_dense(&frame)))
         result = frame.program->returns_tuple ? result_tuple(&frame) : result_at(&frame, 0);
     close_frame(&frame);
-    return result;
+    return kn_py_after_logging(result);
 }
 
 /* Dumping */
@@ -379,10 +379,11 @@ bool kn_py_find_stage(PyObject *name, kerna_stage *stage) {
 
 PyObject *kn_py_dump_text(const kerna_call *call, kerna_stage stage) {
     char *text = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
+    kn_py_released_gil gil;
+    kn_py_release_gil(&gil);
     kerna_status status = kerna_dump(call, stage, &text);
-    PyEval_RestoreThread(thread);
-    if (status != KERNA_OK) return kn_py_raise(status);
+    kn_py_restore_gil(&gil);
+    if (!succeeded(status)) return NULL;
     PyObject *result = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
     kerna_text_free(text);
     return result;
@@ -398,5 +399,5 @@ PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, Py
         describe(&frame) && prepare(&frame))
         text = kn_py_dump_text(frame.call, stage);
     close_frame(&frame);
-    return text;
+    return kn_py_after_logging(text);
 }

@@ -12,17 +12,19 @@ int kn_py_read_path(PyObject *object, void *text) {
 }
 
 static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"threads",    "target",  "plan",   "log", "cache_dir", "cache_bytes",
-                            "code_bytes", "bundles", "record", "jit", "perf",      NULL};
+    static char *names[] = {"threads", "target", "plan", "log",  "cache_dir",  "cache_bytes", "code_bytes",
+                            "bundles", "record", "jit",  "perf", "background", NULL};
     kerna_options options = {.size = sizeof options};
     long long cache_bytes = 0, code_bytes = 0;
-    if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "|$izziO&LLO&O&ii:Context", names, &options.threads, &options.target,
-            &options.plan, &options.log, kn_py_read_path, &options.cache_dir, &cache_bytes, &code_bytes,
-            kn_py_read_path, &options.bundles, kn_py_read_path, &options.record, &options.jit, &options.perf))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$izziO&LLO&O&iii:Context", names, &options.threads,
+                                     &options.target, &options.plan, &options.log, kn_py_read_path,
+                                     &options.cache_dir, &cache_bytes, &code_bytes, kn_py_read_path,
+                                     &options.bundles, kn_py_read_path, &options.record, &options.jit,
+                                     &options.perf, &options.background))
         return NULL;
     options.cache_bytes = cache_bytes;
     options.code_bytes = code_bytes;
+    if (options.log >= 0) options.logger = kn_py_logger;
     kn_py_context *self = (kn_py_context *)type->tp_alloc(type, 0);
     if (!self) return NULL;
     kerna_status status = kerna_context_new(&options, &self->handle);
@@ -32,7 +34,10 @@ static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywo
 }
 
 static void context_free(PyObject *self) {
+    /* It may wait for a compile in the background, during which other threads can run. */
+    PyThreadState *thread = PyEval_SaveThread();
     kerna_context_free(handle_of(self));
+    PyEval_RestoreThread(thread);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -44,11 +49,21 @@ static PyObject *context_stats(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     kerna_stats stats = {.size = sizeof stats};
     kerna_context_stats(handle_of(self), &stats);
     typedef unsigned long long count;
-    return Py_BuildValue("{sKsKsKsKsKsKsKsKsK}", "compiles", (count)stats.compiles, "disk_hits",
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsKsKsK}", "compiles", (count)stats.compiles, "disk_hits",
                          (count)stats.disk_hits, "bundle_hits", (count)stats.bundle_hits, "plans",
                          (count)stats.plans, "compile_ns", (count)stats.compile_ns, "pool_bytes",
                          (count)stats.pool_bytes, "code_bytes", (count)stats.code_bytes, "unproved",
-                         (count)stats.unproved, "fallbacks", (count)stats.fallbacks);
+                         (count)stats.unproved, "fallbacks", (count)stats.fallbacks, "pending_compiles",
+                         (count)stats.pending_compiles, "failed_compiles", (count)stats.failed_compiles);
+}
+
+static PyObject *context_wait_for_compiles(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    kn_py_released_gil gil;
+    kn_py_release_gil(&gil);
+    kerna_status status = kerna_wait_for_compiles(handle_of(self));
+    kn_py_restore_gil(&gil);
+    if (status != KERNA_OK && !gil.has_raised) kn_py_raise(status);
+    return kn_py_after_logging(status == KERNA_OK ? Py_NewRef(Py_None) : NULL);
 }
 
 static PyObject *context_target(PyObject *self, PyObject *Py_UNUSED(nothing)) {
@@ -105,6 +120,7 @@ static PyMethodDef methods[] = {
     {"load_bundle_bytes", context_load_bundle_bytes, METH_O},
     {"compile", context_compile, METH_O},
     {"stats", context_stats, METH_NOARGS},
+    {"wait_for_compiles", context_wait_for_compiles, METH_NOARGS},
     {"target", context_target, METH_NOARGS},
     {"cache_dir", context_cache_dir, METH_NOARGS},
     {"get_threads", context_get_threads, METH_NOARGS},

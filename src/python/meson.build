@@ -30,6 +30,7 @@ extension_sources = files(
   'gil.c',
   'layouts.c',
   'lines.c',
+  'log.c',
   'module.c',
   'precompile.c',
   'program.c',

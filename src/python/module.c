@@ -54,6 +54,7 @@ static bool import_python_parts(void) {
 
 static PyMethodDef functions[] = {
     {"convert", KN_METHOD(kn_py_convert_argument), METH_FASTCALL},
+    {"flush_log", kn_py_flush_log, METH_NOARGS},
     {"layout_of", kn_py_layout_of, METH_VARARGS},
     {"may_replace", KN_METHOD(kn_py_may_replace), METH_FASTCALL},
     {"sort_arguments", KN_METHOD(kn_py_sort_arguments), METH_FASTCALL},
@@ -70,7 +71,8 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes this name. */
-    if (PyArray_ImportNumPyAPI() < 0 || !import_python_parts() || PyType_Ready(&kn_py_buffer_type) < 0)
+    if (PyArray_ImportNumPyAPI() < 0 || !import_python_parts() || !kn_py_start_log() ||
+        PyType_Ready(&kn_py_buffer_type) < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddType(module, &kn_py_context_type) < 0 ||

@@ -56,7 +56,7 @@ PyObject *kn_py_precompile(PyObject *self, PyObject *args) {
     PyObject *bundle =
         described == count ? make_bundle(context, manifests, count, targets, destination) : NULL;
     PyMem_Free(manifests);
-    return bundle;
+    return kn_py_after_logging(bundle);
 }
 
 PyObject *kn_py_spec_of(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -202,7 +202,7 @@ START_TEST(binding_a_shape_makes_it_steady) {
     static float x[1000 * 7], sums[1000];
     kerna_context *context = NULL;
     kerna_program *program = NULL;
-    assert_ok(kerna_context_new(NULL, &context));
+    assert_ok(kerna_context_new(&(kerna_options){sizeof(kerna_options), .background = _i}, &context));
     assert_ok(kerna_parse(context, "sum(x, axis=1)", &program));
     kerna_array input = {x, KERNA_FLOAT32, 2, (int64_t[]){1000, 5}};
     kerna_array output = {sums, KERNA_FLOAT32, 1, (int64_t[]){1000}};
@@ -297,7 +297,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, in_place_gives_what_a_new_output_gets, 0, (int)COUNT_OF(in_place_programs));
     tcase_add_test(tests, outputs_may_exchange_inputs);
     tcase_add_test(tests, interleaved_outputs_do_not_overlap);
-    tcase_add_test(tests, binding_a_shape_makes_it_steady);
+    tcase_add_loop_test(tests, binding_a_shape_makes_it_steady, 0, 2);
     tcase_add_test(tests, each_stage_can_be_dumped);
     tcase_add_test(tests, many_threads_share_a_program_and_a_call);
     return suite;

@@ -3,7 +3,7 @@ if not is_variable('codegen_module')
 endif
 
 host_support = api_support + files('host.c', 'work.c')
-foreach name : ['fork', 'interrupt', 'openmp', 'perf', 'services', 'sharing', 'stack', 'state']
+foreach name : ['background', 'fork', 'interrupt', 'log', 'openmp', 'perf', 'services', 'sharing', 'stack', 'state']
   check_suites += [['host_' + name, host_support + files('test_' + name + '.c')]]
 endforeach
 

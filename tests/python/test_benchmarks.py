@@ -23,6 +23,7 @@ def test_peers_prints_a_table_and_draws_a_chart(tmp_path):
 
 def test_first_call():
     assert "| median |" in run("first_call.py", "softmax", "pooled_lookup")
+    assert "| median |" in run("first_call.py", "softmax", "--background", "--processes", "1")
 
 
 def test_startup():

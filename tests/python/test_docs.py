@@ -33,6 +33,7 @@ void *a, *b, *result, *values, *pointers, *indices;
 int64_t rows, columns, count;
 char my_pool[1];
 void my_pool_submit(void *, void (*)(void *, int), void *, int), my_pool_wait(void *);
+void my_log(int, const char *);
 """
 
 # The same for the fragments that extend the library

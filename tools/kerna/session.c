@@ -61,7 +61,10 @@ static void parse_file(session *session, const arguments *arguments) {
 void session_open(session *session, const arguments *arguments) {
     *session = (struct session){0};
     kerna_options options = arguments->options;
-    if (arguments->action == ACTION_BENCH) options.cache_dir = ""; /* it is to time the compile */
+    if (arguments->action == ACTION_BENCH) { /* it is to time the compile, and then the kernels */
+        options.cache_dir = "";
+        options.background = -1;
+    }
     check(kerna_context_new(&options, &session->context));
     if (arguments->manifest || arguments->pasted_line)
         recorded_open(session, arguments);

@@ -146,6 +146,21 @@ typedef struct kerna_allocator {
     void *user;
 } kerna_allocator;
 
+typedef enum kerna_log_level {
+    KERNA_LOG_DEBUG = 1, /* a plan is made, or a kernel is loaded or found missing */
+    KERNA_LOG_INFO,      /* a kernel is compiled or cannot be cached, or the evaluator serves a call */
+    KERNA_LOG_WARNING    /* a compile in the background fails, or a plan fails its proof */
+} kerna_log_level;
+
+/* A host's own log. `write` gets each line, with no line end, and must copy it to keep it. If `wants` is set,
+ * it is asked before each line is made. Both may be called from several threads at once, Kerna's own among
+ * them, until the context and all of its programs are freed. They must not call Kerna. */
+typedef struct kerna_logger {
+    void (*write)(void *user, kerna_log_level level, const char *line);
+    bool (*wants)(void *user, kerna_log_level level);
+    void *user;
+} kerna_logger;
+
 /* A zero member takes its environment variable, and else its default. Later releases add members at the end.
  */
 typedef struct kerna_options {
@@ -153,7 +168,7 @@ typedef struct kerna_options {
     int threads;        /* KERNA_THREADS */
     const char *target; /* KERNA_TARGET: x86-64-v2, x86-64-v3, x86-64-v4 or aarch64 */
     const char *plan;   /* KERNA_PLAN: "specialized", or "general" to run every call on the evaluator */
-    int log;            /* KERNA_LOG: above zero, a line on stderr for each plan and compile; below, none */
+    int log;            /* KERNA_LOG: above zero, print the log on stderr; below, do not */
     int64_t pool_bytes; /* KERNA_POOL_BYTES: the most that the buffer pool keeps; below zero, nothing */
 
     const char *cache_dir; /* KERNA_CACHE_DIR: the disk cache; "" for none */
@@ -166,16 +181,28 @@ typedef struct kerna_options {
 
     kerna_executor executor;   /* in place of OpenMP */
     kerna_allocator allocator; /* in place of the buffer pool */
+
+    /* KERNA_JIT=background: above zero, a thread compiles while the evaluator serves the calls, unless `jit`
+     * is below zero. Below zero, compiles block. They also do if this is zero and `jit` is above zero. */
+    int background;
+    kerna_logger logger; /* gets the log, whether or not it is printed */
 } kerna_options;
 
 /* `options` may be NULL. A target that this CPU cannot run serves kerna_dump only. */
 KERNA_API kerna_status kerna_context_new(const kerna_options *options, kerna_context **context);
+/* When its last handle goes, a context waits for the one kernel that it may be compiling in the background.
+ */
 KERNA_API void kerna_context_free(kerna_context *context);
 KERNA_API const char *kerna_context_target(const kerna_context *context);
 /* How many threads a large call from this thread would use. Until a count is given, omp_set_num_threads
  * lowers it. */
 KERNA_API int kerna_context_threads(const kerna_context *context);
 KERNA_API kerna_status kerna_context_set_threads(kerna_context *context, int threads);
+
+/* Waits until the compiles that calls have left to the background so far are over. If any has failed since
+ * the last wait, it returns the first such failure; the evaluator goes on serving those calls. It can be
+ * interrupted. In a context whose compiles block, it does nothing. */
+KERNA_API kerna_status kerna_wait_for_compiles(kerna_context *context);
 
 /* Adds the kernels of a bundle, which `kerna precompile` makes. Loading one runs its code in this process.
  * The context keeps a copy. A damaged bundle is KERNA_ERROR_VALUE. One that has no code for this build and
@@ -195,6 +222,9 @@ typedef struct kerna_stats {
     uint64_t code_bytes;  /* of kernels in memory now */
     uint64_t unproved;    /* plans that failed their proof, and were replaced by a slow one; see KERNA_LOG */
     uint64_t fallbacks;   /* calls that the evaluator served */
+
+    uint64_t pending_compiles; /* kernels that the background has yet to compile now */
+    uint64_t failed_compiles;  /* kernels that it could not compile */
 } kerna_stats;
 
 KERNA_API void kerna_context_stats(const kerna_context *context, kerna_stats *stats);
@@ -254,7 +284,7 @@ typedef struct kerna_call kerna_call;
  * NULL too, and then the plan is for rows of even length. */
 KERNA_API kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, size_t input_count,
                                      const kerna_array *outputs, size_t output_count, kerna_call **call);
-/* kerna_prepare, and then compiles the call's kernels. */
+/* kerna_prepare, and then compiles the call's kernels, or leaves them to the background. */
 KERNA_API kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,
                                   const kerna_array *outputs, size_t output_count, kerna_call **call);
 KERNA_API void kerna_call_free(kerna_call *call);
@@ -264,7 +294,7 @@ KERNA_API void kerna_call_free(kerna_call *call);
  * its count is an upper bound if the inputs' had none. If it picks rows or columns, its count and index dtype
  * are estimates. */
 KERNA_API const kerna_array *kerna_call_output(const kerna_call *call, size_t index);
-/* Whether a run would be over in microseconds: the kernels are compiled and the operands are small. */
+/* Whether a run would be over in microseconds: its code is loaded and the operands are small. */
 KERNA_API bool kerna_call_is_brief(const kerna_call *call);
 /* The scratch memory that a run needs at the context's present thread count. */
 KERNA_API size_t kerna_call_scratch_bytes(const kerna_call *call);

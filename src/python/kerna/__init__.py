@@ -38,6 +38,7 @@ __all__ = [
     "set_threads",
     "stats",
     "trim_pool",
+    "wait_for_compiles",
 ]
 
 __version__: str = _core.version
@@ -153,8 +154,18 @@ def stats() -> dict[str, int]:
     code_bytes: machine code that is in memory now.
     unproved: plans that failed their proof, and were replaced by a slow one.
     fallbacks: calls that the evaluator served.
+    pending_compiles, failed_compiles: kernels that the background has yet to compile, and that it could not.
     """
     return _default().stats()
+
+
+def wait_for_compiles() -> None:
+    """Wait until the kernels that calls have left to the background so far are compiled.
+
+    If any has failed since the last wait, this raises the first failure, and the evaluator goes on serving
+    those calls. Without KERNA_JIT=background there is nothing to wait for.
+    """
+    _default().wait_for_compiles()
 
 
 def get_threads() -> int:

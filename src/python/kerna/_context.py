@@ -1,5 +1,6 @@
 """Contexts, which own the settings, the compiled kernels and the buffer pool."""
 
+import atexit
 import functools
 import operator
 import os
@@ -19,6 +20,9 @@ Bundle: TypeAlias = Path | bytes | bytearray | memoryview
 _SHORT_TEXT_LENGTH = 16_384
 _SHORT_PROGRAMS = 256
 _LONG_PROGRAMS = 2
+
+# Lines from the background reach `logging` at the end of the next call, and there may be none.
+atexit.register(_core.flush_log)
 
 
 def _at_least(least: int, value: int, what: str) -> int:
@@ -55,13 +59,14 @@ class Context:
         cannot run serves Program.dump() only.
     plan: "specialized", or "general" to run every call on the slower evaluator (KERNA_PLAN).
     pool_bytes: the most idle memory that the buffer pool keeps (KERNA_POOL_BYTES).
-    log: whether each plan and compile writes a line to stderr (KERNA_LOG).
+    log: True prints the log on stderr (KERNA_LOG). The logger "kerna" gets it too, unless this is False.
     cache_dir: the folder of the disk cache, or "" for none (KERNA_CACHE_DIR).
     cache_bytes: the most that the disk cache holds; with 0 it is only read (KERNA_CACHE_BYTES).
     code_bytes: the most machine code kept in memory for no call (KERNA_CODE_BYTES).
     bundles: a bundle to load, as its path or its bytes, or a list of them (KERNA_BUNDLES).
     record: a manifest to append new calls to, or "" for none (KERNA_RECORD).
-    jit: whether to compile kernels that are missing. If not, LLVM is never loaded (KERNA_JIT).
+    jit: whether to compile kernels that are missing. If not, LLVM is never loaded. With "background",
+        a thread compiles them while the slower evaluator serves the calls (KERNA_JIT).
     perf: whether kernels appear by name in Linux's perf (KERNA_PERF).
     """
 
@@ -80,12 +85,14 @@ class Context:
         code_bytes: int | None = None,
         bundles: Bundle | Iterable[Bundle] | None = None,
         record: Path | None = None,
-        jit: bool | None = None,
+        jit: bool | Literal["background"] | None = None,
         perf: bool | None = None,
     ):
         if _dynamo.is_tracing():
             _dynamo.leave()
         self._cache_bytes = _limit(cache_bytes, "cache_bytes")
+        if isinstance(jit, str) and jit != "background":
+            raise TypeError(f"jit must be True, False or None, or else 'background', not {jit!r}")
         self._core = _core.Context(
             threads=0 if threads is None else _at_least(1, threads, "threads"),
             target=target,
@@ -96,7 +103,8 @@ class Context:
             code_bytes=_limit(code_bytes, "code_bytes"),
             bundles=None if bundles is None else b"",
             record=_path(record),
-            jit=_switch(jit, "jit"),
+            jit=1 if isinstance(jit, str) else _switch(jit, "jit"),
+            background=isinstance(jit, str),
             perf=_switch(perf, "perf"),
         )
         is_one = isinstance(bundles, str | os.PathLike | bytes | bytearray | memoryview)
@@ -189,6 +197,10 @@ class Context:
     def stats(self) -> dict[str, int]:
         """Return this context's counters. See kerna.stats()."""
         return self._core.stats()
+
+    def wait_for_compiles(self) -> None:
+        """Wait for this context's compiles in the background. See kerna.wait_for_compiles()."""
+        self._core.wait_for_compiles()
 
     def get_threads(self) -> int:
         """Return how many threads a large call uses."""
