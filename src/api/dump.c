@@ -3,9 +3,8 @@
 #include "execute/evaluator.h"
 #include "numpy/scalar_names.h"
 #include "runtime/compiler.h"
+#include "runtime/perf.h"
 #include "support/stack.h"
-
-#include <inttypes.h>
 
 /* The code that runs a call: its kernels, or else the routines that the evaluator may call for it. */
 typedef struct expansion {
@@ -57,7 +56,7 @@ static void add_kernels(void *argument) {
             *is_listed = true;
             kn_form form = with_scalar_names(e, step, names);
             KN_PUSH(&e->arena, e->codes, kn_form_expand(&e->arena, &form, kernel->name));
-            kn_print(&e->arena, &e->keys, "%s%s has the key %016" PRIx64 "\n", e->comment, kernel->name,
+            kn_print(&e->arena, &e->keys, "%s%s has the key " KN_KEY "\n", e->comment, kernel->name,
                      kernel->key.low);
         }
     }

@@ -232,6 +232,13 @@ typedef struct finding {
     kn_found_line *found;
 } finding;
 
+/* A line of the log ends in its call, as a manifest has it. */
+static const char *without_log_text(const char *line) {
+    static const char label[] = "; call: ";
+    const char *call = line[strspn(line, " \t")] == '{' ? NULL : strstr(line, label);
+    return call ? call + strlen(label) : line;
+}
+
 static void find_line(void *argument) {
     finding *f = argument;
     reading *r = &f->reading;
@@ -242,7 +249,8 @@ static void find_line(void *argument) {
         if (!at.text || at.number < f->number) continue;
         if (r->calls++)
             kn_raise(KERNA_ERROR_VALUE, "%s has several lines: choose one by its number", stream.name);
-        *f->found = (kn_found_line){KN_COPY(f->arena, at.text, strlen(at.text) + 1),
+        const char *text = without_log_text(at.text);
+        *f->found = (kn_found_line){KN_COPY(f->arena, text, strlen(text) + 1),
                                     kn_arena_format(f->arena, "%s", at.where)};
     }
     if (r->calls) return;

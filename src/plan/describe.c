@@ -3,6 +3,7 @@
 #include "fuse/sources.h"
 #include "ir/print.h"
 #include "runtime/cpu.h"
+#include "runtime/perf.h"
 #include "schedule/nest.h"
 #include "support/printable.h"
 
@@ -258,7 +259,7 @@ void kn_describe_kernel(const kn_plan_request *request, kn_text *text, const kn_
     SAY(&out, "\nwave %" PRIu32 ": %s, %" PRId64 " task%s, %" PRId64 " bytes of scratch", kernel->wave,
         code->name, schedule->task_count, plural((size_t)schedule->task_count), schedule->scratch_bytes);
     end_line(&out, kernel->why_apart ? kn_arena_format(arena, "not fused: %s", kernel->why_apart) : NULL);
-    SAY(&out, "  key: %016" PRIx64 "\n", code->key.low);
+    SAY(&out, "  key: " KN_KEY "\n", code->key.low);
     print_tasks(&out, &schedule->nests.items[schedule->nests.count - 1]);
     KN_EACH(nest, schedule->nests) print_stage(out, nest);
 }

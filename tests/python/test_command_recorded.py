@@ -275,3 +275,24 @@ def test_python_refuses_what_is_no_line():
     ]:
         with pytest.raises(error, match=cause):
             kerna.dump(*arguments, **options)
+
+
+def test_a_line_of_the_log_stands_for_its_call():
+    arguments = ["x * 2  # ; call: {", "x=float32[9]"]
+    log = launch("run", *arguments, env={**os.environ, "KERNA_LOG": "1"}).stderr.decode()
+    Path("app.log").write_text(log)
+    expected = succeed("dump", *arguments)
+    assert "compile: " in log
+    for number, line in enumerate(log.splitlines(), 1):
+        assert (
+            succeed("dump", line)
+            == succeed("dump", f"app.log:{number}")
+            == kerna.Context().dump(line)
+            == expected
+        )
+
+
+def test_tuning_shows_a_lines_flexible_plan():
+    line = json.dumps({"program": "x - max(x, axis=1, keepdims=True)", "inputs": {"x": "float32[3,200]"}})
+    assert "flexible" not in succeed("dump", line)
+    assert "flexible" in succeed("dump", line, env={**os.environ, "KERNA_TUNING": "flexible=on"})

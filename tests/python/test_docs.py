@@ -6,6 +6,7 @@ import os
 import re
 import runpy
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +79,7 @@ def test_docstrings():
 
 
 def shell(line):
-    path = f"{Path(COMMAND).parent}:{os.environ['PATH']}"
+    path = f"{Path(COMMAND).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     command = ["bash", "-ec", line.replace("tools/dev run ", "kerna ")]
     # The pages show the default plans, whatever tuning the suite runs with.
     variables = {**os.environ, "PATH": path, "KERNA_TUNING": "strict=on"}
@@ -112,17 +113,25 @@ def without_keys(text):
     return re.sub(r"\b[0-9a-f]{16}\b", "KEY", text)
 
 
+def check_command(line, shown):
+    printed, shown = without_keys(shell(line).stdout), without_keys(shown)
+    if "kerna bench" in line:
+        printed, shown = without_times(printed), without_times(shown)
+    if shown.endswith("\n...\n"):
+        printed = printed[: len(shown) - len("...\n")] + "...\n"
+    assert printed == shown
+
+
 @pages_with("console")
-def test_what_commands_print(page):
+def test_what_commands_print(page, monkeypatch):
     """A command goes on after a backslash. A last line of three dots stands for the rest of its output."""
+    if page.name == "slow-calls.md":  # which names its application and its variables
+        Path("app.py").write_text(blocks(page, "python")[0][1])
+        monkeypatch.setenv("KERNA_TARGET", "x86-64-v3")
+        monkeypatch.setenv("KERNA_THREADS", "1")
     for _, text in blocks(page, "console"):
-        line, _, shown = text.removeprefix("$ ").replace("\\\n", "").partition("\n")
-        printed, shown = without_keys(shell(line).stdout), without_keys(shown)
-        if "kerna bench" in line:
-            printed, shown = without_times(printed), without_times(shown)
-        if shown.endswith("\n...\n"):
-            printed = printed[: len(shown) - len("...\n")] + "...\n"
-        assert printed == shown
+        for command in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+            check_command(*command.split("\n", 1))
 
 
 @pages_with("json")

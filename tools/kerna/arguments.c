@@ -41,9 +41,8 @@ static const char help[] =
     "  'i=int64[500]:values=0..29999'    integers from this range, and not from 0..99\n"
     "  's=csr:float32[256,100000]@0.01'  a sparse spec, 1% full; also csc:, and :index=int64 at the end\n"
     "\n"
-    "dump and bench also take a recorded call: a line of a manifest, pasted or as app.jsonl:7. Then add any "
-    "of:\n"
-    "  n=17                              a value for one of its ranges, which are otherwise at their ends\n"
+    "dump and bench also take a line of a manifest or of the log, pasted or as app.jsonl:7, and then:\n"
+    "  n=17                              a value for one of its ranges, in place of the greatest\n"
     "  i=0..29999                        the range of an input's integers\n"
     "  a=data.npy                        another operand\n"
     "\n"
@@ -234,9 +233,10 @@ static void sort_words(char **words, const char *command, arguments *parsed) {
     while (*++words) parsed->operands[parsed->operand_count++] = *words;
 }
 
-/* No program starts with a brace. */
+/* A line of a manifest, or of the log. No program has a brace, outside a comment. */
 static bool is_pasted_line(const char *word) {
-    return scan_token(&word, "{");
+    const char *call = strstr(word, "; call: {");
+    return call ? !memchr(word, '#', (size_t)(call - word)) : scan_token(&word, "{");
 }
 
 /* Nor does one end in ":7" or in these extensions, outside a comment. */

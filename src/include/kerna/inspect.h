@@ -36,7 +36,8 @@ KERNA_API kerna_status kerna_call_profile(kerna_call *call, const void *const *i
 typedef struct kerna_line kerna_line;
 
 /* `number` counts from 1, as an editor does. With 0, the manifest must have only one call. A bundle's lines
- * are those of kerna_bundle_manifest. A bad line's message starts with "NAME: line NUMBER". */
+ * are those of kerna_bundle_manifest. A line of the log, which ends in its call, serves too. A bad line's
+ * message starts with "NAME: line NUMBER". */
 KERNA_API kerna_status kerna_line_read(kerna_context *context, const kerna_manifest *manifest, size_t number,
                                        kerna_line **line);
 KERNA_API void kerna_line_free(kerna_line *line);

@@ -16,6 +16,6 @@ def dump_line(context: _core.Context, call: Call, line: int | None, stage: Stage
         raise ValueError(f"lines count from 1, so line cannot be {line}")
     if isinstance(call, _core.Program):
         raise TypeError("dump() takes a recorded call; for a program, use program.dump(*inputs)")
-    is_pasted = isinstance(call, str) and call.lstrip().startswith("{")
+    is_pasted = isinstance(call, str) and (call.lstrip().startswith("{") or "; call: {" in call)
     (manifest,) = as_manifests([str(call).encode() if is_pasted else call])
     return context.dump_line(manifest, line or 0, stage, dict(ranges or {}))
