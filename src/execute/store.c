@@ -172,6 +172,8 @@ kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *so
                                  kn_image *image) {
     kn_code_search search = {store, program, .may_compile = true};
     if (source->form) return generate(&search, source, image);
+    const kn_image *built_in = &kn_built_in_routines[source->target][source->group];
+    if (built_in->size) return copy_image(built_in, image);
     kn_image *_Atomic *kept = &store->bundled_routines[source->target][source->group];
     kerna_status status = *kept ? KERNA_OK : keep_routines(&(errand){&search, *source}, kept);
     return status == KERNA_OK ? copy_image(*kept, image) : status;

@@ -37,8 +37,8 @@ void kn_code_store_free(kn_code_store *store);
 /* Opens the code generator, or says why there is none. */
 kerna_status kn_need_compiler(const kn_code_store *store);
 /* Compiles an image, whose bytes the caller frees. Routines are the same in every bundle and take long to
- * compile, so the store keeps those, and they go through the disk cache. No code is ever taken from a loaded
- * bundle. */
+ * compile, so it copies the built-in ones. It keeps any others, and they go through the disk cache. No code
+ * is ever taken from a loaded bundle. */
 kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, const char *program,
                                  kn_image *image);
 

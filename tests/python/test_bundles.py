@@ -187,9 +187,10 @@ def test_the_evaluator_runs_on_the_bundles_target(rng):
     assert "strides=[24]" in Path("fell back.jsonl").read_text()
 
 
-def test_precompiling_takes_the_routines_from_the_disk_cache():
+def test_precompiling_takes_the_routines_of_other_cpus_from_the_disk_cache():
+    arguments = ["precompile", "-", "-o", "-", "--target", FOREIGN_TARGET]
     variables = {**os.environ, "KERNA_CACHE_DIR": "cache", "KERNA_LOG": "1"}
-    runs = [launch("precompile", "-", "-o", "-", input=ADD.encode(), env=variables) for _ in range(2)]
+    runs = [launch(*arguments, input=ADD.encode(), env=variables) for _ in range(2)]
     assert runs[0].stdout == runs[1].stdout
     assert runs[0].stderr.count(b"compile:") > runs[1].stderr.count(b"compile:") == 1
 

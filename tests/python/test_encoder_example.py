@@ -11,8 +11,8 @@ import pytest
 import safetensors.numpy
 import scipy.special
 
-import encoder
 import kerna
+import sentence_encoder as encoder
 
 LAYERS, HEADS, WIDTH, INNER, POSITIONS = 2, 3, 24, 40, 20
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "a", "quiet", "river", "runs", "past", "the", "old", "mill"]

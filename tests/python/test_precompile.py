@@ -182,19 +182,21 @@ def test_the_applications_variables_do_not_get_in_the_way(bundle, monkeypatch, t
     assert not any(tmp_path.iterdir())
 
 
-def test_a_context_precompiles_with_its_own_disk_cache(bundle, monkeypatch, tmp_path):
+def test_a_context_precompiles_with_its_own_disk_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("KERNA_CACHE_DIR", str(tmp_path / "default"))
-    assert kerna.Context(cache_dir=tmp_path / "own").precompile(ENTRY) == bundle
-    assert kerna.Context(cache_dir="").precompile(ENTRY) == bundle
-    assert kerna.Context(cache_bytes=0).precompile(ENTRY) == bundle
+    bundle = kerna.Context(cache_dir=tmp_path / "own").precompile(ENTRY, targets=FOREIGN_TARGET)
+    assert kerna.Context(cache_dir="").precompile(ENTRY, targets=FOREIGN_TARGET) == bundle
+    assert kerna.Context(cache_bytes=0).precompile(ENTRY, targets=FOREIGN_TARGET) == bundle
     assert os.listdir(tmp_path) == ["own"]
 
 
 def test_routines_are_compiled_once_and_the_variables_still_count(monkeypatch, capfd):
     monkeypatch.setenv("KERNA_LOG", "1")
-    first = kerna.precompile(ENTRY)
+    first = kerna.precompile(ENTRY, targets=FOREIGN_TARGET)
     assert capfd.readouterr().err.count("compile: ") > 1
-    assert kerna.precompile(ENTRY) == first
+    assert kerna.precompile(ENTRY, targets=FOREIGN_TARGET) == first
+    assert capfd.readouterr().err.count("compile: ") == 1
+    kerna.precompile(ENTRY)  # This CPU's routines are built into the library.
     assert capfd.readouterr().err.count("compile: ") == 1
     monkeypatch.setenv("KERNA_TARGET", "pentium")
     with pytest.raises(ValueError, match="pentium"):

@@ -4,8 +4,8 @@ NumPy computes the matrix products, and Kerna all the rest. The model is a BERT 
 normalized mean of its tokens' states, as in sentence-transformers. It comes from the model hub or a folder.
 
     pip install huggingface_hub safetensors tokenizers
-    python examples/encoder.py
-    python examples/encoder.py --compare  # with PyTorch, which needs torch and transformers too
+    python examples/sentence_encoder.py
+    python examples/sentence_encoder.py --compare  # with PyTorch, which needs torch and transformers too
 """
 
 import argparse
