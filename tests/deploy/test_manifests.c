@@ -79,6 +79,34 @@ START_TEST(waiting_for_a_silent_pipe_can_be_interrupted) {
     close(ends[1]);
 }
 
+typedef struct reports {
+    size_t done, total;
+} reports;
+
+static void note_progress(void *user, size_t done, size_t total) {
+    reports *seen = user;
+    ck_assert(done > seen->done && done <= total);
+    *seen = (reports){done, total};
+}
+
+START_TEST(threads_share_a_range_and_agree_on_its_first_fault) {
+    static const char lines[] =
+        "{\"program\": \"-a\", \"inputs\": {\"a\": \"int8[0..99,0..49]\"}}\n"
+        "{\"program\": \"-a\", \"inputs\": {\"a\": \"int8[n=0..999,(n-300)*(n-900)]\"}}";
+    kerna_manifest manifest = {KERNA_MANIFEST_BYTES, "memory", lines, sizeof lines - 1};
+    kerna_context *context = NULL;
+    EXPECT_OK(kerna_context_new(&(kerna_options){sizeof(kerna_options), .threads = 1 + 3 * _i}, &context));
+    kerna_bundler *bundler = NULL;
+    reports seen = {0};
+    ck_assert_int_eq(kerna_bundler_from_manifests_with_progress(context, NULL, &manifest, 1, NULL,
+                                                                note_progress, &seen, &bundler),
+                     KERNA_ERROR_VALUE);
+    ck_assert_str_eq(kerna_last_error(),
+                     "memory: line 2: input 'a': the shape has a negative length (at n=301)");
+    ck_assert(seen.done == 5000 && seen.total == 5000);
+    kerna_context_free(context);
+}
+
 static const char *const respellings[][2] = {
     {" Float32 [ 3, 4, ] : Order = c ", "float32[3,4]"},
     {"int16[3,4]:strides=[2,6]", "int16[3,4]:order=F"},
@@ -171,5 +199,6 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_spec_is_written_as_it_would_be_read, 0, KN_COUNT(respellings));
     tcase_add_test(tests, bad_specs_and_operands);
     tcase_add_test(tests, a_pipe_and_an_old_bundle_give_the_same_bytes_from_the_same_routines);
+    tcase_add_loop_test(tests, threads_share_a_range_and_agree_on_its_first_fault, 0, 2);
     return test_suite_of("manifests", tests);
 }
