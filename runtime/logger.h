@@ -15,6 +15,9 @@ typedef struct kn_subject {
     const void *call;
 } kn_subject;
 
+/* A call's line of a manifest names it, unless that has more bytes than this. */
+enum { KN_LONGEST_SUBJECT = 16384 };
+
 /* Raises. */
 const char *kn_subject_text(kn_arena *arena, kn_subject subject);
 

@@ -7,7 +7,7 @@
 #include "support/printable.h"
 #include "syntax/spec.h"
 
-enum { LONGEST_LINE = 16384, SHOWN_INPUTS = 8, LONGEST_NAME = 40 };
+enum { SHOWN_INPUTS = 8, LONGEST_NAME = 40 };
 
 static const char *abridge(kn_arena *arena, const kerna_call *call) {
     const kerna_program *program = call->program;
@@ -25,9 +25,9 @@ static const char *abridge(kn_arena *arena, const kerna_call *call) {
 
 static const char *describe(kn_arena *arena, const void *argument) {
     const kerna_call *call = argument;
-    if (strnlen(kn_graph_text(call->program->graph), LONGEST_LINE) < LONGEST_LINE) {
+    if (strnlen(kn_graph_text(call->program->graph), KN_LONGEST_SUBJECT) < KN_LONGEST_SUBJECT) {
         const char *line = kn_manifest_line(arena, call);
-        if (strlen(line) <= LONGEST_LINE) return line;
+        if (strlen(line) <= KN_LONGEST_SUBJECT) return line;
     }
     return abridge(arena, call);
 }

@@ -84,6 +84,7 @@ static const member *member_for(kerna_bundler *b, kn_image_source source, const 
             kn_form form = kn_form_copy(&b->arena, source.form);
             source.form = KN_COPY(&b->arena, &form, 1);
         }
+        source.line = b->lines.items[b->lines.count - 1];
         member added = {source, program};
         KN_PUSH(&b->arena, b->members, KN_COPY(&b->arena, &added, 1));
         *number = b->members.count;

@@ -17,7 +17,7 @@ enum {
     KEPT_JOBS = 256, /* that are over */
     /* Loading LLVM holds up other threads' page faults, and keeps them from starting threads. So the thread
      * first gives the call that woke it the time to finish. */
-    HEAD_START_MILLISECONDS = 2,
+    HEAD_START_MILLISECONDS = 5,
     POLL_MILLISECONDS = 50
 };
 

@@ -171,6 +171,8 @@ static kerna_status keep_routines(const errand *e, kn_image *_Atomic *holder) {
 kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *source, const char *program,
                                  kn_image *image) {
     kn_code_search search = {store, program, .may_compile = true};
+    if (source->line && strnlen(source->line, KN_LONGEST_SUBJECT) < KN_LONGEST_SUBJECT)
+        search.subject.call = source->line;
     if (source->form) return generate(&search, source, image);
     const kn_image *built_in = &kn_built_in_routines[source->target][source->group];
     if (built_in->size) return copy_image(built_in, image);

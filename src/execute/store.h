@@ -29,6 +29,7 @@ typedef struct kn_image_source {
     kn_target target;
     const kn_form *form;
     int group;
+    const char *line; /* for the log of a bundle: the line of its manifest that first needed the image */
 } kn_image_source;
 
 /* Every plan has let go of its kernels. */

@@ -305,6 +305,22 @@ START_TEST(the_thread_takes_no_signal) {
     ck_assert_int_eq(sigwaitinfo(&set, NULL), SIGUSR1);
 }
 
+START_TEST(a_call_compiles_for_itself_while_no_thread_can_start) {
+    kerna_context *context = context_with(OPTIONS(.threads = 1, .background = 1));
+    pthread_attr_t usual, impossible;
+    pthread_getattr_default_np(&usual);
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, (size_t)1 << 60);
+    pthread_setattr_default_np(&impossible);
+    ck_assert(context_runs_chain(context, 0));
+    ck_assert_uint_eq(stats_in(context).fallbacks, 0);
+    pthread_setattr_default_np(&usual);
+    ck_assert(context_runs_chain(context, 1));
+    ck_assert_uint_eq(stats_in(context).fallbacks, 1);
+    ck_assert(has_switched(context, 1));
+    kerna_context_free(context);
+}
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("background");
     tcase_add_loop_test(tests, the_evaluator_serves_until_the_kernels_come, 0, WORK_COUNT);
@@ -319,5 +335,6 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_process_exits_at_any_time, 0, DELAYS);
     tcase_add_test(tests, a_wait_can_be_interrupted);
     tcase_add_test(tests, the_thread_takes_no_signal);
+    tcase_add_test(tests, a_call_compiles_for_itself_while_no_thread_can_start);
     return test_suite_of("background", tests);
 }

@@ -44,6 +44,20 @@ def test_a_first_call_is_evaluated_and_later_ones_are_not(target):
     assert counts(context) == (1, 1)
 
 
+def test_more_kernels_than_are_kept_for_no_call_all_arrive():
+    context = kerna.Context(jit="background", code_bytes=0)
+    programs = [context.compile(f"x // {divisor}") for divisor in range(3, 303)]
+    x = np.arange(1000, 1016, dtype=np.int32)
+    counts_after = []
+    for _ in range(3):
+        for divisor, program in enumerate(programs, 3):
+            np.testing.assert_array_equal(program(x), x // divisor)
+        context.wait_for_compiles()
+        counts_after.append(counts(context))
+    assert counts_after[0][1] > 256
+    assert counts_after[2] == counts_after[1]
+
+
 def test_a_sparse_call_with_a_prelude_is_one_fallback():
     context = kerna.Context(jit="background")
     program, s, i = (

@@ -38,7 +38,7 @@ def key_in(line):
 
 def test_each_line_ends_with_the_calls_line_of_a_manifest(log, caplog, tmp_path):
     bundle = kerna.precompile(CALL)
-    caplog.clear()
+    assert log("compile:")
     for options in {"cache_dir": tmp_path}, {"cache_dir": tmp_path}, {"bundles": bundle}, {"plan": "general"}:
         kerna.Context(**options).evaluate("x * k", X, 2.5)
     kinds = {(record.message.partition(":")[0], record.levelname) for record in caplog.records}
