@@ -118,11 +118,22 @@ typedef struct errand {
     kn_image_source source;
 } errand;
 
+/* NULL unless the source is a group of routines that the library holds. */
+static const kn_image *built_in_image(const kn_image_source *source) {
+    const kn_image *image = &kn_built_in_routines[source->target][source->group];
+    return !source->form && image->size ? image : NULL;
+}
+
+static kerna_status make_image(const errand *e, kn_image *image) {
+    const kn_image *built_in = built_in_image(&e->source);
+    if (built_in) return copy_image(built_in, image);
+    e->search->is_missing = !e->search->may_compile || kn_need_compiler(e->search->store) != KERNA_OK;
+    return e->search->is_missing ? KERNA_ERROR_COMPILE : generate(e->search, &e->source, image);
+}
+
 static kerna_status compile_and_keep(const errand *e, kn_image *image) {
     kn_code_store *store = e->search->store;
-    e->search->is_missing = !e->search->may_compile || kn_need_compiler(store) != KERNA_OK;
-    if (e->search->is_missing) return KERNA_ERROR_COMPILE;
-    kerna_status status = generate(e->search, &e->source, image);
+    kerna_status status = make_image(e, image);
     if (status != KERNA_OK || !store->disk.folder) return status;
     kn_bundle_row row = {e->source.key, kn_target_name(e->source.target), e->search->program, *image};
     if (!kn_disk_write(&store->disk, row))
@@ -155,8 +166,10 @@ static kerna_status fetch_image(void *argument, kn_image *image) {
     kn_bundle_row row;
     if (kn_shelf_find(&e->search->store->bundles, e->source.key, &row))
         return copy_from_bundle(e->search, row, image);
-    const kn_image *built_in = &kn_built_in_routines[e->source.target][e->source.group];
-    return !e->source.form && built_in->size ? copy_image(built_in, image) : read_or_compile(e, image);
+    /* Programs count on the general plan to fill the disk cache and to hit it, as other plans do. So only a
+     * call that must not wait goes straight to the built-in routines. */
+    const kn_image *built_in = e->search->may_compile ? NULL : built_in_image(&e->source);
+    return built_in ? copy_image(built_in, image) : read_or_compile(e, image);
 }
 
 /* Threads that race here get equal images, and the first one stays. */
@@ -174,8 +187,8 @@ kerna_status kn_image_for_bundle(kn_code_store *store, const kn_image_source *so
     if (source->line && strnlen(source->line, KN_LONGEST_SUBJECT) < KN_LONGEST_SUBJECT)
         search.subject.call = source->line;
     if (source->form) return generate(&search, source, image);
-    const kn_image *built_in = &kn_built_in_routines[source->target][source->group];
-    if (built_in->size) return copy_image(built_in, image);
+    const kn_image *built_in = built_in_image(source);
+    if (built_in) return copy_image(built_in, image);
     kn_image *_Atomic *kept = &store->bundled_routines[source->target][source->group];
     kerna_status status = *kept ? KERNA_OK : keep_routines(&(errand){&search, *source}, kept);
     return status == KERNA_OK ? copy_image(*kept, image) : status;

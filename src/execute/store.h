@@ -1,6 +1,5 @@
 /* Where a context's machine code comes from: memory, a bundle, the disk cache or the code generator, in that
- * order. The evaluator's routines may also be built in, which comes before the disk cache. Any number of
- * threads may use one store. */
+ * order. Routines that are built in need no code generator. Any number of threads may use one store. */
 #pragma once
 
 #include "execute/routines.h"

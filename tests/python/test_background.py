@@ -123,6 +123,17 @@ def test_stored_kernels_need_no_fallback(tmp_path):
             assert counts(context) == (1, 1)
 
 
+def test_only_the_general_plan_keeps_the_routines_in_the_disk_cache(tmp_path):
+    context = kerna.Context(jit="background", cache_dir=tmp_path)
+    context.evaluate("x + 1", X)
+    context.wait_for_compiles()
+    assert len(list(tmp_path.glob("*.kernel"))) == 1
+    for hits in 0, 1:
+        context = kerna.Context(plan="general", cache_dir=tmp_path)
+        np.testing.assert_array_equal(context.evaluate("x + 1", X), X + 1)
+        assert (context.stats()["compiles"], context.stats()["disk_hits"]) == (0, hits)
+
+
 def test_a_dump_shows_the_kernels_to_come_and_queues_none():
     context = kerna.Context(jit="background")
     for stage in "plan", "ir":
