@@ -2,7 +2,9 @@
 #pragma once
 
 #include "api/recorder.h"
+#include "api/workbench.h"
 #include "execute/background.h"
+#include "execute/store.h"
 #include "runtime/pool.h"
 
 #include <stdatomic.h>
@@ -21,9 +23,10 @@ struct kerna_context {
     kn_recorder *recorder;         /* or NULL */
     kn_pool *pool;
     kn_tuning tuning;
-    _Atomic uint64_t plans;     /* made so far */
-    _Atomic uint64_t unproved;  /* those of them that stand in for one that failed its proof */
-    _Atomic uint64_t fallbacks; /* calls that the evaluator has served */
+    _Atomic uint64_t plans;                /* made so far */
+    _Atomic uint64_t unproved;             /* those of them that stand in for one that failed its proof */
+    _Atomic uint64_t fallbacks;            /* calls that the evaluator has served */
+    kn_workbench *_Atomic spare_workbench; /* or NULL */
 };
 
 /* Each retain is undone by kerna_context_free. */

@@ -23,4 +23,5 @@ library_sources += files(
   'sparse.c',
   'sparse_outputs.c',
   'steadiness.c',
+  'workbench.c',
 )

@@ -13,8 +13,7 @@
 typedef struct making {
     kerna_call *call;
     kn_call_request request;
-    kn_arena arena;       /* lasts until the call is made */
-    kn_arena fleeting;    /* is emptied between passes */
+    kn_workbench *bench;
     kn_text *description; /* if not NULL, gets the plan as text */
     kn_text *tensors;     /* if not NULL, gets the IR as text, and no plan is made */
 } making;
@@ -80,24 +79,26 @@ static void plan_call(void *argument) {
     kerna_call *call = m->call;
     const kerna_program *program = call->program;
     size_t inputs = program->input_count, outputs = program->output_count;
+    kn_arena_reset(&m->bench->arena);
+    kn_arena_reset(&m->bench->fleeting);
     kerna_array *described = kn_operands_copy(&call->arena, &m->request.operands);
     kn_sparse_lowering *sparse = m->request.sparse ? start_sparse(m) : NULL;
     kn_lowering lowering = {.graph = program->graph,
                             .inputs = described,
                             .outputs = described + inputs,
-                            .arena = &m->arena,
+                            .arena = &m->bench->arena,
                             .lasting = &call->arena,
                             .sparse = sparse,
                             .target = sparse ? sparse->target : call->target,
-                            .scratch = &m->fleeting,
+                            .scratch = &m->bench->fleeting,
                             .thresholds = &program->context->tuning.thresholds,
                             .keeps_provenance = m->description != NULL};
     kn_lowered lowered = {0};
     bool may_cut = sparse && !sparse->facts && !program->is_section;
     if (!may_cut || !kn_cut_program(call, &lowering, &lowered)) lowered = kn_lower(&lowering);
-    kn_arena_free(&m->fleeting);
+    kn_arena_reset(&m->bench->fleeting);
     if (m->tensors) {
-        kn_print_tensors(&m->arena, m->tensors, &lowered);
+        kn_print_tensors(&m->bench->arena, m->tensors, &lowered);
         return;
     }
     lay_out_outputs(call, &lowered, described + inputs);
@@ -113,7 +114,7 @@ static void plan_call(void *argument) {
 
     const kerna_array *operands = call->operands = sparse ? count_entries(call, described) : described;
     kn_span *spans = KN_NEW(&call->arena, kn_span, inputs + outputs);
-    const char **names = KN_NEW(&m->arena, const char *, outputs);
+    const char **names = KN_NEW(&m->bench->arena, const char *, outputs);
     for (size_t i = 0; i < inputs + outputs; i++) spans[i] = kn_span_of(&operands[i]);
     for (size_t i = 0; i < outputs; i++) names[i] = kn_graph_output_name(program->graph, i);
     call->spans = spans;
@@ -128,24 +129,23 @@ static void plan_call(void *argument) {
                                                  .steady_extents = m->request.steady_extents,
                                                  .machine = kn_machine_of(call->target),
                                                  .tuning = &program->context->tuning,
-                                                 .arena = &m->arena,
-                                                 .fleeting = &m->fleeting,
+                                                 .known_forms = &program->forms,
+                                                 .arena = &m->bench->arena,
+                                                 .fleeting = &m->bench->fleeting,
                                                  .lasting = &call->arena,
                                                  .description = m->description,
                                                  .title = kn_is_evaluated(call) ? "general" : "specialized"});
     if (call->plan.is_flexible) call->steady_extents = KN_COPY(&call->arena, m->request.steady_extents, 1);
     if (m->description && kn_is_evaluated(call))
         kn_print(
-            &m->arena, m->description,
+            &m->bench->arena, m->description,
             "\nthe evaluator runs these stages a block at a time, and ignores their loops and vectors\n");
 }
 
-/* Planning takes memory all along, so its arenas are where it looks for an interrupt. */
+/* The caller gives the workbench back, even after a failure. */
 static kerna_status try_planning(making *m) {
-    m->arena.poll = m->fleeting.poll = kn_check_interrupt;
-    kerna_status status = kn_try_on_large_stack(plan_call, m);
-    kn_arena_free(&m->fleeting);
-    return status;
+    m->bench = kn_take_workbench(&m->call->program->context->spare_workbench);
+    return m->bench ? kn_try_on_large_stack(plan_call, m) : kn_fail_memory(sizeof *m->bench);
 }
 
 kn_call_request kn_request_of(const kerna_call *call) {
@@ -170,7 +170,7 @@ kerna_status kn_call_describe(const kerna_call *call, kerna_stage stage, char **
         *text = strdup(description.items);
         status = *text ? KERNA_OK : kn_fail_memory(description.count);
     }
-    kn_arena_free(&m.arena);
+    kn_return_workbench(&call->program->context->spare_workbench, m.bench);
     kn_arena_free(&again.arena);
     return status;
 }
@@ -197,7 +197,8 @@ kerna_status kn_plan_call(kerna_program *program, const kn_call_request *request
     call->functions = kn_functions(target);
     making m = {call, *request};
     kerna_status status = try_planning(&m);
-    kn_arena_free(&m.arena);
+    kn_return_workbench(&call->program->context->spare_workbench, m.bench);
+    if (status == KERNA_OK) status = kn_learn_forms(&program->forms, &call->plan);
     if (call->plan.flaw) kn_note_flaw(call);
     if (status == KERNA_OK)
         *planned = call;

@@ -44,6 +44,7 @@ kerna_status kerna_parse(kerna_context *context, const char *text, kerna_program
 void kerna_program_free(kerna_program *program) {
     if (!program || atomic_fetch_sub_explicit(&program->references, 1, memory_order_acq_rel) != 1) return;
     kn_recent_destroy(&program->recent);
+    kn_forget_forms(&program->forms);
     kn_lock_destroy(&program->history.lock);
     kn_graph_free(program->graph);
     kerna_context_free(program->context);

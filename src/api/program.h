@@ -3,6 +3,7 @@
 
 #include "api/history.h"
 #include "api/recent.h"
+#include "plan/known_forms.h"
 #include "syntax/graph.h"
 
 struct kerna_program {
@@ -15,6 +16,7 @@ struct kerna_program {
     bool stores_outputs;  /* it is not the last, so its outputs go to later sections */
     size_t stored_inputs; /* how many of its last inputs earlier sections make; its results outlive those */
     kn_recent recent;
+    kn_known_forms forms;
     kn_history history; /* of the shapes that have run */
 };
 

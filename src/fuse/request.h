@@ -22,7 +22,8 @@ typedef struct kn_plan_request {
     const kn_extent_set *steady_extents;
     const kn_machine *machine;
     const kn_tuning *tuning;
-    kn_arena *arena;      /* for working data */
+    const struct kn_known_forms *known_forms; /* which the plan may share, or NULL */
+    kn_arena *arena;                          /* for working data */
     kn_arena *fleeting;   /* for what one stage or kernel needs; the planner empties it as it goes */
     kn_arena *lasting;    /* for the plan */
     kn_text *description; /* if not NULL, gets the plan as text, in `arena` */

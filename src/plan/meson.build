@@ -1,4 +1,5 @@
 library_sources += files(
   'describe.c',
+  'known_forms.c',
   'plan.c',
 )

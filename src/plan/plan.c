@@ -3,6 +3,7 @@
 #include "plan/plan.h"
 
 #include "plan/describe.h"
+#include "plan/known_forms.h"
 #include "proof/proof.h"
 #include "support/integers.h"
 
@@ -23,8 +24,10 @@ static kn_plan_kernel *kernel_with_form(planner *p, const kn_form *form) {
     if (!*number) {
         kn_plan_kernel *kernel = KN_NEW(request->lasting, kn_plan_kernel, 1);
         kernel->key = key;
-        kernel->form = kn_form_copy(request->lasting, form);
-        kernel->name = kn_arena_format(request->lasting, "kernel%zu", p->kernels.count);
+        const kn_form *shared = request->known_forms ? kn_shared_form(request->known_forms, key, form) : NULL;
+        kernel->form = shared ? *shared : kn_form_copy(request->lasting, form);
+        kernel->name =
+            p->kernels.count ? kn_arena_format(request->lasting, "kernel%zu", p->kernels.count) : "kernel0";
         KN_PUSH(request->lasting, p->kernels, kernel);
         *number = p->kernels.count;
     }
