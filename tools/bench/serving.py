@@ -81,7 +81,9 @@ def main() -> None:
     mix = list(requests(options.requests, batches, lengths, options.seed))
     operands = Operands(Request(batches[-1], lengths[-1]))
 
-    print_heading(["program", "kernels", "compiling", "exact kernels", "time over exact", "evaluator over exact"])
+    print_heading(
+        ["program", "kernels", "compiling", "exact kernels", "time over exact", "evaluator over exact"]
+    )
     total = Figures()
     for name, source in PROGRAMS.items():
         figures = measure(source, mix, operands)
