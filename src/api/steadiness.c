@@ -3,7 +3,7 @@
  * vary (history.h). Often they are one and the same.
  *
  * A new shape takes whichever has its kernels at hand, and else the flexible one. A shape that turns out to
- * be steady is planned again, exactly. Bundles hold exact plans' kernels. */
+ * be steady is planned again, exactly. */
 #include "api/call.h"
 
 /* Whether the call can run its own kernels with no compile. It loads those that are stored. */
@@ -29,19 +29,40 @@ static bool may_be_flexible(kerna_program *program, kn_extent_set *steady) {
     return flexibility == KN_FLEXIBLE_ALWAYS;
 }
 
+static kn_call_request assuming(const kn_call_request *exact, const kn_extent_set *steady) {
+    kn_call_request request = *exact;
+    request.steady_extents = steady;
+    return request;
+}
+
+/* A bundle has the exact plans' kernels, and those of the plans that take no extent for steady. */
+static kerna_status plan_from_bundles(kerna_program *program, const kn_call_request *exact, kerna_call **call,
+                                      bool *is_found) {
+    kerna_status status = kn_choose_plan(program, exact, call);
+    *is_found = status == KERNA_OK && is_at_hand(*call);
+    if (status != KERNA_OK || *is_found) return status;
+    const kerna_call *first = *call;
+    kn_call_request loosest = assuming(exact, &(kn_extent_set){0});
+    status = try_other_plan(&loosest, false, call);
+    *is_found = *call != first;
+    return status;
+}
+
 kerna_status kn_plan_new_shape(kerna_program *program, const kn_call_request *exact, kerna_call **call) {
     const kerna_context *context = program->context;
+    if (exact->sparse || context->always_evaluates) return kn_choose_plan(program, exact, call);
     kn_extent_set steady = {0};
-    if (exact->sparse || context->always_evaluates || !may_be_flexible(program, &steady))
-        return kn_choose_plan(program, exact, call);
-    kn_call_request flexible = *exact;
-    flexible.steady_extents = &steady;
-
-    bool has_bundles = kn_shelf_count(&context->store.bundles) > 0;
-    kerna_status status = kn_choose_plan(program, has_bundles ? exact : &flexible, call);
-    if (status != KERNA_OK || !(has_bundles || (*call)->plan.is_flexible) || is_at_hand(*call)) return status;
-    return has_bundles ? try_other_plan(&flexible, context->store.jit, call)
-                       : try_other_plan(exact, false, call);
+    kn_call_request flexible = assuming(exact, &steady);
+    if (kn_shelf_count(&context->store.bundles) > 0) {
+        bool is_found = false;
+        kerna_status status = plan_from_bundles(program, exact, call, &is_found);
+        if (status != KERNA_OK || is_found || !may_be_flexible(program, &steady)) return status;
+        return try_other_plan(&flexible, context->store.jit, call);
+    }
+    kerna_status status =
+        kn_choose_plan(program, may_be_flexible(program, &steady) ? &flexible : exact, call);
+    if (status != KERNA_OK || !(*call)->plan.is_flexible || is_at_hand(*call)) return status;
+    return try_other_plan(exact, false, call);
 }
 
 /* The flexible kernels serve better than the evaluator would, so the trade waits for the exact ones. */

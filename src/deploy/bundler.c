@@ -146,8 +146,8 @@ kerna_status kerna_bundler_add(kerna_bundler *bundler, kerna_program *program, c
                             outputs ? output_count : program->output_count};
     kerna_status status = kn_check_counts(program, &operands);
     if (status != KERNA_OK) return status;
-    return kn_plan_variants(
-        &(kn_variants){program, operands, hints, bundler->targets, take_plan, &(addition){bundler}});
+    return kn_plan_variants(&(kn_variants){program, operands, hints, bundler->targets, take_plan,
+                                           &(addition){bundler}, .generalizes = true});
 }
 
 static void take_swept_kernel(void *work, kn_image_source source) {

@@ -20,6 +20,13 @@ static void take_plans(varier *x, const kn_call_request *request) {
     }
 }
 
+static void take_dense_plans(varier *x, kn_call_request request) {
+    take_plans(x, &request);
+    request.steady_extents = &(kn_extent_set){0};
+    if (x->v.generalizes && x->v.program->context->tuning.flexibility != KN_FLEXIBLE_NEVER)
+        take_plans(x, &request);
+}
+
 static void take_preludes(varier *x, const kn_call_request *own) {
     kn_sparse_lowering sparse = *own->sparse;
     kn_call_request request = {own->operands, .sparse = &sparse};
@@ -56,7 +63,7 @@ static bool has_placed_output(const kn_operands *operands) {
 
 static void take_with_preludes(varier *x, const kn_call_request *request) {
     take_plans(x, request);
-    if (request->sparse) take_preludes(x, request);
+    take_preludes(x, request);
 }
 
 /* Plans for even rows, and for each kind of uneven ones. */
@@ -83,7 +90,7 @@ static void vary(void *argument) {
     kn_check(kn_operands_key(operands, &unused)); /* which checks that they can be read */
     kn_hints hints = kn_hints_read(&x->arena, x->v.hints ? x->v.hints : "", operands);
     if (!kn_has_sparse_input(operands) && !has_placed_output(operands)) {
-        take_plans(x, &(kn_call_request){*operands, .aliases = hints.aliases});
+        take_dense_plans(x, (kn_call_request){*operands, .aliases = hints.aliases});
         return;
     }
     kerna_status status = kn_has_sparse_input(operands)
@@ -97,8 +104,12 @@ static void vary(void *argument) {
     }
     kn_call_request request = {*operands, .aliases = hints.aliases ? hints.aliases : x->base->aliases,
                                kn_with_hinted_facts(&x->arena, x->base->sparse, &hints)};
+    if (!request.sparse) {
+        take_dense_plans(x, request);
+        return;
+    }
     take_with_preludes(x, &request);
-    if (request.sparse && x->v.guesses_rows) take_guesses(x, request);
+    if (x->v.guesses_rows) take_guesses(x, request);
 }
 
 /* A section is never cut again, so this recurses once at most. */

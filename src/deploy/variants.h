@@ -14,6 +14,9 @@ typedef struct kn_variants {
     void *work;
     /* A sparse call stands for many matrices, so the plans for other lengths of rows are wanted too. */
     bool guesses_rows;
+    /* A dense call stands for its class of shapes, so the plan that takes no extent for steady is wanted too.
+     */
+    bool generalizes;
 } kn_variants;
 
 /* Fails as kerna_prepare would on these operands. */

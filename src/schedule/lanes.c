@@ -141,6 +141,8 @@ static lane_choice choose_dense_lanes(kn_nest *nest, int register_lanes) {
     int axis = kn_vector_axis(nest);
     lane_facts facts = {widest_lanes(nest, register_lanes), register_lanes, kn_shortest_tile(nest, axis),
                         kn_longest_tile(nest, axis)};
+    /* Where each lane loads for itself, more than a register of them would gain nothing. */
+    if (kn_crosses_open_rows(nest) && !nest->stage->axes[axis].reduced) facts.widest = register_lanes;
     lane_choice steady = dense_lanes(nest, facts, false);
     if (!kn_extent_varies(nest, axis)) return steady;
     lane_choice own = dense_lanes(nest, facts, true);

@@ -42,6 +42,12 @@ bool kn_leaves_open(const kn_nest *nest, int axis) {
            !kn_reads_from_memory(schedule);
 }
 
+bool kn_crosses_open_rows(const kn_nest *nest) {
+    int inner = nest->stage->rank - 1;
+    return inner > 0 && kn_vector_axis(nest) != inner && !kn_last_unrolled(nest) &&
+           kn_leaves_open(nest, inner);
+}
+
 bool kn_is_worth_fixing(const kn_nest *nest, int axis) {
     return axis > 0 && nest->stage->axes[axis].extent <= KN_MAX_UNROLL && !kn_task_loop(nest, axis) &&
            nest->points >= nest->schedule->thresholds->short_axis_points;

@@ -34,6 +34,8 @@ void kn_cut_into_tasks(kn_nest *nest, int axis, kn_cut cut, const char *reason);
 bool kn_extent_varies(const kn_nest *nest, int axis);
 /* Whether it varies, and the stage is too small for code of its own to repay the compiling. */
 bool kn_leaves_open(const kn_nest *nest, int axis);
+/* Whether the lanes run across rows whose length is left open, so that the stride between them varies too. */
+bool kn_crosses_open_rows(const kn_nest *nest);
 /* Whether an axis is short and uncut, beneath enough work for its extent to be worth compiling in. */
 bool kn_is_worth_fixing(const kn_nest *nest, int axis);
 

@@ -18,6 +18,7 @@ static void always(kn_schedule *schedule, void (*rewrite)(kn_nest *)) {
 }
 
 static void note_open_extents(kn_nest *nest) {
+    nest->schedule->is_flexible |= kn_crosses_open_rows(nest);
     for (int axis = 0; axis < nest->stage->rank; axis++)
         nest->schedule->is_flexible |= kn_leaves_open(nest, axis) && kn_is_worth_fixing(nest, axis);
 }

@@ -148,7 +148,7 @@ def test_the_evaluator_serves_and_counts_whatever_a_bundle_lacks():
     bundle_of(ADD)
     context, a = shipped("a + 1")[0], np.arange(81, dtype="i4").reshape(9, 9)
     for source in ["a + 1", "a+1"]:
-        assert_same(context.evaluate(source, a.ravel()[:50]), a.ravel()[:50] + 1)
+        assert_same(context.evaluate(source, a.ravel()), a.ravel() + 1)
     assert context.stats()["fallbacks"] == 0
     others = [("a+1", a[:, 0]), ("a * 3", a[:, 0]), ("a + 1", a.T[::2]), ("a + 1", a.astype("i2")[:, 0])]
     for source, other in others * 2:
@@ -192,7 +192,7 @@ def test_precompiling_takes_the_routines_of_other_cpus_from_the_disk_cache():
     variables = {**os.environ, "KERNA_CACHE_DIR": "cache", "KERNA_LOG": "1"}
     runs = [launch(*arguments, input=ADD.encode(), env=variables) for _ in range(2)]
     assert runs[0].stdout == runs[1].stdout
-    assert runs[0].stderr.count(b"compile:") > runs[1].stderr.count(b"compile:") == 1
+    assert runs[0].stderr.count(b"compile:") > runs[1].stderr.count(b"compile:") == 2  # exact and flexible
 
 
 def test_a_miss_shows_the_line_that_mends_it():

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 import kerna
 from command import needs_command, refuse, succeed
-from contexts import FOREIGN_TARGET, TARGETS
+from contexts import FOREIGN_TARGET, TARGETS, tuned_context
 from reference import numpy_evaluate
 
 pytestmark = needs_command
@@ -63,7 +63,7 @@ def test_a_range_has_just_the_kernels_of_its_points():
     targets = [TARGETS[0], FOREIGN_TARGET]
     each = [line(rows, columns) for rows in range(301) for columns in range(3, 6)]
     ranged = kerna.precompile(line("0..300", "3..5"), targets=targets)
-    assert code_of(ranged) == code_of(kerna.precompile(each, targets=targets))
+    assert code_of(ranged) == code_of(tuned_context("flexible=off").precompile(each, targets=targets))
     assert code_of(ranged) != code_of(kerna.precompile(line(300, 5), targets=targets))
 
 

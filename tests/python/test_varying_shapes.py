@@ -190,6 +190,15 @@ def test_a_bundle_serves_shapes_that_vary(tmp_path):
         assert (compiles(serving), serving.stats()["fallbacks"]) == (0, 0)
 
 
+def test_a_recorded_call_stands_for_its_class_of_shapes():
+    lines = [{"program": SOFTMAX, "inputs": {"x": f"float32[300,{length}]"}} for length in (5, 100)]
+    serving, compiling = kerna.Context(bundles=kerna.precompile(lines), jit=False), kerna.Context()
+    for rows, length in [(400, 7), (999, 11), (70, 33), (150, 57), (300, 120)]:
+        x = floats(rows, length)
+        np.testing.assert_array_equal(serving.evaluate(SOFTMAX, x=x), compiling.evaluate(SOFTMAX, x=x))
+    assert serving.stats()["fallbacks"] == 0
+
+
 # The plans that a program keeps
 
 
