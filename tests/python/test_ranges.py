@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 import kerna
 from command import needs_command, refuse, succeed
-from contexts import FOREIGN_TARGET, TARGETS, tuned_context
+from contexts import FOREIGN_TARGET, TARGETS
 from reference import numpy_evaluate
 
 pytestmark = needs_command
@@ -51,7 +51,7 @@ def test_one_range_on_every_target(rng):
             check(context, RMS_NORM, x=x[:n], r=r[:n])
 
 
-def test_a_range_has_just_the_kernels_of_its_points():
+def test_a_range_has_just_the_kernels_of_its_points(monkeypatch):
     def code_of(bundle):
         """From the number of rows, and the rows' keys, as docs/formats.md lays them out."""
         manifest_bytes, rows = np.frombuffer(bundle, "<u8", 2, 96).tolist()
@@ -63,7 +63,8 @@ def test_a_range_has_just_the_kernels_of_its_points():
     targets = [TARGETS[0], FOREIGN_TARGET]
     each = [line(rows, columns) for rows in range(301) for columns in range(3, 6)]
     ranged = kerna.precompile(line("0..300", "3..5"), targets=targets)
-    assert code_of(ranged) == code_of(tuned_context("flexible=off").precompile(each, targets=targets))
+    monkeypatch.setenv("KERNA_TUNING", "flexible=off")  # else each line stands for a class of shapes
+    assert code_of(ranged) == code_of(kerna.precompile(each, targets=targets))
     assert code_of(ranged) != code_of(kerna.precompile(line(300, 5), targets=targets))
 
 
