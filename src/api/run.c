@@ -7,6 +7,10 @@
 
 enum { ALIGNMENT = KN_MEMORY_ALIGNMENT, STACK_BYTES = 8192 };
 
+/* While kernels compile, threads may cost a call of about a millisecond far more than they save: none can be
+ * started while LLVM loads, and one of them may have to share its CPU with the compile. */
+enum { LONE_INTERIM_CYCLES = 1 << 21 };
+
 /* Keeps what few calls need out of the frame of the rest. */
 #define RARE __attribute__((noinline, cold))
 
@@ -18,9 +22,11 @@ static inline kn_engine engine_for(const kerna_call *call) {
     const kerna_context *context = call->program->context;
     kn_engine engine = {&context->executor, call->plan.is_parallel ? kerna_context_threads(context) : 1,
                         call->functions};
-    if (runner_of(call) != KN_RUNNER_KERNELS) {
+    kn_runner runner = runner_of(call);
+    if (runner != KN_RUNNER_KERNELS) {
         engine.routines = &context->store.routines[call->target];
         engine.workspace_bytes = call->workspace_bytes;
+        if (runner == KN_RUNNER_INTERIM && call->plan.cycles < LONE_INTERIM_CYCLES) engine.threads = 1;
     }
     return engine;
 }

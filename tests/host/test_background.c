@@ -62,6 +62,18 @@ START_TEST(the_evaluator_serves_until_the_kernels_come) {
     kerna_context_free(context);
 }
 
+START_TEST(a_short_call_takes_threads_only_after_the_switch) {
+    size_t regions = 0;
+    kerna_context *context =
+        context_with(OPTIONS(.threads = 2, .background = 1, .executor = {run_pieces_in_turn, &regions}));
+    ck_assert(context_does_work(context, &works[DENSE]));
+    ck_assert_uint_eq(regions, 0);
+    assert_ok(kerna_wait_for_compiles(context));
+    ck_assert(context_does_work(context, &works[DENSE]));
+    ck_assert_uint_gt(regions, 0);
+    kerna_context_free(context);
+}
+
 START_TEST(a_bound_call_switches_within_the_scratch_that_it_asked_for) {
     kerna_context *context = context_with(BACKGROUND(.threads = 2));
     kerna_program *program = NULL;
@@ -324,6 +336,7 @@ START_TEST(a_call_compiles_for_itself_while_no_thread_can_start) {
 Suite *test_suite(void) {
     TCase *tests = tcase_create("background");
     tcase_add_loop_test(tests, the_evaluator_serves_until_the_kernels_come, 0, WORK_COUNT);
+    tcase_add_test(tests, a_short_call_takes_threads_only_after_the_switch);
     tcase_add_test(tests, a_bound_call_switches_within_the_scratch_that_it_asked_for);
     tcase_add_loop_test(tests, options_win_over_the_variable, 0, COUNT_OF(settings));
     tcase_add_test(tests, the_options_of_an_earlier_release_end_before_the_new_ones);

@@ -44,6 +44,14 @@ def test_a_first_call_is_evaluated_and_later_ones_are_not(target):
     assert counts(context) == (1, 1)
 
 
+def test_a_long_first_call_runs_on_threads_with_the_same_bits(rng):
+    x, source = rng.random((3000, 2000), np.float32), "sum(exp(x), axis=0)"
+    context = kerna.Context(jit="background", threads=3)
+    expected = kerna.Context(plan="general", threads=1).evaluate(source, x)
+    np.testing.assert_array_equal(context.evaluate(source, x), expected)
+    assert context.stats()["fallbacks"] == 1
+
+
 def test_more_kernels_than_are_kept_for_no_call_all_arrive():
     context = kerna.Context(jit="background", code_bytes=0)
     programs = [context.compile(f"x // {divisor}") for divisor in range(3, 303)]
