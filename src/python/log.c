@@ -19,12 +19,13 @@ typedef struct kn_py_line {
 
 kn_py_line *_Atomic kn_py_unlogged; /* the latest first */
 
-static PyObject *logger, *level_name, *parent_name;
+static PyObject *logger; /* NULL until the first line, since to import `logging` takes milliseconds */
+static PyObject *module_name, *level_name, *parent_name;
 /* The logger's effective level when it was last read, for the threads that cannot read it now. */
 static atomic_long least_level;
 
 /* Does what Logger.getEffectiveLevel does, but runs no Python code. */
-void kn_py_read_log_level(void) {
+static long effective_level(void) {
     long level = 0;
     PyObject *each = Py_NewRef(logger);
     while (each && each != Py_None) {
@@ -36,7 +37,18 @@ void kn_py_read_log_level(void) {
     }
     if (!each || level == -1) PyErr_Clear(); /* Every line then goes to the logger, which decides. */
     Py_XDECREF(each);
-    atomic_store_explicit(&least_level, level, memory_order_relaxed);
+    return level;
+}
+
+/* Until somebody imports `logging`, its default level holds. After that, the first line fetches the logger.
+ */
+static long presumed_level(void) {
+    PyObject *modules = PySys_GetObject("modules"); /* which is gone late in the interpreter's exit */
+    return modules && PyDict_GetItem(modules, module_name) ? 0 : python_levels[KERNA_LOG_WARNING];
+}
+
+void kn_py_read_log_level(void) {
+    atomic_store_explicit(&least_level, logger ? effective_level() : presumed_level(), memory_order_relaxed);
 }
 
 static bool wants(void *Py_UNUSED(user), kerna_log_level level) {
@@ -67,7 +79,17 @@ static kn_py_line *take_lines(void) {
     return oldest;
 }
 
+static bool find_logger(void) {
+    if (logger) return true;
+    PyObject *logging = PyImport_Import(module_name);
+    PyObject *found = logging ? PyObject_CallMethod(logging, "getLogger", "s", "kerna") : NULL;
+    Py_XDECREF(logging);
+    if (found) Py_XSETREF(logger, found); /* Another thread may have found it meanwhile. */
+    return found != NULL;
+}
+
 static bool log_line(const kn_py_line *line) {
+    if (!find_logger()) return false;
     PyObject *text = PyUnicode_DecodeUTF8(line->text, (Py_ssize_t)strlen(line->text), "replace");
     PyObject *done = text ? PyObject_CallMethod(logger, "log", "lO", python_levels[line->level], text) : NULL;
     Py_XDECREF(text);
@@ -108,8 +130,6 @@ bool kn_py_start_log(void) {
     pthread_atfork(NULL, NULL, drop_lines_in_child);
     level_name = PyUnicode_InternFromString("level");
     parent_name = level_name ? PyUnicode_InternFromString("parent") : NULL;
-    PyObject *logging = parent_name ? PyImport_ImportModule("logging") : NULL;
-    logger = logging ? PyObject_CallMethod(logging, "getLogger", "s", "kerna") : NULL;
-    Py_XDECREF(logging);
-    return logger != NULL;
+    module_name = parent_name ? PyUnicode_InternFromString("logging") : NULL;
+    return module_name != NULL;
 }

@@ -158,13 +158,30 @@ def test_errors_are_those_of_a_blocking_call():
         kerna.Context(jit="background", target=FOREIGN_TARGET).evaluate("x + 1", X)
 
 
-def test_a_failure_is_reported_once_and_not_tried_again(tmp_path):
+@pytest.fixture
+def broken_package(tmp_path):
+    """A folder with a copy of the package, whose code generator does not load."""
     package = Path(kerna.__file__).parent
     shutil.copytree(
         package, tmp_path / "kerna", ignore=shutil.ignore_patterns("libkerna-codegen*", "bin", "*.p")
     )
     [module] = package.glob("libkerna-codegen*.so")
     (tmp_path / "kerna" / module.name).write_bytes(b"not a library")
+    return str(tmp_path)
+
+
+def test_a_failure_that_nobody_waits_for_is_a_warning(broken_package):
+    code = """
+        import time
+        kerna.evaluate("x + 1", np.ones(3))
+        while kerna.stats()["pending_compiles"]:
+            time.sleep(0.01)
+    """
+    [line] = run_python(code, PYTHONPATH=broken_package).splitlines()
+    assert line.startswith("background: kernel")
+
+
+def test_a_failure_is_reported_once_and_not_tried_again(broken_package):
     code = """
         import logging, pytest
         logging.basicConfig(level=logging.INFO)
@@ -177,7 +194,7 @@ def test_a_failure_is_reported_once_and_not_tried_again(tmp_path):
         stats = kerna.stats()
         assert (stats["failed_compiles"], stats["pending_compiles"], stats["fallbacks"]) == (1, 0, 4)
     """
-    lines = run_python(code, PYTHONPATH=str(tmp_path)).splitlines()
+    lines = run_python(code, PYTHONPATH=broken_package).splitlines()
     assert sum(line.startswith("WARNING:kerna:background: kernel") for line in lines) == 1
     assert all("evaluator:" in line and "failed to compile: cannot load" in line for line in lines[-3:])
 

@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import re
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -130,6 +132,21 @@ def test_the_level_counts_from_the_next_call_on(caplog):
         caplog.set_level(level)  # of the root
         program(X)
         assert len(caplog.messages) == count
+
+
+def test_logging_is_left_to_the_host_to_import():
+    code = """if True:
+        import sys, kerna, numpy as np
+        program, x = kerna.Context(plan="general").compile("x + 1"), np.ones(3)
+        program(x)
+        assert "logging" not in sys.modules
+        import logging
+        logging.basicConfig(level=logging.INFO, stream=sys.stdout)
+        program(x[1:])
+    """
+    [line] = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert line.startswith("INFO:kerna:evaluator:")
+    assert call_in(line)["inputs"] == {"x": "float64[2]"}
 
 
 def test_stderr_has_the_same_lines_and_false_stops_both(log, capfd):
