@@ -192,6 +192,7 @@ def test_a_context_precompiles_with_its_own_disk_cache(monkeypatch, tmp_path):
 
 def test_routines_are_compiled_once_and_the_variables_still_count(monkeypatch, capfd):
     monkeypatch.setenv("KERNA_LOG", "1")
+    monkeypatch.setenv("KERNA_TUNING", "flexible=off")  # so that the line has one kernel
     first = kerna.precompile(ENTRY, targets=FOREIGN_TARGET)
     assert capfd.readouterr().err.count("compile: ") > 1
     assert kerna.precompile(ENTRY, targets=FOREIGN_TARGET) == first
