@@ -11,20 +11,28 @@ typedef struct varier {
     kerna_call *planned; /* for one target */
 } varier;
 
+static void take_plan(varier *x, const kn_call_request *request, kn_target target) {
+    kn_call_release(x->planned);
+    kn_check(kn_plan_call(x->v.program, request, target, &x->planned));
+    x->v.take(x->v.work, x->planned);
+}
+
 static void take_plans(varier *x, const kn_call_request *request) {
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
-        if (!(x->v.targets & 1U << target)) continue;
-        kn_call_release(x->planned);
-        kn_check(kn_plan_call(x->v.program, request, target, &x->planned));
-        x->v.take(x->v.work, x->planned);
+        if (x->v.targets & 1U << target) take_plan(x, request, target);
     }
 }
 
-static void take_dense_plans(varier *x, kn_call_request request) {
-    take_plans(x, &request);
-    request.steady_extents = &(kn_extent_set){0};
-    if (x->v.generalizes && x->v.program->context->tuning.flexibility != KN_FLEXIBLE_NEVER)
-        take_plans(x, &request);
+/* A plan that need not leave any extent open is the exact one too, which saves planning that. */
+static void take_dense_plans(varier *x, kn_call_request exact) {
+    bool generalizes = x->v.generalizes && x->v.program->context->tuning.flexibility != KN_FLEXIBLE_NEVER;
+    kn_call_request loosest = exact;
+    loosest.steady_extents = &(kn_extent_set){0};
+    for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
+        if (!(x->v.targets & 1U << target)) continue;
+        if (generalizes) take_plan(x, &loosest, target);
+        if (!generalizes || x->planned->plan.is_flexible) take_plan(x, &exact, target);
+    }
 }
 
 static void take_preludes(varier *x, const kn_call_request *own) {

@@ -34,9 +34,13 @@ def _spec(array: np.ndarray[Any, Any], name: str) -> str:
 
 
 def _as_json(value: object, name: str = "") -> object:
+    if isinstance(value, str):
+        if len(value) > _core.MAX_TEXT_BYTES:  # before JSON copies it
+            raise ValueError("an entry's text passes the limit of 64 MiB")
+        return value
     if isinstance(value, _core.Program):
         return value.source
-    if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
+    if isinstance(value, np.ndarray | np.generic):
         return _spec(np.asarray(value), name)
     if isinstance(value, Mapping):
         return {key: _as_json(item, str(key)) for key, item in value.items()}
@@ -45,10 +49,8 @@ def _as_json(value: object, name: str = "") -> object:
     if isinstance(value, int | float):  # What JSON has no number for goes in quotes.
         fits = value.bit_length() < 64 if isinstance(value, int) else math.isfinite(value)
         return value if fits else repr(value)
-    if isinstance(value, str) and len(value) > _core.MAX_TEXT_BYTES:  # before JSON copies it
-        raise ValueError("an entry's text passes the limit of 64 MiB")
-    if value is None or isinstance(value, str):
-        return value
+    if value is None:
+        return None
     raise TypeError(
         f"an entry cannot hold a {type(value).__name__}: "
         "give a spec such as 'float32[3,4]', a NumPy array or a number, or record the call"
