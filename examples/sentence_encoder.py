@@ -218,7 +218,8 @@ def main() -> int:
             options.bundle.write_bytes(bundle)
 
     # With no disk cache either, the bundle is the only source of kernels.
-    context = kerna.Context(bundles=bundle, jit=False, cache_dir="")
+    # NumPy's BLAS has its own threads, which spin between products. A second pool would fight them for cores.
+    context = kerna.Context(bundles=bundle, jit=False, cache_dir="", threads=1)
     encoder = Encoder(model, context)
     batches = [model.tokenize(texts) for texts in requests(options.requests, model.most_tokens)]
     start = time.perf_counter()
