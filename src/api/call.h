@@ -47,7 +47,6 @@ struct kerna_call {
     size_t scalar_bytes; /* 0 if scalar_values serves every run */
 
     kn_plan plan;
-    const kn_extent_set *steady_extents;     /* that it assumed, or NULL if it is exact (steadiness.c) */
     atomic_bool is_steady, is_planned_again; /* for a flexible plan: it is due to be replaced, and has been */
     atomic_bool is_bound;                    /* kerna_bind has asked for that */
     kn_recent_entry entry;
@@ -72,8 +71,8 @@ typedef struct kn_call_request {
     kn_operands operands;
     kn_hash key; /* of all in the request that a plan depends on */
     const kn_alias *aliases;
-    const kn_sparse_lowering *sparse;    /* its leaders, its facts, and in `recipes` how many those are */
-    const kn_extent_set *steady_extents; /* NULL for the exact plan */
+    const kn_sparse_lowering *sparse; /* its leaders, its facts, and in `recipes` how many those are */
+    bool is_flexible;                 /* it asks for the flexible plan (steadiness.c) */
 } kn_call_request;
 
 static inline bool kn_is_evaluated(const kerna_call *call) {

@@ -26,6 +26,7 @@ struct kerna_context {
     _Atomic uint64_t plans;                /* made so far */
     _Atomic uint64_t unproved;             /* those of them that stand in for one that failed its proof */
     _Atomic uint64_t fallbacks;            /* calls that the evaluator has served */
+    atomic_size_t plan_bytes;              /* that all its programs keep */
     kn_workbench *_Atomic spare_workbench; /* or NULL */
 };
 

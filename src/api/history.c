@@ -10,7 +10,7 @@ void kn_history_add(kn_history *history, const kn_extent_set *extents) {
     kn_lock_release(&history->lock);
 }
 
-bool kn_steady_extents(kn_history *history, kn_extent_set *steady) {
+size_t kn_steady_extents(kn_history *history, kn_extent_set *steady) {
     /* seen[n] has the extents that more than n shapes have had. */
     kn_extent_set seen[KN_REMEMBERED_SHAPES / SHARE] = {0};
     kn_lock_acquire(&history->lock);
@@ -24,5 +24,5 @@ bool kn_steady_extents(kn_history *history, kn_extent_set *steady) {
     }
     kn_lock_release(&history->lock);
     if (count) *steady = seen[(count - 1) / SHARE];
-    return count > 0;
+    return count;
 }

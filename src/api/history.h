@@ -2,8 +2,8 @@
  * Extents are known by value and not by operand, since a plan's axes may be joined, sliced or reshaped. */
 #pragma once
 
-#include "fuse/extent_set.h"
 #include "runtime/fork.h"
+#include "schedule/extent_set.h"
 
 #include <stddef.h>
 
@@ -16,5 +16,5 @@ typedef struct kn_history {
 } kn_history;
 
 void kn_history_add(kn_history *history, const kn_extent_set *extents);
-/* Returns false if no shape has been added, when no extent is known to vary. */
-bool kn_steady_extents(kn_history *history, kn_extent_set *steady);
+/* Returns how many shapes it goes by. With none, `steady` is left as it is. */
+size_t kn_steady_extents(kn_history *history, kn_extent_set *steady);

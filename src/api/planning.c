@@ -126,7 +126,7 @@ static void plan_call(void *argument) {
                                                  .input_count = inputs,
                                                  .output_count = outputs,
                                                  .aliases = call->aliases,
-                                                 .steady_extents = m->request.steady_extents,
+                                                 .is_flexible = m->request.is_flexible,
                                                  .machine = kn_machine_of(call->target),
                                                  .tuning = &program->context->tuning,
                                                  .known_forms = &program->forms,
@@ -135,7 +135,6 @@ static void plan_call(void *argument) {
                                                  .lasting = &call->arena,
                                                  .description = m->description,
                                                  .title = kn_is_evaluated(call) ? "general" : "specialized"});
-    if (call->plan.is_flexible) call->steady_extents = KN_COPY(&call->arena, m->request.steady_extents, 1);
     if (m->description && kn_is_evaluated(call))
         kn_print(
             &m->bench->arena, m->description,
@@ -160,7 +159,7 @@ kerna_status kn_call_describe(const kerna_call *call, kerna_stage stage, char **
     kerna_call again = {.program = call->program, .target = call->target, .runner = call->runner};
     kn_text description = {0};
     making m = {&again, kn_request_of(call)};
-    m.request.steady_extents = call->steady_extents;
+    m.request.is_flexible = call->plan.is_flexible;
     if (stage == KERNA_STAGE_TENSORS)
         m.tensors = &description;
     else

@@ -3,9 +3,11 @@
 enum {
     /* Calls with one key differ in what they assume of weak inputs, and a lookup tries each. */
     MOST_WITH_ONE_KEY = 64,
-    /* A long program has room for this many plans, up to a limit, even if they pass the usual bound. */
-    LARGE_PLANS = 16,
-    LARGE_PLANS_BYTES = 64 << 20
+    /* Any program has room for this many plans, up to a limit, even if they pass the other bounds. */
+    ASSURED_PLANS = 64,
+    ASSURED_BYTES = 64 << 20,
+    /* All of a context's programs together keep about this many times the bound for one. */
+    PROGRAMS_WITH_FULL_BOUND = 4
 };
 
 void kn_recent_init(kn_recent *recent) {
@@ -21,6 +23,8 @@ static void release_all(struct kn_recent_list *entries) {
 }
 
 void kn_recent_destroy(kn_recent *recent) {
+    kn_recent_entry *latest = TAILQ_FIRST(&recent->by_use);
+    if (latest) latest->call->program->context->plan_bytes -= recent->bytes;
     release_all(&recent->by_use);
     kn_hash_table_free(&recent->by_key);
     kn_lock_destroy(&recent->lock);
@@ -49,7 +53,7 @@ kerna_call *kn_recent_find(kn_recent *recent, kn_hash key, const kerna_array *in
         TAILQ_REMOVE(&recent->by_use, entry, by_use);
         TAILQ_INSERT_HEAD(&recent->by_use, entry, by_use);
     }
-    if (entry && entry->call->plan.is_flexible) count_call(recent, entry);
+    if (entry && entry->call->plan.is_flexible && entry->call->is_compiled) count_call(recent, entry);
     kerna_call *found = entry ? kn_call_retain(entry->call) : NULL;
     kn_lock_release(&recent->lock);
     return found;
@@ -65,6 +69,16 @@ static void drop(kn_recent *recent, kn_recent_entry *entry, struct kn_recent_lis
     TAILQ_REMOVE(&recent->by_use, entry, by_use);
     TAILQ_INSERT_HEAD(dropped, entry, by_use);
     recent->bytes -= entry->bytes;
+    entry->call->program->context->plan_bytes -= entry->bytes;
+}
+
+static size_t bound_for(const kn_recent *recent, const kn_recent_entry *entry) {
+    size_t for_one = (size_t)thresholds_of(entry->call)->plan_bytes,
+           for_all = PROGRAMS_WITH_FULL_BOUND * for_one;
+    size_t of_others = entry->call->program->context->plan_bytes - recent->bytes;
+    size_t left = for_all - KN_MIN(of_others, for_all);
+    size_t assured = KN_MIN(ASSURED_PLANS * entry->bytes, (size_t)ASSURED_BYTES);
+    return KN_MAX(KN_MIN(for_one, left), assured);
 }
 
 /* The bound does not count the new entry, which is kept whatever its size. */
@@ -73,8 +87,7 @@ static void make_room(kn_recent *recent, const kn_recent_entry *entry, struct kn
     for (int i = 1; rival && i < MOST_WITH_ONE_KEY; i++) rival = kn_hash_table_next(rival);
     if (rival) drop(recent, (kn_recent_entry *)rival, dropped);
 
-    size_t for_large_plans = KN_MIN(LARGE_PLANS * entry->bytes, (size_t)LARGE_PLANS_BYTES);
-    size_t bound = KN_MAX((size_t)thresholds_of(entry->call)->plan_bytes, for_large_plans);
+    size_t bound = bound_for(recent, entry);
     while (recent->bytes > bound / (recent->siblings + 1))
         drop(recent, TAILQ_LAST(&recent->by_use, kn_recent_list), dropped);
 }
@@ -90,6 +103,7 @@ kerna_status kn_recent_add(kn_recent *recent, kn_hash key, kerna_call *call) {
     if (status == KERNA_OK) {
         TAILQ_INSERT_HEAD(&recent->by_use, entry, by_use);
         recent->bytes += entry->bytes;
+        call->program->context->plan_bytes += entry->bytes;
         kn_call_retain(call);
     }
     kn_lock_release(&recent->lock);

@@ -1,9 +1,9 @@
-/* Chooses between a call's two plans, which give the same bits. The *exact* plan takes every extent for
- * steady, and is the fastest. The *flexible* plan has kernels that also suit other values of the extents that
- * vary (history.h). Often they are one and the same.
+/* Chooses between a shape's two plans, which give the same bits. The *exact* plan is the fastest. The
+ * *flexible* plan has kernels that also suit other extents. Often they are one and the same.
  *
- * A new shape takes whichever has its kernels at hand, and else the flexible one. A shape that turns out to
- * be steady is planned again, exactly. */
+ * Each plan follows from the shape alone, so a cache serves it whatever calls came before. The program's
+ * history only says which of them is worth compiling. A flexible call that keeps coming is planned again,
+ * exactly. */
 #include "api/call.h"
 
 /* Whether the call can run its own kernels with no compile. It loads those that are stored. */
@@ -12,57 +12,72 @@ static bool is_at_hand(const kerna_call *call) {
     return kn_load_kernels(&search, &call->plan) == KERNA_OK;
 }
 
-/* Trades a call whose kernels are not at hand for the request's, if those are or if `is_preferred`. */
-static kerna_status try_other_plan(const kn_call_request *request, bool is_preferred, kerna_call **call) {
-    kerna_call *other = NULL;
-    kerna_status status = kn_choose_plan((*call)->program, request, &other);
-    bool trades = status == KERNA_OK && (is_preferred || is_at_hand(other));
+/* Keeps one of two calls, and releases the other, which may be NULL. */
+static void trade_if(bool trades, kerna_call **call, kerna_call *other) {
     kn_call_release(trades ? *call : other);
     if (trades) *call = other;
-    return status;
 }
 
-/* Adds the steady extents to an empty set. */
-static bool may_be_flexible(kerna_program *program, kn_extent_set *steady) {
-    kn_flexibility flexibility = program->context->tuning.flexibility;
-    if (flexibility == KN_FLEXIBLE_AS_SEEN) return kn_steady_extents(&program->history, steady);
-    return flexibility == KN_FLEXIBLE_ALWAYS;
-}
-
-static kn_call_request assuming(const kn_call_request *exact, const kn_extent_set *steady) {
+static kerna_status plan_as(kerna_program *program, const kn_call_request *exact, bool is_flexible,
+                            kerna_call **call) {
     kn_call_request request = *exact;
-    request.steady_extents = steady;
-    return request;
+    request.is_flexible = is_flexible;
+    return kn_choose_plan(program, &request, call);
 }
 
-/* A bundle has the exact plans' kernels, and those of the plans that take no extent for steady. */
-static kerna_status plan_from_bundles(kerna_program *program, const kn_call_request *exact, kerna_call **call,
-                                      bool *is_found) {
-    kerna_status status = kn_choose_plan(program, exact, call);
-    *is_found = status == KERNA_OK && is_at_hand(*call);
-    if (status != KERNA_OK || *is_found) return status;
-    const kerna_call *first = *call;
-    kn_call_request loosest = assuming(exact, &(kn_extent_set){0});
-    status = try_other_plan(&loosest, false, call);
-    *is_found = *call != first;
+typedef enum preference {
+    PREFERS_FLEXIBLE,
+    PREFERS_EXACT, /* but the flexible plan will do, if that saves a compile */
+    INSISTS_ON_EXACT
+} preference;
+
+/* Unrolling gains so much that the unrolled extents alone decide, if there are any. */
+static preference preference_for(const kerna_call *call) {
+    const kerna_context *context = call->program->context;
+    if (context->tuning.flexibility == KN_FLEXIBLE_ALWAYS) return PREFERS_FLEXIBLE;
+    kn_extent_set steady;
+    size_t shapes = kn_steady_extents(&call->program->history, &steady);
+    bool unrolls = kn_has_any_extent(&call->plan.unrolled);
+    if (shapes && kn_has_extent_beyond(unrolls ? &call->plan.unrolled : &call->plan.loosened, &steady))
+        return PREFERS_FLEXIBLE;
+    if (!context->store.jit) return PREFERS_EXACT;
+    /* A program's first shape takes a flexible kernel from a file, but not from another program. */
+    bool has_files = context->store.disk.folder || kn_shelf_count(&context->store.bundles) > 0;
+    if (shapes == 0 && !has_files) return INSISTS_ON_EXACT;
+    return unrolls && shapes == KN_REMEMBERED_SHAPES ? INSISTS_ON_EXACT : PREFERS_EXACT;
+}
+
+/* An exact plan will always do. */
+static bool will_do(const kerna_call *call, preference preference) {
+    return (!call->plan.is_flexible || preference != INSISTS_ON_EXACT) && is_at_hand(call);
+}
+
+/* Keeps the plan in hand if it will do. Else it takes the other one if that will do, or is the one to
+ * compile. */
+static kerna_status settle_plan(const kn_call_request *exact, kerna_call **call) {
+    preference preference = preference_for(*call);
+    bool is_flexible = (*call)->plan.is_flexible;
+    if ((!is_flexible && preference == INSISTS_ON_EXACT) || will_do(*call, preference)) return KERNA_OK;
+    kerna_call *other = NULL;
+    kerna_status status = plan_as((*call)->program, exact, !is_flexible, &other);
+    bool prefers_other = is_flexible != (preference == PREFERS_FLEXIBLE);
+    trade_if(status == KERNA_OK && (prefers_other || will_do(other, preference)), call, other);
     return status;
 }
 
 kerna_status kn_plan_new_shape(kerna_program *program, const kn_call_request *exact, kerna_call **call) {
     const kerna_context *context = program->context;
-    if (exact->sparse || context->always_evaluates) return kn_choose_plan(program, exact, call);
-    kn_extent_set steady = {0};
-    kn_call_request flexible = assuming(exact, &steady);
-    if (kn_shelf_count(&context->store.bundles) > 0) {
-        bool is_found = false;
-        kerna_status status = plan_from_bundles(program, exact, call, &is_found);
-        if (status != KERNA_OK || is_found || !may_be_flexible(program, &steady)) return status;
-        return try_other_plan(&flexible, context->store.jit, call);
-    }
-    kerna_status status =
-        kn_choose_plan(program, may_be_flexible(program, &steady) ? &flexible : exact, call);
-    if (status != KERNA_OK || !(*call)->plan.is_flexible || is_at_hand(*call)) return status;
-    return try_other_plan(exact, false, call);
+    if (exact->sparse || context->always_evaluates || context->tuning.flexibility == KN_FLEXIBLE_NEVER)
+        return kn_choose_plan(program, exact, call);
+    /* To start with the last choice mostly saves making both plans. But a bundle's exact kernels come first.
+     */
+    bool starts_flexible = (program->was_flexible || context->tuning.flexibility == KN_FLEXIBLE_ALWAYS) &&
+                           kn_shelf_count(&context->store.bundles) == 0;
+    kerna_status status = plan_as(program, exact, starts_flexible, call);
+    if (status != KERNA_OK || !kn_has_any_extent(&(*call)->plan.loosened)) return status;
+    status = settle_plan(exact, call);
+    program->was_flexible = (*call)->plan.is_flexible;
+    return status;
 }
 
 /* The flexible kernels serve better than the evaluator would, so the trade waits for the exact ones. */
@@ -75,9 +90,7 @@ static kerna_status trade_once_compiled(const kn_call_request *request, kerna_ca
                                   &exact->plan, &progress);
     }
     if (progress == KN_PROGRESS_PENDING) flexible->is_planned_again = false;
-    bool trades = status == KERNA_OK && progress == KN_PROGRESS_LOADED;
-    kn_call_release(trades ? flexible : exact);
-    if (trades) *call = exact;
+    trade_if(status == KERNA_OK && progress == KN_PROGRESS_LOADED, call, exact);
     return status;
 }
 
@@ -92,5 +105,8 @@ kerna_status kn_plan_steady_shape(const kn_call_request *request, kerna_call **c
     if (atomic_exchange(&flexible->is_planned_again, true)) return KERNA_OK;
     if (can_wait) return trade_once_compiled(request, call);
     bool can_compile = context->background || kn_need_compiler(&context->store) == KERNA_OK;
-    return try_other_plan(request, can_compile, call);
+    kerna_call *exact = NULL;
+    kerna_status status = kn_choose_plan(flexible->program, request, &exact);
+    trade_if(status == KERNA_OK && (can_compile || is_at_hand(exact)), call, exact);
+    return status;
 }

@@ -26,11 +26,11 @@ static void take_plans(varier *x, const kn_call_request *request) {
 /* A plan that need not leave any extent open is the exact one too, which saves planning that. */
 static void take_dense_plans(varier *x, kn_call_request exact) {
     bool generalizes = x->v.generalizes && x->v.program->context->tuning.flexibility != KN_FLEXIBLE_NEVER;
-    kn_call_request loosest = exact;
-    loosest.steady_extents = &(kn_extent_set){0};
+    kn_call_request flexible = exact;
+    flexible.is_flexible = true;
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {
         if (!(x->v.targets & 1U << target)) continue;
-        if (generalizes) take_plan(x, &loosest, target);
+        if (generalizes) take_plan(x, &flexible, target);
         if (!generalizes || x->planned->plan.is_flexible) take_plan(x, &exact, target);
     }
 }

@@ -14,7 +14,7 @@ typedef struct kn_variants {
     void *work;
     /* A sparse call stands for many matrices, so the plans for other lengths of rows are wanted too. */
     bool guesses_rows;
-    /* A dense call stands for its class of shapes, so the plan that takes no extent for steady is wanted too.
+    /* A dense call stands for its class of shapes, so its flexible plan is wanted too.
      */
     bool generalizes;
 } kn_variants;

@@ -1,7 +1,6 @@
 /* What the planner is given for one call. */
 #pragma once
 
-#include "fuse/extent_set.h"
 #include "ir/tensor.h"
 #include "runtime/machine.h"
 #include "tuning/tuning.h"
@@ -17,9 +16,9 @@ typedef struct kn_plan_request {
     const char *const *output_names;
     size_t input_count, output_count;
     const kn_alias *aliases; /* the inputs' and then the outputs', or NULL if nothing overlaps */
-    /* The extents that seldom change from call to call, or NULL to take all for such. The plan's kernels then
-     * suit a wider range of the others. That changes no result's bits. */
-    const kn_extent_set *steady_extents;
+    /* The kernels are to suit a class of shapes, and not just these extents. That changes no result's bits.
+     */
+    bool is_flexible;
     const kn_machine *machine;
     const kn_tuning *tuning;
     const struct kn_known_forms *known_forms; /* which the plan may share, or NULL */

@@ -39,7 +39,8 @@ static int tile_of(const kn_nest *nest, const kn_loop *tasks) {
 static bool selects_instructions(const kn_nest *nest, const kn_access *access, int axis) {
     int64_t stride = access->strides[axis], size = access->buffer ? kn_size(access->dtype) : 1;
     if (stride == 0 || stride == size) return true;
-    if (axis != kn_vector_axis(nest) || stride % size || kn_crosses_open_rows(nest)) return false;
+    if (axis != kn_vector_axis(nest) || stride % size) return false;
+    if (kn_leaves_open(nest) && kn_crosses_short_rows(nest)) return false;
     const kn_loop *unrolled = kn_last_unrolled(nest);
     int64_t step = stride / size;
     return step == -1 || (step > 0 && step <= KN_MAX_STEP) || (unrolled && step == unrolled->size);

@@ -61,6 +61,8 @@ void kn_start_blocks(kn_body *body, const kn_iteration *iteration);
 /* Adds to one result's blocks in a kept group. `values` has the terms' values for each reduced group. */
 void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int kept_group,
                    kn_copies *const *values);
+/* Folds the blocks to fewer lanes, or fills them up to more. Their lanes must run along a reduced axis. */
+void kn_resize_blocks(kn_body *body, const kn_iteration *iteration, int lanes);
 /* Stores the blocks as results, where they cover all of the reduced axes. */
 void kn_store_blocks(kn_body *body, const kn_iteration *iteration);
 void kn_clear_totals(kn_body *body, const kn_iteration *iteration);

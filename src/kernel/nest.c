@@ -113,6 +113,31 @@ static kn_ref ceiling_quotient(kn_writer *w, kn_ref value, int divisor) {
     return kn_int64_divide(w, kn_int64_add(w, value, kn_int64(w, divisor - 1)), kn_int64(w, divisor));
 }
 
+/* The rest of the range, from `from` on: vectors of which the last moves back, or else one point at a time.
+ */
+static void write_tail(const cursor *at, kn_ref from) {
+    kn_writer *w = at->body->w;
+    const kn_loop_form *loop = loop_at(at);
+    range range = at->ranges[loop->axis];
+    bool single = loop->tail == KN_TAIL_SINGLE || loop->tail == KN_TAIL_OVERRUN;
+    int lanes = single ? 1 : kn_last_step_lanes(loop);
+    open_loop *tail = open_from(at, from, range.high, lanes, false);
+    kn_iteration *iteration = &tail->inside.iteration;
+    iteration->points.lanes = lanes;
+    if (single) {
+        iteration->points.first[loop->axis] = tail->variable;
+        /* The point is repeated in all lanes of the block, and only the last counts. */
+        if (at->body->stage->axes[loop->axis].reduced)
+            iteration->first_fresh = kn_int64(w, kn_last_step_lanes(loop) - 1);
+    } else {
+        /* The variable stays in the address, so that these loads are made only if there is a tail. */
+        kn_ref last = kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, lanes));
+        iteration->points.first[loop->axis] = kn_int64_minimum(w, tail->variable, last);
+        if (loop->tail == KN_TAIL_MASK) iteration->first_fresh = kn_int64_subtract(w, tail->variable, last);
+    }
+    fill(at, tail, kn_int64_subtract(w, tail->variable, range.low));
+}
+
 /* Whole narrow steps, from `from` on. Returns where they end. */
 static kn_ref write_narrow_steps(const cursor *at, kn_ref from) {
     kn_writer *w = at->body->w;
@@ -126,29 +151,16 @@ static kn_ref write_narrow_steps(const cursor *at, kn_ref from) {
     return end;
 }
 
-/* The rest of the range, from `from` on: vectors of which the last moves back, or else one point at a time.
+/* The rest of the range in narrow steps, and their tail. A block along the lanes is first folded to fit them.
  */
-static void write_tail(const cursor *at, kn_ref from) {
-    kn_writer *w = at->body->w;
+static void write_narrow_rest(const cursor *at, kn_ref from) {
     const kn_loop_form *loop = loop_at(at);
-    range range = at->ranges[loop->axis];
-    bool single = loop->tail == KN_TAIL_SINGLE || loop->tail == KN_TAIL_OVERRUN;
-    int lanes = single ? 1 : kn_last_step_lanes(loop);
-    if (loop->narrow_lanes && single) from = write_narrow_steps(at, from);
-    open_loop *tail = open_from(at, from, range.high, lanes, false);
-    kn_iteration *iteration = &tail->inside.iteration;
-    iteration->points.lanes = lanes;
-    if (single) {
-        iteration->points.first[loop->axis] = tail->variable;
-        /* The point is repeated in all lanes of the block, and only the last counts. */
-        if (at->body->stage->axes[loop->axis].reduced) iteration->first_fresh = kn_int64(w, loop->size - 1);
-    } else {
-        /* The variable stays in the address, so that these loads are made only if there is a tail. */
-        kn_ref last = kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, lanes));
-        iteration->points.first[loop->axis] = kn_int64_minimum(w, tail->variable, last);
-        if (loop->tail == KN_TAIL_MASK) iteration->first_fresh = kn_int64_subtract(w, tail->variable, last);
-    }
-    fill(at, tail, kn_int64_subtract(w, tail->variable, range.low));
+    bool resizes_blocks = at->pass == PASS_BLOCK && at->body->stage->axes[loop->axis].reduced;
+    if (resizes_blocks) kn_resize_blocks(at->body, &at->iteration, loop->narrow_lanes);
+    write_tail(at, loop->tail == KN_TAIL_OVERLAP ? from : write_narrow_steps(at, from));
+    /* A loop around this one that carries the block does so in its whole width. */
+    if (resizes_blocks && kn_staging_of_kind(at->body->stage, KN_STAGING_BLOCK)->loop < at->loop)
+        kn_resize_blocks(at->body, &at->iteration, loop->size);
 }
 
 static kn_ref load_pointer(kn_writer *w, const kn_iteration *iteration, kn_ref row) {
@@ -236,7 +248,10 @@ static void write_points(const cursor *at) {
         write_strips(at, end, !has_tail);
     else
         write_whole(at, range.low, end, !has_tail);
-    if (has_tail) write_tail(at, end);
+    if (loop->narrow_lanes)
+        write_narrow_rest(at, end);
+    else if (has_tail)
+        write_tail(at, end);
 }
 
 /* Loops that leave their steps to another loop */

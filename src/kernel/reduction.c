@@ -83,23 +83,6 @@ static kn_state slice_state(kn_writer *w, kn_state state, int first, int lanes) 
         {kn_slice_lanes(w, state.parts[0], first, lanes), kn_slice_lanes(w, state.parts[1], first, lanes)}};
 }
 
-kn_state kn_combine_narrow(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_state later,
-                           bool ordered) {
-    int lanes = kn_lanes_at(w, later.parts[0]), count = kn_lanes_at(w, earlier.parts[0]) / lanes;
-    kn_state first = earlier;
-    for (int part = 0; part < 2 && first.parts[part]; part++)
-        first.parts[part] = kn_slice_lanes(w, earlier.parts[part], 0, lanes);
-    kn_state turned = kn_combine(w, a, first, later, ordered);
-    for (int part = 0; part < 2 && turned.parts[part]; part++) {
-        kn_ref pieces[KN_MAX_LANES];
-        for (int i = 1; i < count; i++)
-            pieces[i - 1] = kn_slice_lanes(w, earlier.parts[part], i * lanes, lanes);
-        pieces[count - 1] = turned.parts[part];
-        turned.parts[part] = kn_concatenate(w, pieces, count);
-    }
-    return turned;
-}
-
 static kn_state fold_product(kn_writer *w, kn_state state, int lanes) {
     for (int half = kn_lanes_at(w, state.parts[0]) / 2; half >= lanes; half /= 2) {
         kn_state low = slice_state(w, state, 0, half);

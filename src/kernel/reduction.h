@@ -22,10 +22,6 @@ kn_ref kn_outcome(kn_writer *w, const kn_accumulator *a, kn_state state);
 kn_state kn_empty_block(kn_writer *w, const kn_accumulator *a, int lanes);
 /* With `ordered`, every position in `later` is above those in `earlier`. */
 kn_state kn_combine(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_state later, bool ordered);
-/* The same for a `later` with fewer lanes. It meets the first lanes of `earlier`, which then move to the end.
- * So narrow steps take the block's registers in turn, and no chain grows longer than with whole steps. */
-kn_state kn_combine_narrow(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_state later,
-                           bool ordered);
 /* Combines lanes until `lanes` are left. */
 kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lanes);
 

@@ -43,20 +43,9 @@ static void start_block(const reduction *r) {
         r->states[i] = kn_empty_block(r->body->w, &r->accumulator, lanes);
 }
 
-static bool is_narrow_step(const kn_body *body, const kn_iteration *iteration) {
-    return iteration->points.lanes > 1 && iteration->points.lanes < body->shape.lanes;
-}
-
-/* The lanes in which a step's points meet their block. A single point is repeated to fill them. */
-static int step_lanes(const kn_body *body, const kn_iteration *iteration) {
-    return folds_lanes(body) && !is_narrow_step(body, iteration) ? body->shape.lanes
-                                                                 : iteration->points.lanes;
-}
-
 /* In a tail: the lanes of one copy whose points have not been counted before, and belong to this row. */
-static kn_ref counted_lanes(const kn_body *body, const kn_iteration *iteration, int copy) {
+static kn_ref counted_lanes(const kn_body *body, const kn_iteration *iteration, int copy, int lanes) {
     const kn_body_shape *shape = &body->shape;
-    int lanes = step_lanes(body, iteration);
     kn_ref points = kn_pure(body->w, (kn_node){KN_NODE_RAMP, KERNA_INT32, lanes});
     if (shape->is_packed) {
         int picks[KN_MAX_LANES];
@@ -76,7 +65,7 @@ static kn_state mask_tail(const reduction *r, kn_state state, int copy) {
     bool has_repeats = r->iteration->first_fresh && kn_counts_repeats(a->reduction);
     bool has_next_rows = r->iteration->lanes_in_row && folds_lanes(r->body);
     if (!has_repeats && !has_next_rows) return state;
-    kn_ref counts = counted_lanes(r->body, r->iteration, copy);
+    kn_ref counts = counted_lanes(r->body, r->iteration, copy, kn_lanes_at(w, state.parts[0]));
     kn_state empty = kn_empty_block(w, a, kn_lanes_at(w, state.parts[0]));
     state.parts[0] = kn_where(w, counts, state.parts[0], empty.parts[0]);
     if (a->has_exponent) state.parts[1] = kn_where(w, counts, state.parts[1], empty.parts[1]);
@@ -85,7 +74,7 @@ static kn_state mask_tail(const reduction *r, kn_state state, int copy) {
 
 static kn_state state_of_point(const reduction *r, kn_copies *values, int copy) {
     kn_writer *w = r->body->w;
-    int lanes = step_lanes(r->body, r->iteration), position = r->result->position;
+    int lanes = kn_lanes_at(w, r->states[0].parts[0]), position = r->result->position;
     kn_ref companion = position == KN_NONE ? 0 : kn_splat(w, values[position][copy], lanes);
     return kn_enter_point(w, &r->accumulator, kn_splat(w, values[r->result->term][copy], lanes), companion);
 }
@@ -122,9 +111,29 @@ void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int
                 states[count++] = state_of_point(&r, values[group], copy);
         }
         kn_state step = mask_tail(&r, combine_points(&r, states, count, is_ordered), kept);
-        r.states[kept] = folds_lanes(body) && is_narrow_step(body, iteration)
-                             ? kn_combine_narrow(body->w, &r.accumulator, r.states[kept], step, is_ordered)
-                             : kn_combine(body->w, &r.accumulator, r.states[kept], step, is_ordered);
+        r.states[kept] = kn_combine(body->w, &r.accumulator, r.states[kept], step, is_ordered);
+    }
+}
+
+/* Fills a state up to `lanes` with those of an empty one. */
+static kn_state widen(const reduction *r, kn_state state, int lanes) {
+    kn_writer *w = r->body->w;
+    int own_lanes = kn_lanes_at(w, state.parts[0]);
+    kn_state empty = kn_empty_block(w, &r->accumulator, own_lanes);
+    for (int part = 0; part < 2 && state.parts[part]; part++) {
+        kn_ref pieces[KN_MAX_LANES] = {state.parts[part]};
+        for (int i = 1; i < lanes / own_lanes; i++) pieces[i] = empty.parts[part];
+        state.parts[part] = kn_concatenate(w, pieces, lanes / own_lanes);
+    }
+    return state;
+}
+
+/* Gives the blocks the iteration's lanes. */
+static void resize_block(const reduction *r) {
+    int lanes = r->iteration->points.lanes;
+    for (kn_state *state = r->states; state < r->states + r->body->kept_copies; state++) {
+        bool is_narrower = kn_lanes_at(r->body->w, state->parts[0]) < lanes;
+        *state = is_narrower ? widen(r, *state, lanes) : kn_fold(r->body->w, &r->accumulator, *state, lanes);
     }
 }
 
@@ -220,6 +229,12 @@ static void store_total(const reduction *r) {
 
 void kn_start_blocks(kn_body *body, const kn_iteration *iteration) {
     for_each_reduction(body, iteration, start_block);
+}
+
+void kn_resize_blocks(kn_body *body, const kn_iteration *iteration, int lanes) {
+    kn_iteration resized = *iteration;
+    resized.points.lanes = lanes;
+    for_each_reduction(body, &resized, resize_block);
 }
 
 void kn_store_blocks(kn_body *body, const kn_iteration *iteration) {

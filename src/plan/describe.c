@@ -273,9 +273,7 @@ void kn_describe_plan(const kn_plan_request *request, const kn_plan *plan, const
         plural(step_count), plan->wave_count, plural(plan->wave_count));
     SAY(&out, "temporaries: %zu bytes; scratch: %zu bytes a thread\n", plan->temporary_bytes,
         plan->scratch_bytes);
-    if (plan->is_flexible)
-        SAY(&out,
-            "this plan is flexible: its kernels also suit other values of the extents that have varied\n");
+    if (plan->is_flexible) SAY(&out, "this plan is flexible: its kernels also suit other extents\n");
     if (plan->flaw)
         SAY(&out, "this is the plainest plan, since the first one failed its proof: %s\n", plan->flaw);
     if (kernel_texts->count) SAY(&out, "%s", kernel_texts->items);

@@ -35,7 +35,9 @@ static kn_plan_kernel *kernel_with_form(planner *p, const kn_form *form) {
 }
 
 static void note_extents(kn_plan *plan, const kn_schedule *schedule) {
-    plan->is_flexible |= schedule->is_flexible;
+    kn_add_extents(&plan->loosened, &schedule->loosened);
+    kn_add_extents(&plan->unrolled, &schedule->unrolled);
+    plan->is_flexible = schedule->is_flexible && kn_has_any_extent(&plan->loosened);
     KN_EACH(nest, schedule->nests) {
         for (int axis = 0; axis < nest->stage->rank; axis++)
             kn_add_extent(&plan->extents, nest->stage->axes[axis].extent);

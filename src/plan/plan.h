@@ -1,6 +1,6 @@
 /* A plan says which kernels serve one call, in what order and with what arguments. It follows from the
- * operands' layouts, which extents are steady, the machine and the tuning: never from addresses, cache sizes
- * or the thread count. */
+ * operands' layouts, whether it is to be flexible, the machine and the tuning: never from addresses, cache
+ * sizes or the thread count. */
 #pragma once
 
 #include "kernel/binding.h"
@@ -46,9 +46,11 @@ typedef struct kn_plan {
     size_t scratch_bytes;     /* for each thread; a multiple of its alignment */
     size_t scratch_alignment; /* 64, or a page */
     bool is_parallel;
-    bool is_flexible;      /* its kernels suit more shapes than those for steady extents would */
-    kn_extent_set extents; /* of its stages' axes */
-    double cycles;         /* a rough estimate, for one thread */
+    /* The extents of its stages' axes, and those of them that are so in any of its schedules (kn_schedule).
+     * If none is loosened, the exact and the flexible plan are the same, and count as exact. */
+    kn_extent_set extents, loosened, unrolled;
+    bool is_flexible;
+    double cycles; /* a rough estimate, for one thread */
     /* NULL, unless this is the plainest plan in the place of one that failed its proof. Then it says why. */
     const char *flaw;
 } kn_plan;

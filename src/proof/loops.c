@@ -79,8 +79,14 @@ static bool visits_just_the_tile(const kn_loop_form *loop, int64_t extent) {
 }
 
 /* Narrow steps need a vector that is not packed, a range that starts at a whole step, and a tail of their
- * own. */
+ * own. Along a reduced axis they fold the block, so they must be inside it, and leave enough lanes for a
+ * total. */
 static bool has_sound_narrow_steps(const kn_claim *claim, const kn_loop_form *loop) {
+    bool is_innermost = loop == &claim->form->loops[claim->shape.first_loop - 1];
+    const kn_staging_form *block = kn_staging_of_kind(claim->form, KN_STAGING_BLOCK);
+    bool suits_block = block && block->loop < claim->shape.first_loop && is_innermost &&
+                       loop->narrow_lanes >= KN_TOTAL_LANES;
+    if (claim->form->axes[loop->axis].reduced && !suits_block) return false;
     return loop->narrow_lanes > 1 && loop->narrow_lanes < loop->size &&
            loop->size % loop->narrow_lanes == 0 && loop->axis == claim->shape.vector_axis &&
            !claim->shape.is_packed && claim->form->pointers == KN_NONE && loop->tail != KN_TAIL_NONE;

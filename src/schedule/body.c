@@ -113,22 +113,24 @@ static bool loop_rounds_alike(const kn_nest *nest, int axis) {
            (axis == inner_axis(nest) && kn_first_reduced_loop(nest) == kn_outer_loop(nest, axis));
 }
 
-/* An extent that varies keeps its loop, and its lanes then load one by one. It has the same tiles either way,
- * since other stages' sums follow those. */
-static bool unroll_if_steady(kn_nest *nest, int axis, const char *reason) {
-    if (kn_leaves_open(nest, axis) && loop_rounds_alike(nest, axis)) {
+/* A flexible schedule keeps the axis's loop, and its lanes then load one by one. It has the same tiles as the
+ * exact one, since other stages' sums follow those. */
+static bool unroll_unless_flexible(kn_nest *nest, int axis, const char *reason) {
+    int64_t extent = nest->stage->axes[axis].extent;
+    if (kn_may_leave_open(nest) && loop_rounds_alike(nest, axis)) {
+        kn_note_loosened(nest, axis);
+        kn_add_extent(&nest->schedule->unrolled, extent);
         nest->tile_wishes[axis].least = KN_MAX_UNROLL;
-        nest->schedule->is_flexible = true;
-        return false;
+        if (nest->schedule->is_flexible) return false;
     }
-    kn_unroll(nest, axis, (int)nest->stage->axes[axis].extent, reason);
+    kn_unroll(nest, axis, (int)extent, reason);
     return true;
 }
 
 bool kn_unroll_inner_axis(kn_nest *nest) {
     int inner = inner_axis(nest);
     if (!is_worth_shaping(nest) || kn_vector_axis(nest) == inner || !can_unroll(nest, inner)) return false;
-    return unroll_if_steady(nest, inner, "each lane has a row");
+    return unroll_unless_flexible(nest, inner, "each lane has a row");
 }
 
 /* A packed vector holds parts of several rows, so it cannot be reduced along a row. Nor can it be reduced
@@ -163,7 +165,7 @@ bool kn_unroll_interleaved_axis(kn_nest *nest) {
     KN_EACH(access, stage->accesses) {
         int axis = kn_crossing_axis(stage, access);
         if (axis == KN_NONE || !can_unroll(nest, axis)) continue;
-        return unroll_if_steady(nest, axis, "an operand is interleaved, and sorted in registers");
+        return unroll_unless_flexible(nest, axis, "an operand is interleaved, and sorted in registers");
     }
     return false;
 }

@@ -1,8 +1,8 @@
 /* Chooses the number of lanes. A vector may be several registers wide, which hides latency and the cost of
  * the loop, but takes longer to compile and leaves a longer tail.
  *
- * A steady extent gets the lanes that fit it best. One that varies gets lanes that suit its whole class, so
- * that a new remainder needs no new kernel. */
+ * An exact schedule has the lanes that fit the extent best. A flexible one has lanes that suit the extent's
+ * whole class, so that a new remainder needs no new kernel. */
 #include "fuse/accumulator.h"
 #include "schedule/rules.h"
 
@@ -91,71 +91,96 @@ static int widest_lanes(const kn_nest *nest, int register_lanes) {
 
 typedef struct lane_choice {
     int lanes, narrow_lanes;
+    bool takes_any_tile;
 } lane_choice;
 
 /* What the lanes of one stage are chosen from */
 typedef struct lane_facts {
     int widest, in_register;
+    int narrow;                /* a register, but enough for a total */
+    bool is_cut;               /* into tiles, of which only the last has a remainder */
     int64_t shortest, longest; /* of the tiles along the vector axis */
 } lane_facts;
+
+/* From this many whole steps on, the widest lanes fit any extent well. */
+enum { MANY_STEPS = 8 };
+
+static lane_choice fitted_lanes(lane_facts f) {
+    return (lane_choice){fit_to_extent(f.widest, f.in_register, f.shortest)};
+}
 
 static lane_choice wide_then_narrow(int lanes, int narrow_lanes) {
     return (lane_choice){lanes, narrow_lanes < lanes ? narrow_lanes : 0};
 }
 
-/* Lanes that suit a whole class of extents: long ones, those that fill a register, and a few short classes.
- */
+static lane_choice lanes_for_any_tile(lane_facts f) {
+    lane_choice choice = wide_then_narrow(f.in_register, KN_TOTAL_LANES);
+    choice.takes_any_tile = true;
+    return choice;
+}
+
+/* The classes are long extents, those that fill a register, and a few kinds of short ones. */
 static lane_choice lanes_for_class(lane_facts f) {
-    if (f.shortest >= 8 * (int64_t)f.widest) return (lane_choice){f.widest};
-    if (f.shortest >= KN_MIN(f.in_register, f.widest)) return wide_then_narrow(f.widest, f.in_register);
+    if (f.shortest >= (f.is_cut ? 1 : MANY_STEPS) * (int64_t)f.widest) return (lane_choice){f.widest};
+    if (f.shortest >= f.narrow) return wide_then_narrow(f.widest, f.narrow);
     int lanes = 1;
     while (4 * (int64_t)lanes <= f.shortest) lanes *= 4;
     return (lane_choice){lanes};
 }
 
-/* Where the lanes decide the order of a reduction, steady and varying extents must agree on it. A steady one
- * only leaves out steps that it would never take. Up to two registers add up alike in any width, unless a
- * total has lanes for both. */
-static lane_choice lanes_that_keep_order(const kn_nest *nest, lane_facts f, bool varies) {
-    lane_choice fitted = {fit_to_extent(f.widest, f.in_register, f.shortest)};
-    if (f.shortest < f.in_register) return nest->points < f.in_register ? (lane_choice){1} : fitted;
-    bool is_whole = f.shortest % f.widest == 0 && f.longest % f.widest == 0;
-    bool is_short =
-        f.shortest == f.longest && f.longest <= 2 * (int64_t)f.in_register && f.in_register >= KN_TOTAL_LANES;
-    return !varies && (is_whole || is_short) ? fitted : lanes_for_class(f);
+/* Where the lanes decide the order of a reduction, both schedules must agree on it. So the exact one only
+ * leaves out the steps that it would never take. Narrow steps are for rows of a few steps alone, since they
+ * lengthen a chain of additions. */
+static lane_choice lanes_that_keep_order(const kn_nest *nest, lane_facts f, bool is_flexible) {
+    if (nest->points < f.in_register) return (lane_choice){1};
+    if (f.shortest < f.narrow || f.is_cut || f.longest >= MANY_STEPS * (int64_t)f.widest)
+        return fitted_lanes(f);
+    if (is_flexible) return lanes_for_class(f);
+    if (f.longest % f.widest == 0) return (lane_choice){f.widest};
+    /* Two narrow steps add up alike side by side or in turn. */
+    if (f.longest < f.widest)
+        return (lane_choice){f.longest == 2 * (int64_t)f.narrow ? 2 * f.narrow : f.narrow};
+    return lanes_for_class(f);
 }
 
-static lane_choice dense_lanes(const kn_nest *nest, lane_facts f, bool varies) {
-    int axis = kn_vector_axis(nest);
-    if (kn_takes_any_tile(nest)) return wide_then_narrow(f.in_register, KN_TOTAL_LANES);
-    bool has_one_copy = kn_copy_count(nest) == 1;
-    if (nest->stage->axes[axis].reduced && kn_order_shows(nest->stage)) {
-        if (has_one_copy) return lanes_that_keep_order(nest, f, varies);
-    } else if (varies && has_one_copy && (f.shortest >= f.in_register || kn_leaves_open(nest, axis))) {
-        return lanes_for_class(f);
-    }
-    return (lane_choice){fit_to_extent(f.widest, f.in_register, f.shortest)};
+/* Whether the lanes run along an axis whose tiles are cut to suit other stages, as those of a value for each
+ * row do. Such a tile may have any length, from one point on. */
+static bool follows_other_stages(const kn_nest *nest) {
+    const kn_axis *axis = &nest->stage->axes[kn_vector_axis(nest)];
+    if (axis->shared == KN_NONE || axis->reduced) return false;
+    const kn_nest *main = kn_main_nest(nest->schedule);
+    return nest->points <= main->points / 2 && main->stage->axes[kn_vector_axis(main)].shared != axis->shared;
+}
+
+static lane_choice dense_lanes(const kn_nest *nest, lane_facts f, bool is_flexible) {
+    bool is_reduced = nest->stage->axes[kn_vector_axis(nest)].reduced;
+    /* Narrow steps suit no unrolled body, and along a reduced axis they must be inside the block. */
+    if (kn_copy_count(nest) > 1 || (is_reduced && kn_block_axis(nest) != kn_vector_axis(nest)))
+        return fitted_lanes(f);
+    if (is_reduced && kn_order_shows(nest->stage)) return lanes_that_keep_order(nest, f, is_flexible);
+    bool is_tiny = nest->points < nest->schedule->thresholds->short_axis_points;
+    if (follows_other_stages(nest) || (is_flexible && is_tiny)) return lanes_for_any_tile(f);
+    if (!is_flexible) return fitted_lanes(f);
+    if (!kn_may_leave_open(nest)) return f.shortest < f.narrow ? fitted_lanes(f) : lanes_for_class(f);
+    /* Where each lane loads for itself, more than a register of them would gain nothing. */
+    if (kn_crosses_short_rows(nest)) f.widest = f.narrow;
+    return lanes_for_class(f);
 }
 
 static lane_choice choose_dense_lanes(kn_nest *nest, int register_lanes) {
     int axis = kn_vector_axis(nest);
-    lane_facts facts = {widest_lanes(nest, register_lanes), register_lanes, kn_shortest_tile(nest, axis),
-                        kn_longest_tile(nest, axis)};
-    /* Where each lane loads for itself, more than a register of them would gain nothing. */
-    if (kn_crosses_open_rows(nest) && !nest->stage->axes[axis].reduced) facts.widest = register_lanes;
-    lane_choice steady = dense_lanes(nest, facts, false);
-    if (!kn_extent_varies(nest, axis)) return steady;
-    lane_choice own = dense_lanes(nest, facts, true);
-    nest->schedule->is_flexible |= own.lanes != steady.lanes || own.narrow_lanes != steady.narrow_lanes;
-    return own;
-}
-
-bool kn_takes_any_tile(const kn_nest *nest) {
-    const kn_axis *axis = &nest->stage->axes[kn_vector_axis(nest)];
-    if (nest->stage->segments || axis->shared == KN_NONE || axis->reduced || kn_copy_count(nest) > 1)
-        return false;
-    const kn_nest *main = kn_main_nest(nest->schedule);
-    return nest->points <= main->points / 2 && main->stage->axes[kn_vector_axis(main)].shared != axis->shared;
+    int widest = widest_lanes(nest, register_lanes);
+    lane_facts facts = {.widest = widest,
+                        .in_register = register_lanes,
+                        .narrow = KN_MIN(KN_MAX(register_lanes, KN_TOTAL_LANES), widest),
+                        .is_cut = kn_task_loop(nest, axis) != NULL,
+                        .shortest = kn_shortest_tile(nest, axis),
+                        .longest = kn_longest_tile(nest, axis)};
+    lane_choice exact = dense_lanes(nest, facts, false), flexible = dense_lanes(nest, facts, true);
+    if (exact.lanes != flexible.lanes || exact.narrow_lanes != flexible.narrow_lanes ||
+        exact.takes_any_tile != flexible.takes_any_tile)
+        kn_note_loosened(nest, axis);
+    return nest->schedule->is_flexible ? flexible : exact;
 }
 
 /* Stages over a sparse matrix */
@@ -204,5 +229,6 @@ bool kn_widen_vectors(kn_nest *nest) {
                              ? (lane_choice){KN_MIN(sparse_lanes(nest, register_lanes), KN_VECTOR_POINTS)}
                              : choose_dense_lanes(nest, register_lanes);
     kn_set_lanes(nest, choice.lanes, choice.narrow_lanes);
+    nest->takes_any_tile = choice.takes_any_tile;
     return choice.lanes > 1;
 }

@@ -30,22 +30,20 @@ int64_t kn_tile_stride(const kn_nest *nest, const kn_access *access, const kn_lo
     return stride * tasks->size + (tasks->axis == nest->stage->split_axis ? access->part_stride : 0);
 }
 
-bool kn_extent_varies(const kn_nest *nest, int axis) {
-    const kn_extent_set *steady = nest->schedule->steady_extents;
-    return steady && !kn_has_extent(steady, nest->stage->axes[axis].extent);
-}
-
 /* Operands that come from memory may be read in streams, whose order follows from what is unrolled. */
-bool kn_leaves_open(const kn_nest *nest, int axis) {
-    const kn_schedule *schedule = nest->schedule;
-    return kn_extent_varies(nest, axis) && nest->points < schedule->thresholds->own_code_points &&
-           !kn_reads_from_memory(schedule);
+bool kn_may_leave_open(const kn_nest *nest) {
+    return nest->points < nest->schedule->thresholds->own_code_points &&
+           !kn_reads_from_memory(nest->schedule);
 }
 
-bool kn_crosses_open_rows(const kn_nest *nest) {
+bool kn_crosses_short_rows(const kn_nest *nest) {
     int inner = nest->stage->rank - 1;
     return inner > 0 && kn_vector_axis(nest) != inner && !kn_last_unrolled(nest) &&
-           kn_leaves_open(nest, inner);
+           nest->stage->axes[inner].extent <= KN_MAX_UNROLL;
+}
+
+void kn_note_loosened(kn_nest *nest, int axis) {
+    kn_add_extent(&nest->schedule->loosened, nest->stage->axes[axis].extent);
 }
 
 bool kn_is_worth_fixing(const kn_nest *nest, int axis) {

@@ -30,17 +30,23 @@ void kn_cut_into_tasks(kn_nest *nest, int axis, kn_cut cut, const char *reason);
 
 /* Extents */
 
-/* Whether other calls of the program have had other extents in this one's place. */
-bool kn_extent_varies(const kn_nest *nest, int axis);
-/* Whether it varies, and the stage is too small for code of its own to repay the compiling. */
-bool kn_leaves_open(const kn_nest *nest, int axis);
-/* Whether the lanes run across rows whose length is left open, so that the stride between them varies too. */
-bool kn_crosses_open_rows(const kn_nest *nest);
+/* Whether the stage is so small that a flexible schedule leaves its short extents open. For a larger one,
+ * code of its own soon repays the compiling. */
+bool kn_may_leave_open(const kn_nest *nest);
 /* Whether an axis is short and uncut, beneath enough work for its extent to be worth compiling in. */
 bool kn_is_worth_fixing(const kn_nest *nest, int axis);
+/* Whether the lanes run across short rows that are not unrolled, so that their stride follows the rows'
+ * length. */
+bool kn_crosses_short_rows(const kn_nest *nest);
+/* Notes that the exact and the flexible schedule differ over an axis. */
+void kn_note_loosened(kn_nest *nest, int axis);
+
+static inline bool kn_leaves_open(const kn_nest *nest) {
+    return nest->schedule->is_flexible && kn_may_leave_open(nest);
+}
 
 static inline bool kn_has_fixed_extent(const kn_nest *nest, int axis) {
-    return kn_is_worth_fixing(nest, axis) && !kn_leaves_open(nest, axis);
+    return kn_is_worth_fixing(nest, axis) && !kn_leaves_open(nest);
 }
 
 /* Stepping loops. Positions are indices into the nest's loops. */

@@ -18,9 +18,11 @@ static void always(kn_schedule *schedule, void (*rewrite)(kn_nest *)) {
 }
 
 static void note_open_extents(kn_nest *nest) {
-    nest->schedule->is_flexible |= kn_crosses_open_rows(nest);
-    for (int axis = 0; axis < nest->stage->rank; axis++)
-        nest->schedule->is_flexible |= kn_leaves_open(nest, axis) && kn_is_worth_fixing(nest, axis);
+    if (!kn_may_leave_open(nest)) return;
+    if (kn_crosses_short_rows(nest)) kn_note_loosened(nest, nest->stage->rank - 1);
+    for (int axis = 0; axis < nest->stage->rank; axis++) {
+        if (kn_is_worth_fixing(nest, axis)) kn_note_loosened(nest, axis);
+    }
 }
 
 kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel *kernel) {

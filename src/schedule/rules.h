@@ -60,9 +60,6 @@ kn_nest *kn_main_nest(const kn_schedule *schedule);
 
 /* lanes.c: the lanes that fill one register, along the present vector axis. */
 int kn_register_lanes(const kn_nest *nest);
-/* Whether the stage's lanes run along an axis whose tiles are cut to suit other stages, as those of a value
- * for each row do. Such a tile may have any length, from one point on. */
-bool kn_takes_any_tile(const kn_nest *nest);
 
 /* blocks.c: the innermost reduced axis that has a stepping loop, along which a block runs. Or KN_NONE. */
 int kn_block_axis(const kn_nest *nest);

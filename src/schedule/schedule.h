@@ -19,6 +19,7 @@
 
 #include "fuse/request.h"
 #include "fuse/stage.h"
+#include "schedule/extent_set.h"
 
 enum {
     KN_PAGE_BYTES = 4096,
@@ -126,6 +127,7 @@ typedef struct kn_nest {
     KN_LIST(kn_staging) stagings;
     kn_prefetch *prefetches;   /* for each access */
     kn_tile_wish *tile_wishes; /* for each axis */
+    bool takes_any_tile;       /* along the vector axis, even one that is shorter than a vector */
 
     /* Facts about the stage that many rules need; see fuse/measure.h. */
     int64_t points;
@@ -145,8 +147,10 @@ struct kn_schedule {
     KN_LIST(kn_nest) nests;
     int64_t task_count;
     int64_t scratch_bytes;
-    const kn_extent_set *steady_extents; /* as in the request */
-    bool is_flexible;                    /* it would be another schedule if all extents were steady */
+    bool is_flexible; /* as in the request */
+    /* The extents that an exact schedule follows and a flexible one does not, and those of them by which the
+     * exact one gains most. Both schedules note them. */
+    kn_extent_set loosened, unrolled;
 
     /* Facts about the kernel */
     double cycles;

@@ -77,7 +77,7 @@ kn_schedule *kn_start_schedule(const kn_plan_request *request, const kn_kernel *
                               kernel,
                               .nests = {KN_NEW(request->fleeting, kn_nest, count), count, count},
                               .task_count = 1,
-                              .steady_extents = request->steady_extents};
+                              .is_flexible = request->is_flexible};
     for (size_t i = 0; i < count; i++) {
         kn_nest *nest = &schedule->nests.items[i];
         start_nest(schedule, nest, kernel->stages.items[i]);

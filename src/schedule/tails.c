@@ -7,7 +7,7 @@ static kn_tail tail_for(const kn_nest *nest, const kn_loop *loop) {
     if (loop->size == 1 || (is_whole && !loop->narrow_lanes)) return KN_TAIL_NONE;
     /* A sparse matrix's row or task may be shorter than a vector, so there may be no room to move back. */
     if (kn_must_visit_once(nest->stage) || axis->role) return KN_TAIL_SINGLE;
-    if (loop->axis == kn_vector_axis(nest) && kn_takes_any_tile(nest)) return KN_TAIL_SINGLE;
+    if (loop->axis == kn_vector_axis(nest) && nest->takes_any_tile) return KN_TAIL_SINGLE;
     return axis->reduced && kn_adds_up(nest->stage) ? KN_TAIL_MASK : KN_TAIL_OVERLAP;
 }
 

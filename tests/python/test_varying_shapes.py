@@ -178,6 +178,18 @@ def test_a_large_array_gets_its_own_kernel_at_once():
     assert "i1 < 7 unrolled" in program.dump(floats(100_000, 7))
 
 
+def test_a_disk_cache_serves_its_shapes_in_any_order(tmp_path):
+    arrays = [floats(*shape) for shape in [(64, 200), (300, 12), (300, 9), (64, 20), (7, 5), (900, 64)]]
+    program = kerna.Context(cache_dir=tmp_path).compile(SOFTMAX)
+    expected = [program(x) for x in arrays]
+    for jit in (False, True):
+        for first in range(len(arrays)):
+            context = kerna.Context(cache_dir=tmp_path, jit=jit)
+            for index in np.roll(np.arange(len(arrays)), -first):
+                np.testing.assert_array_equal(context.evaluate(SOFTMAX, x=arrays[index]), expected[index])
+            assert compiles(context) == 0
+
+
 def test_a_bundle_serves_shapes_that_vary(tmp_path):
     arrays = [floats(500, length) for length in (5, 7, 100, 40, 9, 100)]
     recording = kerna.Context(record=tmp_path / "calls.jsonl")
@@ -217,9 +229,22 @@ def test_a_program_keeps_the_plans_of_a_thousand_shapes():
 
 
 def test_past_their_bound_the_least_recently_used_plans_go():
-    context = tuned_context("plan_bytes=200000")
+    context = tuned_context("plan_bytes=400000")
     program = context.compile("x + 1")
     rows = [count for other in range(2, 1001) for count in (1, other)]
     assert plans_for(context, program, rows) == 1000
     assert plans_for(context, program, [1, 1000, 995]) == 0
     assert plans_for(context, program, [2]) == 1
+
+
+def test_the_programs_of_a_context_share_a_bound():
+    context = tuned_context("plan_bytes=2000000")
+    programs = [context.compile(f"x + {number}") for number in range(20)]
+    rows = range(1, 301)
+    assert [plans_for(context, program, rows) for program in programs] == [len(rows)] * len(programs)
+    assert plans_for(context, programs[0], rows) == 0
+    assert plans_for(context, programs[-1], rows[-50:]) == 0
+    assert plans_for(context, programs[-1], rows[:1]) == 1
+    del programs[:-1]
+    plans_for(context, programs[0], rows)
+    assert plans_for(context, programs[0], rows) == 0

@@ -65,6 +65,8 @@ void session_open(session *session, const arguments *arguments) {
         options.cache_dir = "";
         options.background = -1;
     }
+    /* A flexible plan whose kernels happen to be cached would else be shown in the exact one's place. */
+    if (arguments->action == ACTION_DUMP) options.cache_dir = "";
     check(kerna_context_new(&options, &session->context));
     if (arguments->manifest || arguments->pasted_line)
         recorded_open(session, arguments);
