@@ -85,7 +85,7 @@ kn_hints kn_hints_read(kn_arena *arena, const char *text, const kn_operands *ope
     return (kn_hints){are_sound_aliases(aliases, operands) ? (kn_alias *)aliases.items : NULL,
                       are_sound_leaders(leaders, operands) ? (size_t *)leaders.items : NULL,
                       are_sound_facts(facts) ? (kn_pattern_facts *)facts.items : NULL,
-                      facts.count / FACT_WORDS};
+                      facts.count / FACT_WORDS, strstr(text, KN_FLEXIBLE_HINT) != NULL};
 }
 
 /* A pattern's facts with what a hint says of its rows, within what the planner counts on. */

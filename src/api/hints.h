@@ -5,10 +5,13 @@
  *   leaders  for each input, the first that has the same pattern
  *   rows     the words of a kn_pattern_facts for each recipe
  *
- * Hints only choose among kernels, so any that do not fit the operands are ignored. */
+ * A line of the log may also have the word "flexible", for a call that had that plan. Hints only choose among
+ * kernels, so any that do not fit the operands are ignored. */
 #pragma once
 
 #include "api/call.h"
+
+#define KN_FLEXIBLE_HINT "flexible"
 
 /* A part that is absent or unsound is NULL. */
 typedef struct kn_hints {
@@ -16,6 +19,7 @@ typedef struct kn_hints {
     const size_t *leaders;
     const kn_pattern_facts *facts;
     size_t fact_count;
+    bool is_flexible;
 } kn_hints;
 
 /* Both raise when memory runs out. */

@@ -120,7 +120,7 @@ static bool shows_overlap(const kerna_call *call, const size_t *replaced) {
     return true;
 }
 
-const char *kn_manifest_line(kn_arena *arena, const kerna_call *call) {
+static const char *line_of(kn_arena *arena, const kerna_call *call, bool tells_plan) {
     const kerna_program *program = call->program;
     size_t inputs = program->input_count;
     kn_line_operand *operands = KN_NEW(arena, kn_line_operand, inputs + program->output_count);
@@ -133,5 +133,16 @@ const char *kn_manifest_line(kn_arena *arena, const kerna_call *call) {
             operands[inputs + i].array = &call->described[inputs + i];
     }
     bool needs_hints = call->sparse || !shows_overlap(call, replaced);
-    return kn_write_line(arena, program->graph, operands, needs_hints ? kn_hints_write(arena, call) : NULL);
+    const char *hints = needs_hints ? kn_hints_write(arena, call) : NULL;
+    if (tells_plan && call->plan.is_flexible)
+        hints = hints ? kn_arena_format(arena, "%s " KN_FLEXIBLE_HINT, hints) : KN_FLEXIBLE_HINT;
+    return kn_write_line(arena, program->graph, operands, hints);
+}
+
+const char *kn_manifest_line(kn_arena *arena, const kerna_call *call) {
+    return line_of(arena, call, false);
+}
+
+const char *kn_logged_line(kn_arena *arena, const kerna_call *call) {
+    return line_of(arena, call, true);
 }

@@ -7,6 +7,8 @@ enum { KN_MAX_LINE_BYTES = 256 << 20 };
 
 /* The line of a manifest that gives this call's kernels, without a line end. Raises. */
 const char *kn_manifest_line(kn_arena *arena, const kerna_call *call);
+/* The same with a hint if its plan is flexible, so that a dump of the line has the logged kernels. */
+const char *kn_logged_line(kn_arena *arena, const kerna_call *call);
 
 /* What a line says of an operand: its text, or else its array's spec. An output may have neither. */
 typedef struct kn_line_operand {

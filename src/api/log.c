@@ -26,7 +26,7 @@ static const char *abridge(kn_arena *arena, const kerna_call *call) {
 static const char *describe(kn_arena *arena, const void *argument) {
     const kerna_call *call = argument;
     if (strnlen(kn_graph_text(call->program->graph), KN_LONGEST_SUBJECT) < KN_LONGEST_SUBJECT) {
-        const char *line = kn_manifest_line(arena, call);
+        const char *line = kn_logged_line(arena, call);
         if (strlen(line) <= KN_LONGEST_SUBJECT) return line;
     }
     return abridge(arena, call);
@@ -40,9 +40,8 @@ void kn_note_plan(const kerna_call *call) {
     kerna_context *context = call->program->context;
     atomic_fetch_add(&context->plans, 1);
     kn_log_line(&context->store.log, KERNA_LOG_DEBUG, kn_subject_of(call),
-                "plan: no recent call has these operands; kernels %zu, temporaries %zu bytes%s",
-                call->plan.kernel_count, call->plan.temporary_bytes,
-                call->plan.is_flexible ? "; it is flexible" : "");
+                "plan: no recent call has these operands; kernels %zu, temporaries %zu bytes",
+                call->plan.kernel_count, call->plan.temporary_bytes);
 }
 
 void kn_note_flaw(const kerna_call *call) {

@@ -35,12 +35,12 @@ typedef enum preference {
 static preference preference_for(const kerna_call *call) {
     const kerna_context *context = call->program->context;
     if (context->tuning.flexibility == KN_FLEXIBLE_ALWAYS) return PREFERS_FLEXIBLE;
+    if (!context->store.jit) return PREFERS_EXACT;
     kn_extent_set steady;
     size_t shapes = kn_steady_extents(&call->program->history, &steady);
     bool unrolls = kn_has_any_extent(&call->plan.unrolled);
     if (shapes && kn_has_extent_beyond(unrolls ? &call->plan.unrolled : &call->plan.loosened, &steady))
         return PREFERS_FLEXIBLE;
-    if (!context->store.jit) return PREFERS_EXACT;
     /* A program's first shape takes a flexible kernel from a file, but not from another program. */
     bool has_files = context->store.disk.folder || kn_shelf_count(&context->store.bundles) > 0;
     if (shapes == 0 && !has_files) return INSISTS_ON_EXACT;

@@ -148,7 +148,9 @@ static void prepare(void *argument) {
     kn_call_request request = {r->operands,
                                .aliases = r->hints.aliases ? r->hints.aliases : estimate->aliases,
                                kn_with_hinted_facts(&r->arena, estimate->sparse, &r->hints)};
-    kn_check(kn_plan_new_shape(estimate->program, &request, &r->call));
+    request.is_flexible = r->hints.is_flexible && !request.sparse;
+    kn_check(request.is_flexible ? kn_choose_plan(estimate->program, &request, &r->call)
+                                 : kn_plan_new_shape(estimate->program, &request, &r->call));
     kn_check(kn_choose_runner(&r->call));
 }
 

@@ -68,6 +68,8 @@ static int64_t read_list_item(reader *r, const char *list) {
     char *end = NULL;
     errno = 0;
     int64_t item = strtoll(r->at, &end, 10);
+    if (end == r->at && strstr(r->at, ".."))
+        REFUSE(r, "%s must be whole numbers here; ranges are for the lines of a manifest", list);
     if (end == r->at) REFUSE(r, "%s must be whole numbers separated by commas", list);
     if (errno) REFUSE(r, "%s has a number that overflows 64 bits", list);
     r->at = *end == 'L' ? end + 1 : end; /* as Python 2 printed shapes */

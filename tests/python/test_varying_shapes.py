@@ -3,7 +3,9 @@
 For a long run: KERNA_TEST_CASES=5000 pytest tests/python/test_varying_shapes.py
 """
 
+import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -145,6 +147,17 @@ def test_a_shape_takes_an_exact_kernel_that_is_at_hand():
 def test_a_shape_that_is_only_dumped_makes_no_extent_vary():
     program = kerna.Context().compile("sum(x, axis=1)")
     assert not any(is_flexible(program, floats(1000, length)) for length in range(2, 12))
+
+
+def test_a_logged_line_leads_to_the_kernel_that_was_compiled(caplog):
+    program = kerna.Context().compile(SOFTMAX)
+    with caplog.at_level("INFO", "kerna"):
+        for shape in [(64, 200), (300, 12), (300, 9), (64, 20), (7, 5)]:
+            program(floats(*shape))
+    assert any('"hints": "flexible"' in line for line in caplog.messages)
+    for line in caplog.messages:
+        key, call = re.fullmatch(r"compile: kernel (\w+) .*; call: (.*)", line).groups()
+        assert f"key: {key}" in kerna.Context().dump(json.loads(call))
 
 
 # Steady shapes
