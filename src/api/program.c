@@ -13,6 +13,7 @@ kerna_status kn_program_new(kerna_context *context, kn_graph *graph, kerna_progr
     made->references = 1;
     made->context = context;
     made->graph = graph;
+    made->flexibility = context->tuning.flexibility;
     made->input_count = kn_graph_input_count(graph);
     made->output_count = kn_graph_output_count(graph);
     kn_recent_init(&made->recent);

@@ -17,8 +17,9 @@ struct kerna_program {
     size_t stored_inputs; /* how many of its last inputs earlier sections make; its results outlive those */
     kn_recent recent;
     kn_known_forms forms;
-    kn_history history;       /* of the shapes that have run */
-    atomic_bool was_flexible; /* the last new shape that had the choice took its flexible plan */
+    kn_history history;                 /* of the shapes that have run */
+    _Atomic kn_flexibility flexibility; /* that of the tuning, unless a logged line says otherwise */
+    atomic_bool was_flexible;           /* the last new shape that had the choice took its flexible plan */
 };
 
 /* Takes the graph, even on failure. */

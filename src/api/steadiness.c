@@ -9,6 +9,7 @@
 /* Whether the call can run its own kernels with no compile. It loads those that are stored. */
 static bool is_at_hand(const kerna_call *call) {
     kn_code_search search = kn_search_for(call, false);
+    search.is_a_guess = true;
     return kn_load_kernels(&search, &call->plan) == KERNA_OK;
 }
 
@@ -34,7 +35,6 @@ typedef enum preference {
 /* Unrolling gains so much that the unrolled extents alone decide, if there are any. */
 static preference preference_for(const kerna_call *call) {
     const kerna_context *context = call->program->context;
-    if (context->tuning.flexibility == KN_FLEXIBLE_ALWAYS) return PREFERS_FLEXIBLE;
     if (!context->store.jit) return PREFERS_EXACT;
     kn_extent_set steady;
     size_t shapes = kn_steady_extents(&call->program->history, &steady);
@@ -67,12 +67,11 @@ static kerna_status settle_plan(const kn_call_request *exact, kerna_call **call)
 
 kerna_status kn_plan_new_shape(kerna_program *program, const kn_call_request *exact, kerna_call **call) {
     const kerna_context *context = program->context;
-    if (exact->sparse || context->always_evaluates || context->tuning.flexibility == KN_FLEXIBLE_NEVER)
-        return kn_choose_plan(program, exact, call);
-    /* To start with the last choice mostly saves making both plans. But a bundle's exact kernels come first.
-     */
-    bool starts_flexible = (program->was_flexible || context->tuning.flexibility == KN_FLEXIBLE_ALWAYS) &&
-                           kn_shelf_count(&context->store.bundles) == 0;
+    if (exact->sparse || context->always_evaluates) return kn_choose_plan(program, exact, call);
+    if (program->flexibility != KN_FLEXIBLE_AS_SEEN)
+        return plan_as(program, exact, program->flexibility == KN_FLEXIBLE_ALWAYS, call);
+    /* Starting with the last choice mostly saves a second plan. But a bundle's exact kernels come first. */
+    bool starts_flexible = program->was_flexible && kn_shelf_count(&context->store.bundles) == 0;
     kerna_status status = plan_as(program, exact, starts_flexible, call);
     if (status != KERNA_OK || !kn_has_any_extent(&(*call)->plan.loosened)) return status;
     status = settle_plan(exact, call);
@@ -97,6 +96,7 @@ static kerna_status trade_once_compiled(const kn_call_request *request, kerna_ca
 kerna_status kn_plan_steady_shape(const kn_call_request *request, kerna_call **call) {
     kerna_call *flexible = *call;
     const kerna_context *context = flexible->program->context;
+    if (flexible->program->flexibility == KN_FLEXIBLE_ALWAYS) return KERNA_OK;
     /* A caller who binds keeps the call that it gets, so that one cannot be traded later. */
     bool can_wait = context->background && !flexible->is_bound;
     if (flexible->is_planned_again || (can_wait && kn_count_jobs(context->background).pending))

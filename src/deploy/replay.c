@@ -100,6 +100,7 @@ static void read_hints(replay *r, kn_arena *arena) {
     kn_hash unused;
     kn_check(kn_operands_key(&r->operands, &unused)); /* which checks that they can be read */
     r->hints = kn_hints_read(&r->arena, entry->hints ? entry->hints : "", &r->operands);
+    if (r->hints.is_flexible) entry->program->flexibility = KN_FLEXIBLE_ALWAYS;
     if (entry->ranges.count) r->hints.facts = NULL; /* which are those of one point at most */
 }
 
@@ -148,9 +149,7 @@ static void prepare(void *argument) {
     kn_call_request request = {r->operands,
                                .aliases = r->hints.aliases ? r->hints.aliases : estimate->aliases,
                                kn_with_hinted_facts(&r->arena, estimate->sparse, &r->hints)};
-    request.is_flexible = r->hints.is_flexible && !request.sparse;
-    kn_check(request.is_flexible ? kn_choose_plan(estimate->program, &request, &r->call)
-                                 : kn_plan_new_shape(estimate->program, &request, &r->call));
+    kn_check(kn_plan_new_shape(estimate->program, &request, &r->call));
     kn_check(kn_choose_runner(&r->call));
 }
 

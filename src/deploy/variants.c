@@ -25,7 +25,7 @@ static void take_plans(varier *x, const kn_call_request *request) {
 
 /* A plan that need not leave any extent open is the exact one too, which saves planning that. */
 static void take_dense_plans(varier *x, kn_call_request exact) {
-    bool generalizes = x->v.generalizes && x->v.program->context->tuning.flexibility != KN_FLEXIBLE_NEVER;
+    bool generalizes = x->v.generalizes && x->v.program->flexibility != KN_FLEXIBLE_NEVER;
     kn_call_request flexible = exact;
     flexible.is_flexible = true;
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++) {

@@ -155,8 +155,9 @@ static kerna_status read_or_compile(const errand *e, kn_image *image) {
     }
     bool are_unfit =
         kn_shelf_count(&store->bundles) && !(kn_shelf_targets(&store->bundles) & store->bundle_targets);
-    LOG(e->search, KERNA_LOG_DEBUG, "miss: kernel " KN_KEY " is in no bundle%s, and the disk cache %s",
-        key.low, are_unfit ? " (none has code for this build and CPU)" : "", reason);
+    if (!e->search->is_a_guess)
+        LOG(e->search, KERNA_LOG_DEBUG, "miss: kernel " KN_KEY " is in no bundle%s, and the disk cache %s",
+            key.low, are_unfit ? " (none has code for this build and CPU)" : "", reason);
     return compile_and_keep(e, image);
 }
 

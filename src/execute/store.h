@@ -56,6 +56,7 @@ typedef struct kn_code_search {
      * message says why there is no compiler. */
     bool is_missing;
     kn_subject subject; /* of its lines in the log, if there is one call */
+    bool is_a_guess;    /* another plan may be taken instead, so a miss is not logged */
 } kn_code_search;
 
 static inline kn_subject kn_search_subject(const kn_code_search *search) {

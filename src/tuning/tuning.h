@@ -7,7 +7,7 @@
 
 struct kn_nest;
 
-/* Which extents are taken to vary from call to call */
+/* When a shape gets its flexible plan (api/steadiness.c) */
 typedef enum kn_flexibility { KN_FLEXIBLE_AS_SEEN, KN_FLEXIBLE_NEVER, KN_FLEXIBLE_ALWAYS } kn_flexibility;
 
 typedef struct kn_tuning {

@@ -204,6 +204,8 @@ def test_the_default_range_gives_the_values_of_earlier_releases():
         ("int8[9]:values=0..128", "does not fit int8"),
         ("uint8[9]:values=-1..1", "does not fit uint8"),
         ("int8[9]:values=2..1", "ends before it starts"),
+        ("int8[9]:0..5", "is written :values=LOW..HIGH"),
+        ("int8[n=1..9]", "ranges are for the lines of a manifest"),
         ("int8[9]:values=5", "such as 0..999"),
         ("int8[9]:values=..5", "such as 0..999"),
         ("int8[9]:values=0..1.5", "such as 0..999"),

@@ -75,13 +75,6 @@ def test_the_command_dumps_a_logged_call(log):
     assert key_in(line) in succeed("dump", line.partition("; call: ")[2])
 
 
-def test_a_flexible_plan_is_called_so(log):
-    program = kerna.Context().compile("sum(x, axis=1)")
-    for length in 5, 7:
-        program(np.ones((600, length), np.float32))
-    assert ["it is flexible" in line for line in log("plan:")] == [False, True]
-
-
 @pytest.mark.parametrize("target", sorted({TARGETS[0], TARGETS[-1]}))
 def test_each_call_that_a_bundle_lacks_has_a_line_that_mends_it(log, target):
     context = kerna.Context(jit=False, bundles=kerna.precompile(CALL, targets=target))

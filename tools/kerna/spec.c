@@ -37,6 +37,9 @@ static bool parse_layout(const char *text, kerna_context *context, array *array)
     kerna_spec *spec = NULL;
     kerna_status status = kerna_spec_parse(text, &spec);
     if (status == KERNA_ERROR_SYNTAX) return false;
+    const char *shape_end = strchr(text, ']');
+    if (status != KERNA_OK && shape_end && strstr(shape_end, ".."))
+        fail("%s; a range of integers is written :values=LOW..HIGH", kerna_last_error());
     check(status);
     const kerna_array *described = kerna_spec_array(spec);
     *array = array_like(described);
