@@ -5,25 +5,24 @@
 #include "runtime/cache.h"
 
 #include "runtime/fork.h"
+#include "support/hash_table.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 typedef struct slot {
     kn_loaded loaded; /* first, so that it leads back to its slot */
-    kn_hash key;
+    kn_hash_link link;
     size_t holders; /* counting those who make it or wait for it */
     /* The generation of the process in which a thread is making it, or 0. In a forked child, a claim from the
      * parent's generation is ignored, since the thread that made it is gone. */
     unsigned claim;
-    struct slot *next; /* in its bucket */
     TAILQ_ENTRY(slot) idle_link;
 } slot;
 
 struct kn_cache {
     kn_lock lock;
-    slot **buckets;
-    size_t bucket_count, slot_count;
+    kn_hash_table slots;
     TAILQ_HEAD(, slot) idle; /* the slots with no holder, the least recently used first */
     size_t bytes, idle_bytes, idle_limit;
 };
@@ -33,42 +32,20 @@ static size_t bytes_of(const slot *slot) {
     return (slot->loaded.size + page - 1) / page * page;
 }
 
-/* The link that leads to the key's slot, or else the NULL that ends its bucket. */
-static slot **link_to(const kn_cache *cache, kn_hash key) {
-    slot **link = &cache->buckets[key.low & (cache->bucket_count - 1)];
-    while (*link && !kn_hash_equal((*link)->key, key)) link = &(*link)->next;
-    return link;
-}
-
-static bool grow(kn_cache *cache) {
-    slot **old = cache->buckets;
-    size_t old_count = cache->bucket_count, count = old_count ? 2 * old_count : 64;
-    slot **buckets = (slot **)calloc(count, sizeof *buckets);
-    if (!buckets) return false;
-    cache->buckets = buckets;
-    cache->bucket_count = count;
-    for (size_t i = 0; i < old_count; i++) {
-        while (old[i]) {
-            slot *moved = old[i];
-            old[i] = moved->next;
-            moved->next = NULL;
-            *link_to(cache, moved->key) = moved;
-        }
-    }
-    free((void *)old);
-    return true;
+static slot *slot_of(kn_hash_link *link) {
+    return link ? (slot *)((char *)link - offsetof(slot, link)) : NULL;
 }
 
 /* Holds the key's slot, which is empty if it is new. Returns NULL when memory runs out. */
 static slot *hold(kn_cache *cache, kn_hash key) {
-    if (cache->slot_count == cache->bucket_count && !grow(cache)) return NULL;
-    slot **link = link_to(cache, key), *found = *link;
+    slot *found = slot_of(kn_hash_table_find(&cache->slots, key));
     if (!found) {
         found = calloc(1, sizeof *found);
-        if (!found) return NULL;
-        *link = found;
-        found->key = key;
-        cache->slot_count++;
+        if (found) found->link.key = key;
+        if (!found || kn_hash_table_add(&cache->slots, &found->link) != KERNA_OK) {
+            free(found);
+            return NULL;
+        }
     } else if (!found->holders) {
         TAILQ_REMOVE(&cache->idle, found, idle_link);
         cache->idle_bytes -= bytes_of(found);
@@ -77,12 +54,15 @@ static slot *hold(kn_cache *cache, kn_hash key) {
     return found;
 }
 
+static void free_slot(kn_hash_link *link) {
+    kn_image_unload(&slot_of(link)->loaded);
+    free(slot_of(link));
+}
+
 static void discard(kn_cache *cache, slot *slot) {
-    *link_to(cache, slot->key) = slot->next;
-    cache->slot_count--;
+    kn_hash_table_remove(&cache->slots, &slot->link);
     cache->bytes -= bytes_of(slot);
-    kn_image_unload(&slot->loaded);
-    free(slot);
+    free_slot(&slot->link);
 }
 
 static void trim(kn_cache *cache, size_t limit) {
@@ -146,13 +126,8 @@ kn_cache *kn_cache_new(size_t idle_limit) {
 void kn_cache_free(kn_cache *cache) {
     if (!cache) return;
     /* In a forked child, this includes what the parent's other threads held. */
-    for (size_t i = 0; i < cache->bucket_count; i++) {
-        for (slot *slot = cache->buckets[i], *next; slot; slot = next) {
-            next = slot->next;
-            discard(cache, slot);
-        }
-    }
-    free((void *)cache->buckets);
+    kn_hash_table_visit(&cache->slots, free_slot);
+    kn_hash_table_free(&cache->slots);
     kn_lock_destroy(&cache->lock);
     free(cache);
 }

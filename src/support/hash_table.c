@@ -43,6 +43,15 @@ void kn_hash_table_remove(kn_hash_table *table, kn_hash_link *link) {
     table->count--;
 }
 
+void kn_hash_table_visit(const kn_hash_table *table, void (*visit)(kn_hash_link *)) {
+    for (size_t i = 0; i < table->bucket_count; i++) {
+        for (kn_hash_link *link = table->buckets[i], *next; link; link = next) {
+            next = link->next;
+            visit(link);
+        }
+    }
+}
+
 void kn_hash_table_free(kn_hash_table *table) {
     free((void *)table->buckets);
     *table = (kn_hash_table){0};

@@ -32,5 +32,7 @@ static inline kn_hash_link *kn_hash_table_next(const kn_hash_link *link) {
 /* Adds nothing if memory runs out. */
 kerna_status kn_hash_table_add(kn_hash_table *table, kn_hash_link *link);
 void kn_hash_table_remove(kn_hash_table *table, kn_hash_link *link);
+/* `visit` may free its link, if the table is freed next. */
+void kn_hash_table_visit(const kn_hash_table *table, void (*visit)(kn_hash_link *));
 /* Leaves the links alone. */
 void kn_hash_table_free(kn_hash_table *table);
