@@ -113,8 +113,8 @@ static lane_choice wide_then_narrow(int lanes, int narrow_lanes) {
     return (lane_choice){lanes, narrow_lanes < lanes ? narrow_lanes : 0};
 }
 
-static lane_choice lanes_for_any_tile(lane_facts f) {
-    lane_choice choice = wide_then_narrow(f.in_register, KN_TOTAL_LANES);
+static lane_choice lanes_for_any_tile(int lanes) {
+    lane_choice choice = wide_then_narrow(lanes, KN_TOTAL_LANES);
     choice.takes_any_tile = true;
     return choice;
 }
@@ -159,8 +159,9 @@ static lane_choice dense_lanes(const kn_nest *nest, lane_facts f, bool is_flexib
         return fitted_lanes(f);
     if (is_reduced && kn_order_shows(nest->stage)) return lanes_that_keep_order(nest, f, is_flexible);
     bool is_tiny = nest->points < nest->schedule->thresholds->short_axis_points;
-    if (follows_other_stages(nest) || (is_flexible && is_tiny)) return lanes_for_any_tile(f);
+    if (follows_other_stages(nest)) return lanes_for_any_tile(f.widest);
     if (!is_flexible) return fitted_lanes(f);
+    if (is_tiny) return lanes_for_any_tile(f.in_register);
     if (!kn_may_leave_open(nest)) return f.shortest < f.narrow ? fitted_lanes(f) : lanes_for_class(f);
     /* Where each lane loads for itself, more than a register of them would gain nothing. */
     if (kn_crosses_short_rows(nest)) f.widest = f.narrow;
