@@ -117,7 +117,7 @@ static kn_loop_form bind_loop(binder *b, const kn_loop *loop) {
 
 static kn_staging_form bind_staging(binder *b, const kn_nest *nest, const kn_staging *staging) {
     kn_staging_form form = {staging->kind, staging->loop - nest->first_stepping, staging->access,
-                            staging->is_ordered};
+                            staging->is_ordered, staging->has_chains};
     if (staging->kind == KN_STAGING_BLOCK) return form;
     form.offset = parameter(b, staging->offset);
     form.count = fixed_if(b, staging->kind == KN_STAGING_RUN, staging->count);

@@ -19,6 +19,11 @@ kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage, const kn_ref *exte
     bool reduces_copies = body.shape.copies > 1 && stage->axes[body.shape.unrolled_axis].reduced;
     body.kept_copies = reduces_copies ? 1 : body.shape.copies;
     body.state_count = (size_t)stage->result_count * body.kept_groups * body.kept_copies;
+    const kn_staging_form *block = kn_staging_of_kind(stage, KN_STAGING_BLOCK);
+    if (block && block->has_chains && block->loop < body.shape.first_loop) {
+        body.chain_stride = body.state_count;
+        body.state_count *= KN_CHAINS;
+    }
     body.states = KN_NEW(w->arena, kn_state, body.state_count);
     return body;
 }

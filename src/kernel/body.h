@@ -31,6 +31,7 @@ typedef struct kn_body {
     /* The running blocks, by result, kept group and kept copy. Those of plain stores stay zeroed. */
     kn_state *states;
     size_t state_count;
+    size_t chain_stride; /* 0, unless a loop gives each block KN_CHAINS states, which lie this far apart */
 } kn_body;
 
 /* One term's vector for each copy */
@@ -61,6 +62,8 @@ void kn_start_blocks(kn_body *body, const kn_iteration *iteration);
 /* Adds to one result's blocks in a kept group. `values` has the terms' values for each reduced group. */
 void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int kept_group,
                    kn_copies *const *values);
+/* After their loops: leaves each block one state. */
+void kn_end_blocks(kn_body *body, const kn_iteration *iteration);
 /* Folds the blocks to fewer lanes, or fills them up to more. Their lanes must run along a reduced axis. */
 void kn_resize_blocks(kn_body *body, const kn_iteration *iteration, int lanes);
 /* Stores the blocks as results, where they cover all of the reduced axes. */

@@ -62,7 +62,7 @@ typedef struct kn_loop_form {
 typedef struct kn_staging_form {
     kn_staging_kind kind;
     int loop, access;
-    kn_flag is_ordered;
+    kn_flag is_ordered, has_chains;
     kn_quantity count; /* of slots, or of a run's streams, which is always compiled in */
     kn_quantity offset, is_half_cached;
 } kn_staging_form;

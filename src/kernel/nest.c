@@ -349,6 +349,7 @@ static void write_block(const cursor *at) {
     } else {
         kn_start_blocks(at->body, &at->iteration);
         descend_in(at, PASS_BLOCK);
+        kn_end_blocks(at->body, &at->iteration);
         if (at->pass == PASS_TOTAL)
             kn_add_to_totals(at->body, &at->iteration);
         else

@@ -37,10 +37,25 @@ static bool folds_lanes(const kn_body *body) {
 
 /* Blocks */
 
+/* Whether the grouping of its points decides how it rounds. */
+static bool rounds(const reduction *r) {
+    return kn_is_float(r->accumulator.block_dtype) && kn_counts_repeats(r->accumulator.reduction);
+}
+
+static int chain_count(const reduction *r) {
+    return r->body->chain_stride && rounds(r) ? KN_CHAINS : 1;
+}
+
+static kn_state *chain_of(const reduction *r, int kept_copy, int chain) {
+    return &r->states[(size_t)kept_copy + (size_t)chain * r->body->chain_stride];
+}
+
 static void start_block(const reduction *r) {
     int lanes = folds_lanes(r->body) ? r->body->shape.lanes : r->iteration->points.lanes;
-    for (int i = 0; i < r->body->kept_copies; i++)
-        r->states[i] = kn_empty_block(r->body->w, &r->accumulator, lanes);
+    for (int i = 0; i < r->body->kept_copies; i++) {
+        for (int chain = 0; chain < chain_count(r); chain++)
+            *chain_of(r, i, chain) = kn_empty_block(r->body->w, &r->accumulator, lanes);
+    }
 }
 
 /* In a tail: the lanes of one copy whose points have not been counted before, and belong to this row. */
@@ -79,23 +94,45 @@ static kn_state state_of_point(const reduction *r, kn_copies *values, int copy) 
     return kn_enter_point(w, &r->accumulator, kn_splat(w, values[r->result->term][copy], lanes), companion);
 }
 
-/* Combines points along reduced axes, which are in rising order. If they are all of a sum or product of
- * floats, they go in turn, to round as in a loop. Else they go in pairs, since the block makes the chain
- * longer. */
-static kn_state combine_points(const reduction *r, kn_state *states, int count, bool is_ordered) {
+/* Point i joins chain i % KN_CHAINS. Chains that lie half their number apart meet first, so it does not
+ * matter which is the first. */
+static kn_state combine_in_chains(const reduction *r, kn_state *states, int count) {
     kn_writer *w = r->body->w;
-    const kn_staging_form *block = kn_staging_of_kind(r->body->stage, KN_STAGING_BLOCK);
-    if (block->loop == r->body->shape.first_loop && kn_is_float(r->accumulator.block_dtype) &&
-        kn_counts_repeats(r->accumulator.reduction)) {
-        for (int i = 1; i < count; i++)
-            states[0] = kn_combine(w, &r->accumulator, states[0], states[i], is_ordered);
-        return states[0];
-    }
-    for (int gap = 1; gap < count; gap *= 2) {
-        for (int i = 0; i + gap < count; i += 2 * gap)
-            states[i] = kn_combine(w, &r->accumulator, states[i], states[i + gap], is_ordered);
+    for (int i = KN_CHAINS; i < count; i++)
+        states[i % KN_CHAINS] = kn_combine(w, &r->accumulator, states[i % KN_CHAINS], states[i], false);
+    for (int half = KN_CHAINS / 2; half > 0; half /= 2) {
+        for (int i = 0; i < half && i + half < count; i++)
+            states[i] = kn_combine(w, &r->accumulator, states[i], states[i + half], false);
     }
     return states[0];
+}
+
+/* Combines points along reduced axes, which are in rising order: in chains, or else in pairs. */
+static kn_state combine_points(const reduction *r, kn_state *states, int count, bool is_ordered) {
+    const kn_staging_form *block = kn_staging_of_kind(r->body->stage, KN_STAGING_BLOCK);
+    if (block->has_chains && rounds(r)) return combine_in_chains(r, states, count);
+    for (int gap = 1; gap < count; gap *= 2) {
+        for (int i = 0; i + gap < count; i += 2 * gap)
+            states[i] = kn_combine(r->body->w, &r->accumulator, states[i], states[i + gap], is_ordered);
+    }
+    return states[0];
+}
+
+/* The first chain takes the step, and then becomes the last. */
+static void add_step(const reduction *r, int kept_copy, kn_state step, bool is_ordered) {
+    kn_state taken = kn_combine(r->body->w, &r->accumulator, *chain_of(r, kept_copy, 0), step, is_ordered);
+    int last = chain_count(r) - 1;
+    for (int chain = 0; chain < last; chain++)
+        *chain_of(r, kept_copy, chain) = *chain_of(r, kept_copy, chain + 1);
+    *chain_of(r, kept_copy, last) = taken;
+}
+
+static void join_chains(const reduction *r) {
+    for (int i = 0; i < r->body->kept_copies; i++) {
+        kn_state chains[KN_CHAINS];
+        for (int chain = 0; chain < chain_count(r); chain++) chains[chain] = *chain_of(r, i, chain);
+        r->states[i] = combine_in_chains(r, chains, chain_count(r));
+    }
 }
 
 /* The body's points combine with each other, and only then with the block. */
@@ -111,7 +148,7 @@ void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int
                 states[count++] = state_of_point(&r, values[group], copy);
         }
         kn_state step = mask_tail(&r, combine_points(&r, states, count, is_ordered), kept);
-        r.states[kept] = kn_combine(body->w, &r.accumulator, r.states[kept], step, is_ordered);
+        add_step(&r, kept, step, is_ordered);
     }
 }
 
@@ -229,6 +266,10 @@ static void store_total(const reduction *r) {
 
 void kn_start_blocks(kn_body *body, const kn_iteration *iteration) {
     for_each_reduction(body, iteration, start_block);
+}
+
+void kn_end_blocks(kn_body *body, const kn_iteration *iteration) {
+    for_each_reduction(body, iteration, join_chains);
 }
 
 void kn_resize_blocks(kn_body *body, const kn_iteration *iteration, int lanes) {

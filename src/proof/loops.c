@@ -84,7 +84,7 @@ static bool visits_just_the_tile(const kn_loop_form *loop, int64_t extent) {
 static bool has_sound_narrow_steps(const kn_claim *claim, const kn_loop_form *loop) {
     bool is_innermost = loop == &claim->form->loops[claim->shape.first_loop - 1];
     const kn_staging_form *block = kn_staging_of_kind(claim->form, KN_STAGING_BLOCK);
-    bool suits_block = block && block->loop < claim->shape.first_loop && is_innermost &&
+    bool suits_block = block && !block->has_chains && block->loop < claim->shape.first_loop && is_innermost &&
                        loop->narrow_lanes >= KN_TOTAL_LANES;
     if (claim->form->axes[loop->axis].reduced && !suits_block) return false;
     return loop->narrow_lanes > 1 && loop->narrow_lanes < loop->size &&

@@ -44,13 +44,15 @@ void kn_stage_block(kn_nest *nest) {
     if (!nest->reduces) return;
     int axis = kn_block_axis(nest);
     if (axis == KN_NONE) {
-        kn_add_staging(nest, (kn_staging){KN_STAGING_BLOCK, nest->first_body});
+        kn_add_staging(nest,
+                       (kn_staging){KN_STAGING_BLOCK, nest->first_body, .has_chains = nest->has_chains});
         return;
     }
     int at = kn_outer_loop(nest, axis);
     int64_t points = kn_block_limit(nest) * nest->loops[at].size;
     kn_move_loop(nest, at, nest->first_body - 1);
-    kn_add_staging(nest, (kn_staging){KN_STAGING_BLOCK, nest->first_body - 1});
+    kn_add_staging(nest,
+                   (kn_staging){KN_STAGING_BLOCK, nest->first_body - 1, .has_chains = nest->has_chains});
     if (fits_in_one_block(nest, axis, points)) return;
     kn_insert_loop(nest, at,
                    (kn_loop){KN_LOOP_SERIAL, axis, points, KN_TAIL_SHORT,

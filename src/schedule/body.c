@@ -106,7 +106,7 @@ bool kn_run_lanes_across_picks(kn_nest *nest) {
     return true;
 }
 
-/* Whether a loop over the axis rounds as its unrolled copies would. Both take the points in turn, if the
+/* Whether a loop over the axis rounds as its unrolled copies would. Both deal the points among chains, if the
  * inner axis is the only reduced one. */
 static bool loop_rounds_alike(const kn_nest *nest, int axis) {
     return !kn_order_shows(nest->stage) ||
@@ -121,6 +121,7 @@ static bool unroll_unless_flexible(kn_nest *nest, int axis, const char *reason) 
         kn_note_loosened(nest, axis);
         kn_add_extent(&nest->schedule->unrolled, extent);
         nest->tile_wishes[axis].least = KN_MAX_UNROLL;
+        nest->has_chains = kn_order_shows(nest->stage);
         if (nest->schedule->is_flexible) return false;
     }
     kn_unroll(nest, axis, (int)extent, reason);

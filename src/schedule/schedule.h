@@ -26,6 +26,7 @@ enum {
     KN_MAX_COPIES = 64,  /* of a body, over all of its unrolled loops */
     KN_CHUNK_BYTES = 16, /* every target shuffles freely within this many bytes */
     KN_MAX_STEP = 4,     /* in elements: up to here, whole loads and shuffles beat a load for each lane */
+    KN_CHAINS = 4,     /* among which a sum along a short row deals its points, so that few additions wait */
     KN_TOTAL_LANES = 4 /* to which a block's lanes are folded in a total, if they run along a reduced axis */
 };
 
@@ -96,8 +97,9 @@ typedef struct kn_staging {
     int loop;
     int access;
     int64_t count;
-    bool is_ordered;       /* a block meets its points in rising position, so a tie needs no comparison */
-    bool is_half_cached;   /* every other stretch of a run's output goes through the cache after all */
+    bool is_ordered;     /* a block meets its points in rising position, so a tie needs no comparison */
+    bool has_chains;     /* a block deals a sum's points among KN_CHAINS, whether they are unrolled or not */
+    bool is_half_cached; /* every other stretch of a run's output goes through the cache after all */
     int64_t offset, bytes; /* in scratch */
     const char *reason;    /* only for printing */
 } kn_staging;
@@ -127,6 +129,7 @@ typedef struct kn_nest {
     KN_LIST(kn_staging) stagings;
     kn_prefetch *prefetches;   /* for each access */
     kn_tile_wish *tile_wishes; /* for each axis */
+    bool has_chains;           /* as in its block, which is staged later */
     bool takes_any_tile;       /* along the vector axis, even one that is shorter than a vector */
 
     /* Facts about the stage that many rules need; see fuse/measure.h. */

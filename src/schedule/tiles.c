@@ -121,13 +121,18 @@ static bool is_fixed_in_any_nest(const kn_schedule *schedule, int shared) {
     return false;
 }
 
+/* In a deep nest, a loop over tasks can keep LLVM from simplifying the addresses. So there only a flexible
+ * schedule has one for nothing. */
 void kn_give_whole_tiles(kn_schedule *schedule) {
     if (schedule->kernel->segments) return;
     kn_nest *main = kn_main_nest(schedule);
+    bool is_deep = main->stage->rank > 2;
     for (int i = 0; i < main->stage->rank; i++) {
         const kn_axis *axis = &main->stage->axes[i];
-        if (axis->shared != KN_NONE && !kn_task_loop(main, i) &&
-            !is_fixed_in_any_nest(schedule, axis->shared))
+        if (axis->shared == KN_NONE || kn_task_loop(main, i) || is_fixed_in_any_nest(schedule, axis->shared))
+            continue;
+        if (is_deep) kn_note_loosened(main, i);
+        if (!is_deep || schedule->is_flexible)
             kn_cut_into_tasks(main, i, (kn_cut){1, axis->extent, axis->extent}, NULL);
     }
 }
