@@ -8,7 +8,8 @@
  *   survey    A sparse call that has no plan, and only says which patterns are needed (sparse.h).
  *
  * A dense call is made in three steps. call.c looks for it among the program's recent ones. On a miss,
- * choice.c picks a target and has planning.c plan it. At its first run (run.c), choice.c loads its code. */
+ * steadiness.c picks its exact or its flexible plan, choice.c picks a target, and planning.c plans it. At its
+ * first run (run.c), choice.c loads its code. */
 #pragma once
 
 #include "api/operands.h"

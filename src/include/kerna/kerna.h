@@ -284,7 +284,8 @@ typedef struct kerna_call kerna_call;
  * NULL too, and then the plan is for rows of even length. */
 KERNA_API kerna_status kerna_prepare(kerna_program *program, const kerna_array *inputs, size_t input_count,
                                      const kerna_array *outputs, size_t output_count, kerna_call **call);
-/* kerna_prepare, and then compiles the call's kernels, or leaves them to the background. */
+/* kerna_prepare, and then compiles the call's kernels, or leaves them to the background. It takes the shapes
+ * for steady, and gives them kernels of their own. For shapes that vary, kerna_run compiles less. */
 KERNA_API kerna_status kerna_bind(kerna_program *program, const kerna_array *inputs, size_t input_count,
                                   const kerna_array *outputs, size_t output_count, kerna_call **call);
 KERNA_API void kerna_call_free(kerna_call *call);
