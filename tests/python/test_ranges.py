@@ -278,3 +278,15 @@ def test_a_bundle_carries_its_ranges_and_rebuilds_from_them():
     assert "m.jsonl: line 1: input 'x': the name n has no range" in refuse(
         "precompile", "m.jsonl", "-o", "m.kerna"
     )
+
+
+def test_the_stored_sample_keeps_its_meaning():
+    sample = Path(__file__).parents[1] / "deploy/fixtures/ranges.jsonl"
+    context = kerna.Context(bundles=kerna.precompile(sample), jit=False)
+    for rows in range(1, 41):
+        x = np.full((rows, 256), rows, np.float32)
+        np.testing.assert_array_equal(context.evaluate("x + r", x, x), 2 * x)
+    for rows, k in itertools.product(range(1, 10), range(1, 6)):
+        x = np.ones((rows, 8 * k), np.float32)
+        np.testing.assert_array_equal(context.evaluate("sum(x, axis=1)", x), x.sum(axis=1))
+    assert context.stats()["fallbacks"] == 0
