@@ -144,7 +144,9 @@ static void plan_call(void *argument) {
 /* The caller gives the workbench back, even after a failure. */
 static kerna_status try_planning(making *m) {
     m->bench = kn_take_workbench(&m->call->program->context->spare_workbench);
-    return m->bench ? kn_try_on_large_stack(plan_call, m) : kn_fail_memory(sizeof *m->bench);
+    if (m->bench) return kn_try_on_large_stack(plan_call, m);
+    kn_fail_memory(sizeof *m->bench);
+    return KERNA_ERROR_MEMORY;
 }
 
 kn_call_request kn_request_of(const kerna_call *call) {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = KN_ARENA_ALIGNMENT, SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
+enum { ALIGNMENT = 16, SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
 
 struct kn_chunk {
     struct kn_chunk *previous;
@@ -68,7 +68,7 @@ static void start_chunk(kn_arena *arena, size_t bytes) {
     arena->end = arena->start + bytes;
 }
 
-void *kn_arena_new_slowly(kn_arena *arena, size_t count, size_t size) {
+void *kn_arena_new(kn_arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         leave(kn_fail_memory(SIZE_MAX));
@@ -80,6 +80,12 @@ void *kn_arena_new_slowly(kn_arena *arena, size_t count, size_t size) {
     }
     arena->next += bytes;
     return arena->next - bytes;
+}
+
+void *kn_arena_copy(kn_arena *arena, const void *items, size_t count, size_t size) {
+    void *copy = kn_arena_new(arena, count, size);
+    if (count > 0) memcpy(copy, items, count * size);
+    return copy;
 }
 
 void *kn_arena_grow(kn_arena *arena, void *items, size_t *capacity, size_t needed, size_t size) {

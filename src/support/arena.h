@@ -23,29 +23,10 @@ _Noreturn void kn_raise(kerna_status status, const char *format, ...) KN_PRINTF(
 /* Raises a failure whose message is already set. */
 void kn_check(kerna_status status);
 
-enum { KN_ARENA_ALIGNMENT = 16 };
-
-/* kn_arena_new, for when the present chunk may have no room. */
-void *kn_arena_new_slowly(kn_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
-
-/* Zeroed and aligned. These raise when memory runs out. */
-__attribute__((returns_nonnull)) static inline void *kn_arena_new(kn_arena *arena, size_t count,
-                                                                  size_t size) {
-    size_t bytes;
-    char *taken = arena->next;
-    if (__builtin_mul_overflow(count, size, &bytes) || !taken || bytes > (size_t)(arena->end - taken))
-        return kn_arena_new_slowly(arena, count, size);
-    arena->next += (bytes + KN_ARENA_ALIGNMENT - 1) / KN_ARENA_ALIGNMENT * KN_ARENA_ALIGNMENT;
-    return taken;
-}
-
-__attribute__((returns_nonnull)) static inline void *kn_arena_copy(kn_arena *arena, const void *items,
-                                                                   size_t count, size_t size) {
-    void *copy = kn_arena_new(arena, count, size);
-    if (count > 0) memcpy(copy, items, count * size);
-    return copy;
-}
-
+/* Zeroed and aligned to 16 bytes. These raise when memory runs out. */
+void *kn_arena_new(kn_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void *kn_arena_copy(kn_arena *arena, const void *items, size_t count, size_t size)
+    __attribute__((returns_nonnull));
 char *kn_arena_format(kn_arena *arena, const char *format, ...) KN_PRINTF(2);
 void kn_arena_free(kn_arena *arena);
 /* Frees all that was allocated, but keeps memory for about as much again. It polls, and may raise. */
