@@ -4,10 +4,10 @@
 #include "runtime/fault.h"
 #include "runtime/interrupt.h"
 #include "runtime/threads.h"
+#include "support/clock.h"
 
 #include <inttypes.h>
 #include <sched.h>
-#include <time.h>
 
 /* What the threads of one launch share. */
 typedef struct launch {
@@ -130,12 +130,6 @@ void kn_stop_observing(kn_step_observer *observer) {
     own_observer = observer->outer;
 }
 
-static uint64_t clock_nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 /* Runs one of a wave's steps as a wave of its own. */
 static kerna_status run_timed_step(launch *l, kn_wave wave, kn_step step) {
     step.first_task = 0;
@@ -143,9 +137,9 @@ static kerna_status run_timed_step(launch *l, kn_wave wave, kn_step step) {
     wave.step_count = 1;
     wave.task_count = step.task_count;
     l->wave = &wave;
-    uint64_t start = clock_nanoseconds();
+    uint64_t start = kn_nanoseconds();
     kerna_status status = run_wave(l);
-    kn_timed_step timed = {&step, NULL, l->engine->routines != NULL, clock_nanoseconds() - start};
+    kn_timed_step timed = {&step, NULL, l->engine->routines != NULL, kn_nanoseconds() - start};
     l->wave = NULL;
     int table = step.kernel->form.task_table;
     if (table != KN_NONE) timed.task_table = (const int64_t *)address_of(l, &step.buffers[table]);

@@ -6,10 +6,10 @@
 #include "runtime/cpu.h"
 #include "runtime/interrupt.h"
 #include "runtime/perf.h"
+#include "support/clock.h"
 #include "support/stack.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #define LOG(search, level, ...)                                                                              \
     kn_log_line(&(search)->store->log, level, kn_search_subject(search), __VA_ARGS__)
@@ -53,23 +53,17 @@ static void expand(void *argument) {
     }
 }
 
-static uint64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static kerna_status generate(const kn_code_search *search, const kn_image_source *source, kn_image *image) {
     kn_code_store *store = search->store;
     expansion e = {source};
-    uint64_t start = nanoseconds();
+    uint64_t start = kn_nanoseconds();
     kerna_status status = kn_try_on_large_stack(expand, &e);
     if (status == KERNA_OK)
         status = source->form ? kn_compile(e.codes, source->target, image)
                               : kn_compile_group(e.codes, e.count, source->target, image);
     kn_arena_free(&e.arena);
     if (status != KERNA_OK) return status;
-    uint64_t spent = nanoseconds() - start;
+    uint64_t spent = kn_nanoseconds() - start;
     atomic_fetch_add(&store->compiles, 1);
     atomic_fetch_add(&store->compile_ns, spent);
     LOG(search, KERNA_LOG_INFO, "compile: kernel " KN_KEY " for %s; %zu bytes in %" PRIu64 ".%" PRIu64 " ms",
