@@ -200,6 +200,38 @@ def test_numbers_that_are_not_whole_or_do_not_fit(field, text, message):
     assert message in refuse("run", "s", "s=-", input=integer_file(field, text))
 
 
+def test_reals_round_as_python_rounds_them(rng):
+    doubles = np.abs(rng.integers(0, 2**63, 20_000).view(float))
+    texts = [f"{x:.{digits}e}" for x, digits in zip(doubles, rng.integers(0, 21, doubles.size), strict=True)]
+    texts += [f"{x:+.{digits}f}" for digits in range(22) for x in rng.standard_normal(200)]
+    # On both sides of halfway between two doubles, and on it
+    texts += [
+        f"{(2 * n + 1) * 2**shift + step}"
+        for n in rng.integers(2**52, 2**53, 50).tolist()
+        for shift in range(10)
+        for step in (-1, 0, 1)
+    ]
+    texts += [
+        f"{digits}e{tens}" for digits in (1, 5, 2**63, 2**64 - 7, 2**64 - 1) for tens in range(-345, 310)
+    ]
+    texts += ["-0", "0e999999", "1e99999999999999999999", "-.5", "5.", "0" * 30 + "1.5", "-inf", "1e-99999"]
+    text = f"%%MatrixMarket matrix array real general\n{len(texts)} 1\n" + "\n".join(texts)
+    assert compute("a", "a=-", input=text.encode()).tobytes() == np.array([*map(float, texts)]).tobytes()
+
+
+@pytest.mark.parametrize("text", [".", "-", "e5", "1e", "1e+", "1.5.2", "1,5", "--1", "1e5x", "1d"])
+def test_reals_that_are_not_numbers(text):
+    assert "is not a number" in refuse("run", "s", "s=-", input=integer_file("real", text))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_wherever_the_blocks_of_a_file_end(ending):
+    for shift in range(5):
+        lines = ["%%MatrixMarket matrix array real general" + " " * shift, "30001 1", *["123"] * 30_000]
+        assert compute("sum(a)", "a=-", input=ending.join([*lines, "1"]).encode()) == 123 * 30_000 + 1
+        assert "line 30003:" in refuse("run", "a", "a=-", input=ending.join([*lines, "x"]).encode())
+
+
 @pytest.mark.parametrize(
     "others",
     [

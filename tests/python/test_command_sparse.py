@@ -204,6 +204,13 @@ def test_one_column_of_a_symmetric_array_does_not_claim_memory_for_all():
     assert int(peak[1]) * 1024 < size * size * 8 / 4
 
 
+def test_entries_in_any_order_with_duplicates(rng):
+    rows = rng.permutation(np.repeat(np.arange(5), [0, 1, 30, 64, 500]))
+    entries = sp.coo_array((rng.integers(1, 9, rows.size), (rows, rng.integers(0, 300, rows.size))), (5, 300))
+    scipy.io.mmwrite("s.mtx", entries)
+    assert_equal(compute("toarray(s)", "s=s.mtx"), entries.toarray())
+
+
 def test_matrix_market_through_pipes():
     text = succeed("run", "s * 2", "s=-", "-o", "-", input=CLEAN.encode())
     assert text == BANNER + "3 4 4\n1 1 3\n1 4 -4\n3 2 6e-09\n3 3 8\n"

@@ -2,9 +2,9 @@
 
 #include "formats.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <string.h>
 
 void lines_fail(const lines *lines, const char *format, ...) {
     char problem[2 * MOST_LINE_BYTES];
@@ -15,12 +15,41 @@ void lines_fail(const lines *lines, const char *format, ...) {
     fail("%s: line %" PRId64 ": %s", lines->path, lines->number, problem);
 }
 
-static int next_byte(FILE *file) {
-    int byte = getc_unlocked(file);
+static bool read_block(lines *lines) {
+    size_t count = fread(lines->block, 1, BLOCK_BYTES, lines->file);
+    if (ferror(lines->file)) fail("cannot read %s: %m", lines->path);
+    lines->block[count] = '\0';
+    lines->next = lines->block;
+    lines->end = lines->block + count;
+    return count > 0;
+}
+
+static inline bool has_byte(lines *lines) {
+    return lines->next != lines->end || read_block(lines);
+}
+
+static inline int next_byte(lines *lines) {
+    int byte = has_byte(lines) ? *lines->next++ : EOF;
     if (byte != '\r') return byte;
-    byte = getc_unlocked(file);
-    if (byte != '\n') ungetc(byte, file);
+    if (has_byte(lines) && *lines->next == '\n') lines->next++;
     return '\n';
+}
+
+/* Copies the bytes that plainly go on with a word, which are most of a file, a group at a time. Every blank,
+ * NUL and comment mark is below '+'. Returns the text's length. */
+static int extend_word(lines *lines, int length) {
+    const uint64_t ones = UINT64_MAX / 0xFF, top_bits = ones << 7;
+    int plain = GROUP_BYTES;
+    for (; plain == GROUP_BYTES && length + GROUP_BYTES <= MOST_LINE_BYTES; length += plain) {
+        uint64_t group = 0;
+        memcpy(&group, lines->next, GROUP_BYTES);
+        memcpy(lines->text + length, &group, GROUP_BYTES);
+        /* The first byte that is below '+', or is not ASCII, has its top bit set here. */
+        uint64_t others = ((group - ones * '+') | group) & top_bits;
+        plain = others ? __builtin_ctzll(others) / 8 : GROUP_BYTES;
+        lines->next += plain;
+    }
+    return length;
 }
 
 /* Returns the byte that ends the line, which may be EOF. */
@@ -28,11 +57,11 @@ static int split_line(lines *lines) {
     int byte = 0, length = 0;
     bool in_word = false, in_comment = false;
     lines->word_count = 0;
-    while ((byte = next_byte(lines->file)) != '\n' && byte != EOF) {
+    while ((byte = next_byte(lines)) != '\n' && byte != EOF) {
         if (!lines->is_recognized && (!byte || length >= MOST_LINE_BYTES)) refuse_format(lines->path);
         if (!byte) lines_fail(lines, "it has a NUL byte, so it is not ASCII or UTF-8 text");
-        in_comment |= byte == lines->comment;
-        if (in_comment || isspace(byte)) {
+        in_comment |= lines->has_comments && byte == '%';
+        if (in_comment || byte == ' ' || (byte >= '\t' && byte <= '\f')) {
             length += in_word;
             in_word = false;
             continue;
@@ -41,7 +70,8 @@ static int split_line(lines *lines) {
         if (!in_word && lines->word_count++ < MOST_WORDS)
             lines->words[lines->word_count - 1] = lines->text + length;
         in_word = true;
-        lines->text[length++] = (char)byte;
+        lines->text[length] = (char)byte;
+        length = extend_word(lines, length + 1);
         lines->text[length] = '\0';
     }
     return byte;
@@ -53,6 +83,5 @@ bool lines_next(lines *lines) {
         lines->number++;
         end = split_line(lines);
     } while (lines->word_count == 0 && end != EOF);
-    if (ferror(lines->file)) fail("cannot read %s: %m", lines->path);
     return lines->word_count > 0;
 }

@@ -6,7 +6,6 @@
 #include "triplets.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { COORDINATE, ARRAY };
@@ -47,7 +46,7 @@ static void read_banner(reader *r) {
         lines_fail(lines, "an array needs values, so it cannot be a pattern");
     if (r->field == UNSIGNED_INTEGER && r->symmetry == SKEW_SYMMETRIC)
         lines_fail(lines, "unsigned integers cannot be skew-symmetric");
-    lines->comment = '%';
+    lines->has_comments = true;
 }
 
 static void expect_words(const lines *lines, int count, const char *expected) {
@@ -95,7 +94,7 @@ static uint64_t bits_of(double value) {
 static uint64_t parse_value(const reader *r) {
     const lines *lines = &r->lines;
     int word = lines->word_count - 1;
-    char *text = lines->words[word], *end = NULL;
+    char *text = lines->words[word];
     if (r->field == PATTERN) return bits_of(1);
     if (r->field == INTEGER) return (uint64_t)parse_integer(lines, word, "the value", INT64_MIN, INT64_MAX);
     if (r->field == UNSIGNED_INTEGER) {
@@ -104,12 +103,8 @@ static uint64_t parse_value(const reader *r) {
             lines_fail(lines, "'%s' is not an unsigned integer of 64 bits", text);
         return (uint64_t)value;
     }
-    double value = strtod(text, &end);
-    if (end > text && (*end == 'D' || *end == 'd')) { /* Fortran's exponent */
-        *end = 'e';
-        value = strtod(text, &end);
-    }
-    if (*end) lines_fail(lines, "'%s' is not a number such as -1.5e3", text);
+    double value = 0;
+    if (!number_parse_real(text, &value)) lines_fail(lines, "'%s' is not a number such as -1.5e3", text);
     return bits_of(value);
 }
 

@@ -50,17 +50,6 @@ void sparse_allocate(array *array, kerna_context *context, const char *what) {
     sparse_allocate_values(array, context, what);
 }
 
-int64_t pattern_get(const kerna_pattern *pattern, const void *items, int64_t at) {
-    return pattern->index_dtype == KERNA_INT64 ? ((const int64_t *)items)[at] : ((const int32_t *)items)[at];
-}
-
-void pattern_set(const kerna_pattern *pattern, void *items, int64_t at, int64_t value) {
-    if (pattern->index_dtype == KERNA_INT64)
-        ((int64_t *)items)[at] = value;
-    else
-        ((int32_t *)items)[at] = (int32_t)value;
-}
-
 bool sparse_next(const array *array, sparse_cursor *cursor) {
     const kerna_pattern *pattern = &array->pattern;
     int64_t entry = cursor->visited;

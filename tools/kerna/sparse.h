@@ -18,8 +18,16 @@ array sparse_pointers(const array *array);
 array sparse_indices(const array *array);
 
 /* `items` is the pattern's pointers or indices. */
-int64_t pattern_get(const kerna_pattern *pattern, const void *items, int64_t at);
-void pattern_set(const kerna_pattern *pattern, void *items, int64_t at, int64_t value);
+static inline int64_t pattern_get(const kerna_pattern *pattern, const void *items, int64_t at) {
+    return pattern->index_dtype == KERNA_INT64 ? ((const int64_t *)items)[at] : ((const int32_t *)items)[at];
+}
+
+static inline void pattern_set(const kerna_pattern *pattern, void *items, int64_t at, int64_t value) {
+    if (pattern->index_dtype == KERNA_INT64)
+        ((int64_t *)items)[at] = value;
+    else
+        ((int32_t *)items)[at] = (int32_t)value;
+}
 
 /* Visits the stored entries in order. It starts zeroed. */
 typedef struct sparse_cursor {
