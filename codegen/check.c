@@ -43,6 +43,10 @@ static void require_index(const checker *check, const kn_node *node) {
     require_type(check, node, KERNA_INT64, 1);
 }
 
+static void require_flag(const checker *check, const kn_node *node) {
+    require_type(check, node, KERNA_BOOL, 1);
+}
+
 static void require_data(const checker *check, const kn_node *node) {
     int lanes = node->lanes;
     require(check, node->dtype > KERNA_DTYPE_NONE && node->dtype <= KERNA_FLOAT64, "a value has no dtype");
@@ -61,9 +65,12 @@ static void check_operation(const checker *check, const kn_node *node) {
     kn_op op = node->op;
     require(check, (unsigned)op < KN_OP_COUNT, "the op is unknown");
     const kn_node *last = operand(check, kn_ops[op].arity - 1);
-    require_data(check, node);
-    require_data(check, last);
-    require(check, op_takes(op, last->dtype), "the op does not take this dtype");
+    bool chooses_pointer = op == KN_OP_WHERE && node->dtype == KERNA_DTYPE_NONE && node->lanes == 1;
+    if (!chooses_pointer) {
+        require_data(check, node);
+        require_data(check, last);
+        require(check, op_takes(op, last->dtype), "the op does not take this dtype");
+    }
     for (int i = 0; i < kn_ops[op].arity; i++)
         require_type(check, operand(check, i), op == KN_OP_WHERE && i == 0 ? KERNA_BOOL : last->dtype,
                      node->lanes);
@@ -86,10 +93,10 @@ static void check_shuffle(const checker *check, const kn_node *node) {
 
 static void check_access(const checker *check, const kn_node *node) {
     require_pointer(check, operand(check, 0));
-    if (node->kind == KN_NODE_PREFETCH) return;
     bool reads = node->kind == KN_NODE_LOAD || node->kind == KN_NODE_GATHER || node->kind == KN_NODE_INDEXED;
     require_data(check, reads ? node : operand(check, 1));
     if (node->kind == KN_NODE_GATHER) require_index(check, operand(check, 1));
+    if (node->kind == KN_NODE_STORE && node->args[2]) require_flag(check, operand(check, 2));
     if (node->kind == KN_NODE_SCATTER) require_index(check, operand(check, 2));
 }
 
@@ -122,6 +129,11 @@ static bool check_node(checker *check, const kn_node *node) {
     switch (node->kind) {
     case KN_NODE_CONSTANT:
     case KN_NODE_RAMP: require_data(check, node); return true;
+    case KN_NODE_MULTIPLY_ADD:
+        require_data(check, node);
+        require(check, kn_is_float(node->dtype), "a multiply-add is not of floats");
+        for (int i = 0; i < 3; i++) require_type(check, operand(check, i), node->dtype, node->lanes);
+        return true;
     case KN_NODE_QUOTIENT:
         for (int i = 0; i < 2; i++) require_index(check, operand(check, i));
         require_index(check, node);
@@ -136,6 +148,14 @@ static bool check_node(checker *check, const kn_node *node) {
         return true;
     case KN_NODE_BUFFER:
     case KN_NODE_SCRATCH: require_pointer(check, node); return true;
+    case KN_NODE_MISALIGNMENT:
+        require_pointer(check, operand(check, 0));
+        require_index(check, node);
+        return true;
+    case KN_NODE_ANY:
+        require_type(check, operand(check, 0), KERNA_BOOL, operand(check, 0)->lanes);
+        require_flag(check, node);
+        return true;
     case KN_NODE_OPERATION: check_operation(check, node); return true;
     case KN_NODE_SHUFFLE: check_shuffle(check, node); return true;
     case KN_NODE_LOAD:
@@ -144,6 +164,7 @@ static bool check_node(checker *check, const kn_node *node) {
         check_access(check, node);
         require(check, operand(check, 1)->lanes == node->lanes && !kn_is_float(operand(check, 1)->dtype),
                 "the indices do not fit");
+        if (node->args[3]) require_flag(check, operand(check, 3));
         require_index(check, operand(check, 2));
         return true;
     case KN_NODE_FIND:
@@ -158,8 +179,15 @@ static bool check_node(checker *check, const kn_node *node) {
         require_index(check, operand(check, 2));
         return false;
     case KN_NODE_STORE:
-    case KN_NODE_SCATTER:
-    case KN_NODE_PREFETCH: check_access(check, node); return false;
+    case KN_NODE_SCATTER: check_access(check, node); return false;
+    case KN_NODE_PREFETCH:
+        require_pointer(check, operand(check, 0));
+        require_index(check, operand(check, 1));
+        return false;
+    case KN_NODE_LEAVE:
+        require_flag(check, operand(check, 0));
+        require(check, !node->next, "a loop is left before the end of its body");
+        return false;
     case KN_NODE_POLL: return false;
     case KN_NODE_LOOP: check_loop(check, node); return false;
     case KN_NODE_RESULT:

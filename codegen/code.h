@@ -34,23 +34,36 @@ typedef enum kn_node_kind {
     KN_NODE_FIRST_TASK, /* the int64 `begin` */
     KN_NODE_END_TASK,   /* the int64 `end` */
     KN_NODE_ADDRESS, /* pointer args[0] + offset args[1]; it may leave the operand if it is only prefetched */
-    KN_NODE_OPERATION, /* `op` of args, which have as many lanes as the result */
-    KN_NODE_QUOTIENT,  /* args[0] / args[1], for int64 scalars with args[0] >= 0 and args[1] > 0 */
-    KN_NODE_SHUFFLE,   /* lane i is lane table[i] of args[0] joined to args[1], if any, of the same type */
-    KN_NODE_LOAD,      /* consecutive elements at pointer args[0] */
-    KN_NODE_GATHER,    /* lane i is at pointer args[0] + i * stride args[1] */
-    KN_NODE_INDEXED,   /* lane i is at pointer args[0] + lane i of args[1], unsigned, * stride args[2] */
-    KN_NODE_FIND,  /* kn_find_entries in the pattern at args[0], for int64 rows args[1] and columns args[2] */
-    KN_NODE_STORE, /* args[1] to consecutive elements at pointer args[0] */
-    KN_NODE_STREAM,   /* kn_stream_write of the args: a stream, a pointer and an int64 count of bytes */
-    KN_NODE_SCATTER,  /* lane i of args[1] to pointer args[0] + i * stride args[2] */
-    KN_NODE_PREFETCH, /* the line at pointer args[0], for reading, into every cache level */
+    KN_NODE_MISALIGNMENT, /* the int64 remainder of pointer args[0] by `number`, a power of two */
+    /* `op` of args, which have as many lanes as the result. WHERE also chooses between pointers. In a
+     * division, `number` is 1 if the divisor serves so many others that working out its reciprocal pays. */
+    KN_NODE_OPERATION,
+    KN_NODE_MULTIPLY_ADD, /* the floats args[0] * args[1] + args[2], rounded once if the machine has_fma */
+    KN_NODE_ANY,          /* whether any lane of the bools args[0] is true */
+    KN_NODE_QUOTIENT,     /* args[0] / args[1], for int64 scalars with args[0] >= 0 and args[1] > 0 */
+    KN_NODE_SHUFFLE,      /* lane i is lane table[i] of args[0] joined to args[1], if any, of the same type */
+    KN_NODE_LOAD,         /* consecutive elements at pointer args[0] */
+    KN_NODE_GATHER,       /* lane i is at pointer args[0] + i * stride args[1] */
+    /* Lane i is at pointer args[0] + lane i of args[1] * stride args[2]. An index is not negative, unless it
+     * has 64 bits. One instruction loads all lanes if there is a bool args[3] and that is true. */
+    KN_NODE_INDEXED,
+    KN_NODE_FIND, /* kn_find_entries in the pattern at args[0], for int64 rows args[1] and columns args[2] */
+    /* args[1] to consecutive elements at pointer args[0]. It bypasses the cache if there is a bool args[2]
+     * and that is true. The pointer must then be a multiple of the store's size, or of 64. */
+    KN_NODE_STORE,
+    KN_NODE_STREAM, /* calls a kn_stream_writer with the args: a stream, a pointer and an int64 count of bytes
+                     */
+    KN_NODE_SCATTER, /* lane i of args[1] to pointer args[0] + i * stride args[2] */
+    /* The line at pointer args[0], for reading, at the kn_prefetch_level in the int64 args[1]. Neighbouring
+     * nodes with one level share its test. */
+    KN_NODE_PREFETCH,
     /* Lets a long kernel be interrupted. It counts `number` iterations as done. Every few thousand
      * iterations it calls kn_should_stop, and returns from the kernel if the answer is true. */
     KN_NODE_POLL,
     /* Runs `body` for an int64 variable from args[0] while it is below args[1], in steps of args[2]. Inside
-     * the body, this node is that variable. `number` is 1 if the body is known to run at least once. */
+     * the body, this node is that variable. If `number` is 1, the body runs once before the first test. */
     KN_NODE_LOOP,
+    KN_NODE_LEAVE, /* the last node of a loop's body: ends the loop if the bool args[0] is true */
     /* An accumulator, which becomes a phi. These come first in a loop's body. In the first iteration its
      * value is args[0], and in each later one it is the value that args[1] had in the iteration before. */
     KN_NODE_CARRY,
@@ -63,7 +76,7 @@ typedef struct kn_node {
     kerna_dtype dtype;
     int lanes;
     kn_op op;
-    kn_ref args[3];
+    kn_ref args[4];
     kn_ref next; /* in its block */
     kn_ref body; /* a loop's first node */
     int64_t number;

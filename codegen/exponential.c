@@ -35,19 +35,30 @@ static double exp_limit(kn_value like) {
     return kn_is_double(like) ? 800 : 120;
 }
 
-/* exp(x) * 2 ** shift, for |x| <= exp_limit. */
-static kn_value scaled_exp(kn_ir *ir, kn_value x, int shift) {
-    reduced parts = reduce(ir, x, 2 * kn_exponent_bias(x) + shift, false);
-    kn_value one = kn_real_like(x, 1);
-    kn_value slope = kn_mul_add(ir, kn_evaluate_polynomial(ir, KN_FIT(exp, x), parts.rest), parts.rest, one);
-    kn_value near_one = kn_mul_add(ir, slope, parts.rest, one);
+static kn_value within_exp_limit(kn_ir *ir, kn_value x) {
+    return kn_at_most(ir, kn_at_least(ir, x, -exp_limit(x)), exp_limit(x));
+}
+
+/* near_one * 2 ** (n + shift). The reduction must have had twice the exponent bias, plus the shift. */
+static kn_value scale_up(kn_ir *ir, kn_value near_one, reduced parts, int shift) {
     if (ir->machine->has_avx512)
         return kn_avx512_scale(ir, near_one, shift ? kn_plus(ir, parts.n, shift) : parts.n);
-    /* 2 ** n may be out of range, so this multiplies by two powers of about n / 2. `biased` holds twice
-     * the bias, which gives each half one. */
+    /* 2 ** n may be out of range, so this multiplies by two powers of about n / 2, with one bias each. */
     kn_value half = kn_shift_right(ir, parts.biased, 1, false);
     kn_value partly = kn_mul(ir, near_one, power_of_two(ir, half));
     return kn_mul(ir, partly, power_of_two(ir, kn_sub(ir, parts.biased, half)));
+}
+
+static kn_value exp_near_zero(kn_ir *ir, kn_value x) {
+    kn_value one = kn_real_like(x, 1);
+    kn_value slope = kn_mul_add(ir, kn_evaluate_polynomial(ir, KN_FIT(exp, x), x), x, one);
+    return kn_mul_add(ir, slope, x, one);
+}
+
+/* exp(x) * 2 ** shift, for |x| <= exp_limit. */
+static kn_value scaled_exp(kn_ir *ir, kn_value x, int shift) {
+    reduced parts = reduce(ir, x, 2 * kn_exponent_bias(x) + shift, false);
+    return scale_up(ir, exp_near_zero(ir, parts.rest), parts, shift);
 }
 
 /* (exp(x) - 1) * 2 ** shift, where exp(x) * 2 ** shift is a normal float. */
@@ -59,7 +70,30 @@ static kn_value scaled_expm1(kn_ir *ir, kn_value x, int shift, bool is_rough) {
 }
 
 kn_value kn_emit_exp(kn_ir *ir, kn_value x) {
-    return scaled_exp(ir, kn_at_most(ir, kn_at_least(ir, x, -exp_limit(x)), exp_limit(x)), 0);
+    return scaled_exp(ir, within_exp_limit(ir, x), 0);
+}
+
+/* The sum 1 + rest + rest^2 P(rest) is rounded only once. So a result that a float holds comes out exactly.
+ */
+kn_value kn_emit_precise_exp(kn_ir *ir, kn_pair x) {
+    kn_value bounded = within_exp_limit(ir, x.rounded), zero = kn_real_like(bounded, 0);
+    kn_value lost = kn_select(ir, kn_real_compare(ir, bounded, LLVMRealOEQ, x.rounded), x.lost, zero);
+    reduced parts = reduce(ir, bounded, 2 * kn_exponent_bias(bounded), false);
+    kn_pair rest = kn_exact_sum(ir, kn_mul_add(ir, parts.n, kn_neg(ir, kn_ln2_head(bounded)), bounded),
+                                kn_mul_add(ir, parts.n, kn_neg(ir, kn_ln2_tail(bounded)), lost));
+    kn_pair linear = kn_exact_sum(ir, kn_real_like(bounded, 1), rest.rounded);
+    kn_value curve = kn_evaluate_polynomial(ir, KN_POLYNOMIAL(exp_double), rest.rounded);
+    kn_value small =
+        kn_mul_add(ir, kn_mul(ir, rest.rounded, rest.rounded), curve, kn_add(ir, linear.lost, rest.lost));
+    return scale_up(ir, kn_add(ir, linear.rounded, small), parts, 0);
+}
+
+kn_value kn_emit_exp2(kn_ir *ir, kn_value x) {
+    double limit = floor(exp_limit(x) * M_LOG2E), rounder = kn_rounder(x) + 2 * kn_exponent_bias(x);
+    kn_value bounded = kn_at_most(ir, kn_at_least(ir, x, -limit), limit);
+    kn_value sum = kn_plus(ir, bounded, rounder), n = kn_plus(ir, sum, -rounder);
+    reduced parts = {n, kn_times(ir, kn_sub(ir, bounded, n), M_LN2), kn_bits(ir, sum)};
+    return scale_up(ir, exp_near_zero(ir, parts.rest), parts, 0);
 }
 
 /* 2 ** n can overflow while the result is still finite, so this computes half of the result and doubles
@@ -106,10 +140,21 @@ kn_value kn_emit_tanh(kn_ir *ir, kn_value x) {
     return kn_copysign(ir, kn_div(ir, t, kn_plus(ir, t, 2)), x);
 }
 
+/* One polynomial serves below 1, and from there on another gives the logarithm of 1 - erf(|x|). */
+static kn_value float64_erf(kn_ir *ir, kn_value x) {
+    enum { SATURATED = 6, FAR_CENTRE = 2 };
+    kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED);
+    kn_value excess = kn_evaluate_polynomial(ir, KN_POLYNOMIAL(erf_near_double), kn_mul(ir, size, size));
+    kn_value logarithm =
+        kn_evaluate_polynomial(ir, KN_POLYNOMIAL(erf_far_double), kn_plus(ir, size, -FAR_CENTRE));
+    kn_value near = kn_mul_add(ir, size, excess, size), far = scaled_expm1(ir, logarithm, 0, true);
+    return kn_copysign(ir, kn_select(ir, kn_real_is(ir, size, LLVMRealOLT, 1), near, far), x);
+}
+
 /* In float32, erf(|x|) = 1 - exp(-exponent), where the exponent is a polynomial in |x|. */
 kn_value kn_emit_erf(kn_ir *ir, kn_value x) {
     enum { SATURATED = 4 }; /* in float32, erf rounds to 1 before this */
-    if (kn_is_double(x)) return kn_emit_outside(ir, KN_FUNCTION_ERF, x, KN_NO_VALUE);
+    if (kn_is_double(x)) return float64_erf(ir, x);
     kn_value size = kn_at_most(ir, kn_abs(ir, x), SATURATED);
     kn_value exponent =
         kn_mul_add(ir, size, kn_evaluate_polynomial(ir, KN_POLYNOMIAL(erf_float), size), size);

@@ -56,6 +56,24 @@ FITS = [
         {"float": 8},
     ),
     Fit(
+        "erf_near",
+        "erf(x) = x + x P(x^2)",
+        of_root(lambda x: mp.erf(x) / x - 1),
+        of_root(lambda x: x / mp.erf(x)),
+        0,
+        1,
+        {"double": 12},
+    ),
+    Fit(
+        "erf_far",
+        "erf(x + 2) = 1 - exp(P(x))",
+        lambda x: mp.log(mp.erfc(x + 2)),
+        lambda x: mp.erfc(x + 2) / mp.erf(x + 2),
+        -1,
+        4,
+        {"double": 18},
+    ),
+    Fit(
         "log1p",
         "log(1 + x) = x + x^2 P(x)",
         lambda x: (mp.log1p(x) - x) / x**2,
@@ -73,8 +91,19 @@ FITS = [
         0.04,
         {"double": 7},
     ),
+    Fit(
+        "log_ratio_rest",
+        "log((1 + x) / (1 - x)) = 2 x + 2/3 x^3 + x^5 P(x^2)",
+        of_root(lambda x: 2 * (mp.atanh(x) - x - x**3 / 3) / x**5),
+        of_root(lambda x: x**5 / mp.atanh(x) / 2),
+        0,
+        0.04,
+        {"double": 8},
+    ),
     odd_fit("sin", mp.sin, 1.58, {"float": 4, "double": 8}),
     odd_fit("asin", mp.asin, 0.5, {"float": 5, "double": 12}),
+    odd_fit("tan", mp.tan, 0.8, {"float": 6, "double": 14}),
+    odd_fit("atan", mp.atan, 0.5, {"float": 5, "double": 12}),
 ]
 
 

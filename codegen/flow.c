@@ -15,6 +15,14 @@ void kn_enter(kn_ir *ir, LLVMBasicBlockRef block) {
     LLVMPositionBuilderAtEnd(ir->builder, block);
 }
 
+LLVMBasicBlockRef kn_enter_definition(kn_ir *ir, kn_value value) {
+    LLVMBasicBlockRef here = kn_current_basic_block(ir);
+    kn_value end =
+        LLVMIsAInstruction(value) ? LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(value)) : NULL;
+    if (end) LLVMPositionBuilderBefore(ir->builder, end);
+    return here;
+}
+
 void kn_phi_add(kn_value phi, kn_value value, LLVMBasicBlockRef from) {
     LLVMAddIncoming(phi, &value, &from, 1);
 }
@@ -64,6 +72,46 @@ kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_emitter *emit,
     LLVMBuildCondBr(ir->builder, kn_any(ir, condition), needed, detour.join);
     kn_enter(ir, needed);
     return kn_detour_end(ir, detour, emit(ir, a, b), otherwise);
+}
+
+/* `count` if no case has the value. */
+static kn_value number_of_case(kn_ir *ir, const kn_case *cases, size_t count, kn_value value) {
+    LLVMBasicBlockRef here = kn_enter_definition(ir, value);
+    kn_value number = kn_scalar(ir, KERNA_INT32, (int64_t)count);
+    for (size_t i = 0; i < count; i++)
+        number = kn_select(ir, kn_real_is(ir, kn_shared_lane(value), LLVMRealOEQ, cases[i].value),
+                           kn_integer_like(number, i), number);
+    kn_enter(ir, here);
+    return number;
+}
+
+kn_value kn_switch_on_second(kn_ir *ir, const kn_case *cases, size_t count, kn_binary_emitter *otherwise,
+                             kn_value a, kn_value b) {
+    kn_value number = number_of_case(ir, cases, count, b);
+    if (LLVMIsAConstantInt(number)) {
+        size_t known = LLVMConstIntGetZExtValue(number);
+        return (known < count ? cases[known].emit : otherwise)(ir, a, b);
+    }
+    LLVMBasicBlockRef join = kn_new_basic_block(ir, "after"), other = kn_new_basic_block(ir, "other");
+    kn_value jump = LLVMBuildSwitch(ir->builder, number, other, count);
+    kn_enter(ir, other);
+    kn_value general = otherwise(ir, a, b);
+    LLVMBasicBlockRef last = kn_current_basic_block(ir);
+    LLVMBuildBr(ir->builder, join);
+    kn_enter(ir, join);
+    kn_value result = kn_phi(ir, general, last, "joined");
+    for (size_t i = 0; i < count; i++) {
+        kn_enter(ir, last);
+        LLVMBasicBlockRef block = kn_new_basic_block(ir, "case");
+        LLVMAddCase(jump, kn_integer_like(number, i), block);
+        kn_enter(ir, block);
+        kn_value special = cases[i].emit(ir, a, kn_real_like(b, cases[i].value));
+        last = kn_current_basic_block(ir);
+        kn_phi_add(result, special, last);
+        LLVMBuildBr(ir->builder, join);
+    }
+    kn_enter(ir, join);
+    return result;
 }
 
 kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name) {

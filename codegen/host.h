@@ -204,6 +204,15 @@ static inline kn_value kn_from_bits(KN_ANY_IR, kn_value bits) {
     return kn_real_like(bits, (kn_float_bits){.narrow_bits = (uint32_t)bits.bits}.narrow);
 }
 
+static inline int kn_lanes(kn_value value) {
+    (void)value;
+    return 1;
+}
+
+static inline kn_value kn_shared_lane(kn_value value) {
+    return value;
+}
+
 /* AVX-512 */
 
 static inline kn_value kn_avx512_exponent(KN_ANY_IR, kn_value x) {
@@ -244,6 +253,19 @@ typedef kn_value kn_binary_emitter(kn_ir *ir, kn_value a, kn_value b);
 static inline kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_emitter *emit, kn_value a,
                                        kn_value b, kn_value otherwise) {
     return condition.bits ? emit(ir, a, b) : otherwise;
+}
+
+typedef struct kn_case {
+    double value;
+    kn_binary_emitter *emit;
+} kn_case;
+
+static inline kn_value kn_switch_on_second(kn_ir *ir, const kn_case *cases, size_t count,
+                                           kn_binary_emitter *otherwise, kn_value a, kn_value b) {
+    for (size_t i = 0; i < count; i++) {
+        if (b.real == cases[i].value) return cases[i].emit(ir, a, b);
+    }
+    return otherwise(ir, a, b);
 }
 
 static inline kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b) {

@@ -222,14 +222,19 @@ kn_value kn_from_bits(kn_ir *ir, kn_value bits) {
     return LLVMBuildBitCast(ir->builder, bits, kn_type_like(ir, dtype, bits), "real");
 }
 
-kn_value kn_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef overload, kn_value *arguments, int count) {
+kn_value kn_overloaded_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef *overloads, size_t overload_count,
+                                 kn_value *arguments, int count) {
     char full_name[64];
     unsigned id = LLVMLookupIntrinsicID(full_name, snprintf(full_name, sizeof full_name, "llvm.%s", name));
     if (!id) kn_raise(KERNA_ERROR_COMPILE, "LLVM has no intrinsic %s", full_name);
-    kn_value callee = LLVMGetIntrinsicDeclaration(ir->module, id, &overload, overload != NULL);
+    kn_value callee = LLVMGetIntrinsicDeclaration(ir->module, id, overloads, overload_count);
     LLVMTypeRef type = LLVMGlobalGetValueType(callee);
     bool is_void = LLVMGetTypeKind(LLVMGetReturnType(type)) == LLVMVoidTypeKind;
     return LLVMBuildCall2(ir->builder, type, callee, arguments, count, is_void ? "" : name);
+}
+
+kn_value kn_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef overload, kn_value *arguments, int count) {
+    return kn_overloaded_intrinsic(ir, name, &overload, overload != NULL, arguments, count);
 }
 
 kn_value kn_unary(kn_ir *ir, const char *name, kn_value a) {

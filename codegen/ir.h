@@ -116,6 +116,9 @@ kn_value kn_from_bits(kn_ir *ir, kn_value bits);
 /* Intrinsics, named without "llvm.". `overload` is the type that selects an overloaded one, or NULL. */
 
 kn_value kn_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef overload, kn_value *arguments, int count);
+/* For one that several types select. */
+kn_value kn_overloaded_intrinsic(kn_ir *ir, const char *name, LLVMTypeRef *overloads, size_t overload_count,
+                                 kn_value *arguments, int count);
 kn_value kn_unary(kn_ir *ir, const char *name, kn_value a);
 kn_value kn_binary(kn_ir *ir, const char *name, kn_value a, kn_value b);
 
@@ -134,6 +137,11 @@ kn_value kn_avx512_scale(kn_ir *ir, kn_value x, kn_value n);
 
 kn_value kn_lane(kn_ir *ir, kn_value value, int lane);
 kn_value kn_with_lane(kn_ir *ir, kn_value value, int lane, kn_value scalar);
+/* If a vector is known to repeat one scalar, that scalar. Otherwise the value itself. A scalar condition may
+ * stand for one that is the same in every lane. */
+kn_value kn_shared_lane(kn_value value);
+/* `value` if it has these lanes, and else a scalar that is repeated. */
+kn_value kn_repeat(kn_ir *ir, kn_value value, int lanes);
 /* As KN_NODE_SHUFFLE. `b` may be NULL. */
 kn_value kn_shuffle(kn_ir *ir, kn_value a, kn_value b, const uint8_t *table, int lanes);
 /* `lanes` lanes from `first` on, wrapping around at the end. */
@@ -151,6 +159,9 @@ LLVMBasicBlockRef kn_new_basic_block(kn_ir *ir, const char *name);
 LLVMBasicBlockRef kn_current_basic_block(kn_ir *ir);
 /* Makes the builder append to this basic block. */
 void kn_enter(kn_ir *ir, LLVMBasicBlockRef block);
+/* Makes it add to the block that defines a value, so that work on that alone stays out of later loops.
+ * Returns the block to go back to. */
+LLVMBasicBlockRef kn_enter_definition(kn_ir *ir, kn_value value);
 kn_value kn_phi(kn_ir *ir, kn_value first, LLVMBasicBlockRef from, const char *name);
 void kn_phi_add(kn_value phi, kn_value value, LLVMBasicBlockRef from);
 /* Goes to `usual` if the scalar `condition` is true, as it nearly always is. */
@@ -173,6 +184,16 @@ typedef kn_value kn_binary_emitter(kn_ir *ir, kn_value a, kn_value b);
  * code is skipped if no lane needs it, but here neither path is marked as unlikely. */
 kn_value kn_where_needed(kn_ir *ir, kn_value condition, kn_binary_emitter *emit, kn_value a, kn_value b,
                          kn_value otherwise);
+
+typedef struct kn_case {
+    double value;
+    kn_binary_emitter *emit;
+} kn_case;
+
+/* For a float `b` whose lanes are all the same. Gives emit(a, b) for the case that has b's value, or else
+ * otherwise(a, b). The case is looked up where b is defined, so a loop only jumps to it. */
+kn_value kn_switch_on_second(kn_ir *ir, const kn_case *cases, size_t count, kn_binary_emitter *otherwise,
+                             kn_value a, kn_value b);
 
 /* Stack memory that lasts for the whole kernel. */
 kn_value kn_local(kn_ir *ir, LLVMTypeRef type, const char *name);

@@ -12,6 +12,7 @@ typedef struct emitter {
     kn_ir *ir;
     const kn_node *nodes;
     kn_value *values; /* indexed by kn_ref; once a loop ends, its accumulators hold their last values */
+    KN_LIST(kn_value) prefetched; /* pointers whose prefetches are still to be emitted */
 } emitter;
 
 /* Makes an IR name from the node's name. LLVM copies names into assembly comments without escaping them,
@@ -43,6 +44,12 @@ static kn_value emit_ramp(kn_ir *ir, const kn_node *node) {
     return kn_emit_cast(ir, ramp, KERNA_INT32, node->dtype);
 }
 
+static bool divides_integer_by_steady_real(const emitter *e, const kn_node *node) {
+    const kn_node *dividend = &e->nodes[node->args[0]];
+    return node->op == KN_OP_DIVIDE && node->number && dividend->kind == KN_NODE_OPERATION &&
+           dividend->op == KN_OP_CAST && !kn_is_float(e->nodes[dividend->args[0]].dtype);
+}
+
 static kn_value emit_operation(emitter *e, const kn_node *node, const kn_value *args) {
     kn_ir *ir = e->ir;
     kerna_dtype dtype = e->nodes[node->args[0]].dtype;
@@ -57,6 +64,8 @@ static kn_value emit_operation(emitter *e, const kn_node *node, const kn_value *
     case KN_OP_MULTIPLY: return kn_mul(ir, args[0], b);
     case KN_OP_NEGATIVE: return kn_neg(ir, args[0]);
     default:
+        if (divides_integer_by_steady_real(e, node)) return kn_divide_integer_by_steady_real(ir, args[0], b);
+        if (kn_divides(node->op)) return kn_emit_division(ir, node->op, dtype, args[0], b, node->number);
         if (kn_is_float(dtype)) return kn_emit_real_op(ir, node->op, args[0], b);
         return kn_emit_integer_op(ir, node->op, kn_is_signed(dtype), args[0], b);
     }
@@ -117,6 +126,13 @@ static void read_accumulators(emitter *e, accumulators carried) {
 
 static void emit_block(emitter *e, kn_ref first);
 
+/* The condition of the KN_NODE_LEAVE that ends a loop's body, or NULL. */
+static kn_value leaving_condition(const emitter *e, const kn_node *loop) {
+    const kn_node *last = &e->nodes[loop->body];
+    while (last->next) last = &e->nodes[last->next];
+    return loop->body && last->kind == KN_NODE_LEAVE ? e->values[last->args[0]] : NULL;
+}
+
 /* The loop tests its condition at the bottom. A test before it is added only if it may run zero times. */
 static void emit_loop(emitter *e, const kn_node *loop, kn_value start, kn_value end, kn_value step) {
     kn_ir *ir = e->ir;
@@ -146,7 +162,8 @@ static void emit_loop(emitter *e, const kn_node *loop, kn_value start, kn_value 
     }
     kn_value next = LLVMBuildNSWAdd(ir->builder, variable, step, label(e, loop, "i", ".next"));
     kn_phi_add(variable, next, latch);
-    LLVMBuildCondBr(ir->builder, kn_compare(ir, next, LLVMIntSLT, end), body, done);
+    kn_value goes_on = kn_compare(ir, next, LLVMIntSLT, end), leaves = leaving_condition(e, loop);
+    LLVMBuildCondBr(ir->builder, leaves ? kn_and(ir, goes_on, kn_not(ir, leaves)) : goes_on, body, done);
 
     kn_enter(ir, done);
     for (accumulator *a = carried.items; a != past; a++) {
@@ -154,6 +171,15 @@ static void emit_loop(emitter *e, const kn_node *loop, kn_value start, kn_value 
         if (may_skip) kn_phi_add(a->phi, a->first, before);
     }
     read_accumulators(e, carried);
+}
+
+/* Neighbours with the same level are emitted together, once the last of them has come. */
+static void gather_prefetch(emitter *e, const kn_node *node) {
+    KN_PUSH(&e->ir->arena, e->prefetched, e->values[node->args[0]]);
+    const kn_node *next = &e->nodes[node->next];
+    if (node->next && next->kind == KN_NODE_PREFETCH && next->args[1] == node->args[1]) return;
+    kn_emit_prefetches(e->ir, e->prefetched.items, e->prefetched.count, e->values[node->args[1]]);
+    e->prefetched.count = 0;
 }
 
 /* Returns NULL for a node that has no value. */
@@ -172,20 +198,31 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_FIRST_TASK: return LLVMGetParam(ir->function, BEGIN);
     case KN_NODE_END_TASK: return LLVMGetParam(ir->function, END);
     case KN_NODE_ADDRESS: return kn_offset(ir, args[0], args[1]);
+    case KN_NODE_MISALIGNMENT: return kn_emit_misalignment(ir, args[0], node->number);
+    case KN_NODE_ANY: return kn_any(ir, args[0]);
     case KN_NODE_OPERATION: return emit_operation(e, node, args);
+    case KN_NODE_MULTIPLY_ADD: return kn_mul_add(ir, args[0], args[1], args[2]);
     case KN_NODE_QUOTIENT: return LLVMBuildUDiv(ir->builder, args[0], args[1], "quotient");
     case KN_NODE_SHUFFLE: return kn_shuffle(ir, args[0], args[1], node->table, node->lanes);
     case KN_NODE_LOAD: return kn_emit_load(ir, node->dtype, node->lanes, args[0]);
     case KN_NODE_GATHER: return kn_emit_gather(ir, node->dtype, node->lanes, args[0], args[1]);
-    case KN_NODE_INDEXED: return kn_emit_indexed(ir, node->dtype, args[0], args[1], args[2]);
+    case KN_NODE_INDEXED:
+        if (!args[3]) return kn_emit_indexed(ir, node->dtype, args[0], args[1], args[2]);
+        return kn_emit_indexed_either_way(ir, node->dtype, args, kn_is_signed(e->nodes[node->args[1]].dtype));
     case KN_NODE_FIND: return kn_emit_find(ir, args[0], args[1], args[2]);
-    case KN_NODE_STORE: kn_emit_store(ir, args[0], args[1]); break;
+    case KN_NODE_STORE:
+        if (args[2])
+            kn_emit_bypassing_store(ir, args[0], args[1], args[2]);
+        else
+            kn_emit_store(ir, args[0], args[1]);
+        break;
     case KN_NODE_STREAM: kn_emit_stream(ir, args[0], args[1], args[2]); break;
     case KN_NODE_SCATTER: kn_emit_scatter(ir, args[0], args[1], args[2]); break;
-    case KN_NODE_PREFETCH: kn_emit_prefetch(ir, args[0]); break;
+    case KN_NODE_PREFETCH: gather_prefetch(e, node); break;
     case KN_NODE_POLL: kn_emit_poll(ir, node->number); break;
     case KN_NODE_LOOP: emit_loop(e, node, args[0], args[1], args[2]); break;
-    case KN_NODE_CARRY: break; /* its loop emits it */
+    case KN_NODE_LEAVE:
+    case KN_NODE_CARRY: break; /* their loop emits them */
     case KN_NODE_RESULT: return args[0];
     }
     return NULL;
@@ -205,7 +242,8 @@ static void name_result(emitter *e, const kn_node *node, kn_value value, const k
 static void emit_block(emitter *e, kn_ref first) {
     for (kn_ref ref = first; ref; ref = e->nodes[ref].next) {
         const kn_node *node = &e->nodes[ref];
-        kn_value args[] = {e->values[node->args[0]], e->values[node->args[1]], e->values[node->args[2]]};
+        kn_value args[KN_COUNT(node->args)];
+        for (size_t i = 0; i < KN_COUNT(args); i++) args[i] = e->values[node->args[i]];
         e->values[ref] = emit_node(e, node, args);
         name_result(e, node, e->values[ref], args);
     }
@@ -232,9 +270,12 @@ static void declare_function(kn_ir *ir, const char *name) {
     add_flag(ir, LLVMAttributeFunctionIndex, "nounwind");
     add_flag(ir, SCRATCH + 1, "noalias"); /* attribute indices count parameters from 1 */
     add_setting(ir, "target-cpu", kn_backends[ir->machine->target].cpu);
+    add_setting(ir, "no-jump-tables", "true"); /* an indirect jump costs more than a few tests */
     /* The ABI aligns the stack to only 16 bytes, so wider registers would straddle cache lines when
      * spilled. */
     if (ir->machine->vector_bytes > 16) add_setting(ir, "stackrealign", "");
+    /* Without this, LLVM decides for itself whether gathers are fast. */
+    if (ir->machine->has_gathers) add_setting(ir, "target-features", "+fast-gather");
     if (ir->machine->has_avx512) add_setting(ir, "prefer-vector-width", "512");
 }
 

@@ -26,6 +26,22 @@ kn_value kn_shuffle(kn_ir *ir, kn_value a, kn_value b, const uint8_t *table, int
                                   LLVMConstVector(indices, lanes), "shuffled");
 }
 
+kn_value kn_repeat(kn_ir *ir, kn_value value, int lanes) {
+    return kn_lanes(value) == lanes ? value : kn_shuffle(ir, value, NULL, (uint8_t[KN_MAX_LANES]){0}, lanes);
+}
+
+/* It knows the instructions that kn_shuffle makes of a scalar. */
+kn_value kn_shared_lane(kn_value value) {
+    if (!LLVMIsAShuffleVectorInst(value))
+        return kn_uniform_constant(value) ? kn_uniform_constant(value) : value;
+    for (int i = 0; i < kn_lanes(value); i++) {
+        if (LLVMGetMaskValue(value, i) != 0) return value;
+    }
+    kn_value source = LLVMGetOperand(value, 0);
+    bool fills_first_lane = LLVMIsAInsertElementInst(source) && LLVMIsNull(LLVMGetOperand(source, 2));
+    return fills_first_lane ? LLVMGetOperand(source, 1) : value;
+}
+
 kn_value kn_subvector(kn_ir *ir, kn_value value, int first, int lanes) {
     int width = kn_lanes(value);
     if (first == 0 && lanes == width) return value;

@@ -44,13 +44,17 @@ static split split_with_integers(kn_ir *ir, kn_value x) {
     return (split){mantissa, kn_select(ir, kn_real_is(ir, x, LLVMRealOLE, 0), failure, exponent)};
 }
 
+static split split_near_one(kn_ir *ir, kn_value x) {
+    return ir->machine->has_avx512 ? split_with_avx512(ir, x) : split_with_integers(ir, x);
+}
+
 /* log(x) is exponent * ln 2 + f + factor * curve, where 1 + f is the mantissa. The last term is the least. */
 typedef struct log_terms {
     kn_value exponent, f, factor, curve;
 } log_terms;
 
 static log_terms terms_of_log(kn_ir *ir, kn_value x) {
-    split parts = ir->machine->has_avx512 ? split_with_avx512(ir, x) : split_with_integers(ir, x);
+    split parts = split_near_one(ir, x);
     kn_value f = kn_plus(ir, parts.mantissa, -1);
     if (!kn_is_double(f))
         return (log_terms){parts.exponent, f, kn_mul(ir, f, f),
@@ -82,6 +86,62 @@ kn_value kn_emit_log(kn_ir *ir, kn_value x) {
     /* An infinite exponent makes `small` NaN. Replacing it lets the infinity in `large` be the result. */
     small = kn_select(ir, kn_real_is(ir, small, LLVMRealOLT, 1), small, kn_real_like(x, 1));
     return kn_add(ir, large, small);
+}
+
+kn_value kn_emit_log2(kn_ir *ir, kn_value x) {
+    log_terms t = terms_of_log(ir, x);
+    return kn_mul_add(ir, kn_mul_add(ir, t.factor, t.curve, t.f), kn_real_like(x, M_LOG2E), t.exponent);
+}
+
+/* log10(2) is split as ln 2 is, and the small terms are summed first. So a power of ten gives a whole number.
+ */
+kn_value kn_emit_log10(kn_ir *ir, kn_value x) {
+    double head = kn_is_double(x) ? 0x1.34413509f6p-2 : 0x1.3441p-2;
+    double tail = kn_is_double(x) ? 0x1.9fef311f12b36p-42 : 0x1.a84fbcff7989p-21;
+    log_terms t = terms_of_log(ir, x);
+    /* What rounding has taken from M_LOG10E */
+    double scale_tail = kn_is_double(x) ? 0x1.95355baaafad3p-57 : -0x1.5b235e39ab2a9p-27;
+    kn_value small = kn_mul_add(ir, t.f, kn_real_like(x, scale_tail), kn_times(ir, t.exponent, tail));
+    small = kn_mul_add(ir, kn_times(ir, t.factor, M_LOG10E), t.curve, small);
+    return kn_mul_add(ir, t.exponent, kn_real_like(x, head),
+                      kn_mul_add(ir, t.f, kn_real_like(x, M_LOG10E), small));
+}
+
+/* f / (2 + f) */
+static kn_pair precise_ratio(kn_ir *ir, kn_value f) {
+    kn_pair sum = kn_exact_sum(ir, kn_real_like(f, 2), f);
+    kn_value inverse = kn_div(ir, kn_real_like(f, 1), sum.rounded), rounded = kn_mul(ir, f, inverse);
+    kn_value rest =
+        kn_mul_add(ir, kn_neg(ir, rounded), sum.lost, kn_exact_residual(ir, rounded, sum.rounded, f));
+    return (kn_pair){rounded, kn_mul(ir, rest, inverse)};
+}
+
+/* s^3 (2/3 + s^2 P(s^2)) */
+static kn_pair precise_series(kn_ir *ir, kn_value s, kn_pair square) {
+    const double two_thirds_tail = 0x1.5555555555555p-55;
+    kn_pair cube = kn_exact_product(ir, square.rounded, s);
+    cube.lost = kn_mul_add(ir, square.lost, s, cube.lost);
+    kn_value rest = kn_evaluate_polynomial(ir, KN_POLYNOMIAL(log_ratio_rest_double), square.rounded);
+    kn_pair factor = kn_exact_sum(ir, kn_real_like(s, 2.0 / 3),
+                                  kn_mul_add(ir, square.rounded, rest, kn_real_like(s, two_thirds_tail)));
+    return kn_multiply_pairs(ir, cube, factor);
+}
+
+/* The series of terms_of_log, in pairs. It is taken at the rounded s, and its slope there, which is
+ * 2 / (1 - s^2), makes up for what s has lost. */
+kn_pair kn_emit_precise_log(kn_ir *ir, kn_value x) {
+    split parts = split_near_one(ir, x);
+    kn_pair s = precise_ratio(ir, kn_plus(ir, parts.mantissa, -1));
+    kn_pair square = kn_exact_product(ir, s.rounded, s.rounded),
+            series = precise_series(ir, s.rounded, square);
+    kn_pair linear =
+        kn_exact_sum(ir, kn_mul(ir, parts.exponent, kn_ln2_head(x)), kn_add(ir, s.rounded, s.rounded));
+    kn_pair whole = kn_exact_sum(ir, linear.rounded, series.rounded);
+    kn_value steepening = kn_mul_add(ir, square.rounded, square.rounded, square.rounded);
+    kn_value lost =
+        kn_mul_add(ir, kn_mul_add(ir, s.lost, steepening, s.lost), kn_real_like(x, 2), series.lost);
+    lost = kn_add(ir, lost, kn_add(ir, linear.lost, whole.lost));
+    return (kn_pair){whole.rounded, kn_mul_add(ir, parts.exponent, kn_ln2_tail(x), lost)};
 }
 
 /* Computing sum = 1 + x loses the low bits of a small x. To first order, they add lost / sum to log(sum). */

@@ -1,5 +1,4 @@
-/* Sends each maths op to its inline emitter or to SLEEF, and holds the helpers that the inline emitters
- * share. */
+/* Sends each maths op to its emitter, and holds the helpers that the emitters share. */
 #include "codegen/maths.h"
 
 /* Evaluates the polynomial whose coefficients are terms[first], terms[first + step], ... by Horner's rule. */
@@ -46,13 +45,28 @@ kn_pair kn_exact_product(kn_ir *ir, kn_value a, kn_value b) {
     return (kn_pair){rounded, kn_mul_add(ir, first.lost, second.lost, lost)};
 }
 
-#define FUNCTION_OF_OP(op, ...) [KN_OP_##op] = KN_FUNCTION_##op,
-static const kn_function_id outside[KN_OP_COUNT] = {KN_VECTOR_FUNCTIONS(FUNCTION_OF_OP, )};
+kn_pair kn_multiply_pairs(kn_ir *ir, kn_pair a, kn_pair b) {
+    kn_pair product = kn_exact_product(ir, a.rounded, b.rounded);
+    product.lost = kn_mul_add(ir, a.rounded, b.lost, kn_mul_add(ir, a.lost, b.rounded, product.lost));
+    return product;
+}
+
+kn_value kn_exact_residual(kn_ir *ir, kn_value a, kn_value b, kn_value c) {
+    if (ir->machine->has_fma) return kn_mul_add(ir, kn_neg(ir, a), b, c);
+    kn_pair product = kn_exact_product(ir, a, b);
+    return kn_sub(ir, kn_sub(ir, c, product.rounded), product.lost);
+}
+
+kn_pair kn_exact_sum(kn_ir *ir, kn_value a, kn_value b) {
+    kn_value rounded = kn_add(ir, a, b);
+    return (kn_pair){rounded, kn_add(ir, kn_sub(ir, a, rounded), b)};
+}
 
 kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     switch (op) {
     case KN_OP_POWER: return kn_emit_power(ir, a, b);
     case KN_OP_EXP: return kn_emit_exp(ir, a);
+    case KN_OP_EXP2: return kn_emit_exp2(ir, a);
     case KN_OP_EXPM1: return kn_emit_expm1(ir, a);
     case KN_OP_SIGMOID: return kn_emit_sigmoid(ir, a);
     case KN_OP_SINH: return kn_emit_sinh(ir, a);
@@ -60,6 +74,8 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     case KN_OP_TANH: return kn_emit_tanh(ir, a);
     case KN_OP_ERF: return kn_emit_erf(ir, a);
     case KN_OP_LOG: return kn_emit_log(ir, a);
+    case KN_OP_LOG2: return kn_emit_log2(ir, a);
+    case KN_OP_LOG10: return kn_emit_log10(ir, a);
     case KN_OP_LOG1P: return kn_emit_log1p(ir, a);
     case KN_OP_ARCSINH: return kn_emit_arcsinh(ir, a);
     case KN_OP_ARCCOSH: return kn_emit_arccosh(ir, a);
@@ -67,11 +83,12 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     case KN_OP_LOGADDEXP: return kn_emit_logaddexp(ir, a, b);
     case KN_OP_SIN: return kn_emit_sin(ir, a);
     case KN_OP_COS: return kn_emit_cos(ir, a);
+    case KN_OP_TAN: return kn_emit_tan(ir, a);
     case KN_OP_ARCSIN: return kn_emit_arcsin(ir, a);
     case KN_OP_ARCCOS: return kn_emit_arccos(ir, a);
     case KN_OP_ARCTAN: return kn_emit_arctan(ir, a);
     case KN_OP_ARCTAN2: return kn_emit_arctan2(ir, a, b);
     case KN_OP_HYPOT: return kn_emit_hypot(ir, a, b);
-    default: return kn_emit_outside(ir, outside[op], a, b);
+    default: kn_raise(KERNA_ERROR_COMPILE, "%s has no code for floats", kn_ops[op].name);
     }
 }

@@ -1,4 +1,4 @@
-/* The approximate maths functions. Most are emitted inline, since a call spills every vector register.
+/* The approximate maths functions. They are emitted inline, since a call spills every vector register.
  * Each is within 3.5 ULP (units in the last place) everywhere, and a lane's result depends on that lane
  * alone.
  *
@@ -39,6 +39,11 @@ static inline kn_value kn_ln2_tail(kn_value like) {
     return kn_real_like(like, kn_is_double(like) ? 0x1.9ef35793c7673p-41 : 0x1.7f7d1cf79abc9p-20);
 }
 
+/* Whether the sign bit is set, as it is in -0.0 too. */
+static inline kn_value kn_has_minus_sign(kn_ir *ir, kn_value x) {
+    return kn_has_bits(ir, kn_bits(ir, x), (uint64_t)1 << (kn_lane_bits(x) - 1));
+}
+
 /* maths.c */
 kn_value kn_evaluate_polynomial(kn_ir *ir, kn_polynomial polynomial, kn_value x);
 /* x + x * z * P(z). With z = x or x * x, this is a power series whose first term, x, is kept exact. */
@@ -57,7 +62,16 @@ typedef struct kn_pair {
 /* a * b without error. The operands must be float64, and the product far from overflow and underflow. */
 kn_pair kn_exact_product(kn_ir *ir, kn_value a, kn_value b);
 
+kn_pair kn_multiply_pairs(kn_ir *ir, kn_pair a, kn_pair b);
+/* c - a * b without error, for float64 operands where the product is close to c. */
+kn_value kn_exact_residual(kn_ir *ir, kn_value a, kn_value b, kn_value c);
+/* a + b without error, where `a` is zero or at least as large as `b`. */
+kn_pair kn_exact_sum(kn_ir *ir, kn_value a, kn_value b);
+
 /* exponential.c */
+/* In float64, to about 0.6 ULP. Where `rounded` is far out of range, `lost` may be anything. */
+kn_value kn_emit_precise_exp(kn_ir *ir, kn_pair x);
+kn_value kn_emit_exp2(kn_ir *ir, kn_value x);
 kn_value kn_emit_exp(kn_ir *ir, kn_value x);
 kn_value kn_emit_expm1(kn_ir *ir, kn_value x);
 kn_value kn_emit_sigmoid(kn_ir *ir, kn_value x);
@@ -73,6 +87,10 @@ kn_value kn_emit_hypot(kn_ir *ir, kn_value a, kn_value b);
 /* A faster and less accurate kn_emit_log. The error of kn_emit_log itself is at most about 1 ULP. */
 kn_value kn_emit_rough_log(kn_ir *ir, kn_value x);
 kn_value kn_emit_log(kn_ir *ir, kn_value x);
+/* In float64, with a relative error of about 2 ** -63. */
+kn_pair kn_emit_precise_log(kn_ir *ir, kn_value x);
+kn_value kn_emit_log2(kn_ir *ir, kn_value x);
+kn_value kn_emit_log10(kn_ir *ir, kn_value x);
 kn_value kn_emit_log1p(kn_ir *ir, kn_value x);
 kn_value kn_emit_arcsinh(kn_ir *ir, kn_value x);
 kn_value kn_emit_arccosh(kn_ir *ir, kn_value x);
@@ -87,6 +105,7 @@ kn_value kn_emit_power(kn_ir *ir, kn_value x, kn_value y);
 /* trigonometry.c */
 kn_value kn_emit_sin(kn_ir *ir, kn_value x);
 kn_value kn_emit_cos(kn_ir *ir, kn_value x);
+kn_value kn_emit_tan(kn_ir *ir, kn_value x);
 kn_value kn_emit_arcsin(kn_ir *ir, kn_value x);
 kn_value kn_emit_arccos(kn_ir *ir, kn_value x);
 kn_value kn_emit_arctan(kn_ir *ir, kn_value x);

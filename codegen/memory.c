@@ -1,4 +1,5 @@
-/* Loads and stores, at any alignment. Strided and indexed accesses move one lane at a time.
+/* Loads and stores, at any alignment. Strided and indexed accesses move one lane at a time, unless asked not
+ * to.
  *
  * A "stored" value has the type that it has in memory. That differs only for a bool, which is an i1 in
  * registers and a byte in memory. */
@@ -53,6 +54,44 @@ kn_value kn_emit_indexed(kn_ir *ir, kerna_dtype dtype, kn_value pointer, kn_valu
     return from_stored(ir, dtype, stored);
 }
 
+/* The instruction scales signed indices of 32 bits by the size of an element, which is the cheapest way. */
+static kn_value gather_at_once(kn_ir *ir, kerna_dtype dtype, kn_value pointer, kn_value indices,
+                               kn_value stride, bool is_signed) {
+    int lanes = kn_lanes(indices);
+    bool counts_elements = stride == kn_scalar(ir, KERNA_INT64, kn_size(dtype));
+    kn_value steps = kn_resize(
+        ir, indices, counts_elements && kn_lane_bits(indices) - is_signed < 32 ? 32 : 64, is_signed);
+    if (!counts_elements) steps = kn_mul(ir, steps, kn_repeat(ir, stride, lanes));
+    kn_value pointers = LLVMBuildGEP2(ir->builder, kn_llvm_type(ir, counts_elements ? dtype : KERNA_INT8, 1),
+                                      pointer, &steps, 1, "addresses");
+    LLVMTypeRef type = kn_llvm_type(ir, dtype, lanes), overloads[] = {type, LLVMTypeOf(pointers)};
+    kn_value arguments[] = {pointers, kn_scalar(ir, KERNA_INT32, 1),
+                            kn_integer_of(kn_llvm_type(ir, KERNA_BOOL, lanes), true), LLVMGetPoison(type)};
+    return kn_overloaded_intrinsic(ir, "masked.gather", overloads, KN_COUNT(overloads), arguments,
+                                   KN_COUNT(arguments));
+}
+
+kn_value kn_emit_indexed_either_way(kn_ir *ir, kerna_dtype dtype, const kn_value *args,
+                                    bool has_signed_indices) {
+    LLVMBasicBlockRef done = kn_new_basic_block(ir, "gathered"),
+                      by_lanes = kn_new_basic_block(ir, "by_lanes");
+    LLVMBasicBlockRef at_once = kn_new_basic_block(ir, "at_once");
+    LLVMBuildCondBr(ir->builder, args[3], at_once, by_lanes);
+
+    kn_enter(ir, at_once);
+    kn_value whole = gather_at_once(ir, dtype, args[0], args[1], args[2], has_signed_indices);
+    LLVMBuildBr(ir->builder, done);
+
+    kn_enter(ir, by_lanes);
+    kn_value assembled = kn_emit_indexed(ir, dtype, args[0], args[1], args[2]);
+    LLVMBuildBr(ir->builder, done);
+
+    kn_enter(ir, done);
+    kn_value result = kn_phi(ir, whole, at_once, "picked");
+    kn_phi_add(result, assembled, by_lanes);
+    return result;
+}
+
 void kn_emit_scatter(kn_ir *ir, kn_value pointer, kn_value value, kn_value stride) {
     kn_value stored = to_stored(ir, value);
     for (int i = 0; i < kn_lanes(stored); i++) {
@@ -61,9 +100,49 @@ void kn_emit_scatter(kn_ir *ir, kn_value pointer, kn_value value, kn_value strid
     }
 }
 
-void kn_emit_prefetch(kn_ir *ir, kn_value pointer) {
-    enum { FOR_READING = 0, EVERY_LEVEL = 3, DATA_CACHE = 1 };
-    kn_value arguments[] = {pointer, kn_scalar(ir, KERNA_INT32, FOR_READING),
-                            kn_scalar(ir, KERNA_INT32, EVERY_LEVEL), kn_scalar(ir, KERNA_INT32, DATA_CACHE)};
+void kn_emit_bypassing_store(kn_ir *ir, kn_value pointer, kn_value value, kn_value bypasses) {
+    enum { LINE_BYTES = 64 };
+    kn_value stored = to_stored(ir, value);
+    LLVMBasicBlockRef done = kn_new_basic_block(ir, "stored"), cached = kn_new_basic_block(ir, "cached");
+    LLVMBasicBlockRef streamed = kn_new_basic_block(ir, "streamed");
+    LLVMBuildCondBr(ir->builder, bypasses, streamed, cached);
+
+    kn_enter(ir, streamed);
+    kn_value streaming = LLVMBuildStore(ir->builder, stored, pointer);
+    LLVMSetAlignment(streaming, KN_MIN(kn_lanes(stored) * kn_lane_bits(stored) / 8, LINE_BYTES));
+    kn_annotate(ir, streaming, "nontemporal",
+                (LLVMMetadataRef[]){LLVMValueAsMetadata(kn_scalar(ir, KERNA_INT32, 1))}, 1);
+    LLVMBuildBr(ir->builder, done);
+
+    kn_enter(ir, cached);
+    store(ir, pointer, stored);
+    LLVMBuildBr(ir->builder, done);
+    kn_enter(ir, done);
+}
+
+static void prefetch(kn_ir *ir, kn_value pointer, kn_prefetch_level level) {
+    enum { FOR_READING = 0, FROM_SECOND_LEVEL_ON = 2, EVERY_LEVEL = 3, DATA_CACHE = 1 };
+    kn_value arguments[] = {
+        pointer, kn_scalar(ir, KERNA_INT32, FOR_READING),
+        kn_scalar(ir, KERNA_INT32, level == KN_PREFETCH_FAR ? FROM_SECOND_LEVEL_ON : EVERY_LEVEL),
+        kn_scalar(ir, KERNA_INT32, DATA_CACHE)};
     kn_intrinsic(ir, "prefetch", LLVMTypeOf(pointer), arguments, KN_COUNT(arguments));
+}
+
+void kn_emit_prefetches(kn_ir *ir, const kn_value *pointers, size_t count, kn_value level) {
+    LLVMBasicBlockRef done = kn_new_basic_block(ir, "prefetched");
+    kn_value cases = LLVMBuildSwitch(ir->builder, level, done, 2);
+    for (kn_prefetch_level each = KN_PREFETCH_NEAR; each <= KN_PREFETCH_FAR; each++) {
+        LLVMBasicBlockRef block = kn_new_basic_block(ir, each == KN_PREFETCH_NEAR ? "near" : "far");
+        LLVMAddCase(cases, kn_integer_like(level, each), block);
+        kn_enter(ir, block);
+        for (size_t i = 0; i < count; i++) prefetch(ir, pointers[i], each);
+        LLVMBuildBr(ir->builder, done);
+    }
+    kn_enter(ir, done);
+}
+
+kn_value kn_emit_misalignment(kn_ir *ir, kn_value pointer, int64_t alignment) {
+    kn_value address = LLVMBuildPtrToInt(ir->builder, pointer, kn_llvm_type(ir, KERNA_INT64, 1), "address");
+    return kn_mask(ir, address, (uint64_t)alignment - 1);
 }

@@ -47,6 +47,8 @@ codegen_module = shared_module(
     'outside.c',
     'poll.c',
     'real.c',
+    'division.c',
+    'reciprocal.c',
     'scaling.c',
   ),
   maths_sources,

@@ -13,7 +13,6 @@ static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FIND] = "find_
                                                      [KN_FUNCTION_STREAM] = "stream_write",
                                                      [KN_FUNCTION_SHOULD_STOP] = "should_stop",
                                                      [KN_FUNCTION_FMOD] = "fmod",
-                                                     [KN_FUNCTION_PRECISE_POWER] = "pow",
                                                      [KN_FUNCTION_LOGADDEXP_NEAR_ZERO] =
                                                          "logaddexp_near_zero",
                                                      KN_VECTOR_FUNCTIONS(NAME, )};

@@ -10,6 +10,9 @@ typedef enum kn_target { KN_X86_64_V2, KN_X86_64_V3, KN_X86_64_V4, KN_AARCH64, K
 /* What a kernel returns. It finishes its tasks even after a fault. */
 typedef enum kn_fault { KN_FAULT_NONE, KN_FAULT_NEGATIVE_POWER, KN_FAULT_INDEX } kn_fault;
 
+/* Into which cache a prefetch brings its line: none, the nearest, or the second level. */
+typedef enum kn_prefetch_level { KN_PREFETCH_OFF, KN_PREFETCH_NEAR, KN_PREFETCH_FAR } kn_prefetch_level;
+
 /* An entry of the table through which kernels reach outside functions. */
 typedef void (*kn_function)(void);
 

@@ -21,10 +21,6 @@ static void fmod_doubles(double *a, const double *b, int64_t count) {
     for (int64_t i = 0; i < count; i++) a[i] = fmod(a[i], b[i]);
 }
 
-static void power_doubles(double *a, const double *b, int64_t count) {
-    for (int64_t i = 0; i < count; i++) a[i] = pow(a[i], b[i]);
-}
-
 /* 113 bits of precision. glibc declares x86's functions only to GCC. */
 #if defined(__x86_64__)
 __float128 expf128(__float128 x), expm1f128(__float128 x);
@@ -58,30 +54,29 @@ static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
                                         [KN_FUNCTION_SLOT(KN_FUNCTION_##op, 8)] =                            \
                                             SLEEF(name, accuracy, variant, doubles, isa),
 
-#define DEFINE_TABLE(table, ...)                                                                             \
+#define DEFINE_TABLE(table, stream_writer, ...)                                                              \
     KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
     static const kn_function table[] = {                                                                     \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FIND, 8)] = (kn_function)kn_find_entries,                              \
         [KN_FUNCTION_SLOT(KN_FUNCTION_BAD_INDEX, 8)] = (kn_function)kn_note_bad_indices,                     \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_STREAM, 8)] = (kn_function)kn_stream_write,                            \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_STREAM, 8)] = (kn_function)(stream_writer),                            \
         [KN_FUNCTION_SLOT(KN_FUNCTION_SHOULD_STOP, 8)] = (kn_function)kn_should_stop,                        \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,                                  \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles,                                 \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_PRECISE_POWER, 8)] = (kn_function)power_doubles,                       \
         [KN_FUNCTION_SLOT(KN_FUNCTION_LOGADDEXP_NEAR_ZERO, 8)] = (kn_function)logaddexp_near_zero,           \
         KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
 
 #if defined(__x86_64__)
-DEFINE_TABLE(sse4, cinz, f4, d2, sse4);
-DEFINE_TABLE(avx2, finz, f8, d4, avx2);
-DEFINE_TABLE(avx512, finz, f16, d8, avx512f);
+DEFINE_TABLE(sse4, kn_stream_in_16_bytes, cinz, f4, d2, sse4);
+DEFINE_TABLE(avx2, kn_stream_in_32_bytes, finz, f8, d4, avx2);
+DEFINE_TABLE(avx512, kn_stream_in_64_bytes, finz, f16, d8, avx512f);
 static const kn_function *const tables[KN_TARGET_COUNT] = {
     [KN_X86_64_V2] = sse4, [KN_X86_64_V3] = avx2, [KN_X86_64_V4] = avx512};
 static kn_vector_caller *const callers[KN_TARGET_COUNT] = {[KN_X86_64_V2] = kn_call_on_16_bytes,
                                                            [KN_X86_64_V3] = kn_call_on_32_bytes,
                                                            [KN_X86_64_V4] = kn_call_on_64_bytes};
 #else
-DEFINE_TABLE(neon, finz, f4, d2, advsimd);
+DEFINE_TABLE(neon, kn_stream_in_16_bytes, finz, f4, d2, advsimd);
 static const kn_function *const tables[KN_TARGET_COUNT] = {[KN_AARCH64] = neon};
 static kn_vector_caller *const callers[KN_TARGET_COUNT] = {[KN_AARCH64] = kn_call_on_16_bytes};
 #endif

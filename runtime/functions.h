@@ -7,27 +7,19 @@
 /* SLEEF's functions, which take and return whole registers of the target.
  * ROW(the op that it computes, SLEEF's name, SLEEF's accuracy, the extra arguments) */
 #define KN_VECTOR_FUNCTIONS(ROW, ...)                                                                        \
-    ROW(EXP2, exp2, u35, __VA_ARGS__)                                                                        \
-    ROW(LOG2, log2, u35, __VA_ARGS__)                                                                        \
-    ROW(LOG10, log10, u10, __VA_ARGS__)                                                                      \
-    ROW(POWER, pow, u10, __VA_ARGS__)                                                                        \
     ROW(SIN, sin, u35, __VA_ARGS__)                                                                          \
     ROW(COS, cos, u35, __VA_ARGS__)                                                                          \
-    ROW(TAN, tan, u35, __VA_ARGS__)                                                                          \
-    ROW(ARCTAN, atan, u35, __VA_ARGS__)                                                                      \
-    ROW(ARCTAN2, atan2, u35, __VA_ARGS__)                                                                    \
-    ROW(ERF, erf, u10, __VA_ARGS__)
+    ROW(TAN, tan, u35, __VA_ARGS__)
 
 #define KN_FUNCTION_ENUMERATOR(op, ...) KN_FUNCTION_##op,
 typedef enum kn_function_id {
     KN_VECTOR_FUNCTIONS(KN_FUNCTION_ENUMERATOR, )
-        KN_FUNCTION_STREAM,  /* kn_stream_write, in the slot for 8 bytes */
+        KN_FUNCTION_STREAM,  /* a kn_stream_writer, in the slot for 8 bytes */
     KN_FUNCTION_FIND,        /* kn_find_entries, likewise */
     KN_FUNCTION_BAD_INDEX,   /* kn_note_bad_indices, likewise */
     KN_FUNCTION_SHOULD_STOP, /* kn_should_stop, likewise */
     /* The rest are void (T *a, const T *b, int64_t count), and leave their results in `a`. */
     KN_FUNCTION_FMOD,
-    KN_FUNCTION_PRECISE_POWER,       /* float64 only */
     KN_FUNCTION_LOGADDEXP_NEAR_ZERO, /* float64 only, for b <= a < 0; it skips a NaN in `a` */
     KN_FUNCTION_COUNT
 } kn_function_id;

@@ -1,5 +1,6 @@
 /* What the planner and the code generator may assume of each target. They ask for these facts, and never for
- * the target's name. docs/extending.md lists what else a new target needs. */
+ * the target's name. What is fastest on one CPU is no fact of a target: see tuning/tactics.h.
+ * docs/extending.md lists what else a new target needs. */
 #pragma once
 
 #include "runtime/abi.h"
@@ -15,14 +16,8 @@ typedef struct kn_machine {
     bool converts_float16;
     bool converts_int64_vectors; /* to floats */
 
-    /* Memory. These say what has been fastest on the target's usual CPUs. */
+    bool has_gathers;          /* an instruction that loads each lane from an address of its own */
     bool has_streaming_stores; /* stores that bypass the cache, which the CPU does not choose by itself */
-    /* Several far-apart streams, read in turn, beat one that is prefetched. That is so on Zen 3, but Zen 5
-     * reads the one stream 1.5 times as fast. */
-    bool reads_streams_faster;
-    /* An output that is a little too large for the cache is written fastest with no streaming stores. Where
-     * this is false, it is fastest with streaming stores for half of it. */
-    bool caches_large_outputs;
 } kn_machine;
 
 /* Inline, since the code generator is a module that takes no symbol from the library. */
@@ -34,7 +29,6 @@ static inline const kn_machine *kn_machine_of(kn_target target) {
                 .vector_bytes = 16,
                 .vector_registers = 16,
                 .has_streaming_stores = true,
-                .reads_streams_faster = true,
             },
         [KN_X86_64_V3] =
             {
@@ -43,8 +37,8 @@ static inline const kn_machine *kn_machine_of(kn_target target) {
                 .vector_registers = 16,
                 .has_fma = true,
                 .converts_float16 = true,
+                .has_gathers = true,
                 .has_streaming_stores = true,
-                .reads_streams_faster = true,
             },
         [KN_X86_64_V4] =
             {
@@ -55,8 +49,8 @@ static inline const kn_machine *kn_machine_of(kn_target target) {
                 .has_avx512 = true,
                 .converts_float16 = true,
                 .converts_int64_vectors = true,
+                .has_gathers = true,
                 .has_streaming_stores = true,
-                .caches_large_outputs = true,
             },
         [KN_AARCH64] =
             {
@@ -67,7 +61,6 @@ static inline const kn_machine *kn_machine_of(kn_target target) {
                 .has_ieee_minimum = true,
                 .converts_float16 = true,
                 .converts_int64_vectors = true,
-                .reads_streams_faster = true,
             },
     };
     return &machines[target];

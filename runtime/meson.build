@@ -24,7 +24,6 @@ library_sources += files(
   'pattern.c',
   'perf.c',
   'pool.c',
-  'stream.c',
   'threads.c',
   'x86.c',
 )
@@ -36,9 +35,14 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 foreach bytes, flags : vector_flags
   library_objects += static_library(
-    'kerna-vector-call-' + bytes,
+    'kerna-vectors-' + bytes,
+    'stream.c',
     'vector_call.c',
-    c_args: flags + ['-DKN_VECTOR_BYTES=' + bytes, '-DKN_VECTOR_CALLER=kn_call_on_@0@_bytes'.format(bytes)],
+    c_args: flags + [
+      '-DKN_VECTOR_BYTES=' + bytes,
+      '-DKN_STREAM_WRITER=kn_stream_in_@0@_bytes'.format(bytes),
+      '-DKN_VECTOR_CALLER=kn_call_on_@0@_bytes'.format(bytes),
+    ],
     include_directories: internal_headers,
     gnu_symbol_visibility: 'hidden',
     pic: true,

@@ -7,7 +7,8 @@
 typedef struct kn_pattern {
     int64_t rows, columns, entries;
     const void *pointers, *indices;
-    bool is_wide; /* both hold int64, and not int32 */
+    bool is_wide;    /* both hold int64, and not int32 */
+    int64_t longest; /* the most entries in a row, or 0 if that has not been measured */
 } kn_pattern;
 
 /* Callers' arrays may lie at any alignment. */

@@ -27,6 +27,7 @@ typedef struct header {
     kn_pool *pool;   /* NULL if `base` is from malloc */
     size_t mapped;   /* all that was taken from the system or the host */
     size_t capacity; /* the bytes that it was first taken for */
+    void *attached;  /* a buffer that is given back with it, or NULL */
     TAILQ_ENTRY(header) link;
 } header;
 
@@ -186,9 +187,17 @@ void *kn_pool_take(kn_pool *pool, size_t bytes) {
     return taken + 1;
 }
 
+void kn_pool_attach(void *owner, void *buffer) {
+    header *last = (header *)owner - 1;
+    while (last->attached) last = (header *)last->attached - 1;
+    last->attached = buffer;
+}
+
 void kn_pool_give(void *buffer) {
     if (!buffer) return;
     header *given = (header *)buffer - 1;
+    kn_pool_give(given->attached);
+    given->attached = NULL;
     kn_pool *pool = given->pool;
     if (!pool)
         free(given->base);

@@ -18,6 +18,8 @@ void kn_pool_release(kn_pool *pool);
 
 /* Uninitialized memory aligned to 64 bytes, even for 0 bytes, or NULL. Sets no error message. */
 void *kn_pool_take(kn_pool *pool, size_t bytes);
+/* From now on, `buffer` is given back when `owner` is, and not by itself. */
+void kn_pool_attach(void *owner, void *buffer);
 /* Takes NULL. */
 void kn_pool_give(void *buffer);
 

@@ -1,19 +1,26 @@
+/* The build compiles this for each width of vector, KN_VECTOR_BYTES, and names it KN_STREAM_WRITER. */
 #include "runtime/stream.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
-/* A stream that mixes sends stretches of this many bytes through the cache and past it in turn. */
-enum { LINE = sizeof((kn_stream *)0)->line, STRETCH = 16384 };
+enum { LINE = sizeof((kn_stream *)0)->line };
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <immintrin.h>
+
+#if KN_VECTOR_BYTES == 64
+#define STREAM_VECTOR(to, from) _mm512_stream_si512((void *)(to), _mm512_loadu_si512(from))
+#elif KN_VECTOR_BYTES == 32
+#define STREAM_VECTOR(to, from)                                                                              \
+    _mm256_stream_si256((__m256i *)(to), _mm256_loadu_si256((const __m256i *)(from)))
+#else
+#define STREAM_VECTOR(to, from) _mm_stream_si128((__m128i *)(to), _mm_loadu_si128((const __m128i *)(from)))
+#endif
 
 static void write_line(char *to, const char *from) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < LINE; i += sizeof(__m128i))
-        _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
+    for (size_t i = 0; i < LINE; i += KN_VECTOR_BYTES) STREAM_VECTOR(to + i, from + i);
 }
 
 static void fence(void) {
@@ -39,12 +46,14 @@ static void prefetch_partial_line(uintptr_t edge) {
 static void jump(kn_stream *stream, const char *to, int64_t bytes) {
     if (stream->held) memcpy(stream->end - stream->held, stream->line + LINE - stream->held, stream->held);
     stream->held = 0;
+    /* From one line's start to another's, the kernel has written what lies between by itself. */
+    if (((uintptr_t)stream->end | (uintptr_t)to) % LINE == 0) return;
     uintptr_t after_next = (uintptr_t)to + 2 * ((uintptr_t)to - (uintptr_t)stream->start);
     prefetch_partial_line(after_next);
     prefetch_partial_line(after_next + bytes);
 }
 
-void kn_stream_write(kn_stream *stream, char *to, int64_t bytes) {
+void KN_STREAM_WRITER(kn_stream *stream, char *to, int64_t bytes) {
     if (to != stream->end || !bytes) jump(stream, to, bytes);
     if (!bytes) {
         fence();
@@ -64,8 +73,7 @@ void kn_stream_write(kn_stream *stream, char *to, int64_t bytes) {
         from += head;
         to += head;
     }
-    bool goes_through_cache = stream->mixes && (uintptr_t)to / STRETCH % 2;
-    if (goes_through_cache) {
+    if (!stream->bypasses) {
         for (; end - to >= LINE; to += LINE, from += LINE) memcpy(to, from, LINE);
     }
     for (; end - to >= LINE; to += LINE, from += LINE) write_line(to, from);

@@ -56,7 +56,7 @@ GENERATED = ["runtime/module_paths.h"]
 # compiled with them. Each maps to the files whose names it may define again.
 STAND_INS = {
     "codegen/host.h": [
-        f"codegen/{name}" for name in ("ir.h", "ir.c", "emit.h", "avx512.c", "flow.c", "outside.c")
+        f"codegen/{name}" for name in ("ir.h", "ir.c", "emit.h", "avx512.c", "flow.c", "lanes.c", "outside.c")
     ],
     "runtime/no_compiler.c": ["runtime/compiler.c"],
 }

@@ -80,6 +80,10 @@ static inline bool kn_is_evaluated(const kerna_call *call) {
     return atomic_load_explicit(&call->runner, memory_order_acquire) == KN_RUNNER_EVALUATOR;
 }
 
+static inline int kn_threads_for(const kerna_call *call) {
+    return call->plan.is_parallel ? kerna_context_threads(call->program->context) : 1;
+}
+
 static inline kerna_call *kn_call_retain(kerna_call *call) {
     atomic_fetch_add_explicit(&call->references, 1, memory_order_relaxed);
     return call;

@@ -35,6 +35,7 @@ void kerna_context_free(kerna_context *context) {
     kn_code_store_free(&context->store);
     kn_recorder_free(context->recorder);
     kn_pool_release(context->pool);
+    kn_trials_free(context->trials);
     kn_free_workbench(context->spare_workbench);
     free(context);
 }

@@ -5,6 +5,7 @@
 #include "api/workbench.h"
 #include "execute/background.h"
 #include "execute/store.h"
+#include "execute/trials.h"
 #include "runtime/pool.h"
 
 #include <stdatomic.h>
@@ -23,6 +24,7 @@ struct kerna_context {
     kn_recorder *recorder;         /* or NULL */
     kn_pool *pool;
     kn_tuning tuning;
+    kn_trials *trials;
     _Atomic uint64_t plans;                /* made so far */
     _Atomic uint64_t unproved;             /* those of them that stand in for one that failed its proof */
     _Atomic uint64_t fallbacks;            /* calls that the evaluator has served */

@@ -185,7 +185,10 @@ static void configure(void *argument) {
     /* With a perf map, a kernel that came and went would take new addresses each time. */
     context->store.cache = kn_cache_new(context->store.perf ? SIZE_MAX : code_bytes);
     context->pool = new_pool(given);
-    if (!context->store.cache || !context->pool) kn_check(kn_fail_memory(sizeof *context));
+    const char *pins = variable("KERNA_TACTICS");
+    context->trials = kn_trials_new(kn_read_pins(&s->arena, pins ? pins : ""));
+    if (!context->store.cache || !context->pool || !context->trials)
+        kn_check(kn_fail_memory(sizeof *context));
 
     set_disk(s);
     const char *bundles = text_option(given->bundles, "KERNA_BUNDLES");

@@ -74,6 +74,30 @@ static kerna_array *count_entries(kerna_call *call, kerna_array *described) {
     return operands;
 }
 
+static void describe_choices(making *m, kn_tactic_set tactics, kn_choices choices, const char *origin) {
+    if (!tactics) return;
+    kn_print(&m->bench->arena, m->description, "  ");
+    kn_print_choices(&m->bench->arena, m->description, tactics, choices);
+    kn_print(&m->bench->arena, m->description, "  # %s\n", origin);
+}
+
+/* Tactics belong to the context and not to the plan, so their lines come after the plan's own. */
+static void describe_tactics(making *m) {
+    const kn_plan *plan = &m->call->plan;
+    for (size_t i = 0; i < plan->wave_count; i++) {
+        const kn_wave *wave = &plan->waves[i];
+        if (!wave->tactics) continue;
+        kn_verdict verdict =
+            kn_verdict_on_wave(m->call->program->context->trials, wave, kn_threads_for(m->call));
+        kn_print(&m->bench->arena, m->description, "\ntactics of wave %zu:\n", i);
+        describe_choices(m, wave->tactics & verdict.pinned, verdict.choices, "pinned by KERNA_TACTICS");
+        describe_choices(m, verdict.measured, verdict.choices, "the fastest in timed calls on this CPU");
+        describe_choices(m, wave->tactics & ~(verdict.pinned | verdict.measured), verdict.choices,
+                         wave->is_worth_timing ? "until enough calls have been timed"
+                                               : "too little work to time");
+    }
+}
+
 static void plan_call(void *argument) {
     making *m = argument;
     kerna_call *call = m->call;
@@ -135,7 +159,10 @@ static void plan_call(void *argument) {
                                                  .lasting = &call->arena,
                                                  .description = m->description,
                                                  .title = kn_is_evaluated(call) ? "general" : "specialized"});
-    if (m->description && kn_is_evaluated(call))
+    if (!m->description) return;
+    if (!kn_is_evaluated(call))
+        describe_tactics(m);
+    else
         kn_print(
             &m->bench->arena, m->description,
             "\nthe evaluator runs these stages a block at a time, and ignores their loops and vectors\n");

@@ -20,8 +20,7 @@ static inline kn_runner runner_of(const kerna_call *call) {
 
 static inline kn_engine engine_for(const kerna_call *call) {
     const kerna_context *context = call->program->context;
-    kn_engine engine = {&context->executor, call->plan.is_parallel ? kerna_context_threads(context) : 1,
-                        call->functions};
+    kn_engine engine = {&context->executor, kn_threads_for(call), call->functions, context->trials};
     kn_runner runner = runner_of(call);
     if (runner != KN_RUNNER_KERNELS) {
         engine.routines = &context->store.routines[call->target];

@@ -147,7 +147,7 @@ static void ready_pattern(kn_sparse_run *run, size_t index) {
         run->facts[index] =
             (kn_pattern_facts){ready->given.entries, .index_size = (int64_t)kn_index_size(&ready->given)};
         if (!recipe->is_visited) return;
-        if (ready->given.pointers) kn_check_pointers(&ready->given, kn_owner_of(run, index));
+        if (ready->given.pointers) kn_check_pointers(&run->shop, &ready->given, kn_owner_of(run, index));
         put_in_order(run, index, recipe);
     } else if (kn_is_derived(recipe)) {
         ready->pattern = kn_derive_pattern(&run->shop, recipe, &run->patterns[recipe->first].pattern,

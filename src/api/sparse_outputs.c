@@ -103,7 +103,7 @@ void *kn_accept_output(kn_sparse_run *run, size_t index) {
     return place_for_shared(run, index, output);
 }
 
-/* One buffer holds this, the values, and any index arrays of the result's own. */
+/* One buffer holds this, the values, and any copy of the index arrays. */
 typedef struct header {
     _Alignas(64) kerna_pattern pattern;
     int64_t shape[2];
@@ -129,17 +129,25 @@ static bool allocate_sparse(kn_sparse_run *run, size_t index, kerna_array *outpu
     bool shares =
         can_share_pattern(run, result_of(run, index).pattern) && !(output->flags & KERNA_ARRAY_OWN_PATTERN);
     const kn_pattern *pattern = shares ? &ready->given : &ready->pattern;
+    /* Arrays that were made for this call need no copy, and can simply go on with the first result. */
+    bool adopts = !shares && kn_workshop_holds(&run->shop, pattern->pointers) &&
+                  kn_workshop_holds(&run->shop, pattern->indices);
+    bool copies = !shares && !adopts;
     size_t values = aligned_bytes(pattern->entries, kerna_dtype_size(layout->dtype));
     size_t indices = aligned_bytes(pattern->entries, kn_index_size(pattern));
     size_t bytes = sizeof(header) + values +
-                   (shares ? 0 : indices + aligned_bytes(pattern->rows + 1, kn_index_size(pattern)));
+                   (copies ? indices + aligned_bytes(pattern->rows + 1, kn_index_size(pattern)) : 0);
     header *owner = kn_pool_take(run->shop.pool, kn_with_headroom(bytes));
     if (!owner) kn_raise(kn_fail_memory(bytes), "%s", kerna_last_error());
     char *data = (char *)(owner + 1);
     *owner = (header){*layout->pattern, {layout->shape[0], layout->shape[1]}};
     owner->pattern.count = pattern->entries;
-    owner->pattern.indices = shares ? (void *)pattern->indices : data + values;
-    owner->pattern.pointers = shares ? (void *)pattern->pointers : data + values + indices;
+    owner->pattern.indices = copies ? data + values : (void *)pattern->indices;
+    owner->pattern.pointers = copies ? data + values + indices : (void *)pattern->pointers;
+    if (adopts) {
+        kn_workshop_hand_over(&run->shop, pattern->pointers, owner);
+        kn_workshop_hand_over(&run->shop, pattern->indices, owner);
+    }
     *output = (kerna_array){data, layout->dtype, 2, owner->shape, .owner = owner, .pattern = &owner->pattern};
     return shares;
 }
@@ -155,13 +163,17 @@ void *kn_allocate_output(kn_sparse_run *run, size_t index) {
     return shares ? place_for_shared(run, index, output) : output->data;
 }
 
+/* An output that has adopted the pattern's arrays needs nothing. */
+static void write_pattern(kn_sparse_run *run, size_t index, const kerna_pattern *to) {
+    const kn_pattern *pattern = &run->patterns[index].pattern;
+    if (to->pointers != pattern->pointers) kn_copy_pattern(&run->shop, pattern, kn_owner_of(run, index), to);
+}
+
 void kn_keep_pattern(kn_sparse_run *run, size_t index) {
     kerna_array *kept = &run->kept[index];
     kn_sparse_result result = result_of(run, index);
     if (!result.format || !run->patterns[result.pattern].pattern.pointers) return;
-    const kn_pattern *pattern = &run->patterns[result.pattern].pattern;
-    if (!allocate_sparse(run, index, kept))
-        kn_copy_pattern(&run->shop, pattern, kn_owner_of(run, result.pattern), kept->pattern);
+    if (!allocate_sparse(run, index, kept)) write_pattern(run, result.pattern, kept->pattern);
     kept->data = NULL;
 }
 
@@ -171,7 +183,7 @@ void kn_finish_output(kn_sparse_run *run, size_t index) {
     size_t pattern = result_of(run, index).pattern;
     const kn_ready_pattern *ready = &run->patterns[pattern];
     if (!sharing_input(run, index))
-        kn_copy_pattern(&run->shop, &ready->pattern, kn_owner_of(run, pattern), output->pattern);
+        write_pattern(run, pattern, output->pattern);
     else if (ready->canonical.sorted)
         kn_restore_order(&ready->canonical, run->data[run->operands.input_count + index],
                          kerna_dtype_size(output->dtype), output->data);

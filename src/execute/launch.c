@@ -7,6 +7,7 @@
 #include "support/clock.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sched.h>
 
 /* What the threads of one launch share. */
@@ -16,6 +17,8 @@ typedef struct launch {
     const kn_engine *engine;
     char *scratch; /* the first thread's */
     const kn_wave *wave;
+    int64_t *tactics;                    /* for that wave */
+    const kn_step *_Atomic settled_step; /* the last to have taken its shortcut */
     atomic_int fault;
     atomic_flag is_noting; /* guards `bad_index` */
     kn_bad_index bad_index;
@@ -56,7 +59,7 @@ static inline char *address_of(const launch *l, const kn_pointer *pointer) {
     return l->bases[pointer->home][pointer->index] + pointer->offset;
 }
 
-static inline void run_step(launch *l, const kn_step *step, int thread, int64_t begin, int64_t end) {
+static inline void run_kernel(launch *l, const kn_step *step, int thread, int64_t begin, int64_t end) {
     char *buffers[KN_MAX_BUFFERS];
     for (int i = 0; i < step->buffer_count; i++) buffers[i] = address_of(l, &step->buffers[i]);
     const kn_engine *engine = l->engine;
@@ -72,6 +75,24 @@ static inline void run_step(launch *l, const kn_step *step, int thread, int64_t 
         fault = entry(step->parameters, buffers, scratch, begin, end, engine->functions);
     }
     if (fault != KN_FAULT_NONE) note_fault(l, fault);
+}
+
+__attribute__((noinline)) static void run_until_settled(launch *l, const kn_step *step, int thread,
+                                                        int64_t begin, int64_t end) {
+    kn_shortcut shortcut = step->shortcut;
+    bool *outcomes = (bool *)address_of(l, &step->buffers[shortcut.buffer]);
+    for (; begin < end && l->settled_step != step; begin++) {
+        run_kernel(l, step, thread, begin, begin + 1);
+        if (outcomes[begin] == shortcut.value) l->settled_step = step;
+    }
+    memset(outcomes + begin, shortcut.value, (size_t)(end - begin));
+}
+
+static inline void run_step(launch *l, const kn_step *step, int thread, int64_t begin, int64_t end) {
+    if (step->shortcut.exists)
+        run_until_settled(l, step, thread, begin, end);
+    else
+        run_kernel(l, step, thread, begin, end);
 }
 
 static void run_tasks(void *work, int thread, int64_t begin, int64_t end) {
@@ -115,6 +136,38 @@ __attribute__((always_inline)) static inline kerna_status run_wave(launch *l) {
     return KERNA_OK;
 }
 
+/* Work counts as the same within a factor of two. */
+static kn_contest contest_of(const kn_wave *wave, int threads) {
+    uint64_t facts[] = {wave->kernels_key, (uint64_t)ilogb(wave->cycles), (uint64_t)threads};
+    return (kn_contest){kn_hash_bytes(facts, sizeof facts).low, wave->tactics};
+}
+
+kn_verdict kn_verdict_on_wave(kn_trials *trials, const kn_wave *wave, int threads) {
+    return wave->is_worth_timing ? kn_verdict_on(trials, contest_of(wave, threads))
+                                 : kn_untried_verdict(trials);
+}
+
+static void set_tactics(launch *l, kn_choices choices) {
+    for (int i = 0; i < KN_TACTIC_COUNT; i++) l->tactics[i] = kn_tactics[i].options[choices.options[i]].value;
+}
+
+/* The evaluator has no tactics, so its times say nothing about them. */
+__attribute__((noinline)) static kerna_status run_wave_with_tactics(launch *l) {
+    kn_trials *trials = l->engine->trials;
+    if (!l->wave->is_worth_timing || l->engine->routines) {
+        set_tactics(l, kn_untried_verdict(trials).choices);
+        return run_wave(l);
+    }
+    kn_contest contest = contest_of(l->wave, l->engine->threads);
+    kn_turn turn = kn_take_turn(trials, contest);
+    set_tactics(l, turn.choices);
+    uint64_t start = kn_nanoseconds();
+    kerna_status status = run_wave(l);
+    if (turn.is_timed && status == KERNA_OK)
+        kn_end_turn(trials, contest, turn, (double)(kn_nanoseconds() - start) / l->wave->cycles);
+    return status;
+}
+
 /* In a shared library, to find a thread's own variable takes a call. So a launch first looks at the count. */
 static _Thread_local kn_step_observer *own_observer;
 static atomic_int observer_count;
@@ -132,6 +185,7 @@ void kn_stop_observing(kn_step_observer *observer) {
 
 /* Runs one of a wave's steps as a wave of its own. */
 static kerna_status run_timed_step(launch *l, kn_wave wave, kn_step step) {
+    set_tactics(l, kn_verdict_on_wave(l->engine->trials, &wave, l->engine->threads).choices);
     step.first_task = 0;
     wave.steps = &step;
     wave.step_count = 1;
@@ -169,21 +223,24 @@ size_t kn_plan_workspace_bytes(const kn_plan *plan) {
 
 kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data data, const uint64_t *scalars,
                        char *memory) {
-    char *slots = (char *)scalars, *spare = memory + plan->temporary_bytes;
+    int64_t tactics[KN_TACTIC_COUNT];
+    char *slots = (char *)scalars, *tactic_bytes = (char *)tactics, *spare = memory + plan->temporary_bytes;
     launch l = {
         .bases = {[KN_HOME_INPUT] = (char *const *)data.inputs,
                   [KN_HOME_OUTPUT] = (char *const *)data.outputs,
                   [KN_HOME_SCALARS] = &slots,
                   [KN_HOME_TABLE] = (char *const *)data.tables,
+                  [KN_HOME_TACTICS] = &tactic_bytes,
                   [KN_HOME_TEMPORARY] = &memory},
         .plan = plan,
         .engine = engine,
+        .tactics = tactics,
         .scratch = spare + (-(uintptr_t)spare & (plan->scratch_alignment - 1)),
     };
     if (atomic_load_explicit(&observer_count, memory_order_relaxed) && own_observer) return run_observed(&l);
     for (size_t i = 0; i < plan->wave_count; i++) {
         l.wave = &plan->waves[i];
-        kerna_status status = run_wave(&l);
+        kerna_status status = l.wave->tactics ? run_wave_with_tactics(&l) : run_wave(&l);
         if (status != KERNA_OK) return status;
         int fault = atomic_load_explicit(&l.fault, memory_order_relaxed);
         if (fault) return report(fault, l.bad_index);

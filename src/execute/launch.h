@@ -2,6 +2,7 @@
 #pragma once
 
 #include "execute/routines.h"
+#include "execute/trials.h"
 #include "plan/plan.h"
 
 /* One run's arrays. A pointer that is NULL overlaps nothing. */
@@ -16,6 +17,7 @@ typedef struct kn_engine {
     const kerna_executor *executor;
     int threads;
     const kn_function *functions; /* the target's outside functions */
+    kn_trials *trials;
     /* If this is set, the evaluator runs the steps. Otherwise their kernels do, which must be loaded. */
     const kn_routine_table *routines;
     size_t workspace_bytes; /* for each thread: kn_plan_workspace_bytes for the evaluator, and else 0 */
@@ -35,6 +37,9 @@ static inline size_t kn_launch_bytes(const kn_plan *plan, const kn_engine *engin
 /* The data must suit the plan. `memory` has kn_launch_bytes, at a multiple of KN_MEMORY_ALIGNMENT. */
 kerna_status kn_launch(const kn_plan *plan, const kn_engine *engine, kn_data data, const uint64_t *scalars,
                        char *memory);
+
+/* The tactics that a wave's next launches on this many threads will mostly use. */
+kn_verdict kn_verdict_on_wave(kn_trials *trials, const kn_wave *wave, int threads);
 
 /* A step that has just run, for a profile. */
 typedef struct kn_timed_step {

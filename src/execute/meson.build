@@ -1,4 +1,4 @@
-library_sources += files('background.c', 'launch.c', 'shelf.c', 'store.c', 'workload.c')
+library_sources += files('background.c', 'launch.c', 'shelf.c', 'store.c', 'trials.c', 'workload.c')
 
 # The evaluator
 library_sources += files(

@@ -120,16 +120,10 @@ static bool stores_where_it_loads(const kn_ready_stage *stage) {
     return false;
 }
 
-static int argument_count(const kn_stage_form *stage, const kn_term *term) {
-    if (term->kind == KN_TERM_OPERATION) return kn_ops[term->op].arity;
-    if (term->kind == KN_TERM_FIND) return 2;
-    return term->kind == KN_TERM_LOAD ? stage->accesses[term->access].index_count : 0;
-}
-
 static void find_last_uses(const kn_ready_stage *stage) {
     const kn_stage_form *form = stage->form;
     for (int i = 0; i < form->term_count; i++) {
-        for (int k = 0; k < argument_count(form, &form->terms[i]); k++)
+        for (int k = 0; k < kn_term_argument_count(form, &form->terms[i]); k++)
             stage->terms[form->terms[i].args[k]].last_use = i;
     }
     for (const kn_result *result = form->results; result < form->results + form->result_count; result++) {
@@ -157,7 +151,7 @@ static void assign_registers(const kn_evaluation *e, const kn_ready_stage *stage
             stage->terms[i].own_register = stage->terms[first_free].own_register;
             first_free = stage->terms[first_free].next_free;
         }
-        for (int k = 0; k < argument_count(form, &form->terms[i]); k++) {
+        for (int k = 0; k < kn_term_argument_count(form, &form->terms[i]); k++) {
             kn_ready_term *argument = &stage->terms[form->terms[i].args[k]];
             if (argument->last_use != i) continue;
             argument->last_use = KN_NONE; /* so that an argument that is named twice is freed once */

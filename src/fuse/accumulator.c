@@ -19,6 +19,12 @@ kn_accumulator kn_accumulator_of(const kn_result *result, const kn_term *terms) 
     return a;
 }
 
+bool kn_sums_products(const kn_result *result, const kn_term *terms) {
+    const kn_term *term = &terms[result->term];
+    return result->reduces && result->reduction == KN_REDUCE_SUM && kn_is_float(term->dtype) &&
+           term->kind == KN_TERM_OPERATION && term->op == KN_OP_MULTIPLY;
+}
+
 kerna_dtype kn_companion_dtype(const kn_accumulator *a) {
     return a->has_exponent ? a->total_dtype : a->position_dtype;
 }

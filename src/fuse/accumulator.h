@@ -13,6 +13,8 @@ typedef struct kn_accumulator {
 } kn_accumulator;
 
 kn_accumulator kn_accumulator_of(const kn_result *result, const kn_term *terms);
+/* Whether a result is a sum of floats that are each a product, which a fused multiply-add can take in. */
+bool kn_sums_products(const kn_result *result, const kn_term *terms);
 
 /* The dtype of the second value that a part of a split reduction hands on, or KERNA_DTYPE_NONE. */
 kerna_dtype kn_companion_dtype(const kn_accumulator *a);

@@ -79,6 +79,58 @@ void kn_sort_axes(kn_fusion *fusion) {
     }
 }
 
+/* The bytes that must be transposed for lanes to run along a kept axis, or -1 if an element of theirs would
+ * serve fewer than `least_uses` points. A result that lies across the axis counts too. */
+static int64_t bytes_to_transpose(const kn_stage *stage, int axis, int64_t least_uses) {
+    int64_t bytes = 0, points = kn_point_count(stage);
+    KN_EACH(access, stage->accesses) {
+        int64_t size = kn_size(access->dtype), own = kn_footprint(stage, access);
+        if (!access->buffer || !access->strides[axis] || access->strides[axis] == size) continue;
+        bool can_go_in_panel = access->strides[stage->rank - 1] == size;
+        if (points / (own / size) < least_uses || !(access->stores || can_go_in_panel)) return -1;
+        bytes += own;
+    }
+    return bytes;
+}
+
+/* In `sum((p[:, None, :] - c) ** 2, axis=-1)`, each result takes a few vectors, whose lanes must then be
+ * added up. With the axis of c's rows inside instead, every lane has a result of its own, and only c is
+ * transposed. Longer rows repay the adding up. Short ones can be unrolled, which is beaten only by the widest
+ * vectors and a transpose that serves many points. */
+static bool move_kept_axis_inside(const kn_thresholds *thresholds, kn_stage *stage) {
+    enum { SHORTEST_ROW = 5, LONGEST_ROW = 4 * KN_VECTOR_POINTS };
+    int inner = stage->rank - 1, best = KN_NONE;
+    if (inner < 2 || !stage->axes[inner].reduced || stage->axes[inner].extent < SHORTEST_ROW ||
+        stage->axes[inner].extent > LONGEST_ROW || kn_point_count(stage) <= thresholds->small_points ||
+        kn_is_irregular(stage))
+        return false;
+    bool could_unroll = stage->axes[inner].extent <= KN_MAX_UNROLL;
+    int64_t least_extent = could_unroll ? KN_VECTOR_POINTS : KN_MAX_UNROLL + 1, fewest = INT64_MAX;
+    int64_t least_uses =
+        could_unroll ? KN_MAX(thresholds->panel_uses, KN_VECTOR_POINTS) : thresholds->panel_uses;
+    for (int axis = 0; axis < inner; axis++) {
+        if (stage->axes[axis].reduced) return false;
+        int64_t bytes =
+            stage->axes[axis].extent >= least_extent ? bytes_to_transpose(stage, axis, least_uses) : -1;
+        if (bytes < 0 || bytes > fewest) continue;
+        best = axis;
+        fewest = bytes;
+    }
+    if (best == KN_NONE) return false;
+    int order[KN_MAX_RANK];
+    for (int i = 0; i < inner; i++) order[i] = i < best ? i : i + 1;
+    order[inner] = best;
+    kn_select_axes(stage, order, stage->rank);
+    return true;
+}
+
+void kn_move_kept_axes_inside(kn_fusion *fusion) {
+    KN_EACH(stage, fusion->stages) {
+        if (move_kept_axis_inside(fusion->thresholds, *stage))
+            (*stage)->rules |= kn_rule_bit(KN_RULE_KEPT_AXIS_INSIDE);
+    }
+}
+
 /* Whether one step along `outer` takes every access just as far as all the steps along `inner`. */
 static bool can_join(const kn_stage *stage, int outer, int inner) {
     const kn_axis *a = &stage->axes[outer], *b = &stage->axes[inner];

@@ -13,13 +13,19 @@ typedef struct kn_output_part {
     const int64_t *shape, *strides;
 } kn_output_part;
 
+/* How a second attempt at fusion saves memory that the first has spent */
+typedef struct kn_thrift {
+    bool is_frugal; /* holding few temporaries at once matters more than sharing passes and waves */
+    const bool *is_recomputed; /* NULL, or by a tensor's id: it is computed at each use, and not stored */
+} kn_thrift;
+
 typedef struct kn_fusion {
     const kn_plan_request *request;
     const kn_thresholds *thresholds;
     kn_arena *arena;
     bool has_detours; /* outputs that overlap inputs are computed in temporaries, and copied at the end */
-    bool is_frugal;   /* holding few temporaries at once matters more than sharing passes and waves */
-    kn_stage draft;   /* whose lists are lent to each stage while it is built */
+    kn_thrift thrift;
+    kn_stage draft; /* whose lists are lent to each stage while it is built */
 
     kn_stages stages;
     KN_LIST(kn_kernel *) kernels; /* by wave */
@@ -42,6 +48,8 @@ void kn_merge_stages(kn_fusion *fusion);
 void kn_sort_axes(kn_fusion *fusion);
 /* axes.c: makes one axis of neighbouring reduced axes that memory does not tell apart. */
 void kn_join_reduced_axes(kn_fusion *fusion);
+/* axes.c: puts a kept axis inside a short reduced one, where that needs only a small operand transposed. */
+void kn_move_kept_axes_inside(kn_fusion *fusion);
 /* split.c: cuts long reductions into parts for the threads, and adds stages that merge the parts. */
 void kn_split_reductions(kn_fusion *fusion);
 /* panels.c: adds stages that transpose operands which lie across the order of the axes. */

@@ -109,19 +109,27 @@ static uint32_t size_in_terms(const kn_stage *stage) {
     return (uint32_t)(stage->terms.count + stage->results.count);
 }
 
-/* Says why the stage cannot join the kernel. Or it returns NULL, and narrows the kernel's shared axes. */
-static const char *try_sharing(const kn_thresholds *thresholds, kn_kernel *kernel, kn_stage *stage) {
+/* Why the kernel cannot take the stage, whatever their axes are. Or NULL. */
+static const char *objection_to_joining(const kn_thresholds *thresholds, const kn_kernel *kernel,
+                                        const kn_stage *stage) {
     if (kernel->stages.items[kernel->stages.count - 1]->split_axis != KN_NONE)
         return "it needs every part of a reduction";
     if (kernel->term_count + size_in_terms(stage) > thresholds->kernel_terms)
         return "one kernel would be slow to compile";
     if (kernel->has_dependents && earliest_wave(stage, kernel) > kernel->wave)
         return "it waits for another kernel";
+    return NULL;
+}
+
+/* Says why the stage cannot join the kernel. Or it returns NULL, and narrows the kernel's shared axes. */
+static const char *try_sharing(const kn_thresholds *thresholds, kn_kernel *kernel, kn_stage *stage) {
+    const char *objection = objection_to_joining(thresholds, kernel, stage);
+    if (objection) return objection;
     if (kernel->segments || stage->segments) return kn_share_sparse_tasks(kernel, stage);
     uint64_t shared = match_axes(kernel, stage);
     if (stage->split_axis != KN_NONE && stage->axes[stage->split_axis].shared == KN_NONE)
         return "its reduction is cut into parts";
-    const char *objection = objection_to_tiles(thresholds, kernel, stage, shared);
+    objection = objection_to_tiles(thresholds, kernel, stage, shared);
     if (!objection) kernel->shared = shared;
     return objection;
 }
@@ -139,6 +147,51 @@ static kn_kernel *main_source(const kn_stage *stage) {
     return best;
 }
 
+/* A stage that needs no other may still go through the same input as a kernel does, as the mean and the
+ * variance of some rows do. Sharing that kernel's tiles then saves a pass over memory. `model` is a load of
+ * that input in the kernel. Marks the stage's axes, and returns whether each of the kernel's shared axes has
+ * one. */
+static bool match_axes_by_input(kn_stage *stage, const kn_access *load, const kn_stage *reader,
+                                const kn_access *model) {
+    uint64_t matched = 0;
+    for (int axis = 0; axis < stage->rank; axis++) {
+        kn_axis *own = &stage->axes[axis];
+        own->shared = KN_NONE;
+        if (own->reduced) continue;
+        for (int i = 0; i < reader->rank; i++) {
+            const kn_axis *other = &reader->axes[i];
+            if (is_in(reader->kernel->shared & ~matched, other->shared) && other->extent == own->extent &&
+                model->strides[i] && model->strides[i] == load->strides[axis])
+                own->shared = other->shared;
+        }
+        if (own->shared == KN_NONE) return false;
+        matched |= UINT64_C(1) << own->shared;
+    }
+    return matched && matched == reader->kernel->shared;
+}
+
+static bool can_read_beside(const kn_thresholds *thresholds, kn_stage *stage, const kn_access *load) {
+    const kn_stage *reader = load->buffer ? load->buffer->last_reader : NULL;
+    if (!reader || reader->kernel->segments || stage->segments || stage->fills_panel ||
+        stage->is_scatter_base || stage->split_axis != KN_NONE || reader->phase != stage->phase ||
+        objection_to_joining(thresholds, reader->kernel, stage))
+        return false;
+    KN_EACH(model, reader->accesses) {
+        if (model->buffer != load->buffer) continue;
+        bool is_large = kn_is_large(thresholds, reader, model) || kn_is_large(thresholds, stage, load);
+        if (is_large && match_axes_by_input(stage, load, reader, model)) return true;
+    }
+    return false;
+}
+
+/* A kernel whose tiles the stage can share since both read one input, or NULL. */
+static kn_kernel *fellow_reader(const kn_thresholds *thresholds, kn_stage *stage) {
+    KN_EACH(load, stage->accesses) {
+        if (can_read_beside(thresholds, stage, load)) return load->buffer->last_reader->kernel;
+    }
+    return NULL;
+}
+
 static kn_kernel *new_kernel(kn_fusion *fusion, kn_stage *stage, uint32_t wave, const char *why_apart) {
     kn_kernel *kernel = KN_NEW(fusion->arena, kn_kernel, 1);
     *kernel = (kn_kernel){.segments = stage->segments, .wave = wave, .why_apart = why_apart};
@@ -154,8 +207,13 @@ static kn_kernel *new_kernel(kn_fusion *fusion, kn_stage *stage, uint32_t wave, 
 static kn_kernel *kernel_for(kn_fusion *fusion, kn_stage *stage, uint32_t phase_wave) {
     if (stage->runs_last)
         return new_kernel(fusion, stage, phase_wave, "its output overlaps an input that must be read first");
-    kn_kernel *kernel = kn_allows(fusion->request->tuning, KN_RULE_SHARE_TILES) ? main_source(stage) : NULL;
-    if (!kernel) return new_kernel(fusion, stage, phase_wave, NULL);
+    if (!kn_allows(fusion->request->tuning, KN_RULE_SHARE_TILES))
+        return new_kernel(fusion, stage, phase_wave, NULL);
+    kn_kernel *kernel = main_source(stage);
+    if (!kernel) {
+        kernel = earliest_wave(stage, NULL) == 0 ? fellow_reader(fusion->thresholds, stage) : NULL;
+        return kernel ? kernel : new_kernel(fusion, stage, phase_wave, NULL);
+    }
     const char *why_apart = kernel->wave + 1 < phase_wave ? "its result is not needed yet"
                                                           : try_sharing(fusion->thresholds, kernel, stage);
     return why_apart ? new_kernel(fusion, stage, phase_wave, why_apart) : kernel;
@@ -167,6 +225,7 @@ static void note_dependences(kn_kernel *kernel, const kn_stage *stage) {
     KN_EACH(access, stage->accesses) {
         kn_buffer *buffer = access->buffer;
         const kn_stage *source = kn_source_of(access);
+        if (buffer && buffer->home == KN_HOME_INPUT) buffer->last_reader = stage;
         if (access->stores && buffer->has_parts) {
             buffer->ready_wave = KN_MAX(buffer->ready_wave, kernel->wave + 1);
             kernel->has_dependents = true;

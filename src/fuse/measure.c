@@ -46,11 +46,44 @@ bool kn_order_shows(const kn_stage *stage) {
     return false;
 }
 
-bool kn_is_irregular(const kn_stage *stage) {
+static bool can_fault(const kn_stage *stage) {
+    KN_EACH(term, stage->terms) {
+        if (term->kind == KN_TERM_OPERATION && kn_can_fault(term->op, term->dtype)) return true;
+    }
+    return false;
+}
+
+static bool has_computed_addresses(const kn_stage *stage) {
     KN_EACH(term, stage->terms) {
         if (kn_has_access(term) && kn_argument_count(stage, term)) return true;
     }
-    return stage->segments;
+    return false;
+}
+
+bool kn_takes_any_values(const kn_stage *stage) {
+    return !can_fault(stage) && !has_computed_addresses(stage) && !stage->scatter_base;
+}
+
+bool kn_may_stop_early(const kn_stage *stage) {
+    KN_EACH(result, stage->results) {
+        if (!result->reduces || (result->reduction != KN_REDUCE_ANY && result->reduction != KN_REDUCE_ALL))
+            return false;
+    }
+    return !can_fault(stage);
+}
+
+bool kn_is_irregular(const kn_stage *stage) {
+    return stage->segments || has_computed_addresses(stage);
+}
+
+bool kn_has_short_rows(const kn_thresholds *thresholds, const kn_segments *segments) {
+    return segments->entries < thresholds->short_row * segments->count;
+}
+
+bool kn_has_even_short_rows(const kn_thresholds *thresholds, const kn_segments *segments) {
+    const double least_fullness = 0.95;
+    return kn_has_short_rows(thresholds, segments) &&
+           (double)segments->entries >= least_fullness * (double)segments->longest * (double)segments->count;
 }
 
 int kn_shared_axis(const kn_stage *stage, int shared) {
@@ -175,12 +208,25 @@ bool kn_is_large(const kn_thresholds *thresholds, const kn_stage *stage, const k
            kn_footprint(stage, access) >= thresholds->streaming_bytes / 4;
 }
 
+/* Runs are as long as they can be while the tiles, and the parts that the reduction may be cut into, still
+ * give the threads enough tasks. */
+static int64_t run_in_memory(const kn_thresholds *thresholds, const kn_stage *stage, const kn_access *main) {
+    int64_t length = 1;
+    for (int i = 0; i < stage->rank; i++) {
+        if (stage->axes[i].reduced) length *= stage->axes[i].extent;
+    }
+    int64_t task_bytes = kn_footprint(stage, main) / (2 * thresholds->few_tasks);
+    int64_t run = task_bytes / KN_MAX(KN_MIN(length, thresholds->part_points), 1);
+    return KN_MAX(KN_MIN(run, thresholds->long_run_bytes), thresholds->run_bytes);
+}
+
 int64_t kn_long_run_extent(const kn_thresholds *thresholds, const kn_stage *stage, int axis) {
     bool is_inside_reduced = false;
     for (int i = 0; i < axis; i++) is_inside_reduced |= stage->axes[i].reduced;
     if (!is_inside_reduced || stage->axes[axis].reduced) return 1;
     const kn_access *main = kn_main_access(stage);
-    int64_t run = kn_is_large(thresholds, stage, main) ? thresholds->run_bytes : thresholds->cached_run_bytes;
+    int64_t run = kn_is_large(thresholds, stage, main) ? run_in_memory(thresholds, stage, main)
+                                                       : thresholds->cached_run_bytes;
     return main->strides[axis] ? kn_ceiling_divide(run, llabs(main->strides[axis])) : 1;
 }
 

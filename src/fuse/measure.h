@@ -23,8 +23,18 @@ bool kn_reduces(const kn_stage *stage);
 bool kn_adds_up(const kn_stage *stage);
 /* Whether the order in which it reduces may show in a result: in its rounding, or in the sign of a zero. */
 bool kn_order_shows(const kn_stage *stage);
+/* Whether all of its results are `any` or `all`, and skipping a point could hide no error. */
+bool kn_may_stop_early(const kn_stage *stage);
+/* Whether it may compute on values that mean nothing: no address follows from one, and none causes a fault.
+ */
+bool kn_takes_any_values(const kn_stage *stage);
 /* Whether it runs over a sparse matrix, or any address in it depends on a value. */
 bool kn_is_irregular(const kn_stage *stage);
+/* Whether a sparse matrix's rows are too short, on average, to fill vectors. */
+bool kn_has_short_rows(const kn_thresholds *thresholds, const kn_segments *segments);
+/* Whether they also nearly all have one length, as a banded matrix's do. The CPU then foresees where each row
+ * ends, so a plain loop over its entries is the fastest. */
+bool kn_has_even_short_rows(const kn_thresholds *thresholds, const kn_segments *segments);
 /* The stage's axis that is the kernel's shared axis `shared`, or KN_NONE. */
 int kn_shared_axis(const kn_stage *stage, int shared);
 

@@ -29,6 +29,7 @@ typedef struct usage {
 typedef struct expression {
     int cost, terms;
     double held_bytes;     /* of the temporaries that it loads. One that it loads twice counts twice. */
+    double read_bytes;     /* of all that it loads, counted in the same way */
     bool has_sparse_shape; /* it looks up entries at every element of a sparse matrix's dense shape */
 } expression;
 
@@ -130,6 +131,10 @@ static void store(finder *f, const kn_tensor *tensor) {
 
 /* Decisions */
 
+static double bytes_of(const kn_tensor *tensor) {
+    return (double)kn_element_count(tensor) * kn_size(tensor->dtype);
+}
+
 static expression expression_of(const finder *f, const kn_tensor *tensor) {
     expression own = {.cost = 1, .terms = 1};
     if (tensor->kind == KN_TENSOR_MAP) own.cost = kn_ops[tensor->op].cost;
@@ -143,6 +148,7 @@ static expression expression_of(const finder *f, const kn_tensor *tensor) {
         if (!is_sparse_index) own.terms += operand->terms;
         own.cost += operand->cost;
         own.held_bytes += operand->held_bytes;
+        own.read_bytes += operand->read_bytes;
         own.has_sparse_shape |= operand->has_sparse_shape;
     }
     return own;
@@ -150,13 +156,15 @@ static expression expression_of(const finder *f, const kn_tensor *tensor) {
 
 /* With short rows, one light stage spreads a value for each row over the entries, and another folds the
  * results. The costly work between them then needs no rows, and so fills whole vectors. */
-static bool borders_work_on_short_rows(const finder *f, const kn_tensor *tensor) {
+static bool borders_work_on_short_rows(const finder *f, const kn_tensor *tensor, expression own) {
+    const kn_thresholds *thresholds = f->fusion->thresholds;
     const kn_segments *segments = tensor->segments;
     if (!segments || kn_element_count(tensor) != segments->entries ||
-        segments->entries >= f->fusion->thresholds->short_row * segments->count)
+        !kn_has_short_rows(thresholds, segments))
         return false;
-    bool spreads_rows = kn_is_gather(tensor) && tensor->arg_count == 1;
-    return spreads_rows || f->usages[tensor->id].is_folded;
+    if (kn_is_gather(tensor) && tensor->arg_count == 1) return true;
+    return f->usages[tensor->id].is_folded &&
+           (own.cost > thresholds->light_cost || !kn_has_even_short_rows(thresholds, segments));
 }
 
 static bool is_worth_storing(const finder *f, const kn_tensor *tensor, expression own) {
@@ -166,18 +174,30 @@ static bool is_worth_storing(const finder *f, const kn_tensor *tensor, expressio
     int64_t most_terms = uses->indexes_partial ? thresholds->index_terms : thresholds->statement_terms;
     if (own.terms > most_terms || kn_is_copy(tensor)) return true;
     if (uses->outlives_tasks || own.has_sparse_shape) return false;
-    if (borders_work_on_short_rows(f, tensor)) return true;
+    if (borders_work_on_short_rows(f, tensor, own)) return true;
     /* A frugal plan stores a value early if that frees twice its size. */
-    if (f->fusion->is_frugal &&
-        own.held_bytes >= 2 * (double)kn_element_count(tensor) * kn_size(tensor->dtype))
-        return true;
+    if (f->fusion->thrift.is_frugal && own.held_bytes >= 2 * bytes_of(tensor)) return true;
+    if (f->fusion->thrift.is_recomputed && f->fusion->thrift.is_recomputed[tensor->id]) return false;
     return (uses->count > 1 && own.cost > thresholds->repeatable_cost) ||
            (uses->is_broadcast && own.cost > thresholds->broadcast_cost);
 }
 
+/* Writing a value to memory and reading it back costs more than a little arithmetic on operands that are no
+ * larger. */
+static bool is_cheaper_than_memory(const finder *f, const kn_tensor *tensor, expression own) {
+    const kn_thresholds *thresholds = f->fusion->thresholds;
+    const usage *uses = &f->usages[tensor->id];
+    return bytes_of(tensor) >= (double)thresholds->streaming_bytes && !tensor->segments &&
+           !uses->is_broadcast && own.read_bytes < 1.5 * bytes_of(tensor) &&
+           (uses->count - 1) * (int64_t)own.cost <= thresholds->remade_cost;
+}
+
 static void place_pointwise(finder *f, const kn_tensor *tensor) {
-    f->expressions[tensor->id] = expression_of(f, tensor);
-    if (is_worth_storing(f, tensor, f->expressions[tensor->id])) store(f, tensor);
+    expression own = f->expressions[tensor->id] = expression_of(f, tensor);
+    if (!is_worth_storing(f, tensor, own)) return;
+    store(f, tensor);
+    if (is_cheaper_than_memory(f, tensor, own))
+        f->roots.tensors[tensor->id]->location.buffer->cheap_value = tensor;
 }
 
 static void place_view(finder *f, const kn_tensor *view) {
@@ -242,8 +262,10 @@ static void place(finder *f, const kn_tensor *tensor) {
 /* To its users, a tensor that is not computed inside them is one load. */
 static expression load_of(const kn_tensor *tensor, const kn_root *root) {
     bool is_temporary = root && root->location.buffer->home == KN_HOME_TEMPORARY;
-    return (expression){
-        .cost = tensor->rank > 0, .terms = 1, is_temporary ? (double)root->location.buffer->bytes : 0};
+    return (expression){.cost = tensor->rank > 0,
+                        .terms = 1,
+                        is_temporary ? (double)root->location.buffer->bytes : 0,
+                        bytes_of(tensor)};
 }
 
 static void visit(finder *f, const kn_tensor *tensor) {

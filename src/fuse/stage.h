@@ -34,6 +34,7 @@ typedef enum kn_home {
     KN_HOME_OUTPUT,
     KN_HOME_SCALARS,   /* the call's numbers, in slots of 8 bytes */
     KN_HOME_TABLE,     /* an array that describes a sparse pattern */
+    KN_HOME_TACTICS,   /* the value of each tactic (tuning/tactics.h), as an int64 */
     KN_HOME_TEMPORARY, /* memory that lasts for the call */
     KN_HOME_SCRATCH    /* a thread's own memory, for a value that never leaves its kernel */
 } kn_home;
@@ -47,7 +48,10 @@ typedef struct kn_buffer {
     int64_t offset; /* in the temporaries or in scratch */
     int64_t bytes;  /* of a table, a temporary, or the tile that is in scratch */
     const char *name;
+    /* If it holds a large value that is cheap enough to compute again at each use: that tensor. Else NULL. */
+    const kn_tensor *cheap_value;
     kn_stage *writer;
+    const kn_stage *last_reader; /* of an input: among the stages that have a kernel so far */
     uint32_t reader_count;
     uint32_t ready_level, ready_wave; /* if it has parts: the first after those that are placed so far */
     uint32_t last_wave;               /* that touches it */

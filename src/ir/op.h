@@ -116,6 +116,10 @@ static inline bool kn_op_takes(kn_op op, kn_kind kind) {
     return kn_ops[op].flags & (kind == KN_KIND_BOOL ? KN_ON_BOOL : KN_ON_INT);
 }
 
+static inline bool kn_divides(kn_op op) {
+    return op == KN_OP_DIVIDE || op == KN_OP_FLOOR_DIVIDE || op == KN_OP_REMAINDER || op == KN_OP_FMOD;
+}
+
 /* Whether a kernel may have to report an error for some operands. */
 static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
     return op == KN_OP_BOUND || op == KN_OP_INDEX || (op == KN_OP_POWER && kn_is_signed(dtype));

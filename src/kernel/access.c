@@ -23,6 +23,8 @@ typedef struct site {
     kn_quantity lane_stride, copy_stride;
     int size, lanes, copies;
     bool packed;
+    kn_ref bypasses;    /* as in kn_points */
+    const kn_ref *rows; /* NULL, or the address of each row if indices pick them */
 } site;
 
 /* Adds the outer axes first, so that their part is hoisted. */
@@ -62,6 +64,7 @@ static site site_of(kn_writer *w, const kn_points *points, int access) {
         .lanes = points->lanes,
         .copies = points->copies,
         .packed = points->shape->is_packed && points->lanes > 1,
+        .bypasses = points->bypasses && points->lanes == points->shape->lanes ? points->bypasses[access] : 0,
     };
 }
 
@@ -82,10 +85,13 @@ static bool is_dense(const site *s) {
 
 /* Whether each row is contiguous and holds a chunk, and there are rows enough to transpose a square of
  * chunks. */
-static bool has_chunks(const site *s) {
+static bool fills_squares(const site *s) {
     int chunk = KN_CHUNK_BYTES / s->size;
-    return kn_is_fixed(s->copy_stride, s->size) && !kn_is_fixed(s->lane_stride, 0) && s->copies >= chunk &&
-           s->lanes >= chunk;
+    return kn_is_fixed(s->copy_stride, s->size) && s->copies >= chunk && s->lanes >= chunk;
+}
+
+static bool has_chunks(const site *s) {
+    return fills_squares(s) && !kn_is_fixed(s->lane_stride, 0);
 }
 
 static kn_ref load_contiguous(const site *s, kn_ref address, int lanes) {
@@ -122,7 +128,7 @@ static kn_ref load_lanes(const site *s, kn_ref address) {
 }
 
 static kn_ref chunk_address(const site *s, int lane, int copy) {
-    return element(s, moved(s, s->address, lane, s->lane_stride), copy);
+    return element(s, s->rows ? s->rows[lane] : moved(s, s->address, lane, s->lane_stride), copy);
 }
 
 /* Loads a chunk of each row, and transposes squares of those. The last chunk of a row moves back to fit. */
@@ -188,6 +194,16 @@ void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values) 
     for (int copy = 0; copy < s.copies; copy++) values[copy] = kn_cast(w, values[copy], s.access->dtype);
 }
 
+bool kn_load_picked_rows(kn_writer *w, const kn_points *points, int access, const kn_ref *rows,
+                         kn_ref *values) {
+    site s = site_of(w, points, access);
+    if (!fills_squares(&s)) return false;
+    s.rows = rows;
+    load_chunks(&s, values);
+    for (int copy = 0; copy < s.copies; copy++) values[copy] = kn_cast(w, values[copy], s.access->dtype);
+    return true;
+}
+
 void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *values) {
     site s = site_of(w, points, access);
     kerna_dtype dtype = s.access->dtype;
@@ -203,9 +219,13 @@ void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *val
     if (s.packed) pack(&s, values);
 }
 
+static void store_vector(const site *s, kn_ref address, kn_ref value) {
+    kn_effect(s->w, (kn_node){KN_NODE_STORE, s->dtype, s->lanes, .args = {address, value, s->bypasses}});
+}
+
 static void store_lanes(const site *s, kn_ref address, kn_ref value) {
     if (s->lanes == 1 || kn_is_fixed(s->lane_stride, s->size)) {
-        kn_store_at(s->w, address, value);
+        store_vector(s, address, value);
     } else if (kn_is_fixed(s->lane_stride, -s->size)) {
         kn_store_at(s->w, element(s, address, 1 - s->lanes), kn_reverse(s->w, value));
     } else {
@@ -238,7 +258,7 @@ void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *v
     if (is_dense(&s) && (s.packed || !has_chunks(&s))) {
         if (!s.packed) kn_interleave(w, vectors, s.copies);
         for (int copy = 0; copy < s.copies; copy++)
-            kn_store_at(w, element(&s, s.address, copy * s.lanes), vectors[copy]);
+            store_vector(&s, element(&s, s.address, copy * s.lanes), vectors[copy]);
         return;
     }
     if (s.packed) kn_deinterleave(w, vectors, s.copies);
@@ -250,15 +270,12 @@ void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *v
         store_lanes(&s, moved(&s, s.address, copy, s.copy_stride), vectors[copy]);
 }
 
-void kn_prefetch_lines(kn_writer *w, const kn_points *points, int access) {
+bool kn_stores_whole_vectors(const kn_points *points, int access) {
+    const kn_body_shape *shape = points->shape;
     const kn_access_form *form = &points->stage->accesses[access];
-    if (kn_is_fixed(form->prefetch.distance, 0) || form->index_count) return;
-    site s = site_of(w, points, access);
-    kn_ref ahead = kn_address(w, s.address, kn_quantity_value(w, form->prefetch.distance));
-    /* A stride that is not compiled in is taken to be long, so each lane has a cache line of its own. */
-    int64_t span = (int64_t)s.lane_stride.value * s.lanes;
-    int lines = s.lane_stride.is_parameter ? s.lanes : (int)((KN_MAX(span, -span) - 1) / KN_LINE_BYTES + 1);
-    kn_quantity stride = s.lane_stride.is_parameter ? s.lane_stride : (kn_quantity){KN_LINE_BYTES};
-    for (int line = 0; line < lines; line++)
-        kn_effect(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {moved(&s, ahead, line, stride)}});
+    int64_t size = kn_size(form->dtype);
+    bool has_dense_copies =
+        shape->copies == 1 || (shape->is_packed && kn_is_fixed(form->strides[shape->unrolled_axis], size));
+    return has_dense_copies && kn_is_fixed(form->strides[shape->vector_axis], size * shape->copies) &&
+           shape->lanes * size >= KN_CHUNK_BYTES;
 }

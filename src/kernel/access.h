@@ -11,14 +11,20 @@ typedef struct kn_points {
     const kn_ref *bases;       /* for each access, the tile's first address */
     kn_ref first[KN_MAX_RANK]; /* along each axis, within the tile; no node outside the axis's loops */
     int lanes, copies;
+    /* NULL, or for each access: no node, or a bool that says whether its whole vectors bypass the cache */
+    const kn_ref *bypasses;
 } kn_points;
 
 /* The address of the first lane of the first copy, without what any indices add. */
 kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access);
 /* A value that is the same in every lane may come as a scalar. */
 void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values);
+/* Loads all copies at once, where `rows` has the address of each lane's first. Returns false, and loads
+ * nothing, unless the copies are contiguous and enough to be transposed. */
+bool kn_load_picked_rows(kn_writer *w, const kn_points *points, int access, const kn_ref *rows,
+                         kn_ref *values);
 /* The access's offsets, as values of its dtype. */
 void kn_positions(kn_writer *w, const kn_points *points, int access, kn_ref *values);
 void kn_store(kn_writer *w, const kn_points *points, int access, const kn_ref *values);
-/* Does nothing unless the access asks for it, and has no indices. */
-void kn_prefetch_lines(kn_writer *w, const kn_points *points, int access);
+/* Whether the body stores the access in contiguous vectors that are wide enough to bypass the cache. */
+bool kn_stores_whole_vectors(const kn_points *points, int access);

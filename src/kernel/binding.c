@@ -29,6 +29,11 @@ static int add_pointer(binder *b, kn_pointer pointer) {
     return (int)b->binding.pointers.count - 1;
 }
 
+static void use_tactic(binder *b, kn_tactic tactic) {
+    if (!b->binding.tactics) b->binding.form.tactics = add_pointer(b, (kn_pointer){KN_HOME_TACTICS});
+    b->binding.tactics |= 1U << tactic;
+}
+
 /* The number of the form's tiled axis that stands for a loop over tasks. */
 static int tile_of(const kn_nest *nest, const kn_loop *tasks) {
     if (tasks->tail != KN_TAIL_LISTED) return (int)(tasks - nest->loops);
@@ -68,6 +73,26 @@ static void bind_tile_strides(binder *b, const kn_nest *nest, const kn_access *a
         strides[KN_TILE_TASK] = parameter(b, access->part_stride);
 }
 
+/* A distance is compiled in unless it may follow from strides or extents, which vary from call to call. */
+static kn_prefetch_form bind_prefetch(binder *b, const kn_nest *nest, const kn_access *access,
+                                      const kn_prefetch *prefetch) {
+    use_tactic(b, access->index_count ? KN_TACTIC_PICKS : KN_TACTIC_PREFETCH);
+    bool is_usual = access->index_count ? nest->stage->segments != NULL
+                                        : prefetch->distance == nest->schedule->thresholds->prefetch_bytes;
+    kn_quantity distance = fixed_if(b, is_usual, prefetch->distance);
+    return (kn_prefetch_form){
+        prefetch->kind, distance,           fixed_if(b, !prefetch->next, prefetch->next),
+        prefetch->axis, prefetch->row_axis, prefetch->bytes};
+}
+
+/* The instruction takes elements of 4 or 8 bytes, and gains nothing on a few lanes. */
+static bool may_gather(const kn_nest *nest, const kn_access *access) {
+    enum { FEWEST_LANES = 4 };
+    return access->index_count && !access->stores && nest->schedule->machine->has_gathers &&
+           kn_size(access->dtype) >= 4 && nest->stage->rank > 0 && kn_lane_count(nest) >= FEWEST_LANES &&
+           kn_index_axes(nest->stage, access) >> kn_vector_axis(nest) & 1;
+}
+
 /* `room` has a zeroed quantity for each axis and each tiled axis. */
 static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_form *form, kn_quantity *room) {
     const kn_access *access = &nest->stage->accesses.items[index];
@@ -76,14 +101,8 @@ static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_for
     form->start = start_of(b, access);
     form->name = access->buffer ? access->buffer->name : NULL;
 
-    const kn_prefetch *prefetch = &nest->prefetches[index];
-    /* A distance is compiled in unless it may follow from strides or extents, which vary from call to call.
-     */
-    bool is_usual = access->index_count ? nest->stage->segments != NULL
-                                        : prefetch->distance == nest->schedule->thresholds->prefetch_bytes;
-    bool is_fixed = !prefetch->distance || is_usual;
-    form->prefetch = (kn_prefetch_form){fixed_if(b, is_fixed, prefetch->distance), prefetch->axis,
-                                        prefetch->row_axis, prefetch->bytes};
+    if (nest->prefetches[index].distance)
+        form->prefetch = bind_prefetch(b, nest, access, &nest->prefetches[index]);
 
     form->strides = room;
     for (int axis = 0; axis < nest->stage->rank; axis++)
@@ -91,6 +110,8 @@ static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_for
     form->tile_strides = room + nest->stage->rank;
     bind_tile_strides(b, nest, access, form->tile_strides);
     form->index_count = access->index_count;
+    form->may_gather = may_gather(nest, access);
+    if (form->may_gather) use_tactic(b, KN_TACTIC_GATHERS);
     for (int i = 0; i < access->index_count; i++) {
         int64_t stride = access->index_strides[i];
         form->index_strides[i] = fixed_if(b, stride == kn_size(access->dtype), stride);
@@ -116,12 +137,13 @@ static kn_loop_form bind_loop(binder *b, const kn_loop *loop) {
 }
 
 static kn_staging_form bind_staging(binder *b, const kn_nest *nest, const kn_staging *staging) {
-    kn_staging_form form = {staging->kind, staging->loop - nest->first_stepping, staging->access,
-                            staging->is_ordered, staging->has_chains};
+    kn_staging_form form = {staging->kind,       staging->loop - nest->first_stepping,
+                            staging->access,     staging->is_ordered,
+                            staging->has_chains, staging->stops_early};
     if (staging->kind == KN_STAGING_BLOCK) return form;
     form.offset = parameter(b, staging->offset);
     form.count = fixed_if(b, staging->kind == KN_STAGING_RUN, staging->count);
-    if (staging->kind == KN_STAGING_RUN) form.is_half_cached = parameter(b, staging->is_half_cached);
+    if (staging->kind == KN_STAGING_RUN) use_tactic(b, KN_TACTIC_STORES);
     return form;
 }
 
@@ -153,6 +175,7 @@ static kn_stage_form bind_stage(binder *b, const kn_nest *nest) {
         if (staging->kind != KN_STAGING_TILE)
             form.stagings[form.staging_count++] = bind_staging(b, nest, staging);
     }
+    if (kn_separate_streams(&form)) use_tactic(b, KN_TACTIC_STREAMS);
     return form;
 }
 
@@ -187,6 +210,7 @@ kn_binding kn_bind_schedule(const kn_schedule *schedule) {
     binding->scratch_bytes = schedule->scratch_bytes;
     binding->form = (kn_form){.target = schedule->machine->target,
                               .stage_count = (int)schedule->nests.count,
+                              .tactics = KN_NONE,
                               .polls = tasks_per_poll < 1,
                               .stages = KN_NEW(b.arena, kn_stage_form, schedule->nests.count)};
     bind_tiles(&b, schedule);

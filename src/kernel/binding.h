@@ -17,6 +17,7 @@ typedef struct kn_binding {
     int64_t task_count;
     int64_t tasks_per_poll; /* the most to run before looking for an interrupt */
     int64_t scratch_bytes;
+    kn_tactic_set tactics; /* that the kernel has */
 } kn_binding;
 
 /* It lives in the schedule's arena, and borrows the stages' terms and results. */

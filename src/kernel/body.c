@@ -24,6 +24,7 @@ kn_body kn_body_new(kn_writer *w, const kn_stage_form *stage, const kn_ref *exte
         body.chain_stride = body.state_count;
         body.state_count *= KN_CHAINS;
     }
+    body.stops_early = block && block->stops_early;
     body.states = KN_NEW(w->arena, kn_state, body.state_count);
     return body;
 }
@@ -41,6 +42,16 @@ kn_points kn_points_of_group(const kn_body *body, kn_points points, int kept_gro
     return points;
 }
 
+/* Whether a division's divisor stays the same in a loop that changes its dividend. A loop whose steps are
+ * narrow may take just one, which would not repay a reciprocal. */
+static bool has_steady_divisor(const kn_writer *w, const kn_node *division) {
+    const int *depths = w->depths.items;
+    int loops_between = depths[division->args[0]] - depths[division->args[1]];
+    int registers = division->lanes * kn_size(division->dtype) / w->machine->vector_bytes;
+    bool serves_whole_tile = depths[division->args[1]] <= w->load_depth;
+    return loops_between > 0 && division->lanes > 1 && (registers > 1 || serves_whole_tile);
+}
+
 /* Floats meet as vectors, so that an operation has one form whatever its operands' strides. An integer that
  * is the same in every lane stays a scalar, since it may be an index. */
 static kn_ref operate(kn_writer *w, const kn_term *term, const kn_ref *args, int lanes) {
@@ -50,6 +61,7 @@ static kn_ref operate(kn_writer *w, const kn_term *term, const kn_ref *args, int
         is_scalar &= kn_lanes_at(w, args[i]) == 1 && !kn_is_float(kn_dtype_at(w, args[i]));
     kn_node node = {KN_NODE_OPERATION, term->dtype, is_scalar ? 1 : lanes, term->op};
     for (int i = 0; i < arity; i++) node.args[i] = kn_splat(w, args[i], node.lanes);
+    node.number = kn_divides(term->op) && has_steady_divisor(w, &node);
     return kn_pure(w, node);
 }
 
@@ -79,21 +91,46 @@ static kn_ref compute_copy(kn_writer *w, const kn_points *points, const kn_term 
     }
 }
 
-/* A strided load gives all of its copies at once. The rest goes copy by copy, to keep few values alive. */
+/* For each term, whether it differs from copy to copy. */
+static const bool *find_terms_by_copy(kn_writer *w, const kn_points *points) {
+    const kn_stage_form *stage = points->stage;
+    bool *by_copy = KN_NEW(w->arena, bool, stage->term_count);
+    for (int i = 0; points->copies > 1 && i < stage->term_count; i++) {
+        const kn_term *term = &stage->terms[i];
+        by_copy[i] = kn_has_access(term) &&
+                     !kn_is_fixed(stage->accesses[term->access].strides[points->shape->unrolled_axis], 0);
+        for (int k = 0; k < kn_term_argument_count(stage, term); k++) by_copy[i] |= by_copy[term->args[k]];
+    }
+    return by_copy;
+}
+
+/* A strided load gives all of its copies at once, and so may a load of rows that indices pick. Returns
+ * whether the term is such. */
+static bool load_all_copies(kn_writer *w, const kn_points *points, int index, const bool *by_copy,
+                            kn_copies *values) {
+    const kn_term *term = &points->stage->terms[index];
+    if (term->kind != KN_TERM_LOAD && term->kind != KN_TERM_POSITION) return false;
+    int index_count = points->stage->accesses[term->access].index_count;
+    if (!index_count) {
+        (term->kind == KN_TERM_LOAD ? kn_load : kn_positions)(w, points, term->access, values[index]);
+        return true;
+    }
+    for (int i = 0; i < index_count; i++) {
+        if (by_copy[term->args[i]]) return false;
+    }
+    kn_indices indices = {{values[term->args[0]][0], values[term->args[1]][0]}};
+    return points->copies > 1 && kn_load_indexed_rows(w, points, term->access, indices, values[index]);
+}
+
+/* All but those loads go copy by copy, to keep few values alive. */
 kn_copies *kn_write_terms(kn_writer *w, const kn_points *points, bool checks) {
     const kn_stage_form *stage = points->stage;
     kn_copies *values = KN_NEW(w->arena, kn_copies, stage->term_count);
+    const bool *by_copy = find_terms_by_copy(w, points);
     for (int copy = 0; copy < points->copies; copy++) {
         for (int i = 0; i < stage->term_count; i++) {
-            const kn_term *term = &stage->terms[i];
-            bool is_strided = (term->kind == KN_TERM_LOAD || term->kind == KN_TERM_POSITION) &&
-                              !stage->accesses[term->access].index_count;
-            if (!is_strided)
-                values[i][copy] = compute_copy(w, points, term, values, copy, checks);
-            else if (copy == 0 && term->kind == KN_TERM_LOAD)
-                kn_load(w, points, term->access, values[i]);
-            else if (copy == 0)
-                kn_positions(w, points, term->access, values[i]);
+            bool is_known = copy == 0 ? load_all_copies(w, points, i, by_copy, values) : values[i][copy] != 0;
+            if (!is_known) values[i][copy] = compute_copy(w, points, &stage->terms[i], values, copy, checks);
         }
     }
     return values;
@@ -116,7 +153,7 @@ static void write_kept_group(kn_body *body, const kn_iteration *iteration, int k
     kn_copies **values = KN_NEW(body->w->arena, kn_copies *, body->reduced_groups);
     for (int group = 0; group < body->reduced_groups; group++) {
         points[group] = kn_points_of_group(body, iteration->points, kept_group, group);
-        for (int i = 0; i < stage->access_count; i++) kn_prefetch_lines(body->w, &points[group], i);
+        kn_prefetch_later_lines(body, &points[group]);
         kn_prefetch_later_rows(body, &points[group]);
         values[group] = kn_write_terms(body->w, &points[group], true);
     }

@@ -32,6 +32,7 @@ typedef struct kn_body {
     kn_state *states;
     size_t state_count;
     size_t chain_stride; /* 0, unless a loop gives each block KN_CHAINS states, which lie this far apart */
+    bool stops_early;    /* as in its block */
 } kn_body;
 
 /* One term's vector for each copy */
@@ -49,6 +50,9 @@ kn_points kn_points_of_group(const kn_body *body, kn_points points, int kept_gro
 kn_copies *kn_write_terms(kn_writer *w, const kn_points *points, bool checks);
 /* Computes the terms, stores those that are stored, and adds the others to their blocks. */
 void kn_write_points(kn_body *body, const kn_iteration *iteration);
+
+/* prefetch.c: for the strided loads that ask for it */
+void kn_prefetch_later_lines(const kn_body *body, const kn_points *points);
 
 /* lookahead.c: prefetches rows that later indices pick */
 
@@ -70,4 +74,10 @@ void kn_resize_blocks(kn_body *body, const kn_iteration *iteration, int lanes);
 void kn_store_blocks(kn_body *body, const kn_iteration *iteration);
 void kn_clear_totals(kn_body *body, const kn_iteration *iteration);
 void kn_add_to_totals(kn_body *body, const kn_iteration *iteration);
+/* Adds the iteration's totals to those that lie some slots before them. */
+void kn_merge_totals(kn_body *body, const kn_iteration *iteration, kn_ref slots_back);
 void kn_store_totals(kn_body *body, const kn_iteration *iteration);
+/* For a stage whose results are all `any` or `all`. These give a bool: whether no further point can change
+ * the blocks, and whether one still can change the totals. */
+kn_ref kn_blocks_are_settled(kn_body *body);
+kn_ref kn_totals_are_open(kn_body *body, const kn_iteration *iteration);

@@ -70,10 +70,22 @@ static void write_stage(kn_writer *w, const kn_form *form, const kn_stage_form *
     kn_write_stage(w, stage, extents, bases);
 }
 
+static void load_tactics(kn_writer *w, const kn_form *form) {
+    kn_ref values =
+        kn_pure(w, (kn_node){KN_NODE_BUFFER, .lanes = 1, .number = form->tactics, .name = "tactics"});
+    for (int i = 0; i < KN_TACTIC_COUNT; i++) {
+        kn_ref address = kn_address(w, values, kn_int64(w, i * (int64_t)sizeof(int64_t)));
+        w->tactics[i] = kn_pure(
+            w, (kn_node){KN_NODE_LOAD, KERNA_INT64, 1, .args = {address}, .name = kn_tactics[i].name});
+    }
+}
+
 kn_code kn_form_expand(kn_arena *arena, const kn_form *form, const char *name) {
     kn_writer w = kn_writer_new(arena);
+    w.machine = kn_machine_of(form->target);
     w.polls = form->polls;
     tile tile = {0};
+    if (form->tactics != KN_NONE) load_tactics(&w, form);
     kn_open_streams(&w, form);
     if (form->tile_count) {
         kn_ref begin = kn_pure(&w, (kn_node){KN_NODE_FIRST_TASK, KERNA_INT64, 1});

@@ -19,9 +19,23 @@ kn_body_shape kn_body_shape_of(const kn_stage_form *stage) {
     return shape;
 }
 
+int kn_term_argument_count(const kn_stage_form *stage, const kn_term *term) {
+    if (term->kind == KN_TERM_OPERATION) return kn_ops[term->op].arity;
+    if (term->kind == KN_TERM_FIND) return 2;
+    return term->kind == KN_TERM_LOAD ? stage->accesses[term->access].index_count : 0;
+}
+
 const kn_staging_form *kn_staging_of_kind(const kn_stage_form *stage, kn_staging_kind kind) {
     for (int i = 0; i < stage->staging_count; i++) {
         if (stage->stagings[i].kind == kind) return &stage->stagings[i];
+    }
+    return NULL;
+}
+
+const kn_loop_form *kn_separate_streams(const kn_stage_form *stage) {
+    const kn_staging_form *block = kn_staging_of_kind(stage, KN_STAGING_BLOCK);
+    for (int at = 0; at < (block ? block->loop : stage->loop_count); at++) {
+        if (stage->loops[at].kind == KN_LOOP_STREAMS) return &stage->loops[at];
     }
     return NULL;
 }

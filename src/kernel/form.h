@@ -9,6 +9,7 @@
 #include "codegen/code.h"
 #include "schedule/schedule.h"
 #include "support/map.h"
+#include "tuning/tactics.h"
 
 /* The hash takes each record's bytes up to its first pointer, and then the arrays that the pointers lead to.
  * So a new member needs no further code, if it goes before the pointers and leaves no padding. */
@@ -28,7 +29,8 @@ typedef enum kn_space {
 } kn_space;
 
 typedef struct kn_prefetch_form {
-    kn_quantity distance;
+    kn_prefetch_kind kind;
+    kn_quantity distance, next;
     int axis, row_axis, bytes;
 } kn_prefetch_form;
 
@@ -37,6 +39,7 @@ typedef struct kn_access_form {
     kerna_dtype dtype;
     kn_quantity start; /* a buffer's index, or else an offset */
     int index_count;
+    kn_flag may_gather; /* by one instruction, if the tactic says so */
     kn_quantity index_strides[KN_MAX_INDICES];
     kn_prefetch_form prefetch;
 
@@ -62,9 +65,9 @@ typedef struct kn_loop_form {
 typedef struct kn_staging_form {
     kn_staging_kind kind;
     int loop, access;
-    kn_flag is_ordered, has_chains;
+    kn_flag is_ordered, has_chains, stops_early;
     kn_quantity count; /* of slots, or of a run's streams, which is always compiled in */
-    kn_quantity offset, is_half_cached;
+    kn_quantity offset;
 } kn_staging_form;
 
 /* It has no loops over tasks, which are the form's tiles, and no stagings of tiles, which show in the
@@ -98,7 +101,8 @@ typedef struct kn_form {
     /* The buffer with each task's first row and first entry, or KN_NONE. With one, `tiles` is not used, and
      * the tiled axes are those of kn_sparse_tile. */
     int task_table;
-    int64_t polls; /* not 0 if a task may be so long that its loops must look for an interrupt */
+    int tactics;   /* the buffer with their values, or KN_NONE if it has none */
+    kn_flag polls; /* not 0 if a task may be so long that its loops must look for an interrupt */
 
     kn_tile_form *tiles; /* the last varies fastest from task to task */
     kn_stage_form *stages;
@@ -128,8 +132,12 @@ typedef struct kn_body_shape {
 } kn_body_shape;
 
 kn_body_shape kn_body_shape_of(const kn_stage_form *stage);
+/* How many earlier terms a term takes. */
+int kn_term_argument_count(const kn_stage_form *stage, const kn_term *term);
 /* The first staging of a kind, or NULL. */
 const kn_staging_form *kn_staging_of_kind(const kn_stage_form *stage, kn_staging_kind kind);
+/* The STREAMS loop if it is outside the block, where the tactic for streams applies. Else NULL. */
+const kn_loop_form *kn_separate_streams(const kn_stage_form *stage);
 /* The staging of a store in runs, or NULL. */
 const kn_staging_form *kn_run_of(const kn_stage_form *stage, int access);
 

@@ -67,7 +67,7 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
         node.args[1] = indices.values[which];
         node.args[2] = kn_quantity_value(w, form->index_strides[which]);
     } else if (vector_indices) {
-        /* Each lane gets an offset in bytes. It may be negative: the node takes it as unsigned, and wraps. */
+        /* Each lane gets an offset in bytes. It may be negative: it has 64 bits. */
         kn_ref offsets = scaled(w, kn_pure(w, (kn_node){KN_NODE_RAMP, KERNA_INT64, points->lanes}), stride);
         for (int i = 0; i < form->index_count; i++) {
             if (kn_lanes_at(w, indices.values[i]) > 1)
@@ -78,23 +78,33 @@ kn_ref kn_load_indexed(kn_writer *w, const kn_points *points, int access, kn_ind
         node.args[1] = offsets;
         node.args[2] = kn_int64(w, 1);
     }
+    if (node.kind == KN_NODE_INDEXED && form->may_gather)
+        node.args[3] = kn_cast(w, w->tactics[KN_TACTIC_GATHERS], KERNA_BOOL);
     return kn_pure(w, node);
 }
 
-/* A row may start anywhere in a cache line, so its last byte is prefetched too. As pure nodes, the prefetches
- * move out of the loops along the row, and equal ones are made once. */
+bool kn_load_indexed_rows(kn_writer *w, const kn_points *points, int access, kn_indices indices,
+                          kn_ref *values) {
+    kn_ref rows[KN_MAX_LANES], unused = kn_first_address(w, points, access);
+    if (add_scalar_indices(w, &points->stage->accesses[access], indices, &unused) == 0) return false;
+    for (int lane = 0; lane < points->lanes; lane++)
+        rows[lane] = lane_address(w, points, access, indices, lane);
+    return kn_load_picked_rows(w, points, access, rows, values);
+}
+
+/* A row may start anywhere in a cache line, so its last byte is prefetched too. */
 void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_indices indices) {
     const kn_access_form *form = &points->stage->accesses[access];
     int last = form->prefetch.bytes - 1, lanes = 1;
     for (int i = 0; i < form->index_count; i++) lanes = KN_MAX(lanes, kn_lanes_at(w, indices.values[i]));
     if (form->prefetch.row_axis == points->shape->unrolled_axis) indices.copy = 0;
+    kn_refs lines = {0};
     for (int lane = 0; lane < lanes; lane++) {
         kn_ref address = lane_address(w, points, access, indices, lane);
-        for (int offset = 0; offset < last + KN_LINE_BYTES; offset += KN_LINE_BYTES) {
-            kn_ref line = kn_address(w, address, kn_int64(w, KN_MIN(offset, last)));
-            kn_pure(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {line}});
-        }
+        for (int offset = 0; offset < last + KN_LINE_BYTES; offset += KN_LINE_BYTES)
+            KN_PUSH(w->arena, lines, kn_address(w, address, kn_int64(w, KN_MIN(offset, last))));
     }
+    kn_prefetch_at(w, lines, KN_TACTIC_PICKS);
 }
 
 void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_ref errors, kn_ref value) {

@@ -20,3 +20,6 @@ void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *re
 void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_ref errors, kn_ref value);
 /* The number of the kn_pattern's entry at each row and column, or -1. */
 kn_ref kn_find(kn_writer *w, kn_ref pattern, kn_ref rows, kn_ref columns);
+/* As kn_load_picked_rows, for indices that are the same for all copies. */
+bool kn_load_indexed_rows(kn_writer *w, const kn_points *points, int access, kn_indices indices,
+                          kn_ref *values);

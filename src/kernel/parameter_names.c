@@ -26,6 +26,7 @@ static void name_access(namer *n, const kn_access_form *access, int rank, int ti
     const char *owner = owner_of(access);
     name(n, access->start, owner, "offset", KN_NONE);
     name(n, access->prefetch.distance, owner, "prefetch_distance", KN_NONE);
+    name(n, access->prefetch.next, owner, "next_run", KN_NONE);
     for (int i = 0; i < rank; i++) name(n, access->strides[i], owner, "stride", i);
     for (int i = 0; i < tile_count; i++) name(n, access->tile_strides[i], owner, "tile_stride", i);
     for (int i = 0; i < access->index_count; i++) name(n, access->index_strides[i], owner, "index_stride", i);
@@ -36,7 +37,6 @@ static void name_staging(namer *n, const kn_stage_form *stage, const kn_staging_
     const char *owner = is_run ? owner_of(&stage->accesses[staging->access]) : "totals";
     name(n, staging->offset, owner, is_run ? "run_offset" : "offset", KN_NONE);
     name(n, staging->count, owner, "slots", KN_NONE);
-    name(n, staging->is_half_cached, owner, "is_half_cached", KN_NONE);
 }
 
 static void name_stage(namer *n, const kn_stage_form *stage, int tile_count) {

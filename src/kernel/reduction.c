@@ -72,7 +72,14 @@ kn_state kn_combine(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_
     return (kn_state){{kn_operate(w, kn_combining_ops[a->reduction], earlier.parts[0], later.parts[0])}};
 }
 
+/* Without mask registers, LLVM slices a wide vector of bools one lane at a time. So those are tested at once,
+ * or folded as bytes. */
 static kn_ref fold_with(kn_writer *w, kn_op op, kn_ref value, int lanes) {
+    if (kn_dtype_at(w, value) == KERNA_BOOL && kn_lanes_at(w, value) > lanes) {
+        bool needs_all = op == KN_OP_AND || op == KN_OP_MINIMUM;
+        if (lanes == 1) return needs_all ? kn_every_lane(w, value) : kn_any_lane(w, value);
+        return kn_cast(w, fold_with(w, op, kn_cast(w, value, KERNA_UINT8), lanes), KERNA_BOOL);
+    }
     for (int half = kn_lanes_at(w, value) / 2; half >= lanes; half /= 2)
         value = kn_operate(w, op, kn_slice_lanes(w, value, 0, half), kn_slice_lanes(w, value, half, half));
     return value;

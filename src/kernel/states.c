@@ -73,44 +73,67 @@ static kn_ref counted_lanes(const kn_body *body, const kn_iteration *iteration, 
                                    : kn_operate(body->w, KN_OP_LESS_EQUAL, bound, points);
 }
 
-/* Gives the lanes that must not count the reduction's identity. */
-static kn_state mask_tail(const reduction *r, kn_state state, int copy) {
-    kn_writer *w = r->body->w;
-    const kn_accumulator *a = &r->accumulator;
-    bool has_repeats = r->iteration->first_fresh && kn_counts_repeats(a->reduction);
+/* The lanes of a step that count, or no node if all do. */
+static kn_ref tail_mask(const reduction *r, int copy) {
+    bool has_repeats = r->iteration->first_fresh && kn_counts_repeats(r->accumulator.reduction);
     bool has_next_rows = r->iteration->lanes_in_row && folds_lanes(r->body);
-    if (!has_repeats && !has_next_rows) return state;
-    kn_ref counts = counted_lanes(r->body, r->iteration, copy, kn_lanes_at(w, state.parts[0]));
-    kn_state empty = kn_empty_block(w, a, kn_lanes_at(w, state.parts[0]));
-    state.parts[0] = kn_where(w, counts, state.parts[0], empty.parts[0]);
-    if (a->has_exponent) state.parts[1] = kn_where(w, counts, state.parts[1], empty.parts[1]);
-    return state;
+    if (!has_repeats && !has_next_rows) return 0;
+    return counted_lanes(r->body, r->iteration, copy, kn_lanes_at(r->body->w, r->states[0].parts[0]));
 }
 
-static kn_state state_of_point(const reduction *r, kn_copies *values, int copy) {
+/* What joins a state: a point, or several that have been combined */
+typedef struct addend {
+    kn_state state;
+    kn_ref factors[2]; /* if it is one product that is summed */
+} addend;
+
+static addend addend_of_point(const reduction *r, kn_copies *values, int copy) {
     kn_writer *w = r->body->w;
     int lanes = kn_lanes_at(w, r->states[0].parts[0]), position = r->result->position;
     kn_ref companion = position == KN_NONE ? 0 : kn_splat(w, values[position][copy], lanes);
-    return kn_enter_point(w, &r->accumulator, kn_splat(w, values[r->result->term][copy], lanes), companion);
+    addend point = {
+        kn_enter_point(w, &r->accumulator, kn_splat(w, values[r->result->term][copy], lanes), companion)};
+    if (!kn_sums_products(r->result, r->body->stage->terms)) return point;
+    const kn_term *product = &r->body->stage->terms[r->result->term];
+    for (int i = 0; i < 2; i++) point.factors[i] = kn_splat(w, values[product->args[i]][copy], lanes);
+    return point;
 }
 
-/* Point i joins chain i % KN_CHAINS. Chains that lie half their number apart meet first, so it does not
- * matter which is the first. */
-static kn_state combine_in_chains(const reduction *r, kn_state *states, int count) {
+/* Joins the lanes of an addend that `mask` allows. */
+static kn_state join(const reduction *r, kn_state state, addend later, kn_ref mask, bool is_ordered) {
     kn_writer *w = r->body->w;
-    for (int i = KN_CHAINS; i < count; i++)
-        states[i % KN_CHAINS] = kn_combine(w, &r->accumulator, states[i % KN_CHAINS], states[i], false);
+    const kn_accumulator *a = &r->accumulator;
+    int lanes = kn_lanes_at(w, state.parts[0]);
+    if (later.factors[0]) {
+        kn_ref sum = kn_pure(w, (kn_node){KN_NODE_MULTIPLY_ADD, a->block_dtype, lanes,
+                                          .args = {later.factors[0], later.factors[1], state.parts[0]}});
+        return (kn_state){{mask ? kn_where(w, mask, sum, state.parts[0]) : sum}};
+    }
+    for (int part = 0; mask && part < (a->has_exponent ? 2 : 1); part++)
+        later.state.parts[part] =
+            kn_where(w, mask, later.state.parts[part], kn_empty_block(w, a, lanes).parts[part]);
+    return kn_combine(w, a, state, later.state, is_ordered);
+}
+
+/* Chains that lie half their number apart meet first, so it does not matter which is the first. */
+static kn_state combine_chains(const reduction *r, kn_state *chains, int count) {
     for (int half = KN_CHAINS / 2; half > 0; half /= 2) {
         for (int i = 0; i < half && i + half < count; i++)
-            states[i] = kn_combine(w, &r->accumulator, states[i], states[i + half], false);
+            chains[i] = kn_combine(r->body->w, &r->accumulator, chains[i], chains[i + half], false);
     }
-    return states[0];
+    return chains[0];
 }
 
-/* Combines points along reduced axes, which are in rising order: in chains, or else in pairs. */
-static kn_state combine_points(const reduction *r, kn_state *states, int count, bool is_ordered) {
-    const kn_staging_form *block = kn_staging_of_kind(r->body->stage, KN_STAGING_BLOCK);
-    if (block->has_chains && rounds(r)) return combine_in_chains(r, states, count);
+/* Combines points along reduced axes, which are in rising order: in pairs, or in chains, where point i joins
+ * chain i % KN_CHAINS. */
+static kn_state combine_points(const reduction *r, const addend *points, int count, bool is_ordered) {
+    kn_state states[KN_MAX_UNROLL] = {0};
+    for (int i = 0; i < count; i++) states[i] = points[i].state;
+    if (kn_staging_of_kind(r->body->stage, KN_STAGING_BLOCK)->has_chains && rounds(r)) {
+        for (int i = KN_CHAINS; i < count; i++)
+            states[i % KN_CHAINS] = join(r, states[i % KN_CHAINS], points[i], 0, false);
+        return combine_chains(r, states, count);
+    }
     for (int gap = 1; gap < count; gap *= 2) {
         for (int i = 0; i + gap < count; i += 2 * gap)
             states[i] = kn_combine(r->body->w, &r->accumulator, states[i], states[i + gap], is_ordered);
@@ -119,8 +142,8 @@ static kn_state combine_points(const reduction *r, kn_state *states, int count, 
 }
 
 /* The first chain takes the step, and then becomes the last. */
-static void add_step(const reduction *r, int kept_copy, kn_state step, bool is_ordered) {
-    kn_state taken = kn_combine(r->body->w, &r->accumulator, *chain_of(r, kept_copy, 0), step, is_ordered);
+static void add_step(const reduction *r, int kept_copy, addend step, bool is_ordered) {
+    kn_state taken = join(r, *chain_of(r, kept_copy, 0), step, tail_mask(r, kept_copy), is_ordered);
     int last = chain_count(r) - 1;
     for (int chain = 0; chain < last; chain++)
         *chain_of(r, kept_copy, chain) = *chain_of(r, kept_copy, chain + 1);
@@ -131,7 +154,7 @@ static void join_chains(const reduction *r) {
     for (int i = 0; i < r->body->kept_copies; i++) {
         kn_state chains[KN_CHAINS];
         for (int chain = 0; chain < chain_count(r); chain++) chains[chain] = *chain_of(r, i, chain);
-        r->states[i] = combine_in_chains(r, chains, chain_count(r));
+        r->states[i] = combine_chains(r, chains, chain_count(r));
     }
 }
 
@@ -141,13 +164,13 @@ void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int
     reduction r = reduction_of(body, iteration, result, kept_group);
     bool is_ordered = kn_staging_of_kind(body->stage, KN_STAGING_BLOCK)->is_ordered;
     for (int kept = 0; kept < body->kept_copies; kept++) {
-        kn_state states[KN_MAX_UNROLL] = {0};
+        addend points[KN_MAX_UNROLL] = {0};
         int count = 0;
         for (int group = 0; group < body->reduced_groups; group++) {
             for (int copy = kept; copy < body->shape.copies; copy += body->kept_copies)
-                states[count++] = state_of_point(&r, values[group], copy);
+                points[count++] = addend_of_point(&r, values[group], copy);
         }
-        kn_state step = mask_tail(&r, combine_points(&r, states, count, is_ordered), kept);
+        addend step = count == 1 ? points[0] : (addend){combine_points(&r, points, count, is_ordered)};
         add_step(&r, kept, step, is_ordered);
     }
 }
@@ -258,9 +281,14 @@ static void add_to_total(const reduction *r) {
     }
 }
 
-static void store_total(const reduction *r) {
+/* Reads the totals into the states, which no block may be using. */
+static void take_total(const reduction *r) {
     for (int copy = 0; copy < r->body->kept_copies; copy++)
         r->states[copy] = kn_settle(r->body->w, &r->accumulator, read_total(r, copy));
+}
+
+static void store_total(const reduction *r) {
+    take_total(r);
     store_states(r);
 }
 
@@ -292,4 +320,34 @@ void kn_add_to_totals(kn_body *body, const kn_iteration *iteration) {
 
 void kn_store_totals(kn_body *body, const kn_iteration *iteration) {
     for_each_reduction(body, iteration, store_total);
+}
+
+void kn_merge_totals(kn_body *body, const kn_iteration *iteration, kn_ref slots_back) {
+    kn_iteration earlier = *iteration;
+    earlier.slot = kn_int64_subtract(body->w, iteration->slot, slots_back);
+    for_each_reduction(body, iteration, take_total);
+    for_each_reduction(body, &earlier, add_to_total);
+}
+
+/* Stopping early */
+
+/* Where the lanes run along a reduced axis, one settled lane settles them all. Packed lanes never stop early.
+ */
+kn_ref kn_blocks_are_settled(kn_body *body) {
+    kn_writer *w = body->w;
+    size_t states_each = (size_t)body->kept_groups * body->kept_copies;
+    kn_ref all = 0;
+    for (size_t i = 0; i < body->state_count; i++) {
+        kn_ref lanes = body->states[i].parts[0];
+        if (body->stage->results[i / states_each].reduction == KN_REDUCE_ALL)
+            lanes = kn_operate(w, KN_OP_INVERT, lanes, 0);
+        kn_ref own = folds_lanes(body) ? kn_any_lane(w, lanes) : kn_every_lane(w, lanes);
+        all = all ? kn_operate(w, KN_OP_AND, all, own) : own;
+    }
+    return all;
+}
+
+kn_ref kn_totals_are_open(kn_body *body, const kn_iteration *iteration) {
+    for_each_reduction(body, iteration, take_total);
+    return kn_operate(body->w, KN_OP_INVERT, kn_blocks_are_settled(body), 0);
 }

@@ -12,9 +12,10 @@ typedef struct kn_run {
     const kn_points *points;
     int axis;
     kn_ref low, high;
+    kn_ref vector_range; /* how many points the loop over vectors has in it */
 } kn_run;
 
-/* The stage's bases, moved so that the streamed stores of this run land in their streams. */
-const kn_ref *kn_bases_in_streams(kn_writer *w, kn_run run);
+/* The run's points as the loops inside it see them, whose stores may go to streams or past the cache. */
+kn_points kn_points_in_run(kn_writer *w, kn_run run);
 /* Sends what the run's loops have stored to the outputs. */
 void kn_hand_on_run(kn_writer *w, kn_run run);

@@ -35,10 +35,10 @@ kn_ref kn_effect(kn_writer *w, kn_node node) {
 kn_ref kn_pure(kn_writer *w, kn_node node) {
     bool loads = node.kind == KN_NODE_LOAD || node.kind == KN_NODE_GATHER || node.kind == KN_NODE_INDEXED;
     struct {
-        int64_t fields[9];
+        int64_t fields[10];
         uint8_t table[KN_MAX_LANES];
     } key = {{node.kind, node.dtype, node.lanes, node.op, node.args[0], node.args[1], node.args[2],
-              node.number, loads ? w->load_epoch : 0}};
+              node.args[3], node.number, loads ? w->load_epoch : 0}};
     if (node.table) memcpy(key.table, node.table, (size_t)node.lanes);
     size_t *known = kn_map_at(w->arena, &w->known, &key, sizeof key);
     if (*known) return (kn_ref)*known;
@@ -53,6 +53,13 @@ kn_ref kn_pure(kn_writer *w, kn_node node) {
 void kn_store_at(kn_writer *w, kn_ref address, kn_ref value) {
     kn_effect(
         w, (kn_node){KN_NODE_STORE, kn_dtype_at(w, value), kn_lanes_at(w, value), .args = {address, value}});
+}
+
+/* As pure nodes, they move out of the loops that their addresses do not follow, and equal ones are made once.
+ */
+void kn_prefetch_at(kn_writer *w, kn_refs addresses, kn_tactic tactic) {
+    KN_EACH(address, addresses)
+        kn_pure(w, (kn_node){KN_NODE_PREFETCH, .lanes = 1, .args = {*address, w->tactics[tactic]}});
 }
 
 kn_ref kn_read_back(kn_writer *w, kn_ref address, kerna_dtype dtype, int lanes, const char *name) {
@@ -84,6 +91,14 @@ void kn_close_loop(kn_writer *w) {
     append(w, body.loop, open_depth(w));
 }
 
+void kn_leave_loop_if(kn_writer *w, kn_ref condition) {
+    kn_effect(w, (kn_node){KN_NODE_LEAVE, .lanes = 1, .args = {condition}});
+}
+
+void kn_open_if(kn_writer *w, kn_ref condition, const char *name) {
+    kn_open_loop(w, kn_int64(w, 0), kn_cast(w, condition, KERNA_INT64), kn_int64(w, 1), false, name);
+}
+
 kn_ref kn_carry(kn_writer *w, kn_ref initial) {
     return kn_effect(w, (kn_node){KN_NODE_CARRY, kn_dtype_at(w, initial), kn_lanes_at(w, initial),
                                   .args = {initial}, .name = "acc"});
@@ -100,7 +115,7 @@ static bool is_needed_itself(const kn_node *node) {
     /* An INDEX reports a bad index, even if no load uses it, as when it picks along a broadcast axis. */
     return (kind == KN_NODE_OPERATION && node->op == KN_OP_INDEX) || kind == KN_NODE_STORE ||
            kind == KN_NODE_STREAM || kind == KN_NODE_SCATTER || kind == KN_NODE_PREFETCH ||
-           kind == KN_NODE_POLL || kind == KN_NODE_LOOP || kind == KN_NODE_CARRY;
+           kind == KN_NODE_POLL || kind == KN_NODE_LOOP || kind == KN_NODE_LEAVE || kind == KN_NODE_CARRY;
 }
 
 static kn_ref first_used(const kn_node *nodes, const bool *used, kn_ref node) {
@@ -136,6 +151,14 @@ kn_ref kn_literal(kn_writer *w, kerna_dtype dtype, int lanes, uint64_t bits) {
 kn_ref kn_operate(kn_writer *w, kn_op op, kn_ref a, kn_ref b) {
     kerna_dtype dtype = kn_ops[op].flags & KN_GIVES_BOOL ? KERNA_BOOL : kn_dtype_at(w, a);
     return kn_pure(w, (kn_node){KN_NODE_OPERATION, dtype, kn_lanes_at(w, a), op, {a, b}});
+}
+
+kn_ref kn_any_lane(kn_writer *w, kn_ref bools) {
+    return kn_pure(w, (kn_node){KN_NODE_ANY, KERNA_BOOL, 1, .args = {bools}});
+}
+
+kn_ref kn_every_lane(kn_writer *w, kn_ref bools) {
+    return kn_operate(w, KN_OP_INVERT, kn_any_lane(w, kn_operate(w, KN_OP_INVERT, bools, 0)), 0);
 }
 
 kn_ref kn_cast(kn_writer *w, kn_ref value, kerna_dtype dtype) {
@@ -192,4 +215,9 @@ kn_ref kn_int64_minimum(kn_writer *w, kn_ref a, kn_ref b) {
 kn_ref kn_address(kn_writer *w, kn_ref pointer, kn_ref offset) {
     if (equals(w, offset, 0)) return pointer;
     return kn_pure(w, (kn_node){KN_NODE_ADDRESS, KERNA_DTYPE_NONE, 1, .args = {pointer, offset}});
+}
+
+kn_ref kn_place_in_line(kn_writer *w, kn_ref pointer) {
+    return kn_pure(
+        w, (kn_node){KN_NODE_MISALIGNMENT, KERNA_INT64, 1, .args = {pointer}, .number = KN_LINE_BYTES});
 }

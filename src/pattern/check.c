@@ -1,10 +1,10 @@
 /* Checks a caller's index arrays at every call, so it must be fast. A sound pattern takes one pass of vector
  * loops that only count. Only a fault needs a second pass, row by row, to say where it is.
  *
- * A fall is an item that is below the one before it. To learn whether the columns rise within each row, one
- * pass counts the falls over all the indices, without regard to rows, and another takes off those at rows'
- * starts. In {0, 2 | 1, 5} the only fall is where the second row starts, so none is left and the pattern is
- * canonical. */
+ * A fall is an entry whose column is not above the one before it. To learn whether the columns rise within
+ * each row, one pass counts the falls over all the indices, without regard to rows, and another takes off
+ * those at rows' starts. In {0, 2 | 1, 5} the only fall is where the second row starts, so none is left and
+ * the pattern is canonical. */
 #include "pattern/pattern.h"
 
 #include <inttypes.h>
@@ -14,24 +14,6 @@ enum { CHUNK = 4096 }; /* entries, which stay in the cache between two looks at 
 
 static const char *row_word(kn_pattern_owner owner) {
     return owner.format == KERNA_CSR ? "row" : "column";
-}
-
-/* Counts the falls among at most CHUNK items. With `strict`, an item equal to the one before counts. */
-static int count_falls(const void *items, bool is_wide, int64_t begin, int64_t end, bool strict) {
-    const kn_wide_index *wide = items;
-    const kn_narrow_index *narrow = items;
-    int count = 0;
-    if (is_wide) {
-        for (int64_t i = begin; i < end; i++)
-            count += strict ? wide[i] <= wide[i - 1] : wide[i] < wide[i - 1];
-    } else if (strict) {
-#pragma omp simd reduction(+ : count)
-        for (int64_t i = begin; i < end; i++) count += narrow[i] <= narrow[i - 1];
-    } else {
-#pragma omp simd reduction(+ : count)
-        for (int64_t i = begin; i < end; i++) count += narrow[i] < narrow[i - 1];
-    }
-    return count;
 }
 
 int64_t kn_checked_row_length(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner) {
@@ -50,34 +32,35 @@ int64_t kn_checked_row_length(const kn_pattern *pattern, int64_t row, kn_pattern
     return end - start;
 }
 
-void kn_check_pointers(kn_pattern *pattern, kn_pattern_owner owner) {
-    int64_t rows = pattern->rows, last = kn_row_start(pattern, rows);
-    bool is_sound = kn_row_start(pattern, 0) == 0 && last <= pattern->entries;
-    for (int64_t row = 1; row <= rows && is_sound; row += CHUNK)
-        is_sound =
-            !count_falls(pattern->pointers, pattern->is_wide, row, KN_MIN(row + CHUNK, rows + 1), false);
+typedef struct row_scan {
+    const kn_pattern *pattern;
+    _Atomic int64_t longest;
+    atomic_bool has_fall;
+} row_scan;
+
+static void scan_rows(void *job, int thread, int64_t begin, int64_t end) {
+    row_scan *s = job;
+    int64_t own = kn_loops_for(s->pattern)->longest_row(s->pattern->pointers, begin, end), seen = s->longest;
+    if (own < 0) s->has_fall = true;
+    while (own > seen && !atomic_compare_exchange_weak(&s->longest, &seen, own)) continue;
+    (void)thread;
+}
+
+int64_t kn_longest_row(kn_workshop *shop, const kn_pattern *pattern) {
+    row_scan s = {pattern};
+    kn_workshop_spread(shop, pattern->rows, pattern->rows / 2, scan_rows, &s);
+    return s.has_fall ? -1 : s.longest;
+}
+
+void kn_check_pointers(kn_workshop *shop, kn_pattern *pattern, kn_pattern_owner owner) {
     if (kn_row_start(pattern, 0) != 0)
         kn_raise(KERNA_ERROR_VALUE, "input '%s': %s 0 starts at entry %" PRId64 ", not at 0", owner.name,
                  row_word(owner), kn_row_start(pattern, 0));
-    for (int64_t row = 0; row < rows && !is_sound; row++) kn_checked_row_length(pattern, row, owner);
+    int64_t last = kn_row_start(pattern, pattern->rows), longest = kn_longest_row(shop, pattern);
+    bool is_sound = longest >= 0 && last <= pattern->entries;
+    for (int64_t row = 0; row < pattern->rows && !is_sound; row++) kn_checked_row_length(pattern, row, owner);
     pattern->entries = last;
-}
-
-/* An index is in range if neither it nor its distance from the last column is negative. So the loops gather
- * the sign bits of both, which needs no comparison or branch. */
-bool kn_columns_are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end) {
-    if (pattern->is_wide) {
-        const kn_wide_index *columns = pattern->indices;
-        uint64_t last = (uint64_t)pattern->columns - 1, signs = 0;
-#pragma omp simd reduction(| : signs)
-        for (int64_t i = begin; i < end; i++) signs |= (uint64_t)columns[i] | (last - (uint64_t)columns[i]);
-        return signs >> 63 == 0;
-    }
-    const kn_narrow_index *columns = pattern->indices;
-    uint32_t last = (uint32_t)KN_MIN(pattern->columns - 1, INT32_MAX), signs = 0;
-#pragma omp simd reduction(| : signs)
-    for (int64_t i = begin; i < end; i++) signs |= (uint32_t)columns[i] | (last - (uint32_t)columns[i]);
-    return signs >> 31 == 0;
+    pattern->longest = longest;
 }
 
 void kn_check_row_columns(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner) {
@@ -92,7 +75,7 @@ void kn_check_row_columns(const kn_pattern *pattern, int64_t row, kn_pattern_own
     }
 }
 
-static void raise_at_bad_column(const kn_pattern *pattern, kn_pattern_owner owner) {
+void kn_raise_at_bad_column(const kn_pattern *pattern, kn_pattern_owner owner) {
     for (int64_t row = 0; row < pattern->rows; row++) kn_check_row_columns(pattern, row, owner);
 }
 
@@ -111,45 +94,41 @@ void kn_copy_indices(void *to, bool to_wide, const void *from, bool from_wide, i
     for (int64_t i = 0; i < count; i++) kn_set_index(to, to_wide, i, kn_index_at(from, from_wide, i));
 }
 
-/* Checks the range of some columns, and either copies them or counts their falls. */
+/* The first row that starts at or after an entry. */
+static int64_t first_row_from(const kn_pattern *pattern, int64_t entry) {
+    return kn_seek_column(pattern->pointers, pattern->is_wide, 0, pattern->rows, entry);
+}
+
+/* Checks the range of some columns, and either copies them or counts their falls. They may fall from one
+ * row's last entry to the next row's first, so those falls are taken off while the chunk is in the cache. */
 static void scan_entries(void *job, int thread, int64_t begin, int64_t end) {
     scan *s = job;
     const kn_pattern *pattern = s->pattern;
+    const kn_index_loops *loops = kn_loops_for(pattern);
     int64_t falls = 0;
     for (int64_t stop = 0; begin < end; begin = stop) {
         stop = KN_MIN(begin + CHUNK, end);
-        if (!kn_columns_are_in_range(pattern, begin, stop)) s->has_bad_column = true;
+        if (!loops->are_in_range(pattern->indices, begin, stop, pattern->columns)) s->has_bad_column = true;
         if (s->to)
             kn_copy_indices((char *)s->to->indices + begin * kerna_dtype_size(s->to->index_dtype),
                             s->to->index_dtype == KERNA_INT64,
                             (const char *)pattern->indices + begin * kn_index_size(pattern), pattern->is_wide,
                             stop - begin);
         else
-            falls += count_falls(pattern->indices, pattern->is_wide, KN_MAX(begin, 1), stop, true);
+            falls += loops->count_falls(pattern->indices, begin, stop) -
+                     loops->count_falls_at_row_starts(pattern, first_row_from(pattern, begin),
+                                                      first_row_from(pattern, stop));
     }
     s->falls += falls;
-    (void)thread;
-}
-
-/* The columns may fall from one row's last entry to the next row's first. */
-static void discount_new_rows(void *job, int thread, int64_t begin, int64_t end) {
-    scan *s = job;
-    int64_t falls = 0;
-    for (int64_t row = begin; row < end; row++) {
-        int64_t start = kn_row_start(s->pattern, row);
-        if (start > 0 && start < kn_row_start(s->pattern, row + 1))
-            falls += kn_column_of(s->pattern, start) <= kn_column_of(s->pattern, start - 1);
-    }
-    s->falls -= falls;
     (void)thread;
 }
 
 bool kn_check_columns(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_owner owner) {
     enum { WORK_IN_A_ROW = 4 };
     scan s = {pattern};
-    kn_workshop_spread(shop, pattern->entries, pattern->entries, scan_entries, &s);
-    if (s.has_bad_column) raise_at_bad_column(pattern, owner);
-    kn_workshop_spread(shop, pattern->rows, WORK_IN_A_ROW * pattern->rows, discount_new_rows, &s);
+    kn_workshop_spread(shop, pattern->entries, pattern->entries + WORK_IN_A_ROW * pattern->rows, scan_entries,
+                       &s);
+    if (s.has_bad_column) kn_raise_at_bad_column(pattern, owner);
     return s.falls == 0;
 }
 
@@ -159,5 +138,5 @@ void kn_copy_pattern(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_ow
     kn_copy_indices(to->pointers, to->index_dtype == KERNA_INT64, pattern->pointers, pattern->is_wide,
                     pattern->rows + 1);
     kn_workshop_spread(shop, pattern->entries, pattern->entries, scan_entries, &s);
-    if (s.has_bad_column) raise_at_bad_column(pattern, owner);
+    if (s.has_bad_column) kn_raise_at_bad_column(pattern, owner);
 }

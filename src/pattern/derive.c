@@ -17,12 +17,10 @@ typedef struct derivation {
     kn_pattern made;
     bool is_turned;   /* the rows of a mask run along the columns of `first` */
     int64_t *starts;  /* Counting leaves row r's length at r + 1, and a running sum makes that its start. */
-    uint8_t *moves;   /* of a merge: which sides each step takes an entry from */
+    uint8_t *moves;   /* of a merge; see loops.h */
     void *indices;    /* NULL while counting */
     void *origins[2]; /* NULL if not wanted */
 } derivation;
-
-enum { TAKES_FIRST = 1, TAKES_SECOND = 2, TAKES_BOTH = 3 };
 
 static inline bool is_counting(const derivation *d) {
     return d->indices == NULL;
@@ -35,53 +33,37 @@ static inline void put(const derivation *d, bool is_wide, int64_t at, int64_t co
     if (d->origins[1]) kn_set_index(d->origins[1], is_wide, at, b);
 }
 
-/* `entry` if `is_taken` is 1, and -1 if it is 0. A branch here would often be mispredicted. */
-static inline int64_t origin_if(int64_t is_taken, int64_t entry) {
-    return entry | (is_taken - 1);
+/* A merge goes by blocks of rows, which have a few thousand entries. Its counting pass records its moves, and
+ * the filling pass only follows them. */
+static int64_t rows_in_a_block(const derivation *d) {
+    enum { ITEMS_IN_A_BLOCK = 4096 };
+    return ITEMS_IN_A_BLOCK / ((d->first->entries + d->second->entries) / (d->made.rows + 1) + 1) + 1;
 }
 
-/* Merges one row of each operand, for a union or an intersection. Each comparison waits for the one before,
- * which is slow. So the counting pass records its moves, and the filling pass only follows them. A row's
- * moves are no more than its entries in both operands, so starting them at a + b keeps rows apart. */
-__attribute__((always_inline)) static inline int64_t merge(derivation d, kn_pattern first, kn_pattern second,
-                                                           int64_t row, int64_t at) {
-    int64_t a = kn_row_start(&first, row), a_end = kn_row_start(&first, row + 1);
-    int64_t b = kn_row_start(&second, row), b_end = kn_row_start(&second, row + 1);
-    bool is_union = d.kind == KN_RECIPE_UNION, is_wide = d.made.is_wide;
-    uint8_t *move = d.moves + a + b;
-    while (is_counting(&d) && a < a_end && b < b_end) {
-        int64_t x = kn_column_of(&first, a), y = kn_column_of(&second, b);
-        *move++ = (uint8_t)((x <= y) * TAKES_FIRST + (y <= x) * TAKES_SECOND);
-        at += is_union | (x == y);
-        a += x <= y;
-        b += y <= x;
+static kn_rows block_at(const derivation *d, int64_t block) {
+    int64_t rows = rows_in_a_block(d);
+    return (kn_rows){KN_MIN(block * rows, d->made.rows), KN_MIN((block + 1) * rows, d->made.rows)};
+}
+
+static void merge_block_pairs(void *job, int thread, int64_t begin, int64_t end) {
+    const derivation *d = job;
+    const kn_index_loops *loops = kn_loops_for(&d->made);
+    kn_merge merge = {d->first,      d->second,  d->kind == KN_RECIPE_UNION,    d->moves,
+                      d->starts + 1, d->indices, {d->origins[0], d->origins[1]}};
+    for (int64_t pair = begin; is_counting(d) && pair < end; pair++)
+        loops->find_moves(&merge, block_at(d, 2 * pair), block_at(d, 2 * pair + 1));
+    for (int64_t block = 2 * begin; !is_counting(d) && block < 2 * end; block++) {
+        kn_rows rows = block_at(d, block);
+        loops->follow_moves(&merge, rows.begin, d->starts[rows.begin], d->starts[rows.end]);
     }
-    if (is_counting(&d)) return is_union ? at + (a_end - a) + (b_end - b) : at;
-    for (int64_t end = d.starts[row + 1]; at < end && a < a_end && b < b_end; move++) {
-        int64_t takes_a = (*move & TAKES_FIRST) != 0, takes_b = (*move & TAKES_SECOND) != 0;
-        if (is_union || *move == TAKES_BOTH)
-            put(&d, is_wide, at++, KN_MIN(kn_column_of(&first, a), kn_column_of(&second, b)),
-                origin_if(takes_a, a), origin_if(takes_b, b));
-        a += takes_a;
-        b += takes_b;
-    }
-    /* One side is used up. A union takes the rest of the other. */
-    for (; is_union && a < a_end; a++) put(&d, is_wide, at++, kn_column_of(&first, a), a, -1);
-    for (; is_union && b < b_end; b++) put(&d, is_wide, at++, kn_column_of(&second, b), -1, b);
-    return at;
+    (void)thread;
+}
+
+static bool merges(kn_recipe_kind kind) {
+    return kind == KN_RECIPE_UNION || kind == KN_RECIPE_INTERSECTION;
 }
 
 /* Each function that is named for a row puts that row's entries from `at` on, and returns where they end. */
-
-static int64_t merge_row(const derivation *d, int64_t row, int64_t at) {
-    if (d->made.is_wide) return merge(*d, *d->first, *d->second, row, at);
-    /* Narrow operands are the usual case. With their widths as constants, this copy of the loops never tests
-     * them. */
-    derivation narrow = *d;
-    kn_pattern first = *d->first, second = *d->second;
-    narrow.made.is_wide = first.is_wide = second.is_wide = false;
-    return merge(narrow, first, second, row, at);
-}
 
 /* A single row is repeated for every row. The entry of a single column is repeated in every column. */
 static int64_t broadcast_row(const derivation *d, int64_t row, int64_t at) {
@@ -112,18 +94,11 @@ static int64_t mask_row(const derivation *d, int64_t row, int64_t at) {
     return at;
 }
 
-static int64_t make_row(const derivation *d, int64_t row, int64_t at) {
-    switch (d->kind) {
-    case KN_RECIPE_BROADCAST: return broadcast_row(d, row, at);
-    case KN_RECIPE_MASK: return mask_row(d, row, at);
-    default: return merge_row(d, row, at);
-    }
-}
-
 static void make_rows(void *job, int thread, int64_t begin, int64_t end) {
     const derivation *d = job;
     for (int64_t row = begin; row < end; row++) {
-        int64_t stop = make_row(d, row, is_counting(d) ? 0 : d->starts[row]);
+        int64_t stop = (d->kind == KN_RECIPE_MASK ? mask_row : broadcast_row)(
+            d, row, is_counting(d) ? 0 : d->starts[row]);
         if (is_counting(d)) d->starts[row + 1] = stop;
     }
     (void)thread;
@@ -164,6 +139,8 @@ static void run_pass(kn_workshop *shop, derivation *d) {
     int64_t work = WORK_IN_AN_ITEM * (d->made.entries + d->made.rows);
     if (d->kind == KN_RECIPE_TRANSPOSE)
         kn_workshop_spread(shop, band_count(d), work, transpose_bands, d);
+    else if (merges(d->kind))
+        kn_workshop_spread(shop, d->made.rows / (2 * rows_in_a_block(d)) + 1, work, merge_block_pairs, d);
     else
         kn_workshop_spread(shop, d->made.rows, work, make_rows, d);
 }
@@ -184,7 +161,7 @@ static void count_entries(kn_workshop *shop, derivation *d) {
     int64_t rows = d->made.rows;
     d->starts = kn_workshop_take(shop, rows + 1, sizeof *d->starts);
     memset(d->starts, 0, (size_t)(rows + 1) * sizeof *d->starts);
-    if (d->kind == KN_RECIPE_UNION || d->kind == KN_RECIPE_INTERSECTION)
+    if (merges(d->kind))
         d->moves = kn_workshop_take(shop, d->first->entries + d->second->entries, sizeof *d->moves);
     run_pass(shop, d);
     void *pointers = kn_workshop_take(shop, rows + 1, kn_index_size(&d->made));
@@ -213,7 +190,10 @@ kn_pattern kn_derive_pattern(kn_workshop *shop, const kn_recipe *recipe, const k
     kn_pattern made = {recipe->rows, recipe->columns, most_entries(recipe, first, second)};
     made.is_wide = first->is_wide || second->is_wide || KN_MAX(made.entries, recipe->columns) > INT32_MAX;
     if (!first->pointers || !second->pointers) return made;
-    derivation d = {recipe->kind, first, second, made, recipe->is_turned};
+    kn_pattern sides[] = {*first, *second};
+    for (int i = 0; i < 2 && made.is_wide && merges(recipe->kind); i++)
+        sides[i] = kn_widen_pattern(shop, &sides[i]);
+    derivation d = {recipe->kind, &sides[0], &sides[1], made, recipe->is_turned};
     count_entries(shop, &d);
     fill_entries(shop, &d, recipe, tables);
     return d.made;

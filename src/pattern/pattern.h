@@ -15,6 +15,7 @@
  * A call that is only planned may give a pattern with no arrays. Everything here raises on a fault. */
 #pragma once
 
+#include "pattern/loops.h"
 #include "rewrite/sparse/patterns.h"
 #include "runtime/pattern.h"
 #include "runtime/pool.h"
@@ -37,6 +38,11 @@ typedef struct kn_workshop {
 size_t kn_with_headroom(size_t bytes);
 /* Uninitialized, and it lasts until the workshop is closed. */
 void *kn_workshop_take(kn_workshop *shop, int64_t count, size_t size);
+bool kn_workshop_holds(const kn_workshop *shop, const void *buffer);
+/* Makes a buffer that it holds last for as long as `owner`, which is another of the pool's. */
+void kn_workshop_hand_over(kn_workshop *shop, const void *buffer, void *owner);
+/* The same pattern with int64 arrays. Its pointers must be sound. */
+kn_pattern kn_widen_pattern(kn_workshop *shop, const kn_pattern *pattern);
 /* Runs `count` items in ranges. `work` is a rough count of their cycles in all, which decides whether threads
  * are worth starting and whether to poll for an interrupt. `run` must not raise. */
 void kn_workshop_spread(kn_workshop *shop, int64_t count, int64_t work, kn_task_runner run, void *job);
@@ -55,14 +61,16 @@ typedef struct kn_pattern_owner {
 } kn_pattern_owner;
 
 /* Checks that the pointers start at 0, never fall, and end within the indices. `entries` starts as the length
- * of the indices, and becomes the last pointer. */
-void kn_check_pointers(kn_pattern *pattern, kn_pattern_owner owner);
+ * of the indices, and becomes the last pointer. It also sets `longest`. */
+void kn_check_pointers(kn_workshop *shop, kn_pattern *pattern, kn_pattern_owner owner);
+/* The most entries in a row, or -1 if the pointers fall anywhere. */
+int64_t kn_longest_row(kn_workshop *shop, const kn_pattern *pattern);
 /* Checks the pointers of one row. */
 int64_t kn_checked_row_length(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner);
 /* Checks the columns of one row, whose pointers are known to be sound. */
 void kn_check_row_columns(const kn_pattern *pattern, int64_t row, kn_pattern_owner owner);
-/* For the entries from `begin` to `end`. This does not raise. */
-bool kn_columns_are_in_range(const kn_pattern *pattern, int64_t begin, int64_t end);
+/* For a pattern that is known to have a bad column: raises the error for the first. */
+void kn_raise_at_bad_column(const kn_pattern *pattern, kn_pattern_owner owner);
 void kn_copy_indices(void *to, bool to_wide, const void *from, bool from_wide, int64_t count);
 /* Checks that every column is in range, and returns whether the pattern is canonical. */
 bool kn_check_columns(kn_workshop *shop, const kn_pattern *pattern, kn_pattern_owner owner);
@@ -109,6 +117,17 @@ kn_matrix kn_pick_lines(kn_workshop *shop, const kn_recipe *recipe, kn_matrix fr
 /* The same for a matrix with no arrays. The result has none either, and its entries are an estimate. */
 kn_matrix kn_estimate_lines(const kn_recipe *recipe, kn_matrix from);
 
+/* rows.c and columns.c: the two halves of kn_pick_lines. `made` is the result, without its arrays or entries.
+ */
+kn_matrix kn_pick_rows(kn_workshop *shop, kn_matrix from, kn_slice slice, const int64_t *listed,
+                       kn_matrix made, kn_pattern_owner owner);
+kn_matrix kn_pick_columns(kn_workshop *shop, kn_matrix from, kn_slice slice, const int64_t *listed,
+                          kn_matrix made, kn_pattern_owner owner);
+/* select.c, for those two: turns `count` lengths, which stand from `starts[1]` on, into a running sum. */
+void kn_sum_lengths(int64_t *starts, int64_t count);
+/* Gives a matrix uninitialized arrays for this many entries, and wide indices if it needs them. */
+void kn_allocate_matrix(kn_workshop *shop, kn_matrix *matrix, int64_t entries);
+
 /* derive.c */
 
 /* Makes a canonical pattern from canonical ones, and sets the tables of origins that the recipe needs. If the
@@ -125,6 +144,7 @@ void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe
 
 /* The ways in which a pattern's rows may be uneven, as far as they are likely to change its kernels */
 typedef enum kn_unevenness {
+    KN_ROW_OF_TWICE_THE_MEAN,
     KN_LONG_ROW_WHOLE,
     KN_LONG_ROW_CUT_ONCE,
     KN_FULL_ROW_CUT,

@@ -16,6 +16,7 @@ enum {
     ROW_WORK = 4, /* what starting a row costs, in entries */
     /* Heavy work for each entry makes tasks smaller, but only until there are this many. */
     ENOUGH_TASKS = 512,
+    SHORT_ROW_DIVISOR = 4,
     MOST_IMAGINED_TASKS = 1 << 14, /* for a pattern with no arrays */
     MANY_THREADS = 64,   /* The tasks should load this many threads evenly, and so any power of two below. */
     CUTS_IN_A_SHARE = 16 /* One such thread's work is at least this many segments. */
@@ -36,10 +37,14 @@ static int64_t work_before(const kn_pattern *runs, int64_t row) {
     return start_of(runs, row) + ROW_WORK * row;
 }
 
-/* The row from `first` on that has closest to this much work before it. That row is usually near, so the
- * search takes growing steps until it has passed it, and then bisects. */
-static int64_t row_at(const kn_pattern *runs, int64_t first, int64_t work) {
-    int64_t low = first, high = first;
+/* The first row that has at least this much work before it. That is usually near the guess, so the search
+ * takes growing steps from there until it has passed it, and then bisects. */
+static int64_t first_row_past(const kn_pattern *runs, int64_t guess, int64_t work) {
+    int64_t low = guess, high = guess;
+    for (int64_t step = 1; low > 0 && work_before(runs, low - 1) >= work; step *= 4) {
+        high = low - 1;
+        low = KN_MAX(low - step, 0);
+    }
     for (int64_t step = 1; high < runs->rows && work_before(runs, high) < work; step *= 4) {
         low = high + 1;
         high = KN_MIN(high + step, runs->rows);
@@ -51,23 +56,46 @@ static int64_t row_at(const kn_pattern *runs, int64_t first, int64_t work) {
         else
             high = middle;
     }
-    bool previous_is_closer =
-        low > first && work - work_before(runs, low - 1) < work_before(runs, low) - work;
-    return previous_is_closer ? low - 1 : low;
+    return low;
+}
+
+/* The row that has closest to this much work before it. */
+static int64_t row_at(const kn_pattern *runs, int64_t guess, int64_t work) {
+    int64_t row = first_row_past(runs, KN_MIN(guess, runs->rows), work);
+    bool previous_is_closer = row > 0 && work - work_before(runs, row - 1) < work_before(runs, row) - work;
+    return previous_is_closer ? row - 1 : row;
+}
+
+typedef struct sharing {
+    const kn_pattern *runs;
+    double work_each;
+    bound *bounds;
+} sharing;
+
+/* A task is guessed to have as many rows as the one before it. */
+static void find_bounds(void *job, int thread, int64_t begin, int64_t end) {
+    const sharing *s = job;
+    for (int64_t task = begin, run = 0, length = 0; task < end; task++) {
+        int64_t next = row_at(s->runs, run + length, (int64_t)(s->work_each * (double)task));
+        length = task > begin ? next - run : 0;
+        run = next;
+        s->bounds[task] = (bound){run, start_of(s->runs, run)};
+    }
+    (void)thread;
 }
 
 /* Returns the bounds of `count` tasks, and notes the most segments and entries that any of them has. */
 static const bound *share(kn_workshop *shop, const kn_pattern *runs, int64_t count,
                           struct kn_task_facts *facts) {
+    enum { WORK_TO_FIND_A_BOUND = 64 };
     bound *bounds = KN_NEW(&shop->arena, bound, count + 1);
-    double each = (double)work_before(runs, runs->rows) / (double)count;
+    sharing s = {runs, (double)work_before(runs, runs->rows) / (double)count, bounds};
+    if (count > 1) kn_workshop_spread(shop, count, WORK_TO_FIND_A_BOUND * count, find_bounds, &s);
+    bounds[count] = (bound){runs->rows, start_of(runs, runs->rows)};
     *facts = (struct kn_task_facts){count, 1, 1};
-    for (int64_t task = 1; task <= count; task++) {
-        bound start = bounds[task - 1];
-        int64_t run = task == count ? runs->rows : row_at(runs, start.run, (int64_t)(each * (double)task));
-        bounds[task] = (bound){run, start_of(runs, run)};
-        facts->segments = KN_MAX(facts->segments, run - start.run);
-        facts->entries = KN_MAX(facts->entries, bounds[task].entry - start.entry);
+    for (int64_t task = 0; task < count; task++) {
+        facts->segments = KN_MAX(facts->segments, bounds[task + 1].run - bounds[task].run);
+        facts->entries = KN_MAX(facts->entries, bounds[task + 1].entry - bounds[task].entry);
     }
     return bounds;
 }
@@ -75,6 +103,10 @@ static const bound *share(kn_workshop *shop, const kn_pattern *runs, int64_t cou
 /* `weight` is the most points of work that one entry takes. The count divides evenly among threads. */
 static int64_t task_count(const kn_workshop *shop, const kn_pattern *runs, int64_t weight) {
     int64_t work = work_before(runs, runs->rows), each = shop->thresholds->task_entries;
+    /* With short rows, one stage reads the entries and another works on the rows. Memory is busy throughout
+     * only if they take turns often. */
+    if (runs->entries < shop->thresholds->short_row * runs->rows)
+        each = kn_ceiling_divide(each, SHORT_ROW_DIVISOR);
     double wanted = (double)work * (double)KN_MAX(weight, 1) / (double)each;
     int64_t count = (int64_t)KN_MAX(KN_MIN(wanted, (double)KN_MAX(work / each, ENOUGH_TASKS)), 1);
     /* With no arrays nothing runs, and a vast count would only cost time and memory. */
@@ -97,20 +129,9 @@ static bool is_even(const bound *bounds, int64_t count) {
     return (double)most * (double)threads <= (double)work_between(bounds[0], bounds[count]) * tolerance;
 }
 
-static int64_t longest_row(const kn_pattern *runs) {
-    if (!runs->pointers) return runs->entries / KN_MAX(runs->rows, 1) + 1;
-    if (runs->is_wide) {
-        int64_t longest = 0;
-        for (int64_t row = 0; row < runs->rows; row++)
-            longest = KN_MAX(longest, kn_row_start(runs, row + 1) - kn_row_start(runs, row));
-        return longest;
-    }
-    const kn_narrow_index *pointers = runs->pointers;
-    int32_t longest = 0;
-#pragma omp simd reduction(max : longest)
-    for (int64_t row = 0; row < runs->rows; row++)
-        longest = KN_MAX(longest, pointers[row + 1] - pointers[row]);
-    return longest;
+static int64_t longest_row(kn_workshop *shop, const kn_pattern *runs) {
+    if (!runs->pointers) return KN_MAX(kn_ceiling_divide(runs->entries, KN_MAX(runs->rows, 1)), 1);
+    return runs->longest ? runs->longest : kn_longest_row(shop, runs);
 }
 
 /* Cuts rows into segments of at most `limit` entries, and returns those as the rows of a pattern. An empty
@@ -160,7 +181,7 @@ static int64_t segment_limit(int64_t work, int64_t task_count) {
 
 void kn_share_work(kn_workshop *shop, const kn_pattern *pattern, const kn_recipe *recipe, const void **tables,
                    kn_pattern_facts *facts) {
-    *facts = (kn_pattern_facts){pattern->entries, pattern->rows, longest_row(pattern),
+    *facts = (kn_pattern_facts){pattern->entries, pattern->rows, longest_row(shop, pattern),
                                 .index_size = (int64_t)kn_index_size(pattern)};
     kn_pattern runs = *pattern;
     int64_t count = task_count(shop, &runs, recipe->weight);
@@ -183,8 +204,8 @@ kn_pattern_facts kn_guess_uneven(kn_pattern_facts even, const kn_recipe *recipe,
     int64_t task_count = even.tasks[KN_SHARE_FINELY].count, length = KN_MIN(even.entries, recipe->columns);
     if (!task_count || length <= even.longest) return even;
     kn_pattern_facts facts = even;
-    facts.longest = length;
-    if (unevenness != KN_LONG_ROW_WHOLE) {
+    facts.longest = unevenness == KN_ROW_OF_TWICE_THE_MEAN ? KN_MIN(2 * even.longest, length) : length;
+    if (unevenness == KN_LONG_ROW_CUT_ONCE || unevenness == KN_FULL_ROW_CUT) {
         int64_t limit = segment_limit(even.entries + ROW_WORK * recipe->rows, task_count);
         if (length <= limit || task_count == 1) return even;
         facts.longest = limit;

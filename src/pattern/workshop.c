@@ -1,6 +1,16 @@
 /* The buffers and the threads that one call's work on patterns uses. */
 #include "pattern/pattern.h"
+#include "runtime/cpu.h"
 #include "runtime/interrupt.h"
+
+extern const kn_index_loops kn_plain_loops_32, kn_plain_loops_64, kn_v3_loops_32, kn_v3_loops_64;
+
+const kn_index_loops *kn_loops_for(const kn_pattern *pattern) {
+#if defined(__x86_64__)
+    if (kn_cpu_runs(KN_X86_64_V3)) return pattern->is_wide ? &kn_v3_loops_64 : &kn_v3_loops_32;
+#endif
+    return pattern->is_wide ? &kn_plain_loops_64 : &kn_plain_loops_32;
+}
 
 size_t kn_with_headroom(size_t bytes) {
     if (bytes < KN_POOL_MIN_BYTES || bytes > PTRDIFF_MAX) return bytes;
@@ -16,6 +26,33 @@ void *kn_workshop_take(kn_workshop *shop, int64_t count, size_t size) {
     if (!buffer) kn_check(kn_fail_memory(bytes));
     shop->buffers.items[shop->buffers.count - 1] = buffer;
     return buffer;
+}
+
+/* NULL if the workshop does not hold the buffer. */
+static void **place_of(const kn_workshop *shop, const void *buffer) {
+    KN_EACH(held, shop->buffers) {
+        if (*held == buffer) return held;
+    }
+    return NULL;
+}
+
+bool kn_workshop_holds(const kn_workshop *shop, const void *buffer) {
+    return buffer && place_of(shop, buffer);
+}
+
+void kn_workshop_hand_over(kn_workshop *shop, const void *buffer, void *owner) {
+    void **held = place_of(shop, buffer);
+    kn_pool_attach(owner, *held);
+    *held = NULL;
+}
+
+kn_pattern kn_widen_pattern(kn_workshop *shop, const kn_pattern *pattern) {
+    if (pattern->is_wide) return *pattern;
+    void *pointers = kn_workshop_take(shop, pattern->rows + 1, sizeof(int64_t));
+    void *indices = kn_workshop_take(shop, pattern->entries, sizeof(int64_t));
+    kn_copy_indices(pointers, true, pattern->pointers, false, pattern->rows + 1);
+    kn_copy_indices(indices, true, pattern->indices, false, pattern->entries);
+    return (kn_pattern){pattern->rows, pattern->columns, pattern->entries, pointers, indices, true};
 }
 
 typedef struct long_job {

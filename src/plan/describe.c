@@ -67,9 +67,12 @@ static void print_access(printer *out, const kn_stage *stage, const kn_access *a
     SAY(out, "]");
 }
 
-static const char *prefetch_text(kn_arena *arena, const kn_access *access, const kn_prefetch *prefetch) {
+static const char *prefetch_text(kn_arena *arena, const kn_prefetch *prefetch) {
     if (!prefetch->distance) return NULL;
-    if (!access->index_count)
+    if (prefetch->kind == KN_PREFETCH_BAND)
+        return kn_arena_format(arena, "large: later rows are prefetched in order, %" PRId64 " bytes ahead",
+                               prefetch->distance);
+    if (prefetch->kind != KN_PREFETCH_PICKED)
         return kn_arena_format(arena, "large: prefetched %" PRId64 " bytes ahead", prefetch->distance);
     return kn_arena_format(arena, "a large table: prefetched %" PRId64 " ahead along i%d", prefetch->distance,
                            prefetch->axis);
@@ -95,7 +98,7 @@ static void print_term(printer *out, const kn_nest *nest, int index) {
     } else {
         const kn_access *access = &stage->accesses.items[term->access];
         print_access(out, stage, access, term->args);
-        reason = prefetch_text(out->arena, access, &nest->prefetches[term->access]);
+        reason = prefetch_text(out->arena, &nest->prefetches[term->access]);
     }
     end_line(out, reason);
 }
@@ -118,7 +121,7 @@ static void print_result(printer *out, const kn_nest *nest, const kn_result *res
 static void print_staging(printer *out, const kn_nest *nest, const kn_staging *staging) {
     begin_line(out);
     if (staging->kind == KN_STAGING_BLOCK) {
-        SAY(out, "keep a block in registers");
+        SAY(out, "keep a block in registers%s", staging->stops_early ? ", and stop once it is settled" : "");
     } else if (staging->kind == KN_STAGING_TOTALS) {
         SAY(out, "keep totals in scratch: %" PRId64 " slots", staging->count);
     } else {
@@ -137,6 +140,7 @@ static const char *tail_text(kn_tail tail) {
     case KN_TAIL_OVERLAP: return ", the last overlapping";
     case KN_TAIL_MASK: return ", the last masked";
     case KN_TAIL_SINGLE: return ", the rest singly";
+    case KN_TAIL_PADDED: return ", the last running past the row or the tile";
     case KN_TAIL_OVERRUN: return ", the last running past the row";
     default: return "";
     }

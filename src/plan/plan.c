@@ -2,6 +2,7 @@
  * and proves it. Only the step that comes out is kept. */
 #include "plan/plan.h"
 
+#include "fuse/measure.h"
 #include "plan/describe.h"
 #include "plan/known_forms.h"
 #include "proof/proof.h"
@@ -44,6 +45,18 @@ static void note_extents(kn_plan *plan, const kn_schedule *schedule) {
     }
 }
 
+static kn_shortcut shortcut_of(const kn_kernel *kernel, const kn_form *form) {
+    const kn_stage *stage = kernel->stages.items[0];
+    if (!(stage->rules & kn_rule_bit(KN_RULE_STOP_EARLY)) || stage->split_axis == KN_NONE ||
+        stage->results.count > 1)
+        return (kn_shortcut){0};
+    const kn_result *result = stage->results.items;
+    return (kn_shortcut){.exists =
+                             kn_footprint(stage, &stage->accesses.items[result->access]) == sizeof(bool),
+                         .value = result->reduction == KN_REDUCE_ANY,
+                         .buffer = form->stages[0].accesses[result->access].start.value};
+}
+
 /* Adds the kernel to the end of a wave, as `step`. Returns the flaw that its proof has found, or NULL. */
 static const char *add_step(planner *p, const kn_kernel *kernel, kn_wave *wave, kn_step *step) {
     const double launch_cycles = 64;
@@ -63,9 +76,12 @@ static const char *add_step(planner *p, const kn_kernel *kernel, kn_wave *wave, 
                       (int)binding.pointers.count,
                       .first_task = wave->task_count,
                       binding.task_count,
-                      binding.tasks_per_poll};
+                      binding.tasks_per_poll,
+                      shortcut_of(kernel, &binding.form)};
     note_extents(&p->plan, schedule);
     wave->step_count++;
+    wave->tactics |= binding.tactics;
+    wave->kernels_key += step->kernel->key.low;
     wave->task_count += binding.task_count;
     wave->cycles += schedule->cycles + launch_cycles;
     p->plan.scratch_bytes = KN_MAX(p->plan.scratch_bytes, (size_t)binding.scratch_bytes);
@@ -77,6 +93,7 @@ static void finish_wave(planner *p, kn_wave *wave) {
     const kn_thresholds *thresholds = p->fusion.thresholds;
     double shares = KN_MIN(wave->cycles / (double)thresholds->task_cycles, 2 * (double)thresholds->max_tasks);
     wave->grain = shares < 2 ? wave->task_count : KN_MAX(wave->task_count / (int64_t)shares, 1);
+    wave->is_worth_timing = wave->tactics && wave->cycles >= (double)thresholds->trial_cycles;
     p->plan.is_parallel |= wave->grain < wave->task_count;
     p->plan.cycles += wave->cycles;
 }

@@ -18,6 +18,13 @@ typedef struct kn_plan_kernel {
     const struct kn_loaded *_Atomic held; /* from the context's cache; set after `entry` */
 } kn_plan_kernel;
 
+/* For an `any` or `all` of a whole array, whose tasks each store one bool. Once one of those is `value`, the
+ * result is settled, and the other tasks need not look. */
+typedef struct kn_shortcut {
+    bool exists, value;
+    int buffer; /* of the tasks' bools */
+} kn_shortcut;
+
 /* A kernel with its arguments */
 typedef struct kn_step {
     kn_plan_kernel *kernel;
@@ -26,6 +33,7 @@ typedef struct kn_step {
     int buffer_count;
     int64_t first_task, task_count; /* among its wave's */
     int64_t tasks_per_poll;         /* the most to run before looking for an interrupt */
+    kn_shortcut shortcut;
 } kn_step;
 
 /* Steps that need nothing from each other, and so share a parallel region. */
@@ -35,6 +43,9 @@ typedef struct kn_wave {
     int64_t task_count;
     int64_t grain; /* the fewest tasks worth handing to a thread */
     double cycles;
+    kn_tactic_set tactics; /* that its kernels have */
+    bool is_worth_timing;  /* to choose those */
+    uint64_t kernels_key;  /* stands for the keys of its kernels */
 } kn_wave;
 
 typedef struct kn_plan {

@@ -89,6 +89,12 @@ static bool looks_ahead_safely(const kn_claim *claim, const kn_access_form *acce
            (axis == claim->shape.vector_axis || claim->axes[axis].width == 1);
 }
 
+/* An empty row at the tile's end takes a whole step from there. */
+static bool runs_past_tile(const kn_claim *claim, int axis) {
+    int loop = claim->axes[axis].inner_loop;
+    return loop != KN_NONE && claim->form->loops[loop].tail == KN_TAIL_PADDED;
+}
+
 const char *kn_prove_access(const kn_claim *claim, int index) {
     static const char *const flaws[] = {[KN_HOME_INPUT] = "a load leaves its input",
                                         [KN_HOME_OUTPUT] = "an access leaves its output",
@@ -105,6 +111,7 @@ const char *kn_prove_access(const kn_claim *claim, int index) {
         int64_t stride = kn_claimed(claim, form->strides[axis]);
         int64_t tile_stride = kn_claimed_tile_stride(claim, form, axis);
         if (stride || tile_stride) add(&reach, along_axis(&claim->axes[axis].tiling, tile_stride, stride));
+        if (runs_past_tile(claim, axis)) add(&reach, multiples(stride, claim->axes[axis].width + 1));
     }
     for (int i = 0; i < form->index_count; i++)
         add(&reach, multiples(kn_claimed(claim, form->index_strides[i]), access->index_counts[i]));

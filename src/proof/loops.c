@@ -1,5 +1,6 @@
 /* Proves that a stage's loops visit every point of a tile, and no other. Each axis is followed on its own,
- * from the tile inward, with what kernel/nest.c does for each kind of loop and tail. */
+ * from the tile inward, with what kernel/block_loops.c and point_loops.c do for each kind of loop and tail.
+ */
 #include "fuse/measure.h"
 #include "proof/claims.h"
 
@@ -54,13 +55,15 @@ static bool is_sound_tail(const kn_claim *claim, const kn_loop_form *loop) {
     bool is_vector = loop->axis == claim->shape.vector_axis,
          is_reduced = claim->form->axes[loop->axis].reduced;
     bool may_repeat = !kn_must_visit_once(claim->stage);
+    bool may_overrun = may_repeat && is_vector && claim->form->pointers != KN_NONE && loop->axis == 1;
     switch (loop->tail) {
     case KN_TAIL_NONE: return true;
     case KN_TAIL_OVERLAP: return may_repeat && !(is_reduced && kn_adds_up(claim->stage));
     case KN_TAIL_MASK: return may_repeat && is_vector && is_reduced;
     case KN_TAIL_SINGLE: return is_vector;
-    case KN_TAIL_OVERRUN:
-        return may_repeat && is_vector && claim->form->pointers != KN_NONE && loop->axis == 1;
+    case KN_TAIL_OVERRUN: return may_overrun;
+    case KN_TAIL_PADDED:
+        return may_overrun && kn_takes_any_values(claim->stage); /* accesses.c checks the room */
     default: return false;
     }
 }
@@ -110,7 +113,8 @@ static bool continues(const kn_loop_form *outer, const kn_loop_form *inner) {
     if (outer->kind == KN_LOOP_ROUNDS)
         return inner->kind == KN_LOOP_STREAMS && inner->size == outer->size &&
                inner->streams == outer->streams;
-    /* Then only the range that ends the tile can have a tail. */
+    /* Then only the range that ends the tile can have a tail. Blocks may start early to meet a cache line,
+     * but only around vectors that may repeat points, and that stay in the tile wherever they start. */
     return outer->tail == KN_TAIL_SHORT && inner->kind != KN_LOOP_STREAMS && outer->size % inner->size == 0;
 }
 

@@ -32,15 +32,15 @@ static const char *prove_totals(const kn_claim *claim, const kn_staging_form *to
     for (int at = 0; at < shape->first_loop; at++) {
         const kn_loop_form *loop = &claim->form->loops[at];
         int64_t stride = kn_claimed(claim, loop->slot_stride);
-        bool counts_slots = loop->kind == KN_LOOP_STREAMS || loop->tail != KN_TAIL_SHORT;
-        if (at < totals->loop || is_reduced_loop(claim, at)) {
+        bool is_over_streams = loop == kn_separate_streams(claim->form);
+        bool counts_slots = is_over_streams || loop->tail != KN_TAIL_SHORT;
+        if (at < totals->loop || (is_reduced_loop(claim, at) && !is_over_streams)) {
             if (stride != 0) return "the totals move along a loop that has none of its own";
         } else if (!counts_slots || stride < 1 ||
                    ((loop->tail == KN_TAIL_SINGLE || loop->narrow_lanes) && stride != 1)) {
             return "several points share a total";
         } else {
-            slots += (__int128)stride *
-                     (loop->kind == KN_LOOP_STREAMS ? loop->streams - 1 : last_step(claim, loop));
+            slots += (__int128)stride * (is_over_streams ? loop->streams - 1 : last_step(claim, loop));
         }
     }
     return slots <= kn_claimed(claim, totals->count) ? NULL : "a total leaves its part of scratch";
@@ -100,8 +100,11 @@ static const char *prove_run(const kn_claim *claim, const kn_staging_form *run) 
 const char *kn_prove_stagings(const kn_claim *claim) {
     const kn_stage_form *form = claim->form;
     const kn_staging_form *totals = kn_staging_of_kind(form, KN_STAGING_TOTALS);
-    if (!encloses_reduced_loops(claim, kn_staging_of_kind(form, KN_STAGING_BLOCK), totals))
+    const kn_staging_form *block = kn_staging_of_kind(form, KN_STAGING_BLOCK);
+    if (!encloses_reduced_loops(claim, block, totals))
         return "a reduction starts anew before it is done, or goes on after that";
+    if (block && block->stops_early && (!kn_may_stop_early(claim->stage) || claim->shape.is_packed))
+        return "a block stops before its results are settled";
     const char *flaw = totals ? prove_totals(claim, totals) : NULL;
     for (int i = 0; !flaw && i < form->staging_count; i++) {
         kn_staging_kind kind = form->stagings[i].kind;

@@ -24,9 +24,21 @@ int64_t kn_bytes_inside(const kn_nest *nest, int axis) {
     return bytes;
 }
 
+bool kn_reloads_its_rows(const kn_nest *nest) {
+    if (!kn_goes_down_columns(nest)) return false;
+    KN_EACH(access, nest->stage->accesses) {
+        if (!access->buffer || !access->strides[kn_vector_axis(nest)] ||
+            !access->strides[kn_block_axis(nest)])
+            continue;
+        if (kn_footprint(nest->stage, access) / kn_size(access->dtype) > nest->points / 2) return false;
+    }
+    return true;
+}
+
 int64_t kn_block_limit(const kn_nest *nest) {
     const kn_thresholds *thresholds = nest->schedule->thresholds;
     if (kn_goes_down_columns(nest) && !nest->is_irregular) {
+        if (kn_reloads_its_rows(nest)) return KN_MAX_CHAIN;
         bool has_long_rows = kn_bytes_inside(nest, kn_block_axis(nest)) >= thresholds->run_bytes / 2;
         return has_long_rows ? thresholds->rows_at_once : KN_MAX_CHAIN / 2;
     }
@@ -57,4 +69,11 @@ void kn_stage_block(kn_nest *nest) {
     kn_insert_loop(nest, at,
                    (kn_loop){KN_LOOP_SERIAL, axis, points, KN_TAIL_SHORT,
                              .reason = "a block adds up in registers, and then to a wider total"});
+}
+
+/* A packed vector holds several results in lanes that change from copy to copy, so it is hard to test. */
+bool kn_stop_early(kn_nest *nest) {
+    if (!kn_may_stop_early(nest->stage) || kn_block_axis(nest) == KN_NONE || kn_is_packed(nest)) return false;
+    kn_find_staging(nest, KN_STAGING_BLOCK)->stops_early = true;
+    return true;
 }

@@ -128,9 +128,26 @@ static bool unroll_unless_flexible(kn_nest *nest, int axis, const char *reason) 
     return true;
 }
 
+/* Picked rows that are too long to unroll still come a chunk at a time, and are transposed in registers. */
+static bool unroll_by_chunks(kn_nest *nest, int inner) {
+    const kn_stage *stage = nest->stage;
+    if (nest->reduces || kn_must_visit_once(stage) || stage->axes[inner].extent <= KN_MAX_UNROLL)
+        return false;
+    KN_EACH(load, stage->accesses) {
+        int chunk = KN_CHUNK_BYTES / kn_size(load->dtype);
+        if (kn_row_axis(stage, load) != inner ||
+            chunk * nest->cost > nest->schedule->thresholds->unrolled_cost)
+            continue;
+        kn_unroll(nest, inner, chunk, "each lane loads a chunk of its row");
+        return true;
+    }
+    return false;
+}
+
 bool kn_unroll_inner_axis(kn_nest *nest) {
     int inner = inner_axis(nest);
-    if (!is_worth_shaping(nest) || kn_vector_axis(nest) == inner || !can_unroll(nest, inner)) return false;
+    if (!is_worth_shaping(nest) || kn_vector_axis(nest) == inner) return false;
+    if (!can_unroll(nest, inner)) return unroll_by_chunks(nest, inner);
     return unroll_unless_flexible(nest, inner, "each lane has a row");
 }
 

@@ -6,18 +6,21 @@
 #include "fuse/accumulator.h"
 #include "schedule/rules.h"
 
-/* An index that is the same in every lane is a scalar, however wide its dtype. */
+/* Terms that only lead to indices do not count. They are few, and are scalars or soon taken apart. */
 static int widest_size_in_lanes(const kn_nest *nest) {
     const kn_stage *stage = nest->stage;
     if (!nest->is_irregular || stage->segments) return kn_widest_size(stage);
-    uint64_t varies[stage->terms.count];
-    kn_term_axes(stage, varies);
+    bool is_value[stage->terms.count];
+    memset(is_value, 0, sizeof is_value);
+    KN_EACH(result, stage->results) is_value[result->term] = true;
     int size = 1;
-    KN_EACH(term, stage->terms) {
-        if (varies[term - stage->terms.items] >> kn_vector_axis(nest) & 1)
-            size = KN_MAX(size, kn_size(term->dtype));
+    for (size_t i = stage->terms.count; i-- > 0;) {
+        const kn_term *term = &stage->terms.items[i];
+        if (!is_value[i]) continue;
+        size = KN_MAX(size, kn_size(term->dtype));
+        for (int k = 0; term->kind == KN_TERM_OPERATION && k < kn_ops[term->op].arity; k++)
+            is_value[term->args[k]] = true;
     }
-    KN_EACH(result, stage->results) size = KN_MAX(size, kn_size(stage->terms.items[result->term].dtype));
     return size;
 }
 
@@ -35,14 +38,20 @@ static int fit_to_extent(int lanes, int register_lanes, int64_t extent) {
 
 /* Dense stages */
 
+/* Where each lane has an index of its own, many lanes only make more code. */
+static int picking_lanes(const kn_nest *nest, int register_lanes) {
+    enum { MOST_LANES = 16 };
+    bool is_costly = nest->cost * kn_copy_count(nest) > nest->schedule->thresholds->widened_cost / 4;
+    return KN_MIN(register_lanes * (is_costly ? 1 : 2), MOST_LANES);
+}
+
 static int registers_at_once(const kn_nest *nest) {
     const kn_thresholds *thresholds = nest->schedule->thresholds;
     int axis = kn_vector_axis(nest), cost = nest->cost * kn_copy_count(nest);
-    if (nest->is_irregular && kn_has_indices_along(nest->stage, axis))
-        return cost > thresholds->widened_cost / 4 ? 1 : 2;
-    /* A whole row of results stays in registers while the picked rows go by. */
-    if (nest->is_irregular && nest->reduces && !nest->stage->axes[axis].reduced &&
-        cost <= 2 * thresholds->light_cost)
+    /* A whole row of results stays in registers while picked rows go by. With rows from the cache, fewer
+     * registers would leave each addition waiting for the last. */
+    bool keeps_row = nest->reduces && !nest->stage->axes[axis].reduced;
+    if (keeps_row && (nest->is_irregular || kn_reloads_its_rows(nest)) && cost <= 2 * thresholds->light_cost)
         return 8;
     if (cost <= thresholds->light_cost) return 4;
     int64_t affordable = thresholds->widened_cost / (nest->points > thresholds->small_points ? 1 : 8);
@@ -81,7 +90,10 @@ static int narrowest_size(const kn_stage *stage) {
 /* The lanes for an axis that is long. */
 static int widest_lanes(const kn_nest *nest, int register_lanes) {
     int copies = kn_copy_count(nest);
-    int lanes = KN_MIN(register_lanes * KN_MAX(registers_at_once(nest) / copies, 1), KN_VECTOR_POINTS);
+    bool has_picking_lanes = nest->is_irregular && kn_has_indices_along(nest->stage, kn_vector_axis(nest));
+    int lanes = has_picking_lanes
+                    ? picking_lanes(nest, register_lanes)
+                    : KN_MIN(register_lanes * KN_MAX(registers_at_once(nest) / copies, 1), KN_VECTOR_POINTS);
     lanes = fit_to_registers(nest, lanes, register_lanes);
     /* Rows are transposed into lanes in squares of a chunk. */
     if (copies > 1 && !kn_is_packed(nest))
@@ -128,6 +140,14 @@ static lane_choice lanes_for_class(lane_facts f) {
     return (lane_choice){lanes};
 }
 
+/* Two steps add up alike side by side or in turn, unless the second one's products go unrounded. */
+static bool may_pair_steps(const kn_stage *stage) {
+    KN_EACH(result, stage->results) {
+        if (kn_sums_products(result, stage->terms.items)) return false;
+    }
+    return true;
+}
+
 /* Where the lanes decide the order of a reduction, both schedules must agree on it. So the exact one only
  * leaves out the steps that it would never take. Narrow steps are for rows of a few steps alone, since they
  * lengthen a chain of additions. */
@@ -137,9 +157,8 @@ static lane_choice lanes_that_keep_order(const kn_nest *nest, lane_facts f, bool
         return fitted_lanes(f);
     if (is_flexible) return lanes_for_class(f);
     if (f.longest % f.widest == 0) return (lane_choice){f.widest};
-    /* Two narrow steps add up alike side by side or in turn. */
-    if (f.longest < f.widest)
-        return (lane_choice){f.longest == 2 * (int64_t)f.narrow ? 2 * f.narrow : f.narrow};
+    bool is_one_pair = f.longest == 2 * (int64_t)f.narrow && may_pair_steps(nest->stage);
+    if (f.longest < f.widest) return (lane_choice){is_one_pair ? 2 * f.narrow : f.narrow};
     return lanes_for_class(f);
 }
 
@@ -160,6 +179,11 @@ static lane_choice dense_lanes(const kn_nest *nest, lane_facts f, bool is_flexib
     if (is_reduced && kn_order_shows(nest->stage)) return lanes_that_keep_order(nest, f, is_flexible);
     bool is_tiny = nest->points < nest->schedule->thresholds->short_axis_points;
     if (follows_other_stages(nest)) return lanes_for_any_tile(f.widest);
+    /* Fewer chains of additions would cost more than the points that the last step repeats. */
+    bool waits_for_additions =
+        kn_goes_down_columns(nest) && nest->cost <= nest->schedule->thresholds->light_cost / 2;
+    if (!is_flexible && !nest->is_irregular && waits_for_additions)
+        return (lane_choice){(int)KN_MIN(f.widest, kn_power_of_two_below(f.shortest))};
     if (!is_flexible) return fitted_lanes(f);
     if (is_tiny) return lanes_for_any_tile(f.in_register);
     if (!kn_may_leave_open(nest)) return f.shortest < f.narrow ? fitted_lanes(f) : lanes_for_class(f);
@@ -191,9 +215,11 @@ static int lanes_along_entries(const kn_nest *nest, int register_lanes) {
     const kn_stage *stage = nest->stage;
     bool is_light = nest->cost <= thresholds->light_cost;
     if (stage->scatter_base && is_light) return 1; /* it stores lane by lane in any case */
+    bool has_picking_lanes = kn_has_indices_along(stage, kn_vector_axis(nest));
+    if (has_picking_lanes && !kn_is_ragged(stage)) return picking_lanes(nest, register_lanes);
+    if (has_picking_lanes && is_light && kn_has_even_short_rows(thresholds, stage->segments)) return 1;
     int registers = is_light && !nest->reduces ? 4 : 2;
-    if (kn_has_indices_along(stage, kn_vector_axis(nest)) || nest->cost > thresholds->widened_cost / 4)
-        registers = 1;
+    if (has_picking_lanes || nest->cost > thresholds->widened_cost / 4) registers = 1;
     int lanes = register_lanes * registers;
     if (!kn_is_ragged(stage)) return lanes;
     /* Each row ends with a partial vector. Several registers need long rows, and one may be half empty. */

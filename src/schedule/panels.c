@@ -12,7 +12,8 @@ bool kn_transpose_in_registers(kn_nest *nest) {
     /* The part of a split reduction may be shorter than that. */
     int64_t copies = KN_MIN(line_points, kn_power_of_two_below(kn_shortest_tile(nest, axis)));
     kn_unroll(nest, axis, (int)copies, "an operand is transposed, in registers, into a panel");
-    kn_move_loop(nest, kn_outer_loop(nest, axis), nest->first_body - 1);
+    int steps = kn_outer_loop(nest, axis);
+    if (steps != KN_NONE) kn_move_loop(nest, steps, nest->first_body - 1);
 
     const kn_thresholds *thresholds = nest->schedule->thresholds;
     int size = kn_widest_size(stage);

@@ -2,9 +2,11 @@
  * of its tile into a few equal parts, and takes a short *turn* from each in a *round*:
  *
  *     reduce i0 in rounds of 64 from each stream
- *       reduce i0 across 6 streams
+ *       reduce i0 across 8 streams
  *         reduce i0 in vectors of 32
- */
+ *
+ * How many of the streams really take turns is a tactic, and the others wait until those are done. Each
+ * stream has totals of its own, so the results do not depend on that number. */
 #include "schedule/rules.h"
 
 bool kn_has_streams(const kn_nest *nest) {
@@ -14,16 +16,14 @@ bool kn_has_streams(const kn_nest *nest) {
     return false;
 }
 
-/* The large operands share the streams. If one is stored, or is in the cache already, there is just one. */
-static int64_t stream_count(const kn_nest *nest) {
-    const kn_stage *stage = nest->stage;
-    int64_t main_bytes = kn_footprint(stage, kn_main_access(stage)), large_count = 0;
+/* An operand that is stored, or is in the cache already, gains nothing from streams. */
+static bool only_loads_much(const kn_stage *stage) {
+    int64_t main_bytes = kn_footprint(stage, kn_main_access(stage));
     KN_EACH(access, stage->accesses) {
-        if (!access->buffer || kn_footprint(stage, access) < main_bytes / 2) continue;
-        if (access->stores || kn_is_in_scratch(access)) return 1;
-        large_count++;
+        bool is_large = access->buffer && kn_footprint(stage, access) >= main_bytes / 2;
+        if (is_large && (access->stores || kn_is_in_scratch(access))) return false;
     }
-    return nest->schedule->thresholds->stream_count / KN_MAX(large_count, 1);
+    return true;
 }
 
 static bool is_long_run(const kn_nest *nest, int64_t bytes) {
@@ -38,26 +38,19 @@ static int stream_axis(const kn_nest *nest, int64_t streams) {
         if (!main->strides[axis]) continue;
         if (is_long_run(nest, kn_shortest_tile(nest, axis) / streams * kn_bytes_inside(nest, axis)))
             return axis;
-        if (axis == kn_block_axis(nest) && kn_goes_down_columns(nest)) break;
     }
     return KN_NONE;
-}
-
-/* A block that goes down long rows reads them side by side, so they are streams already. That is improved on
- * only by drawing the rows of each block from far apart. */
-static bool has_rows_as_streams(const kn_nest *nest, int axis) {
-    int block_axis = kn_block_axis(nest);
-    if (!kn_goes_down_columns(nest) || !is_long_run(nest, kn_bytes_inside(nest, block_axis))) return false;
-    return axis != block_axis || !kn_is_block_loop(&nest->loops[kn_outer_loop(nest, block_axis)]);
 }
 
 /* The points along an axis that one turn takes. Costly work takes longer turns, to update totals less often.
  */
 static int64_t turn_points(const kn_nest *nest, int axis) {
     const kn_thresholds *thresholds = nest->schedule->thresholds;
-    int64_t bytes = thresholds->turn_bytes * (nest->cost > thresholds->light_cost ? 4 : 1);
+    int64_t bytes = thresholds->turn_bytes * (nest->cost > thresholds->light_cost ? 2 : 1);
     int64_t points = kn_power_of_two_below(bytes / kn_bytes_inside(nest, axis));
-    return axis == kn_vector_axis(nest) ? KN_MAX(points, kn_lane_count(nest)) : points;
+    int64_t step = axis == kn_vector_axis(nest) ? kn_lane_count(nest) : 1;
+    points = KN_MAX(points, step);
+    return axis == kn_block_axis(nest) ? KN_MIN(points, kn_block_limit(nest) * step) : points;
 }
 
 static kn_loop rounds_loop(int axis, int64_t size, int64_t streams) {
@@ -76,24 +69,18 @@ static void insert_streams(kn_nest *nest, int at, int64_t size, int64_t streams)
     if (size == 1) kn_remove_loop(nest, at + 1);
 }
 
-/* The streams run along the block's axis. Each block is a round: it takes one turn from each stream. */
-static void stream_within_blocks(kn_nest *nest, int axis, int64_t streams) {
-    int64_t step = nest->loops[nest->first_body - 1].size;
-    int64_t size = KN_MIN(turn_points(nest, axis), kn_power_of_two_below(KN_MAX_CHAIN / streams) * step);
+/* The streams run along the block's axis, and each turn is a block. */
+static void stream_blocks(kn_nest *nest, int axis, int64_t size, int64_t streams) {
     int outer = kn_outer_loop(nest, axis);
-    if (kn_is_block_loop(&nest->loops[outer]))
-        nest->loops[outer] = rounds_loop(axis, size, streams);
-    else
-        kn_insert_loop(nest, outer, rounds_loop(axis, size, streams));
-    int block_at = nest->first_body - 1;
-    insert_streams(nest, block_at, size, streams);
-    kn_find_staging(nest, KN_STAGING_BLOCK)->loop = block_at;
+    if (kn_is_block_loop(&nest->loops[outer])) kn_remove_loop(nest, outer);
+    kn_insert_loop(nest, outer, streams_loop(axis, size, streams));
+    kn_insert_loop(nest, outer, rounds_loop(axis, size, streams));
 }
 
 /* Each stream is a run of rows that are longer than a turn. So the rows take turns block by block. */
 static void stream_across_rows(kn_nest *nest, int axis, int64_t streams) {
     int block_axis = kn_block_axis(nest), streams_at = nest->first_body - 1;
-    int64_t turn = KN_MIN(turn_points(nest, block_axis), kn_block_limit(nest) * kn_lane_count(nest));
+    int64_t turn = turn_points(nest, block_axis);
     nest->loops[kn_outer_loop(nest, axis)] = rounds_loop(axis, 1, streams);
     kn_insert_loop(nest, streams_at, streams_loop(axis, 1, streams));
     if (kn_longest_tile(nest, block_axis) <= 2 * turn) return;
@@ -112,18 +99,36 @@ static void lift_rounds(kn_nest *nest, int axis) {
     if (!nest->stage->axes[axis].reduced && rounds_at > totals_at) kn_move_loop(nest, rounds_at, totals_at);
 }
 
+/* A block that goes down columns reads its rows side by side. Long rows are streams already. Short ones share
+ * their pages, which misleads the hardware's prefetcher, so the block takes its rows from far apart instead.
+ */
+static bool draw_rows_from_streams(kn_nest *nest) {
+    int axis = kn_block_axis(nest), outer = kn_outer_loop(nest, axis), block_at = nest->first_body - 1;
+    int64_t streams = nest->schedule->thresholds->rows_at_once, row_bytes = kn_bytes_inside(nest, axis);
+    if (!kn_is_block_loop(&nest->loops[outer]) || is_long_run(nest, row_bytes) ||
+        !is_long_run(nest, kn_shortest_tile(nest, axis) / streams * row_bytes))
+        return false;
+    int64_t size = KN_MIN(turn_points(nest, axis), kn_power_of_two_below(KN_MAX_CHAIN / streams));
+    nest->loops[outer] = rounds_loop(axis, size, streams);
+    insert_streams(nest, block_at, size, streams);
+    kn_find_staging(nest, KN_STAGING_BLOCK)->loop = block_at;
+    return true;
+}
+
+/* A block that may stop early does so sooner in a single stream. */
 bool kn_read_in_streams(kn_nest *nest) {
     const kn_schedule *schedule = nest->schedule;
-    if (!schedule->machine->reads_streams_faster || !kn_reads_from_memory(schedule) ||
-        schedule->rereads_tiles || !nest->reduces || nest->is_irregular)
+    if (!kn_reads_from_memory(schedule) || schedule->rereads_tiles || !nest->reduces || nest->is_irregular ||
+        kn_find_staging(nest, KN_STAGING_BLOCK)->stops_early || !only_loads_much(nest->stage))
         return false;
-    int64_t streams = stream_count(nest);
+    if (kn_goes_down_columns(nest)) return draw_rows_from_streams(nest);
+    int64_t streams = schedule->thresholds->stream_count;
     int axis = streams > 1 ? stream_axis(nest, streams) : KN_NONE;
-    if (axis == KN_NONE || has_rows_as_streams(nest, axis)) return false;
+    if (axis == KN_NONE) return false;
 
     int64_t size = turn_points(nest, axis);
     if (axis == kn_block_axis(nest)) {
-        stream_within_blocks(nest, axis, streams);
+        stream_blocks(nest, axis, size, streams);
     } else if (size == 1 && kn_block_axis(nest) == kn_vector_axis(nest)) {
         stream_across_rows(nest, axis, streams);
     } else {

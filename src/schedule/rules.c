@@ -45,6 +45,7 @@ kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel 
     try_rule(schedule, KN_RULE_REUSE_SHUFFLES, kn_reuse_shuffles);
     try_rule(schedule, KN_RULE_REUSE_ROW_VALUES, kn_reuse_row_values);
     always(schedule, kn_stage_block);
+    try_rule(schedule, KN_RULE_STOP_EARLY, kn_stop_early);
     try_rule(schedule, KN_RULE_READ_STREAMS, kn_read_in_streams);
     try_rule(schedule, KN_RULE_BOUND_TOTALS, kn_bound_totals);
     try_rule(schedule, KN_RULE_WRITE_RUNS, kn_write_in_runs);

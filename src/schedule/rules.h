@@ -32,6 +32,8 @@ bool kn_reuse_row_values(kn_nest *nest);
 
 /* blocks.c: gives a stage that reduces its block. */
 void kn_stage_block(kn_nest *nest);
+/* Needs the block. Has `any` and `all` stop at the first step that settles them. */
+bool kn_stop_early(kn_nest *nest);
 /* reads.c: needs the block, and adds loops that take turns between far-apart runs of a large operand. */
 bool kn_read_in_streams(kn_nest *nest);
 /* totals.c: needs the block. Moves kept loops outside the totals until those fit in the cache. */
@@ -65,6 +67,9 @@ int kn_register_lanes(const kn_nest *nest);
 int kn_block_axis(const kn_nest *nest);
 /* Whether a block takes one vector from each of several rows, as a sum down columns does. */
 bool kn_goes_down_columns(const kn_nest *nest);
+/* Whether it does so, and all that it loads in vectors is loaded many times over, and so comes from the
+ * cache. */
+bool kn_reloads_its_rows(const kn_nest *nest);
 /* The most steps that a block may take along its axis. */
 int64_t kn_block_limit(const kn_nest *nest);
 /* The bytes of the main operand that one point along an axis covers, within a tile. */

@@ -35,7 +35,8 @@ typedef enum kn_loop_kind {
 
     KN_LOOP_SERIAL,
     /* A pair of loops that sees the range as `count` equal parts, called streams. ROUNDS picks a step within
-     * a part, and STREAMS visits that step in each part. */
+     * a part, and STREAMS visits that step in each part. If STREAMS is outside the block, each stream has
+     * totals of its own, and a tactic may have the loops take the parts a few at a time. */
     KN_LOOP_ROUNDS,
     KN_LOOP_STREAMS,
 
@@ -61,7 +62,10 @@ typedef enum kn_tail {
     KN_TAIL_SINGLE,  /* the rest goes one point at a time */
     /* A row's last vector runs on into the next rows, which overwrite what it stores, and reductions leave
      * those points out. At the tile's end, the rest goes one point at a time. */
-    KN_TAIL_OVERRUN
+    KN_TAIL_OVERRUN,
+    /* The same where all that follows the entries is in scratch, which has room past the tile's end. So there
+     * is no rest, and even an empty row takes a step, which saves a branch. */
+    KN_TAIL_PADDED
 } kn_tail;
 
 typedef struct kn_loop {
@@ -97,20 +101,34 @@ typedef struct kn_staging {
     int loop;
     int access;
     int64_t count;
-    bool is_ordered;     /* a block meets its points in rising position, so a tie needs no comparison */
-    bool has_chains;     /* a block deals a sum's points among KN_CHAINS, whether they are unrolled or not */
-    bool is_half_cached; /* every other stretch of a run's output goes through the cache after all */
+    bool is_ordered;  /* a block meets its points in rising position, so a tie needs no comparison */
+    bool has_chains;  /* a block deals a sum's points among KN_CHAINS, whether they are unrolled or not */
+    bool stops_early; /* a block of `any` or `all` takes no further step once its outcome is settled */
     int64_t offset, bytes; /* in scratch */
     const char *reason;    /* only for printing */
 } kn_staging;
 
+/* How a load finds the lines that it will soon need. A *run* is what it covers without a gap along the axes
+ * inside `axis`. Loops that go down columns visit a *band* of runs side by side: one for each point of a
+ * block along `axis`. */
+typedef enum kn_prefetch_kind {
+    KN_PREFETCH_PICKED,  /* for an access with indices: the row that the point `distance` later along `axis`
+                            picks */
+    KN_PREFETCH_AHEAD,   /* `distance` bytes on */
+    KN_PREFETCH_WRAPPED, /* the same, but past the end of a run it goes on in the next */
+    /* The band that lies `distance` bytes on, in the order of memory. That suits the hardware's prefetcher
+     * better than the order in which short runs are read. */
+    KN_PREFETCH_BAND
+} kn_prefetch_kind;
+
 typedef struct kn_prefetch {
-    /* 0 for none. It counts bytes, or for an access with indices, points along `axis`. */
-    int64_t distance;
-    /* The rest is for an access with indices: what to fetch of the row that a later index picks. */
+    kn_prefetch_kind kind;
+    int64_t distance; /* 0 for no prefetch */
     int axis;
+    /* What to fetch of a picked row */
     int row_axis; /* along which to go back to the row's start, or KN_NONE */
     int bytes;
+    int64_t next; /* for KN_PREFETCH_WRAPPED: the bytes from one run to the one that is read after it */
 } kn_prefetch;
 
 /* What the body asks of the tiles along one axis, in points */

@@ -35,10 +35,19 @@ static void shrink_to_tile(const kn_nest *writer, const kn_access *store) {
     }
 }
 
+/* Room for a vector past a tile of entries, for KN_TAIL_PADDED. */
+static int64_t padding_for(const kn_stage *stage, const kn_access *store) {
+    for (int i = 0; i < stage->rank; i++) {
+        if (stage->axes[i].role == KN_ROLE_ENTRIES) return KN_VECTOR_POINTS * store->strides[i];
+    }
+    return 0;
+}
+
 void kn_stage_tiles(kn_nest *nest) {
     KN_EACH(store, nest->stage->accesses) {
         if (!store->stores || !kn_is_in_scratch(store)) continue;
         shrink_to_tile(nest, store);
+        store->buffer->bytes += padding_for(nest->stage, store);
         kn_add_staging(nest, (kn_staging){KN_STAGING_TILE, nest->first_stepping,
                                           (int)(store - nest->stage->accesses.items),
                                           .bytes = store->buffer->bytes});

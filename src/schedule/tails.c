@@ -28,12 +28,20 @@ static bool could_fault_past_row(const kn_stage *stage) {
     return false;
 }
 
+static bool can_run_past_tile(const kn_nest *nest, int axis) {
+    KN_EACH(access, nest->stage->accesses) {
+        if (access->buffer && access->strides[axis] && !kn_is_in_scratch(access)) return false;
+    }
+    return nest->stage->rank == axis + 1 && kn_takes_any_values(nest->stage);
+}
+
 bool kn_overrun_rows(kn_nest *nest) {
     const kn_stage *stage = nest->stage;
     int axis = kn_vector_axis(nest);
     if (!kn_is_ragged(stage) || stage->axes[axis].role != KN_ROLE_ENTRIES || kn_lane_count(nest) == 1 ||
         kn_must_visit_once(stage) || could_fault_past_row(stage))
         return false;
-    nest->loops[kn_outer_loop(nest, axis)].tail = KN_TAIL_OVERRUN;
+    nest->loops[kn_outer_loop(nest, axis)].tail =
+        can_run_past_tile(nest, axis) ? KN_TAIL_PADDED : KN_TAIL_OVERRUN;
     return true;
 }

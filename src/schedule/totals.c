@@ -23,6 +23,11 @@ static int slots_per_point(const kn_nest *nest) {
     return folds_lanes ? kn_total_lanes(kn_lane_count(nest), kn_is_packed(nest)) : 1;
 }
 
+/* Kept points have totals of their own, and so do streams. */
+static bool has_slots(const kn_nest *nest, int at) {
+    return !kn_is_reduced_loop(nest, at) || nest->loops[at].kind == KN_LOOP_STREAMS;
+}
+
 static bool steps_by_vectors(const kn_nest *nest, int at) {
     return nest->loops[at].axis == kn_vector_axis(nest) && kn_is_point_loop(&nest->loops[at]);
 }
@@ -36,7 +41,7 @@ bool kn_bound_totals(kn_nest *nest) {
     for (int at = kn_find_staging(nest, KN_STAGING_BLOCK)->loop - 1; at > totals_at;) {
         kn_loop loop = nest->loops[at];
         bool has_whole_tile = kn_is_point_loop(&loop) && kn_outer_loop(nest, loop.axis) == at;
-        if (kn_is_reduced_loop(nest, at)) {
+        if (!has_slots(nest, at)) {
             at--;
         } else if (has_whole_tile && room < 2 && !steps_by_vectors(nest, at)) {
             kn_move_loop(nest, at, front);
@@ -65,7 +70,7 @@ static int64_t number_slots(kn_nest *nest, int totals_at, int block_at) {
         slots = at >= totals_at ? reach(nest, at) : nest->loops[at].size;
     }
     for (int at = block_at - 1; at >= totals_at; at--) {
-        if (steps_by_vectors(nest, at) || kn_is_reduced_loop(nest, at)) continue;
+        if (steps_by_vectors(nest, at) || !has_slots(nest, at)) continue;
         nest->loops[at].slot_stride = slots;
         slots *= reach(nest, at);
     }

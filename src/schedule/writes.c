@@ -1,20 +1,13 @@
 /* An output that is too large for the cache is written past it, which saves reading its lines first. Such
  * stores must fill whole lines in order. So the loops from some depth on store into scratch instead, and what
- * they have covered, a *run*, is then sent on (runtime/stream.h). A run must have no gaps in the output. */
+ * they have covered, a *run*, is then sent on (runtime/stream.h). A run must have no gaps in the output.
+ * Whether that really happens is a tactic (tuning/tactics.h). */
 #include "runtime/stream.h"
 #include "schedule/rules.h"
 
-/* An output that is only a little too large for the cache, in a kernel that reads little, partly stays there.
- */
-static bool is_nearly_cached(const kn_schedule *schedule) {
-    return schedule->operand_bytes < 2 * (double)schedule->thresholds->bypass_bytes &&
-           schedule->written_bytes > 0.75 * schedule->operand_bytes;
-}
-
 static bool should_bypass_cache(const kn_schedule *schedule) {
     return schedule->machine->has_streaming_stores &&
-           schedule->operand_bytes >= (double)schedule->thresholds->bypass_bytes &&
-           !(schedule->machine->caches_large_outputs && is_nearly_cached(schedule));
+           schedule->operand_bytes >= (double)schedule->thresholds->bypass_bytes;
 }
 
 /* Whether the loops finish the points one run after another. */
@@ -30,7 +23,7 @@ static bool writes_in_order(const kn_nest *nest) {
     return !block || kn_first_reduced_loop(nest) >= block->loop;
 }
 
-static bool has_short_rows(const kn_nest *nest) {
+static bool lacks_long_rows(const kn_nest *nest) {
     const kn_segments *segments = nest->stage->segments;
     return kn_is_ragged(nest->stage) &&
            segments->entries < nest->schedule->thresholds->long_row * segments->count;
@@ -93,9 +86,6 @@ static const kn_access *widest_candidate(const kn_nest *nest) {
 
 /* Stages each candidate whose runs are no longer than those that move by `stride` along the loop. */
 static void stage_runs(kn_nest *nest, int at, int64_t stride) {
-    bool is_half_cached = is_nearly_cached(nest->schedule);
-    const char *reason = is_half_cached ? "a little too large for the cache: streaming stores for half of it"
-                                        : "too large for the cache: streaming stores";
     int64_t streams_left = nest->schedule->thresholds->max_write_streams;
     KN_EACH(store, nest->stage->accesses) {
         if (!is_candidate(nest, store) || store->strides[nest->loops[at].axis] > stride) continue;
@@ -103,13 +93,13 @@ static void stage_runs(kn_nest *nest, int at, int64_t stride) {
         if (streams == 0 || streams > streams_left) continue;
         streams_left -= streams;
         kn_add_staging(nest, (kn_staging){KN_STAGING_RUN, at, (int)(store - nest->stage->accesses.items),
-                                          streams, .is_half_cached = is_half_cached,
-                                          .bytes = streams * (int64_t)sizeof(kn_stream), .reason = reason});
+                                          streams, .bytes = streams * (int64_t)sizeof(kn_stream),
+                                          .reason = "so that it can bypass the cache"});
     }
 }
 
 bool kn_write_in_runs(kn_nest *nest) {
-    if (!should_bypass_cache(nest->schedule) || !writes_in_order(nest) || has_short_rows(nest)) return false;
+    if (!should_bypass_cache(nest->schedule) || !writes_in_order(nest) || lacks_long_rows(nest)) return false;
     const kn_access *widest = widest_candidate(nest);
     int at = widest ? run_loop(nest, widest) : KN_NONE;
     if (at == KN_NONE) return false;

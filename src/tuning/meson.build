@@ -1,1 +1,1 @@
-library_sources += files('tuning.c')
+library_sources += files('settings.c', 'tactics.c', 'tuning.c')

@@ -8,8 +8,10 @@
 /* ROW(enumerator, its name in a plan's text and in KERNA_TUNING) */
 #define KN_RULE_TABLE(ROW)                                                                                   \
     ROW(FRUGAL_ORDER, "frugal_order")                                                                        \
+    ROW(RECOMPUTE, "recompute")                                                                              \
     ROW(MERGE_STAGES, "merge_stages")                                                                        \
     ROW(SORT_AXES, "sort_axes")                                                                              \
+    ROW(KEPT_AXIS_INSIDE, "kept_axis_inside")                                                                \
     ROW(SPLIT_REDUCTION, "split_reduction")                                                                  \
     ROW(PANEL, "panel")                                                                                      \
     ROW(SHARE_TILES, "share_tiles")                                                                          \
@@ -26,6 +28,7 @@
     ROW(OVERRUN_ROWS, "overrun_rows")                                                                        \
     ROW(REUSE_SHUFFLES, "reuse_shuffles")                                                                    \
     ROW(REUSE_ROW_VALUES, "reuse_row_values")                                                                \
+    ROW(STOP_EARLY, "stop_early")                                                                            \
     ROW(READ_STREAMS, "read_streams")                                                                        \
     ROW(BOUND_TOTALS, "bound_totals")                                                                        \
     ROW(WRITE_RUNS, "write_runs")                                                                            \

@@ -21,6 +21,8 @@
     ROW(repeatable_cost, 6, 0, 100)                                                                          \
     /* A value that is broadcast is computed again at each point, up to this cost. */                        \
     ROW(broadcast_cost, 3, 0, 100)                                                                           \
+    /* A large value is computed again, up to this cost, rather than pass between kernels through memory. */ \
+    ROW(remade_cost, 32, 0, 1000)                                                                            \
     /* The most terms in an expression, a stage and a kernel. They keep compile time linear. */              \
     ROW(statement_terms, 48, 1, 48)                                                                          \
     ROW(stage_terms, 96, 1, 96)                                                                              \
@@ -43,7 +45,7 @@
     /* The least work for a part of a reduction, which must also pay for merging the parts. */               \
     ROW(part_cycles, 32768, 1, KN_VAST)                                                                      \
     /* The least points that a part reduces, so that partial results add little traffic. */                  \
-    ROW(part_points, 256, 1, KN_VAST)                                                                        \
+    ROW(part_points, 128, 1, KN_VAST)                                                                        \
     /* The most tasks in a kernel, unless the cache calls for smaller tiles. */                              \
     ROW(max_tasks, 128, 1, 65536)                                                                            \
     /* About this many tasks are too few to keep the threads busy. */                                        \
@@ -62,13 +64,15 @@
     /* A run that is long enough for the hardware's prefetcher, in memory and in the cache. */               \
     ROW(run_bytes, KN_KIB(8), 2, KN_MIB(1))                                                                  \
     ROW(cached_run_bytes, 512, 1, KN_MIB(1))                                                                 \
+    /* A reduction of a large operand is cut into parts before its runs of memory get shorter than this. */  \
+    ROW(long_run_bytes, KN_KIB(64), 2, KN_MIB(1))                                                            \
     /* The runs in which a panel is filled and is used, and the most points along either side. */            \
-    ROW(panel_read_bytes, 2048, 128, KN_MIB(1))                                                              \
+    ROW(panel_read_bytes, 256, 128, KN_MIB(1))                                                               \
     ROW(panel_write_bytes, 512, 128, KN_MIB(1))                                                              \
     ROW(panel_points, 512, 16, KN_MIB(1))                                                                    \
-    /* How many far-apart streams a reduction reads, and how much of one before it turns to the next. */     \
-    ROW(stream_count, 6, 1, 32)                                                                              \
-    ROW(turn_bytes, 256, 1, KN_KIB(16))                                                                      \
+    /* The most far-apart streams that a reduction reads, and how much of one before the next. */            \
+    ROW(stream_count, 8, 1, 32)                                                                              \
+    ROW(turn_bytes, 1024, 1, KN_KIB(16))                                                                     \
     /* How many long rows a sum down columns reads side by side. */                                          \
     ROW(rows_at_once, 8, 2, 32)                                                                              \
     /* How much is computed before it goes to memory. Short bursts overlap with the next reads. */           \
@@ -81,8 +85,10 @@
     ROW(table_prefetch_bytes, 6144, 1, KN_MIB(1))                                                            \
     /* A picked row of up to this size is prefetched all at once. */                                         \
     ROW(whole_row_bytes, 512, 1, 4096)                                                                       \
+    /* An operand is worth transposing if each element then serves this many points. */                      \
+    ROW(panel_uses, 8, 2, KN_VAST)                                                                           \
     /* How many running totals stay in the cache. */                                                         \
-    ROW(total_slots, 4096, 1, KN_MIB(1))                                                                     \
+    ROW(total_slots, 16384, 1, KN_MIB(1))                                                                    \
                                                                                                              \
     /* In a stage with fewer points, code for one short extent is not worth compiling. */                    \
     ROW(short_axis_points, 1024, 1, KN_VAST)                                                                 \
@@ -94,13 +100,15 @@
     ROW(unrolled_cost, 400, 0, 4000)                                                                         \
     ROW(widened_cost, 1000, 0, 4000)                                                                         \
     /* Below this mean length of a sparse matrix's rows, vectors run on across them. */                      \
-    ROW(short_row, 6, 0, 1024)                                                                               \
+    ROW(short_row, 10, 0, 1024)                                                                              \
     /* From this mean length on, a row's results may bypass the cache. */                                    \
     ROW(long_row, 64, 0, 1024)                                                                               \
                                                                                                              \
     /* A shape is steady, and gets kernels of its own, once it makes this many of four times as many calls.  \
      */                                                                                                      \
     ROW(steady_calls, 32, 1, KN_VAST)                                                                        \
+    /* The least work for a wave whose launches are timed, to choose its tactics. */                         \
+    ROW(trial_cycles, 65536, 0, KN_VAST)                                                                     \
     /* What a program keeps of its plans. */                                                                 \
     ROW(plan_bytes, KN_MIB(16), 0, KN_VAST)
 

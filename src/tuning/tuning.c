@@ -1,5 +1,7 @@
 #include "tuning/tuning.h"
 
+#include "tuning/settings.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -65,15 +67,8 @@ static void apply_setting(kn_tuning *tuning, const char *name, const char *value
 }
 
 void kn_read_tuning(kn_arena *arena, const char *settings, kn_tuning *tuning) {
-    static const char separators[] = "= \t\r\n";
-    char *rest = kn_arena_format(arena, "%s", settings);
-    for (char *setting; (setting = strsep(&rest, ","));) {
-        char *place = NULL;
-        const char *name = strtok_r(setting, separators, &place);
-        if (!name) continue;
-        const char *value = strtok_r(NULL, separators, &place);
-        if (!value || strtok_r(NULL, separators, &place))
-            kn_raise(KERNA_ERROR_VALUE, "in KERNA_TUNING, %s needs one value, and a comma after that", name);
-        apply_setting(tuning, name, value);
+    kn_settings list = kn_split_settings(arena, "KERNA_TUNING", settings);
+    KN_EACH(setting, list) {
+        apply_setting(tuning, setting->name, kn_setting_value("KERNA_TUNING", *setting));
     }
 }

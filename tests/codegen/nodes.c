@@ -36,7 +36,7 @@ START_TEST(scalars_and_scratch) {
     kn_ref values[] = {add_node(d, quotient), add_node(d, (kn_node){KN_NODE_FIRST_TASK, KERNA_INT64, 1}),
                        add_node(d, (kn_node){KN_NODE_END_TASK, KERNA_INT64, 1})};
     for (int i = 0; i < 3; i++) add_store(d, add_element(d, 1, add_index(d, 4 + i), 8), values[i]);
-    add_node(d, (kn_node){KN_NODE_PREFETCH, .args = {add_buffer(d, 0)}});
+    add_node(d, (kn_node){KN_NODE_PREFETCH, .args = {add_buffer(d, 0), add_index(d, KN_PREFETCH_NEAR)}});
     int64_t out[7] = {0}, parameters[] = {7, 0, 7000000000006};
     if (!ran(d, _i, (launch){(void *[]){NULL, out}, parameters, 5, 9})) return;
     static const int64_t wanted[] = {-2, -1, 0, 1, 1000000000000, 5, 9};
@@ -141,6 +141,28 @@ START_TEST(streams) {
     add_node(d, (kn_node){KN_NODE_STREAM, .args = {from, to, add_index(d, BYTES)}});
     add_node(d, (kn_node){KN_NODE_STREAM, .args = {from, to, add_index(d, 0)}});
     if (ran(d, _i, (launch){(void *[]){&stream, out + SKIP}})) ck_assert_mem_eq(out, wanted, sizeof out);
+}
+
+/* Copies vectors up to the first that has a zero, and past the cache if the place is aligned. */
+START_TEST(a_loop_that_leaves_early) {
+    enum { LANES = 16, COUNT = 8 * LANES };
+    draft *d = new_draft();
+    kn_ref to = add_buffer(d, 1), zeros = add_constant(d, KERNA_INT32, LANES, 0);
+    kn_ref offset = add_node(d, (kn_node){KN_NODE_MISALIGNMENT, KERNA_INT64, 1, .args = {to}, .number = 64});
+    kn_ref is_aligned = add_binary(d, KN_OP_EQUAL, offset, add_index(d, 0));
+    kn_ref loop = begin_task_loop(d, LANES),
+           values = add_load(d, KERNA_INT32, LANES, add_element(d, 0, loop, 4));
+    add_node(d, (kn_node){KN_NODE_STORE, .args = {add_element(d, 1, loop, 4), values, is_aligned}});
+    kn_ref are_zero = add_binary(d, KN_OP_EQUAL, values, zeros);
+    add_node(d, (kn_node){KN_NODE_LEAVE,
+                          .args = {add_node(d, (kn_node){KN_NODE_ANY, KERNA_BOOL, 1, .args = {are_zero}})}});
+    end_loop(d, loop);
+    for (int skip = 0; skip < 2; skip++) {
+        _Alignas(64) int32_t in[COUNT], out[COUNT + 1] = {0};
+        for (int i = 0; i < COUNT; i++) in[i] = i - (2 * LANES + 5);
+        if (!ran(d, _i, (launch){(void *[]){in, out + skip}, .end = COUNT})) return;
+        for (int i = 0; i < COUNT; i++) ck_assert_int_eq(out[skip + i], i < 3 * LANES ? in[i] : 0);
+    }
 }
 
 START_TEST(memory_accesses) {
@@ -261,6 +283,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, shuffles, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, memory_accesses, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, streams, 0, KN_TARGET_COUNT);
+    tcase_add_loop_test(cases, a_loop_that_leaves_early, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, texts, 0, KN_TARGET_COUNT);
     tcase_add_test(cases, malformed_kernels);
     tcase_add_test(cases, threads_get_the_same_images);

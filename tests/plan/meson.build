@@ -1,4 +1,4 @@
-foreach name : ['forms', 'plans', 'tasks', 'tuning']
+foreach name : ['forms', 'plans', 'tasks', 'trials', 'tuning']
   check_suites += [[name, files('test_' + name + '.c')]]
 endforeach
 

@@ -99,13 +99,17 @@ START_TEST(only_large_outputs_bypass_the_cache) {
 }
 END_TEST
 
-START_TEST(v4_reads_one_prefetched_stream_and_keeps_a_small_output_cached) {
-    bool is_v4 = _i;
-    use_context(is_v4 ? "x86-64-v4" : "x86-64-v3", "specialized");
-    const kn_stage_form *sum = first_stage(PLAN("sum(a, axis=1)", F32(2000, 10000)));
-    ck_assert_int_eq(sum->accesses[sum->terms[0].access].prefetch.distance.value != 0, is_v4);
-    ck_assert_int_eq(streams_stores(first_stage(PLAN("a * b", F32(4000, 1), F32(1, 2500)))), !is_v4);
-    ck_assert(streams_stores(first_stage(PLAN("a * b", F32(8000, 1), F32(1, 2500)))));
+static kn_tactic_set tactics_of(const kn_plan *made) {
+    return made->waves[0].tactics;
+}
+
+START_TEST(every_target_leaves_the_moving_of_large_operands_to_tactics) {
+    use_context(_i ? "x86-64-v4" : "x86-64-v3", "specialized");
+    ck_assert_uint_eq(tactics_of(PLAN("sum(a, axis=1)", F32(2000, 10000))),
+                      1 << KN_TACTIC_STREAMS | 1 << KN_TACTIC_PREFETCH);
+    ck_assert_uint_eq(tactics_of(PLAN("a * b", F32(4000, 1), F32(1, 2500))), 1 << KN_TACTIC_STORES);
+    ck_assert(tactics_of(PLAN("t[i]", F32(1000000, 64), ARRAY(KERNA_INT32, 1000))) & 1 << KN_TACTIC_PICKS);
+    ck_assert_uint_eq(tactics_of(PLAN("a + b", F32(128, 512), F32(512))), 0);
 }
 END_TEST
 
@@ -149,8 +153,23 @@ START_TEST(row_programs_are_one_kernel) {
 END_TEST
 
 START_TEST(a_nested_reduction_never_builds_its_broadcast) {
-    assert_fused(
-        PLAN("argmin(sum((p[:, None, :] - c[None]) ** 2, axis=-1), axis=1)", F32(100000, 16), F32(64, 16)));
+    const char *nearest = "argmin(sum((p[:, None, :] - c[None]) ** 2, axis=-1), axis=1)";
+    assert_fused(PLAN(nearest, F32(100000, 16), F32(20, 16)));
+    /* With many centres, a transposed copy of those is all that it keeps. */
+    ck_assert_uint_eq(PLAN(nearest, F32(100000, 16), F32(64, 16))->temporary_bytes, 64 * 16 * sizeof(float));
+}
+END_TEST
+
+START_TEST(a_norm_of_a_sum_is_one_kernel) {
+    assert_fused(PLAN("h = x + r; (h - mean(h, axis=-1)[:, None]) / sqrt(var(h, axis=-1)[:, None] + 1e-5)",
+                      F32(8192, 768), F32(8192, 768)));
+}
+END_TEST
+
+START_TEST(softmax_down_columns_keeps_no_copy) {
+    const kn_plan *made = PLAN(
+        "e = exp(x - max(x, axis=0, keepdims=True)); e / sum(e, axis=0, keepdims=True)", F32(4096, 2048));
+    ck_assert_uint_lt(made->temporary_bytes, 4096 * 2048 * sizeof(float) / 20);
 }
 END_TEST
 
@@ -320,12 +339,14 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, contiguous_axes_merge);
     tcase_add_test(tests, only_large_outputs_bypass_the_cache);
-    tcase_add_loop_test(tests, v4_reads_one_prefetched_stream_and_keeps_a_small_output_cached, 0, 2);
+    tcase_add_loop_test(tests, every_target_leaves_the_moving_of_large_operands_to_tactics, 0, 2);
     tcase_add_test(tests, small_work_stays_on_the_caller);
     tcase_add_test(tests, every_large_reduction_has_vectors_and_tasks);
     tcase_add_test(tests, short_axes_fill_whole_vectors);
     tcase_add_test(tests, row_programs_are_one_kernel);
     tcase_add_test(tests, a_nested_reduction_never_builds_its_broadcast);
+    tcase_add_test(tests, a_norm_of_a_sum_is_one_kernel);
+    tcase_add_test(tests, softmax_down_columns_keeps_no_copy);
     tcase_add_test(tests, a_transposed_operand_needs_only_a_panel);
     tcase_add_test(tests, gathered_rows_are_never_built);
     tcase_add_test(tests, work_on_a_table_is_done_on_the_fetched_rows);

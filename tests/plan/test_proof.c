@@ -195,11 +195,19 @@ static void look_back(kn_nest *nest) {
         nest->prefetches[i] = (kn_prefetch){.distance = -1, .row_axis = KN_NONE};
 }
 
+static void pad_rows(kn_nest *nest) {
+    if (kn_is_ragged(nest->stage)) vector_steps(nest)->tail = KN_TAIL_PADDED;
+}
+
 START_TEST(faulty_gathers_and_rows_are_caught) {
     assert_caught((trial){"x[i]", {F32(5, 40), I32(9)}, widen_picked_rows}, "a load leaves its input");
     assert_caught((trial){"x[i]", {F32(5, 40), I32(9)}, look_back}, "an index from outside its tile");
     assert_caught((trial){"s @ x", {sparse_matrix(), F32(4)}, swap_outer_loops},
                   "outside the loop over their rows");
+    /* Rows that are not short are read in place, where there is no room past the end. */
+    test_context()->tuning.thresholds.short_row = 0;
+    assert_caught((trial){"s @ x", {sparse_matrix(), F32(4)}, pad_rows}, "a tail that would change a result");
+    assert_caught((trial){"sum(s, axis=1)", {sparse_matrix()}, pad_rows}, "a load leaves its input");
 }
 
 /* Outputs */
@@ -236,6 +244,10 @@ static void keep_few_totals(kn_nest *nest) {
     kn_add_staging(nest, (kn_staging){KN_STAGING_TOTALS, nest->first_stepping, .count = 8, .bytes = 128});
 }
 
+static void stop_every_block(kn_nest *nest) {
+    kn_find_staging(nest, KN_STAGING_BLOCK)->stops_early = true;
+}
+
 static void give_rows_totals(kn_nest *nest) {
     nest->loops[nest->first_stepping].slot_stride = 1;
 }
@@ -262,6 +274,7 @@ START_TEST(faulty_stagings_are_caught) {
         const char *flaw;
     } faults[] = {
         {{"max(x, axis=1)", {F32(5, 40)}, start_block_outside}, "a reduction starts anew"},
+        {{"any(x, axis=1), max(x, axis=1)", {F32(5, 400)}, stop_every_block}, "a block stops before"},
         {{"sum(x, axis=0)", {F32(40, 100)}, keep_few_totals}, "a total leaves its part of scratch"},
         {{"sum(x, axis=1)", {F32(2, 5000)}, keep_few_totals}, "several points share a total"},
         {{"sum(x, axis=1)", {F32(2, 5000)}, give_rows_totals}, "the totals move along a loop"},

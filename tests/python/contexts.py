@@ -42,9 +42,9 @@ SHRUNK = """
     copy_elements=16, small_points=64, short_axis_points=32, lavish_bytes=256, lavish_ratio=2, phase_bytes=64,
     task_cycles=16, part_cycles=32, part_points=16, few_tasks=4, max_tasks=16, task_entries=32,
     l1_tile_bytes=256, l2_tile_bytes=1024, max_tile_bytes=4096, streaming_bytes=512, bypass_bytes=1024,
-    run_bytes=128, cached_run_bytes=32, panel_read_bytes=128, panel_write_bytes=128, panel_points=16,
+    run_bytes=128, long_run_bytes=128, cached_run_bytes=32, panel_read_bytes=128, panel_write_bytes=128,
     turn_bytes=32, write_bytes=64, prefetch_bytes=128, far_table_bytes=64, table_prefetch_bytes=128,
-    whole_row_bytes=64, total_slots=16, long_row=8, own_code_points=4096
+    whole_row_bytes=64, total_slots=16, long_row=8, own_code_points=4096, panel_points=16, panel_uses=2
 """
 
 

@@ -244,6 +244,8 @@ class SizedProgram:
     def normalization(self):
         """A value meets its own reduction, as in a softmax."""
         x = self.operand(1)
+        if self.rng.random() < 0.3 and x.array.dtype.kind == "f":
+            x = self.add(self.pick(COSTLY), x)
         reduced = self.reduce(x, keepdims=True)
         require(reduced.error is None)
         self.elementwise(self.pick(BINARY), x, reduced)
@@ -300,6 +302,8 @@ class RowProgram(SizedProgram):
                 x = self.add(self.pick(["{} + {}", "maximum({}, {})"]), x, self.row_operand(shape))
             if self.rng.random() < 0.6:
                 carried = self.fold_rows(x)
+            if self.rng.random() < 0.15:
+                carried = self.add("{} + {}", carried, self.fold_rows(self.distances(rows)))
 
     def first_shape(self, count):
         rows = self.pick([2, 3, 5, 8, 20, 40])
@@ -322,6 +326,16 @@ class RowProgram(SizedProgram):
 
     def fold_rows(self, x):
         while x.array.ndim > 1:
-            name = self.pick(["max", "min", "count_nonzero"])
+            name = self.pick(["max", "min", "count_nonzero", "any", "all"])
             x = self.add(f"{name}({{}}, axis={self.rng.integers(1, x.array.ndim)}).astype({self.dtype})", x)
         return x
+
+    def distances(self, rows):
+        """From each row's point to some centres, whose axis may go inside that of the features."""
+        features, centres = self.pick([6, 16, 17, 40]), self.pick([(17,), (70,), (3, 7), (2, 20)])
+        points, table = (
+            self.new_input((rows, features), self.dtype),
+            self.new_input((*centres, features), self.dtype),
+        )
+        pattern = f"{self.pick(['max', 'count_nonzero'])}({{}}[:{', None' * len(centres)}] - {{}}, axis=-1)"
+        return self.add(f"{pattern}.astype({self.dtype})", points, table)

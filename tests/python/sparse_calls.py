@@ -21,6 +21,7 @@ ENDS = [
     "{a}.T @ m", "{a}[i][:, j].toarray()", "({a} + {b})[i, j]", "({a} != 0).sum(axis=1)", "{a}.sum(axis=0)",
     "{a} @ w + m", "{a}.T @ ({b} @ w)", "{a}.T @ (m * ({b} @ v)[:, None])", "{a}.T @ m[p] + w",
     "({a} @ w).sum(axis=0)", "({a} @ w).T + m.T", "{a}.T @ m", "m[p] * 2", "{a} @ v + r[:, 0]",
+    "any({a} > 0, axis=1)",
 ]  # fmt: skip
 # An input, and a value to store in it
 OVERWRITES = [
@@ -79,7 +80,7 @@ def random_program(rng):
 
 
 def scipy_evaluate(steps, results, inputs):
-    names = {"maximum": lambda a, b: a.maximum(b), "sign": np.sign}
+    names = {"maximum": lambda a, b: a.maximum(b), "sign": np.sign, "any": lambda a, axis: a.sum(axis) > 0}
     for name, x in inputs.items():
         names[name] = x.tocoo().tocsr() if sp.issparse(x) else x
     for target, text in steps:

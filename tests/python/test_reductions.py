@@ -197,3 +197,22 @@ def test_terms_that_each_round_away(shape, dtype):
     a[0] = 1
     check_rounded("sum(a, axis=0)", a=a)
     check_rounded("sum(a, axis=1)", a=np.ascontiguousarray(a.T))
+
+
+@pytest.mark.parametrize("features", [5, 8, 16, 17, 24])
+@pytest.mark.parametrize("centres", [64, 100])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+def test_distances_to_centres(dtype, centres, features, rng):
+    p, c = (rng.integers(0, 20, (count, features)).astype(dtype) for count in (1000, centres))
+    program = kerna.compile("sum((p[:, None, :] - c) ** 2, axis=-1)")
+    np.testing.assert_array_equal(program(p, c), ((p[:, None, :] - c) ** 2).sum(axis=-1), strict=True)
+    assert "kept_axis_inside" in program.dump(p, c)
+
+
+@pytest.mark.parametrize("shape", [(1, 30_011, 100), (40, 257, 256)])
+def test_short_rows_are_reduced_from_far_apart(shape, rng):
+    x = rng.integers(-99, 99, shape).astype(np.float32)
+    program = kerna.compile("sum(x, axis=1), argmax(x, axis=1)")
+    for actual, right in zip(program(x), (x.sum(axis=1), x.argmax(axis=1)), strict=True):
+        np.testing.assert_array_equal(actual, right, strict=True)
+    assert "read_streams" in program.dump(x)

@@ -43,7 +43,7 @@ NEEDS = {
 # These never fire in a kernel over a sparse matrix's rows.
 DENSE_RULES = [
     "split_reduction", "panel", "join_axes", "lanes_across_picks", "unroll_inner_axis", "pack_lanes",
-    "unroll_interleaved", "tiles", "reuse_shuffles", "read_streams", "prefetch_tile",
+    "unroll_interleaved", "tiles", "reuse_shuffles", "read_streams", "prefetch_tile", "kept_axis_inside",
 ]  # fmt: skip
 # These can fire in a scatter's kernel.
 SCATTER_RULES = ["frugal_order", "vectors", "prefetch_picks", "prefetch_ahead"]
@@ -55,14 +55,17 @@ def pairs_with(rule, others):
 
 # Two rules must fire in one kernel, except for these pairs, which must fire in one plan.
 IN_ONE_PLAN = {
-    # It applies to a whole plan.
+    # These apply to a whole plan.
     *pairs_with("frugal_order", RULES),
+    *pairs_with("recompute", RULES),
     # It applies to a kernel over a sparse matrix's rows, whose lanes run along the entries.
     *pairs_with("overrun_rows", [*DENSE_RULES, "bound_totals"]),
     # It applies to a scatter, which is a kernel of its own.
     *pairs_with("reuse_row_values", set(RULES) - set(SCATTER_RULES)),
     # One is for kernels that read their tiles again, and the other for those that do not.
     frozenset(["prefetch_tile", "read_streams"]),
+    # One stream is settled sooner than several.
+    frozenset(["stop_early", "read_streams"]),
 }
 # A program that checks indices never runs in place.
 NEVER_TOGETHER = {frozenset(["in_place", "lanes_across_picks"])}

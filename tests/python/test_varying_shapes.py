@@ -63,6 +63,14 @@ def test_reductions_along_rows_of_any_length_round_alike(target, dtype):
     assert sum(flexible) > len(lengths) / 2  # at the other lengths, the two plans are one
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sums_of_products_round_alike(target, dtype):
+    for n in [2, 4, 5, 8, 11, 16, 17, 32, 33, 100]:
+        inputs = {"x": floats(3, 200, n, dtype=dtype), "v": floats(n, dtype=dtype)}
+        assert_plans_agree("x @ v, sum(x * x, axis=2), sum(x * v, axis=1)", inputs, target)
+
+
 @pytest.mark.parametrize("length", [3, 9, 16])
 def test_sums_across_a_short_outer_axis_round_alike(length):
     inputs = {"x": floats(length, 300), "y": floats(300, length)}

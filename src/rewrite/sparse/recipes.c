@@ -113,6 +113,12 @@ bool kn_is_broadcast(const kn_sparse_analysis *analysis, const kn_tensor *matrix
            recipe->columns != matrix->shape[kn_other_axis(row_axis)];
 }
 
+size_t kn_transposed_pattern(kn_sparse_analysis *analysis, size_t pattern) {
+    const kn_recipe *from = kn_recipe_at(analysis, pattern);
+    return add_derived(analysis, (kn_recipe){KN_RECIPE_TRANSPOSE, pattern, pattern, .rows = from->columns,
+                                             .columns = from->rows});
+}
+
 /* The leaf's own pattern, spread over the matrix and transposed if need be. */
 static size_t leaf_pattern(kn_sparse_analysis *analysis, const kn_tensor *matrix, const kn_support *leaf,
                            int row_axis) {
@@ -121,8 +127,7 @@ static size_t leaf_pattern(kn_sparse_analysis *analysis, const kn_tensor *matrix
     if (kn_is_broadcast(analysis, matrix, leaf))
         pattern = add_derived(analysis,
                               recipe_for(KN_RECIPE_BROADCAST, pattern, pattern, matrix->shape, own_row_axis));
-    if (own_row_axis == row_axis) return pattern;
-    return add_derived(analysis, recipe_for(KN_RECIPE_TRANSPOSE, pattern, pattern, matrix->shape, row_axis));
+    return own_row_axis == row_axis ? pattern : kn_transposed_pattern(analysis, pattern);
 }
 
 /* The sides of an intersection */

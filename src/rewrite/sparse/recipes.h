@@ -24,6 +24,7 @@ size_t kn_input_pattern(kn_sparse_analysis *analysis, size_t input);
 /* The pattern that holds a matrix's support, with its rows along `row_axis`. */
 size_t kn_result_pattern(kn_sparse_analysis *analysis, const kn_tensor *matrix, const kn_support *support,
                          int row_axis);
+size_t kn_transposed_pattern(kn_sparse_analysis *analysis, size_t pattern);
 /* Whether a support is a single pattern that the matrix repeats along an axis. */
 bool kn_is_broadcast(const kn_sparse_analysis *analysis, const kn_tensor *matrix, const kn_support *support);
 /* Such as "s" or "union2". It lasts as long as the tensors. */

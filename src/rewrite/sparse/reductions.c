@@ -102,6 +102,33 @@ static bool list_pieces(kn_reducer *d, kn_cover cover) {
     return true;
 }
 
+/* A prelude runs before the host has made any pattern that a reduction adds. */
+static bool may_have_prelude(const kn_sparse_lowering *sparse) {
+    KN_EACH(recipe, sparse->recipes) {
+        if ((recipe->kind == KN_RECIPE_ROWS || recipe->kind == KN_RECIPE_COLUMNS) && !recipe->slice.step)
+            return true;
+    }
+    return false;
+}
+
+/* In `s.T @ d`, each entry adds to a row of totals. If those are wide and too many for the cache, it is
+ * faster to transpose the pattern first, so that each row's totals stay in registers until they are done. */
+static void transpose_if_totals_are_vast(kn_reducer *d, kn_total total) {
+    enum { LEAST_WIDTH = 32, LEAST_TOTALS = 1 << 20 };
+    kn_piece *piece = &d->pieces[0];
+    int rows = piece->axes[KN_ENTRY_ROW], columns = piece->axes[KN_ENTRY_COLUMN];
+    if (d->piece_count > 1 || !(kn_axis_or_none(rows) & total.axes) ||
+        !(kn_axis_or_none(columns) & ~total.axes) || kn_gives_position(total.reduction))
+        return;
+    int64_t width = kn_count_along(d->x, ~(total.axes | d->pattern_axes));
+    if (width < LEAST_WIDTH || width * d->x->shape[columns] < LEAST_TOTALS ||
+        may_have_prelude(d->r->analysis->sparse))
+        return;
+    piece->pattern = kn_transposed_pattern(d->r->analysis, piece->pattern);
+    piece->axes[KN_ENTRY_ROW] = columns;
+    piece->axes[KN_ENTRY_COLUMN] = rows;
+}
+
 /* Gives each piece its frame, and finds which of its entries are fresh. */
 static void enter_pieces(kn_reducer *d, kn_cover cover, bool needs_canonical) {
     kn_rewriter *r = d->r;
@@ -138,6 +165,7 @@ const kn_tensor *kn_reduce_entries(kn_rewriter *r, const kn_tensor *reduce) {
     uint64_t varying = long_axes(d.rest) & total.axes & d.pattern_axes;
     if (!can_follow_entries(&d, total, varying)) return NULL;
 
+    transpose_if_totals_are_vast(&d, total);
     bool tolerates_duplicates = total.reduction == KN_REDUCE_SUM && sparsity.is_linear;
     enter_pieces(&d, cover, !tolerates_duplicates);
     if (varying) return reduce_in_two_steps(&d, total, varying);

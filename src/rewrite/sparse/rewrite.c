@@ -85,7 +85,8 @@ const kn_tensor *const *kn_rewrite_sparse(kn_sparse_analysis *analysis, const kn
                      KN_NEW(builder->scratch, const kn_tensor *, builder->tensors.count)};
     if (!sparse->prelude) kn_choose_patterns(&r, results);
     r.spare_bytes = spare_bytes(&r, results, count);
-    r.segments = KN_NEW(builder->arena, kn_segments, sparse->recipes.count * KN_SHARING_COUNT);
+    /* A reduction may yet add the transpose of any pattern. */
+    r.segments = KN_NEW(builder->arena, kn_segments, 2 * sparse->recipes.count * KN_SHARING_COUNT);
 
     kn_lowered original = kn_builder_program(builder, results, count);
     const bool *is_live = kn_find_live_tensors(r.scratch, &original);
