@@ -1,5 +1,7 @@
 """The benchmarks still run. Nothing here looks at a time."""
 
+import importlib
+import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -56,6 +58,25 @@ def test_sweep_runs_every_case():
     table = run("sweep.py", "--dtypes", "int16", "--extents", "3", "--megabytes", "0.01", "--seconds", "0")
     assert "| fused_columns int16 |" in table
     assert "Worst:" in table
+
+
+def test_sweep_finds_cliffs_and_ignores_noise(monkeypatch):
+    monkeypatch.syspath_prepend(BENCH)
+    sweep = importlib.import_module("sweep")
+    points = map(
+        sweep.Point._make, itertools.product(["sum_axis0", "sum_axis1"], ["int16", "float32"], [16, 17, 24])
+    )
+    true = dict.fromkeys(points, 30.0)
+    slow, noisy = sweep.Point("sum_axis0", "int16", 17), sweep.Point("sum_axis1", "float32", 24)
+    for fast in [slow._replace(extent=16), slow._replace(dtype="float32"), slow._replace(case="sum_axis1")]:
+        speeds = true | {slow: 10.0, fast: 40.0}
+        assert list(sweep.find_cliffs(speeds | {noisy: 5.0}, speeds.get, 2.5)) == [(4, slow, fast)]
+
+
+def test_sparse_sweep_checks_every_program():
+    table = run("sparse_sweep.py", "--entries", "10000", "--seconds", "0", "--worst", "3")
+    assert "| `s[:, columns]` |" in table
+    assert table.split("The worst:")[1].count("x  ") == 3
 
 
 def test_sparse_workloads():

@@ -16,7 +16,8 @@ from workloads import Array, Workload
 Way = Callable[[], Any]
 Inputs = dict[str, Any]
 
-_UFUNCS = {"a + b": "add", "a * b": "multiply"}
+_UFUNCS = {"a + b": "add", "a * b": "multiply", "x // k": "floor_divide"}
+_KEEP_THEIR_PATTERN = {"csr_scale_1", "csr_scale_05", "csr_scale_01", "csr_divide_columns", "tf_idf"}
 
 
 def python_function(workload: Workload, names: dict[str, Any]) -> Any:
@@ -37,7 +38,7 @@ def stored_values(result: Any) -> Any:
 def _kerna(workload: Workload, inputs: Inputs) -> list[Way]:
     program = importlib.import_module("kerna").compile(workload.program)
     arrays = [inputs[name] for name in program.input_names]
-    if workload.group != "sparse" or "@" in workload.program:
+    if workload.name not in _KEEP_THEIR_PATTERN:
         return [lambda: program(*arrays)]
     # Only values are written, as in the Numba loops.
     s = inputs["s"]
@@ -72,7 +73,7 @@ def _single_expression(workload: Workload) -> str | None:
     beyond = (ast.keyword, ast.Attribute, ast.Subscript, ast.Tuple)
     if workload.group == "reduce" or any(isinstance(node, beyond) for node in ast.walk(result)):
         return None
-    return None if "astype" in workload.program else ast.unparse(result)
+    return None if "astype" in workload.program or "moveaxis" in workload.program else ast.unparse(result)
 
 
 def _numexpr(workload: Workload, inputs: Inputs) -> list[Way]:
@@ -111,7 +112,7 @@ def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[A
     return (
         torch,
         python_function(workload, vars(torch) | renamed),
-        list(map(torch.from_numpy, inputs.values())),
+        [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in inputs.values()],
     )
 
 
@@ -133,11 +134,13 @@ def _torch_product(inputs: Inputs) -> list[Way]:
 
 def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
     if workload.group == "sparse":
-        return _torch_product(inputs) if "@" in workload.program else []
+        return _torch_product(inputs) if workload.program.startswith("s @") else []
     torch, program, tensors = _torch_program(workload, inputs)
     x, out = tensors[0], program(*tensors)
     operators: dict[str, Way] = {
         "softmax": lambda: torch.softmax(x, -1, out=out),
+        "softmax_columns": lambda: torch.softmax(x, 0, out=out),
+        "residual_norm": lambda: torch.layer_norm(x + tensors[1], x.shape[-1:]),
         "layer_norm": lambda: torch.layer_norm(x, x.shape[-1:], *tensors[1:]),
         "gelu": lambda: torch.ops.aten.gelu.out(x, approximate="tanh", out=out),
         "shuffle_rows": lambda: torch.index_select(x, 0, tensors[1], out=out),

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import statistics
+import sys
 import timeit
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -12,6 +13,17 @@ Result = TypeVar("Result")
 
 _SHORTEST_SAMPLE = 0.001
 _FEWEST_SAMPLES = 5
+# Freed memory is reused, on huge pages. So no peer's call pays for page faults, as none of Kerna's does.
+_CACHING_MALLOC = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("mmap_max=0", f"trim_threshold={2**40}", "arena_max=1", "hugetlb=1")
+)
+
+
+def use_caching_malloc() -> None:
+    """Starts this script again with a caching malloc, unless it has one. Its children inherit that."""
+    if os.environ.get("GLIBC_TUNABLES") != _CACHING_MALLOC:
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"GLIBC_TUNABLES": _CACHING_MALLOC})
 
 
 def seconds_per_call(function: Callable[[], object], budget: float) -> float:

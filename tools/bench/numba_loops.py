@@ -177,6 +177,71 @@ def pooled_lookup(table: Array, ids: Array, out: Array) -> None:
                 total[j] += row[j]
 
 
+def power_input(x: Array, k: int, out: Array) -> None:
+    for i in prange(x.size):
+        out[i] = x[i] ** k
+
+
+def inverse_root_cubed(x: Array, out: Array) -> None:
+    for i in prange(x.size):
+        out[i] = 1 / (x[i] * math.sqrt(x[i]))
+
+
+def divide_by_input(x: Array, k: int, out: Array) -> None:
+    for i in prange(x.size):
+        out[i] = x[i] // k
+
+
+def any_rows(a: Array, out: Array) -> None:
+    for i in range(a.shape[0]):
+        out[i] = False
+        for j in range(a.shape[1]):
+            if a[i, j]:
+                out[i] = True
+                break
+
+
+def middle_axis(a: Array, out: Array) -> None:
+    for i in prange(a.shape[0]):
+        total = out[i]
+        total[:] = 0
+        for row in a[i]:
+            for k in range(row.size):
+                total[k] += row[k]
+
+
+def channels_last(x: Array, out: Array) -> None:
+    for image in prange(x.shape[0]):
+        for i in range(x.shape[2]):
+            for j in range(x.shape[3]):
+                for channel in range(x.shape[1]):
+                    out[image, i, j, channel] = x[image, channel, i, j]
+
+
+def max_pool(x: Array, out: Array) -> None:
+    width = out.shape[3]
+    pairs, maxima = x.reshape(-1, 2, 2 * width), out.reshape(-1, width)
+    for i in prange(maxima.shape[0]):
+        upper, lower = pairs[i, 0], pairs[i, 1]
+        for j in range(width):
+            maxima[i, j] = max(upper[2 * j], upper[2 * j + 1], lower[2 * j], lower[2 * j + 1])
+
+
+def residual_norm(x: Array, y: Array, out: Array) -> None:
+    width = x.shape[1]
+    for i in prange(x.shape[0]):
+        h, total, squares = out[i], f32(0), f32(0)
+        for j in range(width):
+            h[j] = x[i, j] + y[i, j]
+            total += h[j]
+        mean = total / f32(width)
+        for j in range(width):
+            squares += (h[j] - mean) * (h[j] - mean)
+        scale = f32(1 / math.sqrt(squares / width + 1e-5))
+        for j in range(width):
+            h[j] = (h[j] - mean) * scale
+
+
 # A sparse operand comes as its pointers, indices and values, and a sparse result as its values.
 
 
@@ -217,15 +282,38 @@ def skewed_matvec(pointers: Array, indices: Array, values: Array, x: Array, out:
             out[i] = total
 
 
+def transposed_matvec(pointers: Array, indices: Array, values: Array, x: Array, out: Array) -> None:
+    parts = numba.get_num_threads()
+    totals = np.zeros((parts, out.size), np.float32)
+    for part in prange(parts):
+        total = totals[part]
+        for i in range(part * x.size // parts, (part + 1) * x.size // parts):
+            for k in range(np.uint32(pointers[i]), np.uint32(pointers[i + 1])):
+                total[np.uint32(indices[k])] += values[k] * x[i]
+    out[:] = totals.sum(0)
+
+
+def banded_matvec(pointers: Array, indices: Array, values: Array, x: Array, out: Array) -> None:
+    for i in prange(out.size):
+        total = 0.0
+        for k in range(np.uint32(pointers[i]), np.uint32(pointers[i + 1])):
+            total += values[k] * x[np.uint32(indices[k])]
+        out[i] = total
+
+
 _parallel = numba.njit(parallel=True, fastmath=True, error_model="numpy")
 _own_loops: list[Any] = [
     add_column, outer, narrow_rows, normalize_image, add_transposed, sum_rows, sum_columns, sum_all,
     bias_gradient, argmax_columns, layer_norm, nearest_centroid, adam_step, haversine,
-    shuffle_rows, pooled_lookup, scale_rows, csr_divide_columns, tf_idf, skewed_matvec,
+    shuffle_rows, pooled_lookup, scale_rows, csr_divide_columns, tf_idf, skewed_matvec, transposed_matvec,
+    banded_matvec, power_input, inverse_root_cubed, divide_by_input, middle_axis, channels_last, max_pool,
+    residual_norm,
 ]  # fmt: skip
 LOOPS = {loop.__name__: _parallel(loop) for loop in _own_loops}
 LOOPS |= {
     "add_column_f64": LOOPS["add_column"],
+    "centroids_24": LOOPS["nearest_centroid"],
+    "any_rows": numba.njit(any_rows),
     "sum_narrow_rows": LOOPS["sum_rows"],
     "sum_tall_columns": LOOPS["sum_columns"],
     **dict.fromkeys(["csr_scale_1", "csr_scale_05", "csr_scale_01"], LOOPS["scale_rows"]),

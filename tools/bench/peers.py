@@ -1,8 +1,9 @@
 """Times Kerna beside whichever of NumPy, numexpr, Numba, PyTorch and JAX are installed.
 
-Kerna allocates its dense results. A peer gets its fastest way: the program as written, its own fused
-operator, or a preallocated output. Numba runs loops written for each workload. For a sparse result, both
-Kerna and Numba write only its values, and "NumPy" is SciPy. Every result is checked first.
+Kerna allocates its results. A peer gets a caching malloc and its fastest way: the program as written, its own
+fused operator, or a preallocated output. Numba runs loops written for each workload. For a result with the
+pattern of its input, both Kerna and Numba write only values. On sparse work, "NumPy" is SciPy. Every result
+is checked first.
 """
 
 import argparse
@@ -20,8 +21,15 @@ import numpy as np
 
 from chart import write_speedups
 from engines import ENGINES, Inputs, Way, python_function, stored_values
-from measure import format_seconds, new_process, print_heading, print_row, seconds_per_call
-from workloads import Workload, select
+from measure import (
+    format_seconds,
+    new_process,
+    print_heading,
+    print_row,
+    seconds_per_call,
+    use_caching_malloc,
+)
+from workloads import GROUPS, Workload, select
 
 Timings = dict[str, float]  # seconds, by the name of the engine
 
@@ -89,8 +97,15 @@ def report(timings: dict[str, Timings], chart: Path | None) -> None:
             best = min(peers, key=peers.__getitem__)
             rows.append((name, peers[best] / own, best))
         print_row([name, *cells, f"{rows[-1][1]:.2f}x" if peers else ""])
-    if rows:
-        print(f"\nGeometric mean: {statistics.geometric_mean(speedup for _, speedup, _ in rows):.2f}x")
+    print()
+    for group in GROUPS:
+        members = {workload.name for workload in select([group])}
+        if speedups := {name: speedup for name, speedup, _ in rows if name in members}:
+            mean, worst = (
+                statistics.geometric_mean(speedups.values()),
+                min(speedups, key=speedups.__getitem__),
+            )
+            print(f"{group}: geometric mean {mean:.2f}x, and at worst {speedups[worst]:.2f}x on {worst}")
     if rows and chart:
         write_speedups(chart, "Kerna's speed over the fastest peer", rows)
 
@@ -100,7 +115,7 @@ def main() -> None:
     parser.add_argument(
         "names",
         nargs="*",
-        help="workloads or groups (broadcast, reduce, fused, gather, sparse); default: all",
+        help=f"workloads or groups ({', '.join(GROUPS)}); default: all",
     )
     parser.add_argument(
         "--peers", nargs="*", choices=list(ENGINES)[1:], help="default: all that are installed"
@@ -110,6 +125,7 @@ def main() -> None:
     parser.add_argument("--svg", type=Path, help="also write a chart to this file")
     arguments = parser.parse_args()
     workloads = select(arguments.names)
+    use_caching_malloc()
     wanted = list(ENGINES) if arguments.peers is None else ["Kerna", *arguments.peers]
     engines = [name for name in wanted if name == "Kerna" or ENGINES[name].is_installed()]
     if missing := [name for name in wanted if name not in engines]:

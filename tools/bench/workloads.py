@@ -22,7 +22,9 @@ class Operand:
         shape = tuple(min(extent, longest or extent) for extent in self.shape)
         low, high = self.values
         if isinstance(low, int):
-            return rng.integers(low, int(high), shape, dtype=np.int32).astype(self.dtype)
+            return rng.integers(low, int(high), shape, np.int64 if high > 2**31 else np.int32).astype(
+                self.dtype
+            )
         return rng.uniform(low, high, shape).astype(self.dtype)
 
 
@@ -51,11 +53,36 @@ class Matrix:
 
 
 @dataclass(frozen=True)
+class Laplacian:
+    """The five float64 bands of a square grid's Laplacian, as CSR."""
+
+    side: int
+
+    def generate(self, _: np.random.Generator, longest: int | None) -> Any:
+        n, offsets = self.side**2, [-self.side, -1, 0, 1, self.side]
+        bands = importlib.import_module("scipy.sparse").diags_array(
+            [-1.0, -1, 4, -1, -1], offsets=offsets, shape=(n, n)
+        )
+        return bands.tocsr()[:longest, :longest]
+
+
+@dataclass(frozen=True)
+class Number:
+    value: int
+
+    def generate(self, *_: object) -> int:
+        return self.value
+
+
+Operands = Mapping[str, Operand | Matrix | Laplacian | Number]
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
     group: str
     program: str
-    operands: Mapping[str, Operand | Matrix]
+    operands: Operands
 
     def inputs(self, longest: int | None = None) -> dict[str, Any]:
         """Seeded operands, with each axis cut to `longest` if that is given."""
@@ -92,7 +119,7 @@ def _picks(rows: int, *shape: int) -> Index:
     return Index(shape, "int64", (0, rows))
 
 
-def _collate(name: str, batch: int, rows: int = 2_000_000) -> tuple[str, str, Mapping[str, Operand]]:
+def _collate(name: str, batch: int, rows: int = 2_000_000) -> tuple[str, str, Operands]:
     program = (
         "d = log(astype(counts[rows], float32) + 1); "
         "s = ascontiguousarray(astype(categories[rows], int64).T); "
@@ -107,9 +134,20 @@ def _collate(name: str, batch: int, rows: int = 2_000_000) -> tuple[str, str, Ma
     return name, program, operands
 
 
-def _group(group: str, *rows: tuple[str, str, Mapping[str, Operand | Matrix]]) -> list[Workload]:
+def _centroids(name: str, features: int) -> tuple[str, str, Operands]:
+    operands = {
+        "p": Operand((100_000, features), values=(0, 64)),
+        "c": Operand((64, features), values=(0, 64)),
+    }
+    return name, "argmin(sum((p[:, None, :] - c[None, :, :]) ** 2, axis=-1), axis=1)", operands
+
+
+def _group(group: str, *rows: tuple[str, str, Operands]) -> list[Workload]:
     return [Workload(name, group, program, operands) for name, program, operands in rows]
 
+
+_DOCUMENTS = _rows(100_000, 50_000, 5, 119)
+_MILLION_DOUBLES = _positive(1_000_000, dtype="f8")
 
 WORKLOADS = [
     *_group(
@@ -165,11 +203,7 @@ WORKLOADS = [
             "mean(a, axis=0), var(a, axis=0), min(a, axis=0), max(a, axis=0)",
             {"a": _signed(200_000, 100)},
         ),
-        (
-            "nearest_centroid",
-            "argmin(sum((p[:, None, :] - c[None, :, :]) ** 2, axis=-1), axis=1)",
-            {"p": Operand((100_000, 16), values=(0, 64)), "c": Operand((64, 16), values=(0, 64))},
-        ),
+        _centroids("nearest_centroid", 16),
         (
             "adam_step",
             "m2 = 0.9 * m + 0.1 * g; v2 = 0.999 * v + 0.001 * g * g; "
@@ -206,7 +240,7 @@ WORKLOADS = [
         (
             "tf_idf",
             "t = log1p(s) * idf; t / sqrt(sum(t * t, axis=1))[:, None]",
-            {"s": _rows(100_000, 50_000, 5, 119), "idf": _positive(50_000)},
+            {"s": _DOCUMENTS, "idf": _positive(50_000)},
         ),
         ("skewed_matvec", "s @ x", {"s": Matrix((200_000, 200_000), _power_law), "x": _positive(200_000)}),
         (
@@ -214,8 +248,43 @@ WORKLOADS = [
             "s @ table",
             {"s": _rows(8192, 1_000_000, 1, 79), "table": _positive(1_000_000, 64)},
         ),
+        ("transposed_matvec", "s.T @ x", {"s": _DOCUMENTS, "x": _positive(100_000)}),
+        ("banded_matvec", "s @ x", {"s": Laplacian(1000), "x": _MILLION_DOUBLES}),
+        ("sparse_add", "s + t", {"s": _DOCUMENTS, "t": _DOCUMENTS}),
+        ("column_range", "s[:, 1000:30000]", {"s": _DOCUMENTS}),
+    ),
+    *_group(
+        "maths",
+        ("power_input", "x ** k", {"x": _MILLION_DOUBLES, "k": Number(2)}),
+        ("power_general", "x ** 2.1", {"x": _MILLION_DOUBLES}),
+        ("inverse_root_cubed", "x ** -1.5", {"x": _MILLION_DOUBLES}),
+        (
+            "divide_by_input",
+            "x // k",
+            {"x": Operand((1_000_000,), "int64", (0, 2**62)), "k": Number(1_000_003)},
+        ),
+        ("decibels", "20 * log10(x)", {"x": _positive(100_000)}),
+        ("any_rows", "any(a, axis=1)", {"a": Operand((2000, 10_000), "bool", (0, 2))}),
+    ),
+    *_group(
+        "layout",
+        ("middle_axis", "sum(a, axis=1)", {"a": _positive(256, 256, 256, dtype="f8")}),
+        (
+            "softmax_columns",
+            "e = exp(x - max(x, axis=0, keepdims=True)); e / sum(e, axis=0, keepdims=True)",
+            {"x": _signed(4096, 2048)},
+        ),
+        ("channels_last", "ascontiguousarray(moveaxis(x, 1, 3))", {"x": _positive(32, 64, 56, 56)}),
+        ("max_pool", "max(x, axis=(3, 5))", {"x": _positive(64, 64, 28, 2, 28, 2)}),
+        (
+            "residual_norm",
+            "h = x + y; (h - mean(h, axis=-1)[:, None]) / sqrt(var(h, axis=-1)[:, None] + 1e-5)",
+            dict.fromkeys("xy", _signed(8192, 768)),
+        ),
+        _centroids("centroids_24", 24),
     ),
 ]
+GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS))
 
 
 def select(names: list[str]) -> list[Workload]:
