@@ -54,6 +54,13 @@ kn_value kn_emit_indexed(kn_ir *ir, kerna_dtype dtype, kn_value pointer, kn_valu
     return from_stored(ir, dtype, stored);
 }
 
+/* It does in LLVM 19, and not in LLVM 22. */
+static bool gather_takes_alignment(kn_ir *ir, LLVMTypeRef overloads[2]) {
+    static const char name[] = "llvm.masked.gather";
+    unsigned id = LLVMLookupIntrinsicID(name, sizeof name - 1);
+    return LLVMCountParamTypes(LLVMIntrinsicGetType(ir->context, id, overloads, 2)) == 4;
+}
+
 /* The instruction scales signed indices of 32 bits by the size of an element, which is the cheapest way. */
 static kn_value gather_at_once(kn_ir *ir, kerna_dtype dtype, kn_value pointer, kn_value indices,
                                kn_value stride, bool is_signed) {
@@ -65,10 +72,12 @@ static kn_value gather_at_once(kn_ir *ir, kerna_dtype dtype, kn_value pointer, k
     kn_value pointers = LLVMBuildGEP2(ir->builder, kn_llvm_type(ir, counts_elements ? dtype : KERNA_INT8, 1),
                                       pointer, &steps, 1, "addresses");
     LLVMTypeRef type = kn_llvm_type(ir, dtype, lanes), overloads[] = {type, LLVMTypeOf(pointers)};
-    kn_value arguments[] = {pointers, kn_scalar(ir, KERNA_INT32, 1),
-                            kn_integer_of(kn_llvm_type(ir, KERNA_BOOL, lanes), true), LLVMGetPoison(type)};
-    return kn_overloaded_intrinsic(ir, "masked.gather", overloads, KN_COUNT(overloads), arguments,
-                                   KN_COUNT(arguments));
+    kn_value arguments[4] = {pointers};
+    unsigned count = 1;
+    if (gather_takes_alignment(ir, overloads)) arguments[count++] = kn_scalar(ir, KERNA_INT32, 1);
+    arguments[count++] = kn_integer_of(kn_llvm_type(ir, KERNA_BOOL, lanes), true);
+    arguments[count++] = LLVMGetPoison(type);
+    return kn_overloaded_intrinsic(ir, "masked.gather", overloads, KN_COUNT(overloads), arguments, count);
 }
 
 kn_value kn_emit_indexed_either_way(kn_ir *ir, kerna_dtype dtype, const kn_value *args,
