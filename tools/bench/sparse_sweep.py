@@ -99,7 +99,11 @@ def operands_for(make: Callable[[np.random.Generator], Any]) -> dict[str, Any]:
     s, t, u = (make(rng) for _ in range(3))
     rows, columns = s.shape
     return {
-        "s": s, "t": t, "u": u, "csc": t.tocsc(), "same": s * 3,
+        "s": s,
+        "t": t,
+        "u": u,
+        "csc": t.tocsc(),
+        "same": s * 3,
         "row": rng.random(columns, np.float32) + 0.25,
         "column": rng.random((rows, 1), np.float32),
         "rows": rng.integers(0, rows, rows // 4),
