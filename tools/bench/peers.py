@@ -33,7 +33,7 @@ from workloads import GROUPS, Workload, select
 
 Timings = dict[str, float]  # seconds, by the name of the engine
 
-_SPIN_SECONDS = 0.25  # an idle thread pool keeps the cores busy for up to this long
+SPIN_SECONDS = 0.25  # an idle thread pool keeps the cores busy for up to this long
 
 
 def _outputs(result: Any) -> list[Any]:
@@ -78,7 +78,7 @@ def time_workload(name: str, workers: dict[str, Executor], rounds: int, budget: 
         try:
             if seconds := worker.submit(take_turn, engine, name, budget).result():
                 best[engine] = min(seconds, best.get(engine, seconds))
-                time.sleep(_SPIN_SECONDS)
+                time.sleep(SPIN_SECONDS)
         except Exception as error:
             if engine == "Kerna":
                 raise
