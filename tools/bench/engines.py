@@ -16,7 +16,7 @@ from workloads import Array, Workload
 Way = Callable[[], Any]
 Inputs = dict[str, Any]
 
-_UFUNCS = {"a + b": "add", "a * b": "multiply", "x // k": "floor_divide"}
+_UFUNCS = {"a + b": "add", "a * b": "multiply", "a @ b": "matmul", "x // k": "floor_divide"}
 _KEEP_THEIR_PATTERN = {"csr_scale_1", "csr_scale_05", "csr_scale_01", "csr_divide_columns", "tf_idf"}
 
 
@@ -70,7 +70,7 @@ def _single_expression(workload: Workload) -> str | None:
     for statement in statements[:-1]:
         values[statement.targets[0].id] = Substitute().visit(statement.value)
     result = Substitute().visit(statements[-1].value)
-    beyond = (ast.keyword, ast.Attribute, ast.Subscript, ast.Tuple)
+    beyond = (ast.keyword, ast.Attribute, ast.Subscript, ast.Tuple, ast.MatMult)
     if workload.group == "reduce" or any(isinstance(node, beyond) for node in ast.walk(result)):
         return None
     return None if "astype" in workload.program or "moveaxis" in workload.program else ast.unparse(result)
@@ -105,6 +105,7 @@ def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[A
     renamed = {
         "min": torch.amin,
         "max": torch.amax,
+        "maximum": torch.clamp_min,
         "var": lambda x, axis: x.var(axis, correction=0),
         "astype": torch.Tensor.to,
         "ascontiguousarray": torch.Tensor.contiguous,
@@ -145,6 +146,9 @@ def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
         "gelu": lambda: torch.ops.aten.gelu.out(x, approximate="tanh", out=out),
         "shuffle_rows": lambda: torch.index_select(x, 0, tensors[1], out=out),
         "pooled_lookup": lambda: torch.nn.functional.embedding_bag(tensors[1], x, mode="sum"),
+        "linear_relu": lambda: torch.addmm(tensors[2], x, tensors[1].T, out=out).relu_(),
+        "attention": lambda: torch.nn.functional.scaled_dot_product_attention(*tensors),
+        "int8_product": lambda: torch._int_mm(x, tensors[1].T, out=out),
     }
     ways: list[Way] = [lambda: program(*tensors)]
     if workload.program in _UFUNCS:

@@ -283,6 +283,35 @@ WORKLOADS = [
         ),
         _centroids("centroids_24", 24),
     ),
+    *_group(
+        "products",
+        ("square_product", "a @ b", dict.fromkeys("ab", _positive(1024, 1024))),
+        ("transposed_f64", "a @ b.T", dict.fromkeys("ab", _positive(1000, 700, dtype="f8"))),
+        (
+            "linear_relu",
+            "maximum(x @ w.T + b, 0)",
+            {"x": _signed(512, 768), "w": Operand((3072, 768), values=(-0.05, 0.05)), "b": _signed(3072)},
+        ),
+        ("tall_times_tiny", "a @ b", {"a": _positive(2_000_000, 3), "b": _positive(3, 3)}),
+        ("gram_matrix", "x.T @ x", {"x": _positive(200_000, 32)}),
+        ("batched_4x4", "a @ b", dict.fromkeys("ab", _positive(200_000, 4, 4))),
+        (
+            "attention",
+            "s = q @ k.mT * 0.125; e = exp(s - max(s, axis=-1, keepdims=True)); "
+            "(e / sum(e, axis=-1, keepdims=True)) @ v",
+            dict.fromkeys("qkv", _signed(2, 12, 512, 64)),
+        ),
+        (
+            "nearest_by_product",
+            "argmin(sum(c * c, axis=1) - 2 * (p @ c.T), axis=1)",
+            {"p": Operand((50_000, 64), values=(0, 64)), "c": Operand((256, 64), values=(0, 64))},
+        ),
+        (
+            "int8_product",
+            "astype(x, int32) @ astype(w, int32).T",
+            {"x": Operand((256, 1024), "int8", (-128, 128)), "w": Operand((1024, 1024), "int8", (-128, 128))},
+        ),
+    ),
 ]
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS))
 
