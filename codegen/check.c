@@ -134,6 +134,12 @@ static bool check_node(checker *check, const kn_node *node) {
         require(check, kn_is_float(node->dtype), "a multiply-add is not of floats");
         for (int i = 0; i < 3; i++) require_type(check, operand(check, i), node->dtype, node->lanes);
         return true;
+    case KN_NODE_VNNI:
+        require(check,
+                kn_multiplies_parts(node->op) && node->dtype == KERNA_INT32 && node->lanes >= KN_VNNI_LANES,
+                "VNNI has no such instruction");
+        for (int i = 0; i < 3; i++) require_type(check, operand(check, i), node->dtype, node->lanes);
+        return true;
     case KN_NODE_QUOTIENT:
         for (int i = 0; i < 2; i++) require_index(check, operand(check, i));
         require_index(check, node);
@@ -144,6 +150,10 @@ static bool check_node(checker *check, const kn_node *node) {
     case KN_NODE_ADDRESS:
         require_pointer(check, operand(check, 0));
         require_index(check, operand(check, 1));
+        require_pointer(check, node);
+        return true;
+    case KN_NODE_PINNED:
+        require_pointer(check, operand(check, 0));
         require_pointer(check, node);
         return true;
     case KN_NODE_BUFFER:

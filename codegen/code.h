@@ -18,7 +18,7 @@
 /* A node's place in kn_code.nodes. 0 is no node. */
 typedef uint32_t kn_ref;
 
-enum { KN_MAX_LANES = 64 };
+enum { KN_MAX_LANES = 64, KN_VNNI_LANES = 4 };
 
 /* A value has a dtype and a number of lanes, which is a power of two and may make it narrower or wider
  * than a register. A value with one lane is a scalar. A pointer has one lane and KERNA_DTYPE_NONE. Offsets
@@ -34,16 +34,20 @@ typedef enum kn_node_kind {
     KN_NODE_FIRST_TASK, /* the int64 `begin` */
     KN_NODE_END_TASK,   /* the int64 `end` */
     KN_NODE_ADDRESS, /* pointer args[0] + offset args[1]; it may leave the operand if it is only prefetched */
+    KN_NODE_PINNED,  /* pointer args[0], which LLVM is to keep in a register and not derive from others */
     KN_NODE_MISALIGNMENT, /* the int64 remainder of pointer args[0] by `number`, a power of two */
     /* `op` of args, which have as many lanes as the result. WHERE also chooses between pointers. In a
      * division, `number` is 1 if the divisor serves so many others that working out its reciprocal pays. */
     KN_NODE_OPERATION,
     KN_NODE_MULTIPLY_ADD, /* the floats args[0] * args[1] + args[2], rounded once if the machine has_fma */
-    KN_NODE_ANY,          /* whether any lane of the bools args[0] is true */
-    KN_NODE_QUOTIENT,     /* args[0] / args[1], for int64 scalars with args[0] >= 0 and args[1] > 0 */
-    KN_NODE_SHUFFLE,      /* lane i is lane table[i] of args[0] joined to args[1], if any, of the same type */
-    KN_NODE_LOAD,         /* consecutive elements at pointer args[0] */
-    KN_NODE_GATHER,       /* lane i is at pointer args[0] + i * stride args[1] */
+    /* `op` of args[0] and args[1], plus args[2], for a pair or quad product on at least KN_VNNI_LANES of
+       int32. The CPU must have VNNI for the target. */
+    KN_NODE_VNNI,
+    KN_NODE_ANY,      /* whether any lane of the bools args[0] is true */
+    KN_NODE_QUOTIENT, /* args[0] / args[1], for int64 scalars with args[0] >= 0 and args[1] > 0 */
+    KN_NODE_SHUFFLE,  /* lane i is lane table[i] of args[0] joined to args[1], if any, of the same type */
+    KN_NODE_LOAD,     /* consecutive elements at pointer args[0] */
+    KN_NODE_GATHER,   /* lane i is at pointer args[0] + i * stride args[1] */
     /* Lane i is at pointer args[0] + lane i of args[1] * stride args[2]. An index is not negative, unless it
      * has 64 bits. One instruction loads all lanes if there is a bool args[3] and that is true. */
     KN_NODE_INDEXED,

@@ -38,6 +38,11 @@ kn_value kn_emit_cast(kn_ir *ir, kn_value value, kerna_dtype from, kerna_dtype t
 kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_value b);
 kn_value kn_emit_real_op(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 
+/* part_products.c: JOIN_HALVES, PAIR_PRODUCT and QUAD_PRODUCT, and KN_NODE_VNNI. */
+kn_value kn_emit_joined_halves(kn_ir *ir, kn_value low, kn_value high);
+kn_value kn_emit_part_product(kn_ir *ir, kn_op op, kn_value a, kn_value b);
+kn_value kn_emit_vnni(kn_ir *ir, kn_op op, kn_value a, kn_value b, kn_value sum);
+
 /* division.c: DIVIDE, FLOOR_DIVIDE, REMAINDER and FMOD. reciprocal.c says what a steady divisor is. */
 kn_value kn_emit_division(kn_ir *ir, kn_op op, kerna_dtype dtype, kn_value a, kn_value b, bool is_steady);
 

@@ -101,6 +101,9 @@ kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_
     case KN_OP_INVERT: return LLVMBuildNot(ir->builder, a, "inverted");
     case KN_OP_LEFT_SHIFT: return emit_shift(ir, LLVMShl, a, b);
     case KN_OP_RIGHT_SHIFT: return emit_shift(ir, is_signed ? LLVMAShr : LLVMLShr, a, b);
+    case KN_OP_JOIN_HALVES: return kn_emit_joined_halves(ir, a, b);
+    case KN_OP_PAIR_PRODUCT:
+    case KN_OP_QUAD_PRODUCT: return kn_emit_part_product(ir, op, a, b);
     default: kn_raise(KERNA_ERROR_COMPILE, "%s has no code for integers", kn_ops[op].name);
     }
 }

@@ -198,10 +198,12 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_FIRST_TASK: return LLVMGetParam(ir->function, BEGIN);
     case KN_NODE_END_TASK: return LLVMGetParam(ir->function, END);
     case KN_NODE_ADDRESS: return kn_offset(ir, args[0], args[1]);
+    case KN_NODE_PINNED: return LLVMBuildFreeze(ir->builder, args[0], "pinned");
     case KN_NODE_MISALIGNMENT: return kn_emit_misalignment(ir, args[0], node->number);
     case KN_NODE_ANY: return kn_any(ir, args[0]);
     case KN_NODE_OPERATION: return emit_operation(e, node, args);
     case KN_NODE_MULTIPLY_ADD: return kn_mul_add(ir, args[0], args[1], args[2]);
+    case KN_NODE_VNNI: return kn_emit_vnni(ir, node->op, args[0], args[1], args[2]);
     case KN_NODE_QUOTIENT: return LLVMBuildUDiv(ir->builder, args[0], args[1], "quotient");
     case KN_NODE_SHUFFLE: return kn_shuffle(ir, args[0], args[1], node->table, node->lanes);
     case KN_NODE_LOAD: return kn_emit_load(ir, node->dtype, node->lanes, args[0]);

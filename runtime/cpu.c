@@ -42,6 +42,15 @@ bool kn_cpu_runs(kn_target target) {
 #endif
 }
 
+bool kn_cpu_has_vnni(kn_target target) {
+#if defined(__x86_64__)
+    return kn_x86_has_vnni(kn_x86_own_features(), target);
+#else
+    (void)target;
+    return false;
+#endif
+}
+
 bool kn_is_own_architecture(kn_target target) {
     return (target == KN_AARCH64) == kn_cpu_runs(KN_AARCH64);
 }

@@ -16,6 +16,9 @@ typedef struct kn_machine {
     bool converts_float16;
     bool converts_int64_vectors; /* to floats */
 
+    /* One instruction is KN_OP_PAIR_PRODUCT on 32 bits. With VNNI, which some CPUs of the target have, one
+     * also adds a pair or quad product to a sum. */
+    bool multiplies_pairs, may_have_vnni;
     bool has_gathers;          /* an instruction that loads each lane from an address of its own */
     bool has_streaming_stores; /* stores that bypass the cache, which the CPU does not choose by itself */
 } kn_machine;
@@ -28,6 +31,7 @@ static inline const kn_machine *kn_machine_of(kn_target target) {
                 .target = KN_X86_64_V2,
                 .vector_bytes = 16,
                 .vector_registers = 16,
+                .multiplies_pairs = true,
                 .has_streaming_stores = true,
             },
         [KN_X86_64_V3] =
@@ -37,6 +41,8 @@ static inline const kn_machine *kn_machine_of(kn_target target) {
                 .vector_registers = 16,
                 .has_fma = true,
                 .converts_float16 = true,
+                .multiplies_pairs = true,
+                .may_have_vnni = true,
                 .has_gathers = true,
                 .has_streaming_stores = true,
             },
@@ -49,6 +55,8 @@ static inline const kn_machine *kn_machine_of(kn_target target) {
                 .has_avx512 = true,
                 .converts_float16 = true,
                 .converts_int64_vectors = true,
+                .multiplies_pairs = true,
+                .may_have_vnni = true,
                 .has_gathers = true,
                 .has_streaming_stores = true,
             },

@@ -25,7 +25,9 @@ static kn_x86_features own;
 static void read_features(void) {
     uint32_t unused = 0;
     __get_cpuid(1, &unused, &unused, &own.basic, &unused);
-    __get_cpuid_count(7, 0, &unused, &own.structured, &unused, &unused);
+    uint32_t last_subleaf = 0;
+    __get_cpuid_count(7, 0, &last_subleaf, &own.structured, &own.structured_more, &unused);
+    if (last_subleaf >= 1) __get_cpuid_count(7, 1, &own.structured_next, &unused, &unused, &unused);
     __get_cpuid(0x80000001, &unused, &unused, &own.extended, &unused);
     if (own.basic & bit_OSXSAVE) __asm__ volatile("xgetbv" : "=a"(own.saved_state) : "c"(0) : "edx");
 }
@@ -45,5 +47,13 @@ bool kn_x86_runs(kn_x86_features features, kn_target target) {
             return false;
     }
     return true;
+}
+
+/* Each level has its own encoding of the instructions, and a CPU may have either without the other. */
+bool kn_x86_has_vnni(kn_x86_features features, kn_target target) {
+    enum { AVX_VNNI = 1 << 4 }; /* which older compilers do not name */
+    if (!kn_x86_runs(features, target)) return false;
+    if (target == KN_X86_64_V4) return features.structured_more & bit_AVX512VNNI;
+    return target == KN_X86_64_V3 && features.structured_next & AVX_VNNI;
 }
 #endif

@@ -57,6 +57,9 @@ typedef struct kn_ready_access {
     int64_t start, tile_offset;
     int64_t *strides; /* for each axis */
     int64_t index_strides[2];
+    /* For slivers: their lanes, and how much further than the stride the next one lies. No block straddles
+     * two. */
+    int64_t sliver_lanes, sliver_gap;
     int index_count;
     kerna_dtype dtype;
 } kn_ready_access;
@@ -162,6 +165,8 @@ void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage);
 static inline int64_t kn_first_offset(const kn_evaluation *e, const kn_ready_access *access) {
     int64_t offset = access->tile_offset;
     for (int axis = 0; axis < e->stage->form->rank; axis++) offset += e->first[axis] * access->strides[axis];
+    if (access->sliver_lanes)
+        offset += e->first[e->stage->form->rank - 1] / access->sliver_lanes * access->sliver_gap;
     return offset;
 }
 

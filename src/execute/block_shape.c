@@ -2,6 +2,8 @@
  * step alone, and not from the task, so a sum has the same bits however the threads share the tasks. */
 #include "execute/block.h"
 
+#include "support/integers.h"
+
 #include <stdlib.h>
 
 enum {
@@ -92,6 +94,14 @@ static void fold_axes(const shaper *s, int64_t points) {
     }
 }
 
+/* The lanes of the slivers that it reads or writes along its last axis, or 0. */
+static int64_t sliver_lanes_of(const kn_ready_stage *stage) {
+    for (int i = 0; i < stage->form->access_count; i++) {
+        if (stage->accesses[i].sliver_lanes) return stage->accesses[i].sliver_lanes;
+    }
+    return 0;
+}
+
 void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage) {
     const kn_stage_form *form = stage->form;
     shaper s = {stage, form->rank};
@@ -105,9 +115,14 @@ void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage) {
     for (int axis = 0, next = stage->kept_count; axis < form->rank; axis++) {
         if (form->axes[axis].reduced) stage->order[next++] = (uint8_t)axis;
     }
+    int64_t sliver_lanes = sliver_lanes_of(stage);
+    if (sliver_lanes) s.extents[form->rank - 1] = sliver_lanes;
     int64_t width = stage->is_ragged ? shape_ragged(&s) : shape_dense(&s);
     stage->limits[stage->inner] = width;
     stage->limits[stage->outer] = KN_BLOCK_POINTS / width;
     int64_t points = width * s.extents[stage->outer];
     if (points < ENOUGH_POINTS && !stage->is_ragged) fold_axes(&s, points);
+    if (sliver_lanes)
+        stage->limits[form->rank - 1] =
+            kn_power_of_two_below(KN_MIN(stage->limits[form->rank - 1], sliver_lanes));
 }

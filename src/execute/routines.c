@@ -46,6 +46,9 @@ static bool ignores_sign(kn_op op) {
     case KN_OP_XOR:
     case KN_OP_INVERT:
     case KN_OP_LEFT_SHIFT:
+    case KN_OP_JOIN_HALVES:
+    case KN_OP_PAIR_PRODUCT:
+    case KN_OP_QUAD_PRODUCT:
     case KN_OP_BOUND: return true;
     default: return false;
     }

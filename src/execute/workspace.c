@@ -101,6 +101,12 @@ static kn_ready_access ready_access(kn_evaluation *e, const kn_stage_form *stage
     }
     for (int i = 0; i < stage->rank; i++) access.strides[i] = kn_number_for(step, form->strides[i]);
     access.strides[stage->rank] = 0;
+    if (form->sliver_lanes) {
+        int64_t *along_lanes = &access.strides[stage->rank - 1];
+        access.sliver_lanes = form->sliver_lanes;
+        access.sliver_gap = (*along_lanes - kn_size(form->dtype)) * form->sliver_lanes;
+        *along_lanes = kn_size(form->dtype);
+    }
     for (int i = 0; i < form->index_count; i++)
         access.index_strides[i] = kn_number_for(step, form->index_strides[i]);
     return access;

@@ -100,9 +100,9 @@ static int64_t bytes_to_transpose(const kn_stage *stage, int axis, int64_t least
 static bool move_kept_axis_inside(const kn_thresholds *thresholds, kn_stage *stage) {
     enum { SHORTEST_ROW = 5, LONGEST_ROW = 4 * KN_VECTOR_POINTS };
     int inner = stage->rank - 1, best = KN_NONE;
-    if (inner < 2 || !stage->axes[inner].reduced || stage->axes[inner].extent < SHORTEST_ROW ||
-        stage->axes[inner].extent > LONGEST_ROW || kn_point_count(stage) <= thresholds->small_points ||
-        kn_is_irregular(stage))
+    if (inner < 2 || stage->product || !stage->axes[inner].reduced ||
+        stage->axes[inner].extent < SHORTEST_ROW || stage->axes[inner].extent > LONGEST_ROW ||
+        kn_point_count(stage) <= thresholds->small_points || kn_is_irregular(stage))
         return false;
     bool could_unroll = stage->axes[inner].extent <= KN_MAX_UNROLL;
     int64_t least_extent = could_unroll ? KN_VECTOR_POINTS : KN_MAX_UNROLL + 1, fewest = INT64_MAX;
@@ -134,10 +134,11 @@ void kn_move_kept_axes_inside(kn_fusion *fusion) {
 /* Whether one step along `outer` takes every access just as far as all the steps along `inner`. */
 static bool can_join(const kn_stage *stage, int outer, int inner) {
     const kn_axis *a = &stage->axes[outer], *b = &stage->axes[inner];
-    if (a->reduced != b->reduced || a->role || b->role) return false;
+    if (a->reduced != b->reduced || a->side != b->side || a->role || b->role) return false;
     if (outer == stage->split_axis || inner == stage->split_axis) return false;
     KN_EACH(access, stage->accesses) {
         if (access->strides[outer] != access->strides[inner] * b->extent) return false;
+        if (access->sliver_lanes && inner == stage->rank - 1) return false;
     }
     return true;
 }
@@ -151,13 +152,18 @@ static void join(kn_stage *stage, int outer, int inner) {
     stage->rules |= kn_rule_bit(KN_RULE_JOIN_AXES);
 }
 
+bool kn_try_joining(kn_stage *stage, int outer, int inner) {
+    if (!can_join(stage, outer, inner)) return false;
+    join(stage, outer, inner);
+    return true;
+}
+
 /* Kept axes stay apart for now: the next stage may need to tell them apart, to share one of them. */
 void kn_join_reduced_axes(kn_fusion *fusion) {
     KN_EACH(item, fusion->stages) {
         kn_stage *stage = *item;
         for (int outer = stage->rank - 2; outer >= 0; outer--) {
-            if (stage->axes[outer].reduced && can_join(stage, outer, outer + 1))
-                join(stage, outer, outer + 1);
+            if (stage->axes[outer].reduced) kn_try_joining(stage, outer, outer + 1);
         }
     }
 }
@@ -182,7 +188,7 @@ static void join_shared_axes(kn_kernel *kernel) {
 static void join_unshared_axes(kn_stage *stage) {
     for (int outer = stage->rank - 2; outer >= 0; outer--) {
         bool is_unshared = stage->axes[outer].shared == KN_NONE && stage->axes[outer + 1].shared == KN_NONE;
-        if (is_unshared && can_join(stage, outer, outer + 1)) join(stage, outer, outer + 1);
+        if (is_unshared) kn_try_joining(stage, outer, outer + 1);
     }
 }
 

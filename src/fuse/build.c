@@ -74,6 +74,16 @@ int kn_add_load(kn_fusion *fusion, kn_stage *stage, kn_access access) {
     return kn_add_indexed_load(fusion, stage, access, NULL);
 }
 
+int kn_copy_term(kn_fusion *fusion, kn_stage *into, const kn_stage *from, int index, int *copies) {
+    if (copies[index]) return copies[index] - 1;
+    kn_term term = from->terms.items[index];
+    for (int k = 0; k < kn_argument_count(from, &term); k++)
+        term.args[k] = kn_copy_term(fusion, into, from, term.args[k], copies);
+    if (kn_has_access(&term)) term.access = kn_add_access(fusion, into, from->accesses.items[term.access]);
+    copies[index] = kn_add_term(fusion, into, term) + 1;
+    return copies[index] - 1;
+}
+
 void kn_add_store(kn_fusion *fusion, kn_stage *stage, int term, kn_access access) {
     access.stores = true;
     kn_result result = {term, kn_add_access(fusion, stage, access), .position = KN_NONE,

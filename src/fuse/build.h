@@ -16,6 +16,9 @@ int kn_add_access(kn_fusion *fusion, kn_stage *stage, kn_access access);
 int kn_add_term(kn_fusion *fusion, kn_stage *stage, kn_term term);
 int kn_add_load(kn_fusion *fusion, kn_stage *stage, kn_access access);
 int kn_add_indexed_load(kn_fusion *fusion, kn_stage *stage, kn_access access, const int *indices);
+/* Copies a term of a stage with the same axes, and first those that it needs. `copies` holds, for each of
+ * that stage's terms, the index + 1 of its copy so far, or 0. */
+int kn_copy_term(kn_fusion *fusion, kn_stage *into, const kn_stage *from, int index, int *copies);
 void kn_add_store(kn_fusion *fusion, kn_stage *stage, int term, kn_access access);
 
 /* Makes axis i of the stage what was axis order[i], and drops those that are not listed. */

@@ -11,10 +11,13 @@ static kn_fusion run_passes(const kn_plan_request *request, bool has_detours, kn
     apply(&fusion, KN_RULE_MERGE_STAGES, kn_merge_stages);
     apply(&fusion, KN_RULE_SORT_AXES, kn_sort_axes);
     apply(&fusion, KN_RULE_JOIN_AXES, kn_join_reduced_axes);
+    apply(&fusion, KN_RULE_PRODUCT_AXES, kn_plan_products);
+    kn_pack_whole_factors(&fusion);
     apply(&fusion, KN_RULE_KEPT_AXIS_INSIDE, kn_move_kept_axes_inside);
     apply(&fusion, KN_RULE_SPLIT_REDUCTION, kn_split_reductions);
     apply(&fusion, KN_RULE_PANEL, kn_add_panels);
     kn_group_kernels(&fusion);
+    kn_pack_factors_by_tile(&fusion);
     kn_place_temporaries(&fusion);
     return fusion;
 }

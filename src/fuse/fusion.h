@@ -48,6 +48,12 @@ void kn_merge_stages(kn_fusion *fusion);
 void kn_sort_axes(kn_fusion *fusion);
 /* axes.c: makes one axis of neighbouring reduced axes that memory does not tell apart. */
 void kn_join_reduced_axes(kn_fusion *fusion);
+/* axes.c: makes one axis of two if memory does not tell them apart, and returns whether it has. */
+bool kn_try_joining(kn_stage *stage, int outer, int inner);
+/* products.c: orders the axes of each product, and decides on its lanes, its packs and its parts. */
+void kn_plan_products(kn_fusion *fusion);
+/* packs.c: adds the stages that pack factors whole. */
+void kn_pack_whole_factors(kn_fusion *fusion);
 /* axes.c: puts a kept axis inside a short reduced one, where that needs only a small operand transposed. */
 void kn_move_kept_axes_inside(kn_fusion *fusion);
 /* split.c: cuts long reductions into parts for the threads, and adds stages that merge the parts. */
@@ -57,6 +63,8 @@ void kn_add_panels(kn_fusion *fusion);
 /* kernels.c: groups stages in kernels and those in waves. Sets the shared axes, and moves the temporaries
  * that stay within one kernel to scratch. */
 void kn_group_kernels(kn_fusion *fusion);
+/* packs.c: needs the kernels. Adds the stages that pack factors tile by tile. */
+void kn_pack_factors_by_tile(kn_fusion *fusion);
 /* temporaries.c: needs the waves. Gives each temporary an offset. */
 void kn_place_temporaries(kn_fusion *fusion);
 /* in_place.c: needs the kernels. Returns whether every overlapped input is read before it is overwritten, and

@@ -6,9 +6,11 @@
  * that joins may leave the kernel fewer shared axes, and so fewer ways to cut tiles. */
 #include "fuse/fusion.h"
 #include "fuse/measure.h"
+#include "fuse/product.h"
 
 static bool can_be_tiled(const kn_stage *stage, int axis) {
-    return !stage->axes[axis].reduced || axis == stage->split_axis;
+    if (stage->axes[axis].reduced) return axis == stage->split_axis;
+    return !stage->product || stage->product->cut_sides & kn_side_bit(stage->axes[axis].side);
 }
 
 /* Whether all that the stage loads from the kernel moves along the shared axis as `axis` does. */
@@ -44,11 +46,14 @@ static bool is_in(uint64_t set, int shared) {
 }
 
 /* The most tiles that a stage can have along a set of shared axes, without cutting into its vectors. */
-static int64_t most_tiles(const kn_stage *stage, uint64_t shared) {
+static int64_t most_tiles(const kn_thresholds *thresholds, const kn_stage *stage, uint64_t shared) {
     int64_t tiles = 1;
     for (int i = 0; i < stage->rank; i++) {
         if (!is_in(shared, stage->axes[i].shared)) continue;
         int64_t least = i == stage->rank - 1 ? KN_VECTOR_POINTS : 1;
+        if (stage->product && stage->axes[i].side != KN_SIDE_BATCH &&
+            i == kn_longest_on_side(stage, stage->axes[i].side))
+            least = KN_MAX(least, thresholds->least_product_rows / 2);
         tiles *= i == stage->split_axis ? stage->parts->count : KN_MAX(stage->axes[i].extent / least, 1);
     }
     return tiles;
@@ -79,9 +84,13 @@ static const char *objection_to_tiles(const kn_thresholds *thresholds, const kn_
     if (kn_point_count(stage) > 4 * kn_point_count(largest) && loses_outer_axis(stage))
         return "what it reads is small, and computed once";
     const kn_stage *main = kn_point_count(stage) > kn_point_count(largest) ? stage : largest;
-    int64_t tiles = most_tiles(main, shared);
-    if (kn_point_count(main) > thresholds->small_points && tiles < thresholds->few_tasks / 2) {
-        if (tiles < most_tiles(largest, kernel->shared))
+    int64_t tiles = most_tiles(thresholds, main, shared);
+    /* A product has so much work for each result that its threads matter more than the cache. */
+    int64_t enough = main->product ? thresholds->few_tasks : thresholds->few_tasks / 2;
+    double shares = kn_cycles(main) / (double)thresholds->part_cycles;
+    if (kn_point_count(main) > thresholds->small_points && tiles < enough &&
+        (!main->product || (double)tiles < shares)) {
+        if (tiles < most_tiles(thresholds, largest, kernel->shared))
             return "it needs more than one tile of what it reads";
         if (main == stage) return "tiles of what it reads would be too few for the threads";
     }
@@ -106,7 +115,9 @@ static uint32_t earliest_wave(const kn_stage *stage, const kn_kernel *own) {
 }
 
 static uint32_t size_in_terms(const kn_stage *stage) {
-    return (uint32_t)(stage->terms.count + stage->results.count);
+    enum { REGISTER_BLOCK_TERMS = 40 }; /* that would take as long to compile */
+    return (uint32_t)(stage->terms.count + stage->results.count) +
+           (stage->product ? REGISTER_BLOCK_TERMS : 0);
 }
 
 /* Why the kernel cannot take the stage, whatever their axes are. Or NULL. */
@@ -121,14 +132,25 @@ static const char *objection_to_joining(const kn_thresholds *thresholds, const k
     return NULL;
 }
 
+/* Whether the parts of the stage's reduction would cut into the register blocks of the kernel's products. */
+static bool has_parts_too_fine(const kn_kernel *kernel, const kn_stage *stage) {
+    if (stage->split_axis == KN_NONE) return false;
+    bool are_whole_vectors =
+        stage->parts->extent % KN_VECTOR_POINTS == 0 && stage->parts->last_extent >= KN_VECTOR_POINTS;
+    KN_EACH(other, kernel->stages) {
+        if ((*other)->product && !are_whole_vectors) return true;
+    }
+    return false;
+}
+
 /* Says why the stage cannot join the kernel. Or it returns NULL, and narrows the kernel's shared axes. */
 static const char *try_sharing(const kn_thresholds *thresholds, kn_kernel *kernel, kn_stage *stage) {
     const char *objection = objection_to_joining(thresholds, kernel, stage);
     if (objection) return objection;
     if (kernel->segments || stage->segments) return kn_share_sparse_tasks(kernel, stage);
     uint64_t shared = match_axes(kernel, stage);
-    if (stage->split_axis != KN_NONE && stage->axes[stage->split_axis].shared == KN_NONE)
-        return "its reduction is cut into parts";
+    bool lacks_split_axis = stage->split_axis != KN_NONE && stage->axes[stage->split_axis].shared == KN_NONE;
+    if (lacks_split_axis || has_parts_too_fine(kernel, stage)) return "its reduction is cut into parts";
     objection = objection_to_tiles(thresholds, kernel, stage, shared);
     if (!objection) kernel->shared = shared;
     return objection;
@@ -140,7 +162,7 @@ static kn_kernel *main_source(const kn_stage *stage) {
     kn_kernel *best = NULL;
     KN_EACH(load, stage->accesses) {
         kn_kernel *kernel = kn_source_of(load) ? kn_source_of(load)->kernel : NULL;
-        if (!kernel || kernel == best) continue;
+        if (!kernel || kernel == best || kn_source_of(load)->packs) continue;
         int64_t gain = best ? kn_point_count(largest_stage(kernel)) - kn_point_count(largest_stage(best)) : 1;
         if (gain > 0 || (gain == 0 && kernel->wave >= best->wave)) best = kernel;
     }
@@ -172,9 +194,9 @@ static bool match_axes_by_input(kn_stage *stage, const kn_access *load, const kn
 
 static bool can_read_beside(const kn_thresholds *thresholds, kn_stage *stage, const kn_access *load) {
     const kn_stage *reader = load->buffer ? load->buffer->last_reader : NULL;
-    if (!reader || reader->kernel->segments || stage->segments || stage->fills_panel ||
-        stage->is_scatter_base || stage->split_axis != KN_NONE || reader->phase != stage->phase ||
-        objection_to_joining(thresholds, reader->kernel, stage))
+    if (!reader || reader->kernel->segments || reader->packs || stage->segments || stage->fills_panel ||
+        stage->product || stage->is_scatter_base || stage->split_axis != KN_NONE ||
+        reader->phase != stage->phase || objection_to_joining(thresholds, reader->kernel, stage))
         return false;
     KN_EACH(model, reader->accesses) {
         if (model->buffer != load->buffer) continue;
@@ -207,7 +229,7 @@ static kn_kernel *new_kernel(kn_fusion *fusion, kn_stage *stage, uint32_t wave, 
 static kn_kernel *kernel_for(kn_fusion *fusion, kn_stage *stage, uint32_t phase_wave) {
     if (stage->runs_last)
         return new_kernel(fusion, stage, phase_wave, "its output overlaps an input that must be read first");
-    if (!kn_allows(fusion->request->tuning, KN_RULE_SHARE_TILES))
+    if (stage->packs || !kn_allows(fusion->request->tuning, KN_RULE_SHARE_TILES))
         return new_kernel(fusion, stage, phase_wave, NULL);
     kn_kernel *kernel = main_source(stage);
     if (!kernel) {

@@ -9,6 +9,7 @@
  * stages of one level merge, so a merge never makes a cycle. */
 #include "fuse/build.h"
 #include "fuse/measure.h"
+#include "fuse/product.h"
 #include "fuse/sources.h"
 #include "support/map.h"
 
@@ -32,7 +33,7 @@ static bool have_one_shape(const kn_stage *a, const kn_stage *b) {
         if (a->axes[i].extent != b->axes[i].extent) return false;
         if (both_reduce && a->axes[i].reduced != b->axes[i].reduced) return false;
     }
-    return true;
+    return !kn_is_product(a) && !kn_is_product(b);
 }
 
 /* The writer's term that a load would read back at the same point, or KN_NONE. */
@@ -104,31 +105,24 @@ static bool can_merge(const merger *m, const kn_stage *into, const kn_stage *sta
     return true;
 }
 
-/* Copies a term, and first those that it needs. `copies` holds each copy's index + 1. */
-static int copy_term(kn_fusion *fusion, kn_stage *into, const kn_stage *from, int index, int *copies) {
-    if (copies[index]) return copies[index] - 1;
-    kn_term term = from->terms.items[index];
-    const kn_access *access = kn_has_access(&term) ? &from->accesses.items[term.access] : NULL;
-    int copy = KN_NONE;
-    if (access && kn_source_of(access) == into) {
-        copy = forwarded_term(from, access);
-        access->buffer->reader_count--;
-    } else {
-        for (int i = 0; i < kn_argument_count(from, &term); i++)
-            term.args[i] = copy_term(fusion, into, from, term.args[i], copies);
-        if (access) term.access = kn_add_access(fusion, into, *access);
-        copy = kn_add_term(fusion, into, term);
+/* Has the loads of what `into` stores count as copied already: they become the terms that it stores. */
+static void forward_loads(const kn_stage *into, const kn_stage *stage, int *copies) {
+    KN_EACH(term, stage->terms) {
+        const kn_access *load = kn_has_access(term) ? &stage->accesses.items[term->access] : NULL;
+        if (!load || kn_source_of(load) != into) continue;
+        copies[term - stage->terms.items] = forwarded_term(stage, load) + 1;
+        load->buffer->reader_count--;
     }
-    copies[index] = copy + 1;
-    return copy;
 }
 
 static void merge(merger *m, kn_stage *into, const kn_stage *stage) {
     kn_fusion *fusion = m->fusion;
     int *copies = KN_NEW(m->fleeting, int, stage->terms.count);
+    forward_loads(into, stage, copies);
     kn_result result = stage->results.items[0];
-    result.term = copy_term(fusion, into, stage, result.term, copies);
-    if (result.position != KN_NONE) result.position = copy_term(fusion, into, stage, result.position, copies);
+    result.term = kn_copy_term(fusion, into, stage, result.term, copies);
+    if (result.position != KN_NONE)
+        result.position = kn_copy_term(fusion, into, stage, result.position, copies);
     result.access = kn_add_access(fusion, into, stage->accesses.items[result.access]);
     KN_PUSH(fusion->arena, into->results, result);
     for (int i = 0; i < stage->rank; i++) into->axes[i].reduced |= stage->axes[i].reduced;

@@ -6,6 +6,7 @@
 
 /* A short axis on either side is unrolled instead, unless the axes were put in their order for a panel. */
 static bool needs_panel(const kn_fusion *fusion, const kn_stage *stage, const kn_access *access) {
+    if (stage->product || stage->packs) return false;
     int across = access->stores ? KN_NONE : kn_crossing_axis(stage, access);
     if (across != KN_NONE && stage->rules & kn_rule_bit(KN_RULE_KEPT_AXIS_INSIDE)) return true;
     return across != KN_NONE && kn_point_count(stage) >= fusion->thresholds->short_axis_points &&

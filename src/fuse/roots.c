@@ -17,6 +17,8 @@ typedef struct usage {
     uint32_t count;
     bool is_broadcast : 1;
     bool indexes_partial : 1; /* it is the index of a partial gather */
+    bool is_multiplied : 1;   /* it is a product's multiplication, or a view that is one of its factors */
+    bool is_packable : 1;     /* such a view broadcasts it, and packing will compute it once for all points */
     bool is_folded : 1;
     bool is_joined : 1;
     /* It runs over a sparse matrix's entries, and a user cannot share its tasks. So storing it would take
@@ -48,13 +50,28 @@ static bool makes_operand_outlive_tasks(const kn_tensor *user, const usage *own)
     return reduces_all_entries || (user->kind != KN_TENSOR_FOLD && own->outlives_tasks);
 }
 
+/* Whether its stage will be a product (product.h). */
+static bool is_product(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_REDUCE && tensor->reduction == KN_REDUCE_SUM &&
+           kn_are_product_terms(tensor->args[0], tensor->reduced);
+}
+
+static bool packs_factors(const finder *f) {
+    const kn_tuning *tuning = f->fusion->request->tuning;
+    return kn_allows(tuning, KN_RULE_PRODUCT_AXES) && kn_allows(tuning, KN_RULE_PACK_FACTORS);
+}
+
 static void count_use(finder *f, const kn_tensor *user, int position) {
     const kn_tensor *operand = user->args[position];
     const usage *own = &f->usages[user->id];
     usage *used = &f->usages[operand->id];
     used->count += user->is_view ? own->count : 1;
+    bool serves_product = own->is_multiplied && own->count == 1;
+    used->is_multiplied = serves_product ? !user->is_view : is_product(user) && packs_factors(f);
     if (user->kind == KN_TENSOR_JOIN)
         used->is_joined = true;
+    else if (serves_product && user->is_view)
+        used->is_packable = true;
     else if (user->shape != operand->shape && kn_element_count(user) > kn_element_count(operand))
         used->is_broadcast = true;
     used->is_broadcast |= user->is_view && own->is_broadcast;
@@ -125,7 +142,7 @@ static void route_output(finder *f, size_t index) {
 
 /* Entries come first in memory, so that a task's are one run. */
 static void store(finder *f, const kn_tensor *tensor) {
-    bool in_c_order = tensor->segments || tensor->kind == KN_TENSOR_RESHAPE;
+    bool in_c_order = tensor->segments || tensor->kind == KN_TENSOR_RESHAPE || is_product(tensor);
     set_root(f, tensor, (kn_root){temporary_for(f->fusion, tensor, in_c_order), .is_computed = true});
 }
 
@@ -172,6 +189,7 @@ static bool is_worth_storing(const finder *f, const kn_tensor *tensor, expressio
     const usage *uses = &f->usages[tensor->id];
     if (tensor->is_partial) return false;
     int64_t most_terms = uses->indexes_partial ? thresholds->index_terms : thresholds->statement_terms;
+    if (uses->is_packable) most_terms = KN_MIN(most_terms, thresholds->statement_terms / 2 - 1);
     if (own.terms > most_terms || kn_is_copy(tensor)) return true;
     if (uses->outlives_tasks || own.has_sparse_shape) return false;
     if (borders_work_on_short_rows(f, tensor, own)) return true;

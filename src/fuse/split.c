@@ -9,6 +9,7 @@
 #include "fuse/accumulator.h"
 #include "fuse/build.h"
 #include "fuse/measure.h"
+#include "fuse/product.h"
 
 /* How many tasks the kept axes give without cutting into runs of memory. */
 static int64_t kept_tasks(const kn_thresholds *thresholds, const kn_stage *stage) {
@@ -21,6 +22,7 @@ static int64_t kept_tasks(const kn_thresholds *thresholds, const kn_stage *stage
 }
 
 static int64_t wanted_parts(const kn_thresholds *thresholds, const kn_stage *stage) {
+    if (stage->product) return stage->product->parts;
     if (stage->segments || !kn_reduces(stage)) return 1;
     int64_t tasks = kept_tasks(thresholds, stage), length = 1;
     if (tasks >= 2 * thresholds->few_tasks) return 1;
@@ -50,7 +52,7 @@ static int axis_to_split(const kn_stage *stage, int64_t parts) {
 /* Long parts hold whole vectors. Where an operand is transposed along the axis, each part holds what a panel
  * reads of it at once. */
 static int64_t least_part(const kn_thresholds *thresholds, const kn_stage *stage, int axis, int64_t extent) {
-    if (extent >= thresholds->part_points) return KN_VECTOR_POINTS;
+    if (extent >= thresholds->part_points || stage->product) return KN_VECTOR_POINTS;
     KN_EACH(access, stage->accesses) {
         if (kn_crossing_axis(stage, access) == axis && stage->axes[axis].extent >= 2 * KN_MAX_UNROLL)
             return KN_MAX_UNROLL;
@@ -125,7 +127,7 @@ static kn_stage *split(kn_fusion *fusion, kn_stage *stage, int64_t parts) {
     kn_axis axes[KN_MAX_RANK] = {{cut.count, .reduced = true}};
     int rank = 1;
     for (int i = 0; i < stage->rank; i++) {
-        if (!stage->axes[i].reduced) axes[rank++] = stage->axes[i];
+        if (!stage->axes[i].reduced) axes[rank++] = (kn_axis){stage->axes[i].extent};
     }
     splitter s = {fusion, stage, kn_start_stage(fusion, axes, rank)};
     KN_EACH(result, stage->results) {

@@ -28,6 +28,7 @@ enum {
 typedef struct kn_stage kn_stage;
 typedef struct kn_kernel kn_kernel;
 typedef struct kn_source kn_source;
+typedef struct kn_product kn_product;
 
 typedef enum kn_home {
     KN_HOME_INPUT,
@@ -65,6 +66,8 @@ typedef struct kn_access {
     kerna_dtype dtype;
     bool stores;
     uint8_t index_count;
+    /* If not 0, the buffer holds slivers (product.h) of this many points along the stage's last axis. */
+    uint8_t sliver_lanes;
     int64_t offset;
     int64_t *strides; /* for each axis of the stage */
     int64_t index_strides[KN_MAX_INDICES];
@@ -114,6 +117,7 @@ typedef struct kn_result {
     /* Each point combines its value with what is stored, by `reduction`. A sum of float64 keeps its rounding
      * errors at `best_access`. */
     kn_flag accumulates;
+    kn_flag wraps; /* a sum of integers that is wanted only in their own dtype */
 } kn_result;
 
 #pragma GCC diagnostic pop
@@ -121,9 +125,13 @@ typedef struct kn_result {
 /* What an axis runs over. A sparse matrix's rows and entries are shared among tasks by a table. */
 typedef enum kn_role { KN_ROLE_DENSE, KN_ROLE_ROWS, KN_ROLE_ENTRIES } kn_role;
 
+/* What an axis is to a product, and to the stages that pack for it; see product.h. */
+typedef enum kn_side { KN_SIDE_BATCH, KN_SIDE_ROWS, KN_SIDE_COLUMNS, KN_SIDE_DEPTH } kn_side;
+
 typedef struct kn_axis {
     int64_t extent;
     bool reduced;
+    kn_side side : 8;
     int16_t shared; /* the kernel's shared axis that this one is, or KN_NONE */
     kn_role role;
 } kn_axis;
@@ -142,11 +150,13 @@ struct kn_stage {
     KN_LIST(kn_access) accesses;
     KN_LIST(kn_result) results;
     const kn_segments *segments; /* if it has an axis of rows or of entries */
+    const kn_product *product;   /* if it is planned as one */
 
     kn_stage *scatter_base; /* for a scatter: the stage that fills its buffer first */
     bool is_scatter_base;
     bool runs_last;   /* it copies to an output that overlaps an input, so it waits until all are read */
     bool fills_panel; /* it transposes operands for the next stage; see panels.c */
+    bool packs;       /* it stores a product's factor; see packs.c */
     bool in_place;    /* it overwrites what it reads */
 
     uint32_t phase;           /* see phases.c */

@@ -108,8 +108,41 @@ static kn_index_map through_map_of(builder *b, const kn_tensor *tensor, kn_index
     return kn_index_map_compose(arena, kn_index_map_replace_indices(arena, map, terms), at);
 }
 
+static kn_location place_of_joined_halves(const builder *b, const kn_tensor *joined);
+
+/* Where in an input a half lies, before the cast that widens it. */
+static kn_location place_of_half(const builder *b, const kn_tensor *widened) {
+    if (widened->kind != KN_TENSOR_MAP || widened->op != KN_OP_CAST) return (kn_location){0};
+    const kn_tensor *half = widened->args[0];
+    if (2 * kn_size(half->dtype) != kn_size(widened->dtype) || kn_is_float(half->dtype) ||
+        half->dtype == KERNA_BOOL || half->rank != widened->rank)
+        return (kn_location){0};
+    kn_location location = kn_location_of(&b->roots, half);
+    return location.buffer && location.buffer->home == KN_HOME_INPUT ? location
+                                                                     : place_of_joined_halves(b, half);
+}
+
+/* If a tensor joins halves that lie side by side in an input: where. Else no buffer. */
+static kn_location place_of_joined_halves(const builder *b, const kn_tensor *joined) {
+    if (joined->kind != KN_TENSOR_MAP || joined->op != KN_OP_JOIN_HALVES) return (kn_location){0};
+    kn_location low = place_of_half(b, joined->args[0]), high = place_of_half(b, joined->args[1]);
+    bool are_neighbours = low.buffer && low.buffer == high.buffer &&
+                          high.offset == low.offset + kn_size(joined->dtype) / 2 &&
+                          memcmp(low.strides, high.strides, joined->rank * sizeof *low.strides) == 0;
+    return are_neighbours ? low : (kn_location){0};
+}
+
+static int load_from(builder *b, const kn_tensor *tensor, kn_location location, kn_index_map at, size_t use) {
+    int indices[KN_MAX_INDICES] = {0};
+    kn_access access = indexed_access(b, tensor, location, at, indices);
+    if (location.buffer && location.buffer->home == KN_HOME_SCALARS) access.use = use;
+    return kn_add_indexed_load(b->fusion, b->stage, access, indices);
+}
+
 static int compute(builder *b, const kn_tensor *tensor, kn_index_map at) {
     kn_note_source(b->fusion, b->stage, tensor);
+    kn_location whole = place_of_joined_halves(b, tensor);
+    if (whole.buffer) return load_from(b, tensor, whole, at, 0);
     if (tensor->kind == KN_TENSOR_READ) return term_of(b, tensor->args[0], through_map_of(b, tensor, at), 0);
     bool finds = tensor->kind == KN_TENSOR_FIND;
     int first = finds ? 1 : 0; /* a FIND's pattern is an access, and no term */
@@ -154,10 +187,7 @@ static int term_of(builder *b, const kn_tensor *tensor, kn_index_map at, size_t 
         return subscript_term(b, at.subscripts[0]);
     static const int64_t counting[KN_MAX_RANK] = {1};
     if (tensor->kind == KN_TENSOR_RANGE) location.strides = counting;
-    int indices[KN_MAX_INDICES] = {0};
-    kn_access access = indexed_access(b, tensor, location, at, indices);
-    if (location.buffer && location.buffer->home == KN_HOME_SCALARS) access.use = use;
-    return kn_add_indexed_load(b->fusion, b->stage, access, indices);
+    return load_from(b, tensor, location, at, use);
 }
 
 /* Starts a stage over a tensor's points, and returns which element each sees. */
@@ -229,6 +259,8 @@ static void write_reduction(builder *b, const kn_tensor *reduce, kn_location tar
     kn_index_map at = begin(b, reduce->args[0], reduce->reduced, reduce->segments);
     kn_result result = {term_of(b, reduce->args[0], at, 0), .reduces = true, .reduction = reduce->reduction,
                         .position = KN_NONE, .best_access = KN_NONE};
+    result.wraps =
+        reduce->reduction == KN_REDUCE_SUM && !kn_is_float(reduce->dtype) && kn_size(reduce->dtype) < 8;
     if (kn_finds_position(&result)) result.position = position_term(b, reduce->args[0]->dtype);
     if (reduce->kind == KN_TENSOR_FOLD) at.subscripts[0] = kn_subscript_along(ROWS_AXIS);
     kn_access store = access_to(b, reduce, target, at);

@@ -55,6 +55,13 @@ enum {
     ROW(INVERT, "invert", 1, KN_ON_BITS, 1)                                                                  \
     ROW(LEFT_SHIFT, "left_shift", 2, KN_ON_INT, 2)                                                           \
     ROW(RIGHT_SHIFT, "right_shift", 2, KN_ON_INT, 2)                                                         \
+    /* The next three multiply several narrow integers in each lane; see numpy/integer_products.c. */        \
+    /* The low half of a, with the low half of b above it. */                                                \
+    ROW(JOIN_HALVES, "join_halves", 2, KN_ON_INT | KN_UNFOLDED, 1)                                           \
+    /* The sum of the products of the signed halves of a and b. */                                           \
+    ROW(PAIR_PRODUCT, "pair_product", 2, KN_ON_INT | KN_UNFOLDED, 1)                                         \
+    /* The sum of the products of the unsigned quarters of a and the signed quarters of b. */                \
+    ROW(QUAD_PRODUCT, "quad_product", 2, KN_ON_INT | KN_UNFOLDED, 1)                                         \
     /* The unsigned minimum. It gives KN_FAULT_INDEX if that is not the first operand. */                    \
     ROW(BOUND, "bound", 2, KN_ON_INT | KN_UNFOLDED, 1)                                                       \
     /* The first operand, wrapped once into [0, second). If it is still outside, 0 and KN_FAULT_INDEX. */    \
@@ -116,6 +123,14 @@ static inline bool kn_op_takes(kn_op op, kn_kind kind) {
     return kn_ops[op].flags & (kind == KN_KIND_BOOL ? KN_ON_BOOL : KN_ON_INT);
 }
 
+static inline bool kn_multiplies_parts(kn_op op) {
+    return op == KN_OP_PAIR_PRODUCT || op == KN_OP_QUAD_PRODUCT;
+}
+
+static inline bool kn_multiplies(kn_op op) {
+    return op == KN_OP_MULTIPLY || kn_multiplies_parts(op);
+}
+
 static inline bool kn_divides(kn_op op) {
     return op == KN_OP_DIVIDE || op == KN_OP_FLOOR_DIVIDE || op == KN_OP_REMAINDER || op == KN_OP_FMOD;
 }
@@ -127,10 +142,11 @@ static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
 
 /* The primitive reductions, which never meet an empty axis or a 16-bit float.
  *
- * SUM of bools or integers gives int64 or uint64, and wraps. SUM of float32 gives float32 or float64, to
- * float32's accuracy in both cases. ANY and ALL take bools. ARGMIN and ARGMAX take numbers and give an int64
- * position in C order over the reduced axes. The rest take numbers and keep their operand's dtype.
- * PROD of floats neither overflows nor underflows before its last rounding. */
+ * SUM of bools or integers gives int64 or uint64, and wraps. Integers of 32 bits may also keep their dtype.
+ * SUM of float32 gives float32 or float64, to float32's accuracy in both cases. ANY and ALL take bools.
+ * ARGMIN and ARGMAX take numbers and give an int64 position in C order over the reduced axes. The rest take
+ * numbers and keep their operand's dtype. PROD of floats neither overflows nor underflows before its last
+ * rounding. */
 typedef enum kn_reduction {
     KN_REDUCE_SUM,
     KN_REDUCE_PROD,

@@ -42,3 +42,17 @@ bool kn_broadcasts_to(const kn_tensor *tensor, const int64_t *shape, int rank) {
             return false;
     return true;
 }
+
+uint64_t kn_moving_axes(const kn_tensor *tensor) {
+    uint64_t axes = tensor->is_view ? 0 : kn_all_axes(tensor);
+    for (int i = 0; tensor->is_view && i < tensor->map->rank; i++) {
+        KN_EACH_SUMMAND(summand, tensor->map->subscripts[i]) axes |= kn_axis_bit(summand->coordinate.number);
+    }
+    return axes & ~kn_unit_axes(tensor);
+}
+
+bool kn_are_product_terms(const kn_tensor *terms, uint64_t summed_axes) {
+    if (terms->kind != KN_TENSOR_MAP || !kn_multiplies(terms->op) || terms->segments) return false;
+    uint64_t first = kn_moving_axes(terms->args[0]), second = kn_moving_axes(terms->args[1]);
+    return first & second & summed_axes && first & ~second & ~summed_axes && second & ~first & ~summed_axes;
+}

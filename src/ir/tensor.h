@@ -162,6 +162,11 @@ static inline const kn_segments *kn_entries_of(const kn_tensor *tensor) {
     return tensor->kind == KN_TENSOR_FOLD || tensor->kind == KN_TENSOR_UPDATE ? NULL : tensor->segments;
 }
 
+/* The axes that are longer than 1, apart from those along which a view repeats its source. */
+uint64_t kn_moving_axes(const kn_tensor *tensor);
+/* Whether a sum of these terms along some axes is a matrix product: they multiply two factors, each of which
+ * is repeated along a kept axis of the other. */
+bool kn_are_product_terms(const kn_tensor *terms, uint64_t summed_axes);
 /* The axis along which a join's parts follow each other, or KN_NO_AXIS if it has fewer than two. */
 int kn_joined_axis(const kn_tensor *join);
 /* For each tensor, by its id: whether some output needs it. */

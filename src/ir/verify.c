@@ -223,8 +223,9 @@ static bool reduces_between(kn_reduction reduction, kerna_dtype from, kerna_dtyp
     if (kn_is_half(from)) return false;
     switch (reduction) {
     case KN_REDUCE_SUM:
-        return kn_is_float(from) ? to == from || to == KERNA_FLOAT64
-                                 : to == KERNA_INT64 || to == KERNA_UINT64;
+        return kn_is_float(from)
+                   ? to == from || to == KERNA_FLOAT64
+                   : to == KERNA_INT64 || to == KERNA_UINT64 || (to == from && kn_size(to) == 4);
     case KN_REDUCE_ANY:
     case KN_REDUCE_ALL: return from == KERNA_BOOL && to == KERNA_BOOL;
     case KN_REDUCE_ARGMIN:

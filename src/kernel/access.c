@@ -27,6 +27,23 @@ typedef struct site {
     const kn_ref *rows; /* NULL, or the address of each row if indices pick them */
 } site;
 
+/* A last vector that moves back has a sliver of its own, after those of the whole steps. */
+static kn_ref coordinate_of(kn_writer *w, const kn_points *points, const kn_access_form *form, int axis) {
+    if (!form->sliver_lanes || axis != points->shape->vector_axis) return points->first[axis];
+    kn_ref end = kn_int64_add(w, points->first[axis], kn_int64(w, form->sliver_lanes - 1));
+    return kn_operate(w, KN_OP_AND, end, kn_int64(w, -form->sliver_lanes));
+}
+
+/* Left alone, LLVM derives each unrolled row's address from the last one's at every step of a register block,
+ * which takes as many instructions as a third of its multiplications. */
+static bool is_pinned(const kn_points *points, const kn_access_form *form) {
+    const kn_stage_form *stage = points->stage;
+    for (int at = points->shape->first_loop; points->pins_rows && at < stage->loop_count - 1; at++) {
+        if (form->space != KN_SPACE_NUMBERS && form->strides[stage->loops[at].axis].is_parameter) return true;
+    }
+    return false;
+}
+
 /* Adds the outer axes first, so that their part is hoisted. */
 kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access) {
     const kn_access_form *form = &points->stage->accesses[access];
@@ -34,8 +51,10 @@ kn_ref kn_first_address(kn_writer *w, const kn_points *points, int access) {
     for (int depth = 0; depth < (int)w->blocks.count; depth++) {
         for (int axis = 0; axis < points->stage->rank; axis++) {
             if (!points->first[axis] || w->depths.items[points->first[axis]] != depth) continue;
-            kn_ref offset =
-                kn_int64_multiply(w, points->first[axis], kn_quantity_value(w, form->strides[axis]));
+            kn_ref offset = kn_int64_multiply(w, coordinate_of(w, points, form, axis),
+                                              kn_quantity_value(w, form->strides[axis]));
+            if (points->stage->axes[axis].reduced && is_pinned(points, form))
+                address = kn_pure(w, (kn_node){KN_NODE_PINNED, .lanes = 1, .args = {address}});
             address = form->space == KN_SPACE_NUMBERS ? kn_int64_add(w, address, offset)
                                                       : kn_address(w, address, offset);
         }
@@ -51,6 +70,12 @@ static kn_quantity copy_stride_of(const kn_points *points, int access) {
     return points->stage->accesses[access].strides[points->shape->unrolled_axis];
 }
 
+static kn_quantity lane_stride_of(const kn_points *points, const kn_access_form *form) {
+    if (points->lanes == 1) return (kn_quantity){0};
+    return form->sliver_lanes ? (kn_quantity){kn_size(form->dtype)}
+                              : form->strides[points->shape->vector_axis];
+}
+
 static site site_of(kn_writer *w, const kn_points *points, int access) {
     const kn_access_form *form = &points->stage->accesses[access];
     return (site){
@@ -58,7 +83,7 @@ static site site_of(kn_writer *w, const kn_points *points, int access) {
         .access = form,
         .dtype = form->dtype == KERNA_BOOL ? KERNA_UINT8 : form->dtype,
         .address = kn_first_address(w, points, access),
-        .lane_stride = points->lanes > 1 ? form->strides[points->shape->vector_axis] : (kn_quantity){0},
+        .lane_stride = lane_stride_of(points, form),
         .copy_stride = copy_stride_of(points, access),
         .size = kn_size(form->dtype),
         .lanes = points->lanes,
@@ -183,7 +208,21 @@ static void pack(const site *s, kn_ref *values) {
     }
 }
 
+static void load_pinned_copies(kn_writer *w, const kn_points *points, int access, kn_ref *values) {
+    int axis = points->shape->unrolled_axis;
+    kn_points row = *points;
+    row.copies = 1;
+    for (int copy = 0; copy < points->copies; copy++) {
+        row.first[axis] = kn_int64_add(w, points->first[axis], kn_int64(w, copy));
+        kn_load(w, &row, access, &values[copy]);
+    }
+}
+
 void kn_load(kn_writer *w, const kn_points *points, int access, kn_ref *values) {
+    if (points->copies > 1 && is_pinned(points, &points->stage->accesses[access])) {
+        load_pinned_copies(w, points, access, values);
+        return;
+    }
     site s = site_of(w, points, access);
     if (s.packed && is_dense(&s)) {
         load_dense(&s, values);

@@ -11,6 +11,7 @@ typedef struct kn_points {
     const kn_ref *bases;       /* for each access, the tile's first address */
     kn_ref first[KN_MAX_RANK]; /* along each axis, within the tile; no node outside the axis's loops */
     int lanes, copies;
+    bool pins_rows; /* as in the stage's block */
     /* NULL, or for each access: no node, or a bool that says whether its whole vectors bypass the cache */
     const kn_ref *bypasses;
 } kn_points;

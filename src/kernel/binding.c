@@ -2,6 +2,7 @@
  * parameters, so that one kernel serves many shapes. */
 #include "kernel/binding.h"
 
+#include "runtime/cpu.h"
 #include "runtime/interrupt.h"
 #include "schedule/nest.h"
 
@@ -43,6 +44,8 @@ static int tile_of(const kn_nest *nest, const kn_loop *tasks) {
 /* Whether kernel/access.c loads or stores in a special way for this stride. */
 static bool selects_instructions(const kn_nest *nest, const kn_access *access, int axis) {
     int64_t stride = access->strides[axis], size = access->buffer ? kn_size(access->dtype) : 1;
+    if (access->sliver_lanes)
+        return stride == 0 || (axis == nest->stage->rank - 2 && stride == size * access->sliver_lanes);
     if (stride == 0 || stride == size) return true;
     if (axis != kn_vector_axis(nest) || stride % size) return false;
     if (kn_leaves_open(nest) && kn_crosses_short_rows(nest)) return false;
@@ -110,6 +113,7 @@ static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_for
     form->tile_strides = room + nest->stage->rank;
     bind_tile_strides(b, nest, access, form->tile_strides);
     form->index_count = access->index_count;
+    form->sliver_lanes = access->sliver_lanes;
     form->may_gather = may_gather(nest, access);
     if (form->may_gather) use_tactic(b, KN_TACTIC_GATHERS);
     for (int i = 0; i < access->index_count; i++) {
@@ -139,7 +143,10 @@ static kn_loop_form bind_loop(binder *b, const kn_loop *loop) {
 static kn_staging_form bind_staging(binder *b, const kn_nest *nest, const kn_staging *staging) {
     kn_staging_form form = {staging->kind,       staging->loop - nest->first_stepping,
                             staging->access,     staging->is_ordered,
-                            staging->has_chains, staging->stops_early};
+                            staging->has_chains, staging->stops_early,
+                            staging->pins_rows};
+    if (staging->may_use_vnni)
+        form.uses_vnni = parameter(b, kn_cpu_has_vnni(nest->schedule->machine->target));
     if (staging->kind == KN_STAGING_BLOCK) return form;
     form.offset = parameter(b, staging->offset);
     form.count = fixed_if(b, staging->kind == KN_STAGING_RUN, staging->count);

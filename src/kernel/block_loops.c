@@ -53,6 +53,15 @@ static void write_runs_along_row(const kn_cursor *at, const kn_staging_form *run
     kn_fill_loop(at, blocks, kn_int64(w, 0));
 }
 
+/* Inside the block, each step accumulates from nothing, and then adds to what the loop carries. Those carries
+ * are used too seldom to keep their registers, so LLVM leaves them on the stack. */
+static void fill_with_short_sums(const kn_cursor *at, kn_open_nest_loop *blocks) {
+    kn_start_blocks(at->body, &at->iteration);
+    kn_descend(&blocks->inside);
+    kn_add_earlier_blocks(at->body, blocks->carries);
+    kn_close_nest_loop(at, blocks);
+}
+
 void kn_write_block_loop(const kn_cursor *at) {
     const kn_staging_form *run = run_along_row(at);
     if (run) {
@@ -65,7 +74,10 @@ void kn_write_block_loop(const kn_cursor *at) {
     kn_ref size = kn_int64(w, loop->size);
     kn_open_nest_loop *blocks = kn_open_next_loop(at, range.low, range.high, size, true);
     narrow_to_block(blocks, loop, blocks->variable, size);
-    kn_fill_loop(at, blocks, kn_int64(w, 0));
+    if (at->pass == KN_PASS_BLOCK)
+        fill_with_short_sums(at, blocks);
+    else
+        kn_fill_loop(at, blocks, kn_int64(w, 0));
 }
 
 static kn_ref ceiling_quotient(kn_writer *w, kn_ref value, int divisor) {

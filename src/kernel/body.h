@@ -32,6 +32,7 @@ typedef struct kn_body {
     kn_state *states;
     size_t state_count;
     size_t chain_stride; /* 0, unless a loop gives each block KN_CHAINS states, which lie this far apart */
+    bool uses_vnni;      /* in the version of the block that is being written */
     bool stops_early;    /* as in its block */
 } kn_body;
 
@@ -66,6 +67,8 @@ void kn_start_blocks(kn_body *body, const kn_iteration *iteration);
 /* Adds to one result's blocks in a kept group. `values` has the terms' values for each reduced group. */
 void kn_accumulate(kn_body *body, const kn_iteration *iteration, int result, int kept_group,
                    kn_copies *const *values);
+/* Combines each block with an earlier state of it. */
+void kn_add_earlier_blocks(kn_body *body, const kn_state *earlier);
 /* After their loops: leaves each block one state. */
 void kn_end_blocks(kn_body *body, const kn_iteration *iteration);
 /* Folds the blocks to fewer lanes, or fills them up to more. Their lanes must run along a reduced axis. */

@@ -38,7 +38,7 @@ typedef struct kn_access_form {
     kn_space space;
     kerna_dtype dtype;
     kn_quantity start; /* a buffer's index, or else an offset */
-    int index_count;
+    int16_t index_count, sliver_lanes;
     kn_flag may_gather; /* by one instruction, if the tactic says so */
     kn_quantity index_strides[KN_MAX_INDICES];
     kn_prefetch_form prefetch;
@@ -65,8 +65,9 @@ typedef struct kn_loop_form {
 typedef struct kn_staging_form {
     kn_staging_kind kind;
     int loop, access;
-    kn_flag is_ordered, has_chains, stops_early;
-    kn_quantity count; /* of slots, or of a run's streams, which is always compiled in */
+    kn_flag is_ordered, has_chains, stops_early, pins_rows;
+    kn_quantity uses_vnni; /* a parameter, 1 or 0, if it has code for that */
+    kn_quantity count;     /* of slots, or of a run's streams, which is always compiled in */
     kn_quantity offset;
 } kn_staging_form;
 

@@ -66,12 +66,29 @@ static void compute_block(const kn_cursor *at) {
     if (may_skip) kn_close_loop(body->w);
 }
 
+static void compute_block_for_either_cpu(const kn_cursor *at) {
+    kn_body *body = at->body;
+    kn_writer *w = body->w;
+    kn_quantity uses_vnni = kn_staging_of_kind(body->stage, KN_STAGING_BLOCK)->uses_vnni;
+    if (!uses_vnni.is_parameter) {
+        compute_block(at);
+        return;
+    }
+    for (int version = 1; version >= 0; version--) {
+        body->uses_vnni = version;
+        kn_open_if(w, kn_operate(w, KN_OP_EQUAL, kn_quantity_value(w, uses_vnni), kn_int64(w, version)),
+                   version ? "vnni" : "plain");
+        compute_block(at);
+        kn_close_loop(w);
+    }
+}
+
 static void write_block(const kn_cursor *at) {
     switch (at->pass) {
     case KN_PASS_CLEAR: kn_clear_totals(at->body, &at->iteration); break;
     case KN_PASS_MERGE: kn_merge_totals(at->body, &at->iteration, at->stream_slots); break;
     case KN_PASS_STORE: kn_store_totals(at->body, &at->iteration); break;
-    default: compute_block(at);
+    default: compute_block_for_either_cpu(at);
     }
 }
 
@@ -111,6 +128,8 @@ void kn_descend(const kn_cursor *at) {
 void kn_write_stage(kn_writer *w, const kn_stage_form *stage, const kn_ref *extents, const kn_ref *bases) {
     kn_body body = kn_body_new(w, stage, extents);
     kn_points points = {stage, &body.shape, bases, .lanes = body.shape.lanes, .copies = body.shape.copies};
+    const kn_staging_form *block = kn_staging_of_kind(stage, KN_STAGING_BLOCK);
+    points.pins_rows = block && block->pins_rows;
     kn_cursor top = {&body, .iteration = {points, .slot = kn_int64(w, 0)}};
     for (int axis = 0; axis < stage->rank; axis++)
         top.ranges[axis] = (kn_loop_range){kn_int64(w, 0), extents[axis]};

@@ -37,6 +37,7 @@ static void name_staging(namer *n, const kn_stage_form *stage, const kn_staging_
     const char *owner = is_run ? owner_of(&stage->accesses[staging->access]) : "totals";
     name(n, staging->offset, owner, is_run ? "run_offset" : "offset", KN_NONE);
     name(n, staging->count, owner, "slots", KN_NONE);
+    name(n, staging->uses_vnni, "cpu", "has_vnni", KN_NONE);
 }
 
 static void name_stage(namer *n, const kn_stage_form *stage, int tile_count) {

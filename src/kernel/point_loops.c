@@ -132,7 +132,10 @@ static void write_whole(const kn_cursor *at, kn_ref from, kn_ref to, bool takes_
             w, first, kn_int64_subtract(w, at->body->extents[loop->axis], kn_int64(w, loop->size)));
     whole->inside.iteration.points.first[loop->axis] = first;
     if (at->body->stage->pointers != KN_NONE && loop->axis == 0) narrow_to_row(&whole->inside, first);
-    kn_fill_loop(at, whole, kn_int64_subtract(w, whole->variable, at->ranges[loop->axis].low));
+    /* Each lane has a slot among the totals, but unrolled copies have arrays of their own. */
+    kn_ref passed = kn_int64_subtract(w, whole->variable, at->ranges[loop->axis].low);
+    bool is_vector = loop->axis == at->body->shape.vector_axis;
+    kn_fill_loop(at, whole, is_vector ? passed : kn_int64_divide(w, passed, kn_int64(w, loop->size)));
 }
 
 /* The same in strips that poll once each, since a poll in the innermost loop would slow it. */

@@ -93,7 +93,7 @@ static addend addend_of_point(const reduction *r, kn_copies *values, int copy) {
     kn_ref companion = position == KN_NONE ? 0 : kn_splat(w, values[position][copy], lanes);
     addend point = {
         kn_enter_point(w, &r->accumulator, kn_splat(w, values[r->result->term][copy], lanes), companion)};
-    if (!kn_sums_products(r->result, r->body->stage->terms)) return point;
+    if (!r->body->uses_vnni && !kn_sums_products(r->result, r->body->stage->terms)) return point;
     const kn_term *product = &r->body->stage->terms[r->result->term];
     for (int i = 0; i < 2; i++) point.factors[i] = kn_splat(w, values[product->args[i]][copy], lanes);
     return point;
@@ -105,8 +105,10 @@ static kn_state join(const reduction *r, kn_state state, addend later, kn_ref ma
     const kn_accumulator *a = &r->accumulator;
     int lanes = kn_lanes_at(w, state.parts[0]);
     if (later.factors[0]) {
-        kn_ref sum = kn_pure(w, (kn_node){KN_NODE_MULTIPLY_ADD, a->block_dtype, lanes,
-                                          .args = {later.factors[0], later.factors[1], state.parts[0]}});
+        kn_node_kind kind = r->body->uses_vnni ? KN_NODE_VNNI : KN_NODE_MULTIPLY_ADD;
+        kn_ref sum =
+            kn_pure(w, (kn_node){kind, a->block_dtype, lanes, r->body->stage->terms[r->result->term].op,
+                                 .args = {later.factors[0], later.factors[1], state.parts[0]}});
         return (kn_state){{mask ? kn_where(w, mask, sum, state.parts[0]) : sum}};
     }
     for (int part = 0; mask && part < (a->has_exponent ? 2 : 1); part++)
@@ -294,6 +296,16 @@ static void store_total(const reduction *r) {
 
 void kn_start_blocks(kn_body *body, const kn_iteration *iteration) {
     for_each_reduction(body, iteration, start_block);
+}
+
+void kn_add_earlier_blocks(kn_body *body, const kn_state *earlier) {
+    size_t states_each = (size_t)body->kept_groups * body->kept_copies;
+    for (size_t i = 0; i < body->state_count; i++) {
+        const kn_result *result = &body->stage->results[i / states_each % (size_t)body->stage->result_count];
+        if (!result->reduces || !earlier[i].parts[0]) continue;
+        kn_accumulator accumulator = kn_accumulator_of(result, body->stage->terms);
+        body->states[i] = kn_combine(body->w, &accumulator, earlier[i], body->states[i], false);
+    }
 }
 
 void kn_end_blocks(kn_body *body, const kn_iteration *iteration) {

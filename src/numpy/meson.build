@@ -6,6 +6,7 @@ library_sources += files(
   'elementwise.c',
   'functions.c',
   'indexing.c',
+  'integer_products.c',
   'joins.c',
   'lower.c',
   'products.c',

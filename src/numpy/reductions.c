@@ -3,6 +3,7 @@
 
 #include "ir/view.h"
 #include "numpy/functions.h"
+#include "numpy/integer_products.h"
 #include "rewrite/sparse/products.h"
 
 #include <math.h>
@@ -37,6 +38,8 @@ static kerna_dtype total_dtype(kerna_dtype dtype) {
 }
 
 kn_object kn_sum(kn_lowerer *lowerer, kn_object x, uint64_t axes, kerna_dtype dtype) {
+    const kn_tensor *product = kn_sum_integer_products(lowerer, x.tensor, axes, dtype);
+    if (product) return kn_object_of(product);
     if (dtype != total_dtype(x.type) || kn_is_half(dtype)) x = kn_widen(lowerer, x, dtype);
     if (dtype == KERNA_BOOL) return kn_reduce(lowerer, KN_REDUCE_ANY, x, axes, dtype);
     kn_object total = kn_reduce(lowerer, KN_REDUCE_SUM, x, axes, total_dtype(x.type));

@@ -1,6 +1,7 @@
 /* Proves that an access stays within its buffer. Its address is a sum with one part for each axis and each
  * index. The parts vary independently, so the address ranges over the sum of their ranges. */
 #include "proof/claims.h"
+#include "support/integers.h"
 
 static void include(kn_reach *reach, __int128 value) {
     reach->low = KN_MIN(reach->low, value);
@@ -95,6 +96,26 @@ static bool runs_past_tile(const kn_claim *claim, int axis) {
     return loop != KN_NONE && claim->form->loops[loop].tail == KN_TAIL_PADDED;
 }
 
+/* A sliver is found by the number of its vector, so all stages must cut the axis into the same vectors. */
+static bool steps_by_slivers(const kn_claim *claim, const kn_access_form *access) {
+    int last = claim->form->rank - 1;
+    const kn_proved_axis *axis = &claim->axes[last];
+    if (claim->shape.vector_axis != last || claim->shape.lanes != access->sliver_lanes ||
+        claim->shape.is_packed || axis->inner_loop == KN_NONE)
+        return false;
+    const kn_loop_form *loop = &claim->form->loops[axis->inner_loop];
+    return (loop->tail == KN_TAIL_NONE || loop->tail == KN_TAIL_OVERLAP) && !loop->narrow_lanes &&
+           !kn_staging_of_kind(claim->form, KN_STAGING_RUN) &&
+           (axis->tiling.count == 1 || axis->tiling.extent % access->sliver_lanes == 0);
+}
+
+/* The same tiles, up to the first point of their last slivers. */
+static kn_tiling starts_of_slivers(kn_tiling tiling, int lanes) {
+    tiling.extent = kn_round_up(tiling.extent, lanes) - lanes + 1;
+    tiling.last_extent = kn_round_up(tiling.last_extent, lanes) - lanes + 1;
+    return tiling;
+}
+
 const char *kn_prove_access(const kn_claim *claim, int index) {
     static const char *const flaws[] = {[KN_HOME_INPUT] = "a load leaves its input",
                                         [KN_HOME_OUTPUT] = "an access leaves its output",
@@ -110,7 +131,14 @@ const char *kn_prove_access(const kn_claim *claim, int index) {
     for (int axis = 0; axis < claim->form->rank; axis++) {
         int64_t stride = kn_claimed(claim, form->strides[axis]);
         int64_t tile_stride = kn_claimed_tile_stride(claim, form, axis);
-        if (stride || tile_stride) add(&reach, along_axis(&claim->axes[axis].tiling, tile_stride, stride));
+        kn_tiling tiling = claim->axes[axis].tiling;
+        if (form->sliver_lanes && axis == claim->form->rank - 1) {
+            if (!steps_by_slivers(claim, form))
+                return "a loop's vectors are not the slivers that it reads or writes";
+            tiling = starts_of_slivers(tiling, form->sliver_lanes);
+            add(&reach, multiples(size, form->sliver_lanes));
+        }
+        if (stride || tile_stride) add(&reach, along_axis(&tiling, tile_stride, stride));
         if (runs_past_tile(claim, axis)) add(&reach, multiples(stride, claim->axes[axis].width + 1));
     }
     for (int i = 0; i < form->index_count; i++)

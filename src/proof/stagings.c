@@ -40,7 +40,8 @@ static const char *prove_totals(const kn_claim *claim, const kn_staging_form *to
                    ((loop->tail == KN_TAIL_SINGLE || loop->narrow_lanes) && stride != 1)) {
             return "several points share a total";
         } else {
-            slots += (__int128)stride * (is_over_streams ? loop->streams - 1 : last_step(claim, loop));
+            int64_t step = loop->axis == shape->vector_axis ? 1 : loop->size;
+            slots += (__int128)stride * (is_over_streams ? loop->streams - 1 : last_step(claim, loop) / step);
         }
     }
     return slots <= kn_claimed(claim, totals->count) ? NULL : "a total leaves its part of scratch";

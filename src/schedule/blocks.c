@@ -53,7 +53,7 @@ static bool fits_in_one_block(const kn_nest *nest, int axis, int64_t block_point
 
 /* The block's loop goes inside all others, and leaves a loop over the blocks in its place. */
 void kn_stage_block(kn_nest *nest) {
-    if (!nest->reduces) return;
+    if (!nest->reduces || nest->has_register_block) return;
     int axis = kn_block_axis(nest);
     if (axis == KN_NONE) {
         kn_add_staging(nest,

@@ -6,6 +6,8 @@ library_sources += files(
   'order.c',
   'panels.c',
   'prefetches.c',
+  'product_tiles.c',
+  'products.c',
   'reads.c',
   'rules.c',
   'scratch.c',

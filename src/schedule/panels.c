@@ -7,6 +7,7 @@ bool kn_transpose_in_registers(kn_nest *nest) {
     const kn_stage *stage = nest->stage;
     if (!stage->fills_panel) return false;
     const kn_access *load = &stage->accesses.items[0];
+    while (kn_crossing_axis(stage, load) == KN_NONE) load++;
     int axis = kn_crossing_axis(stage, load);
     int64_t line_points = KN_MIN(KN_MAX_UNROLL, KN_LINE_BYTES / kn_size(load->dtype));
     /* The part of a split reduction may be shorter than that. */

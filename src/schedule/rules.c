@@ -4,7 +4,8 @@
 static void try_rule(kn_schedule *schedule, kn_rule rule, bool (*rewrite)(kn_nest *)) {
     if (!kn_allows(schedule->tuning, rule)) return;
     KN_EACH(nest, schedule->nests) {
-        if (nest->stage->rank > 0 && rewrite(nest)) nest->stage->rules |= kn_rule_bit(rule);
+        if (nest->stage->rank > 0 && !nest->has_register_block && rewrite(nest))
+            nest->stage->rules |= kn_rule_bit(rule);
     }
 }
 
@@ -28,6 +29,7 @@ static void note_open_extents(kn_nest *nest) {
 kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel *kernel) {
     kn_schedule *schedule = kn_start_schedule(request, kernel);
 
+    try_rule(schedule, KN_RULE_REGISTER_BLOCK, kn_claim_register_block);
     try_rule(schedule, KN_RULE_LANES_ACROSS_ROWS, kn_run_lanes_across_rows);
     try_rule(schedule, KN_RULE_LANES_ACROSS_PICKS, kn_run_lanes_across_picks);
     try_rule(schedule, KN_RULE_UNROLL_INNER_AXIS, kn_unroll_inner_axis);
@@ -35,8 +37,11 @@ kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel 
     try_rule(schedule, KN_RULE_UNROLL_INTERLEAVED, kn_unroll_interleaved_axis);
     try_rule(schedule, KN_RULE_PANEL, kn_transpose_in_registers);
 
+    try_kernel_rule(schedule, KN_RULE_PRODUCT_TILES, kn_cut_product_tiles);
     try_kernel_rule(schedule, KN_RULE_TILES, kn_cut_tiles);
     always(schedule, kn_stage_tiles);
+    always(schedule, kn_nest_register_block);
+    always(schedule, kn_interleave_slivers);
 
     try_rule(schedule, KN_RULE_VECTORS, kn_widen_vectors);
     always(schedule, kn_choose_tails);

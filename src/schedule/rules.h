@@ -4,8 +4,12 @@
  * have left it, the machine and the thresholds, and never a reason. */
 #pragma once
 
+#include "fuse/product.h"
 #include "schedule/nest.h"
 
+/* products.c: gives a product, or a stage that packs slivers, its lanes. The rules for other stages then
+ * leave it alone. */
+bool kn_claim_register_block(kn_nest *nest);
 /* body.c: need one lane and no tiles yet. They choose the vector axis, and what is unrolled. */
 bool kn_run_lanes_across_rows(kn_nest *nest);
 bool kn_run_lanes_across_picks(kn_nest *nest);
@@ -15,10 +19,15 @@ bool kn_unroll_interleaved_axis(kn_nest *nest);
 /* panels.c: the same, for a stage that fills a panel. */
 bool kn_transpose_in_registers(kn_nest *nest);
 
-/* tiles.c: needs the bodies, and adds loops over tasks to every nest. */
+/* product_tiles.c, tiles.c: need the bodies, and add loops over tasks to every nest. */
+bool kn_cut_product_tiles(kn_schedule *schedule);
 bool kn_cut_tiles(kn_schedule *schedule);
 /* scratch.c: needs the tiles. Shrinks what the stage stores for its own kernel to one tile. */
 void kn_stage_tiles(kn_nest *nest);
+/* scratch.c: needs the tiles' strides. Gives the accesses to slivers the strides of their real layout. */
+void kn_interleave_slivers(kn_nest *nest);
+/* products.c: needs the tiles. Gives a claimed nest all of its loops, and its block. */
+void kn_nest_register_block(kn_nest *nest);
 
 /* lanes.c: needs the tiles, and sets the number of lanes. */
 bool kn_widen_vectors(kn_nest *nest);
@@ -59,6 +68,18 @@ void kn_lay_out_scratch(kn_schedule *schedule);
 /* tiles.c: the nest whose order of axes the tiles follow: a split reduction's, or else the last of the
  * largest. */
 kn_nest *kn_main_nest(const kn_schedule *schedule);
+/* The size of all that one stage touches first and a later one touches again. */
+double kn_reused_bytes(const kn_schedule *schedule);
+/* The shortest tile along one of the main nest's axes that suits all nests. What they only want, and do not
+ * need, is granted up to `room` points. */
+int64_t kn_least_tile(const kn_nest *main, int main_axis, double room);
+
+/* products.c: the axis of a register block's columns. */
+int kn_column_axis(const kn_stage *stage);
+/* The register block for long extents. */
+kn_register_block kn_usual_block(const kn_nest *nest);
+/* How many columns of the column factor stay in the cache. */
+int64_t kn_block_columns(const kn_nest *nest);
 
 /* lanes.c: the lanes that fill one register, along the present vector axis. */
 int kn_register_lanes(const kn_nest *nest);

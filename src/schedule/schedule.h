@@ -86,7 +86,8 @@ typedef enum kn_staging_kind {
     KN_STAGING_TILE,
     /* What the reductions accumulate, in scratch and in wide dtypes: arrays of `count` slots of 8 bytes. */
     KN_STAGING_TOTALS,
-    /* What they accumulate in registers. It then goes to the totals or, with none, to the results. */
+    /* What they accumulate in registers. It then goes to the totals or, with none, to the results. Each step
+       of a block loop inside it accumulates on its own, and then adds to it. */
     KN_STAGING_BLOCK,
     /* What `access` stores, which then goes to memory past the cache, through a kn_stream. If `count` is
      * above 1, each copy of the last unrolled loop has a stream of its own. */
@@ -101,9 +102,11 @@ typedef struct kn_staging {
     int loop;
     int access;
     int64_t count;
-    bool is_ordered;  /* a block meets its points in rising position, so a tie needs no comparison */
-    bool has_chains;  /* a block deals a sum's points among KN_CHAINS, whether they are unrolled or not */
-    bool stops_early; /* a block of `any` or `all` takes no further step once its outcome is settled */
+    bool is_ordered;   /* a block meets its points in rising position, so a tie needs no comparison */
+    bool has_chains;   /* a block deals a sum's points among KN_CHAINS, whether they are unrolled or not */
+    bool stops_early;  /* a block of `any` or `all` takes no further step once its outcome is settled */
+    bool pins_rows;    /* a block keeps the address of each unrolled row in a register */
+    bool may_use_vnni; /* it has code of its own for the CPUs that have VNNI, which gives the same bits */
     int64_t offset, bytes; /* in scratch */
     const char *reason;    /* only for printing */
 } kn_staging;
@@ -148,6 +151,7 @@ typedef struct kn_nest {
     kn_prefetch *prefetches;   /* for each access */
     kn_tile_wish *tile_wishes; /* for each axis */
     bool has_chains;           /* as in its block, which is staged later */
+    bool has_register_block;   /* products.c makes its loops */
     bool takes_any_tile;       /* along the vector axis, even one that is shorter than a vector */
 
     /* Facts about the stage that many rules need; see fuse/measure.h. */
@@ -169,6 +173,7 @@ struct kn_schedule {
     int64_t task_count;
     int64_t scratch_bytes;
     bool is_flexible; /* as in the request */
+    bool has_product_tiles;
     /* The extents that an exact schedule follows and a flexible one does not, and those of them by which the
      * exact one gains most. Both schedules note them. */
     kn_extent_set loosened, unrolled;

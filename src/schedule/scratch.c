@@ -25,11 +25,15 @@ static void shrink_to_tile(const kn_nest *writer, const kn_access *store) {
     const kn_stage *stage = writer->stage;
     for (int i = 0; i < stage->rank; i++) {
         if (stage->axes[i].shared == KN_NONE || store->strides[i] == 0) continue;
-        int64_t period = store->strides[i] * stage->axes[i].extent;
-        int64_t shrunk = store->strides[i] * kn_longest_tile(writer, i);
+        int64_t extent = stage->axes[i].extent, tile = kn_longest_tile(writer, i);
+        if (stage->packs) {
+            extent = kn_packed_extent(stage, store, i, extent);
+            tile = kn_packed_extent(stage, store, i, tile);
+        }
+        int64_t period = store->strides[i] * extent, shrunk = store->strides[i] * tile;
         /* Many rows of a panel are written at once. An odd number of lines apart, they use all of the cache's
          * sets. */
-        if (stage->fills_panel && i == stage->rank - 1)
+        if (stage->fills_panel && !stage->packs && i == stage->rank - 1)
             shrunk = (kn_ceiling_divide(shrunk, KN_LINE_BYTES) | 1) * KN_LINE_BYTES;
         if (shrunk != period) shrink_axis(writer->schedule, store->buffer, period, shrunk);
     }
@@ -51,6 +55,17 @@ void kn_stage_tiles(kn_nest *nest) {
         kn_add_staging(nest, (kn_staging){KN_STAGING_TILE, nest->first_stepping,
                                           (int)(store - nest->stage->accesses.items),
                                           .bytes = store->buffer->bytes});
+    }
+}
+
+/* Each step along the depth now passes a whole vector. The stride along the columns stays, and counts only
+ * whole vectors. */
+void kn_interleave_slivers(kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    KN_EACH(access, stage->accesses) {
+        for (int axis = 0; access->sliver_lanes && axis < stage->rank; axis++) {
+            if (stage->axes[axis].side == KN_SIDE_DEPTH) access->strides[axis] *= access->sliver_lanes;
+        }
     }
 }
 

@@ -34,8 +34,7 @@ static bool any_touches(const kn_nest *first, const kn_nest *end, const kn_buffe
     return false;
 }
 
-/* The size of all that one stage touches first and a later one touches again. */
-static double reused_bytes(const kn_schedule *schedule) {
+double kn_reused_bytes(const kn_schedule *schedule) {
     const kn_nest *first = schedule->nests.items, *end = first + schedule->nests.count;
     double bytes = 0;
     for (const kn_nest *nest = first; nest < end - 1; nest++) {
@@ -57,9 +56,7 @@ static kn_tile_wish wish_of(const kn_nest *nest, const kn_nest *main, int axis) 
     return wish;
 }
 
-/* The shortest tile along one of the main nest's axes that suits all nests. What they only want, and do not
- * need, is granted up to `room` points. */
-static int64_t least_tile(const kn_nest *main, int main_axis, double room) {
+int64_t kn_least_tile(const kn_nest *main, int main_axis, double room) {
     const kn_axis *axis = &main->stage->axes[main_axis];
     int64_t least = 1, granted = (int64_t)KN_MIN(room, (double)axis->extent);
     KN_EACH(nest, main->schedule->nests) {
@@ -74,7 +71,7 @@ static void cut_axes(kn_nest *main, double wanted_volume, double most_volume, co
     const kn_stage *stage = main->stage;
     int64_t least[KN_MAX_RANK];
     for (int i = stage->rank - 1; i >= 0; i--) {
-        least[i] = is_free(stage, i) ? least_tile(main, i, most_volume) : 1;
+        least[i] = is_free(stage, i) ? kn_least_tile(main, i, most_volume) : 1;
         wanted_volume /= (double)least[i];
         most_volume /= (double)least[i];
     }
@@ -90,7 +87,7 @@ static void cut_axes(kn_nest *main, double wanted_volume, double most_volume, co
 }
 
 bool kn_cut_tiles(kn_schedule *schedule) {
-    if (schedule->kernel->segments) return false;
+    if (schedule->kernel->segments || schedule->has_product_tiles) return false;
     const kn_thresholds *thresholds = schedule->thresholds;
     kn_nest *main = kn_main_nest(schedule);
     int64_t part_count = schedule->task_count;
@@ -101,7 +98,7 @@ bool kn_cut_tiles(kn_schedule *schedule) {
 
     double tasks = KN_MIN(schedule->cycles / (double)thresholds->task_cycles, (double)thresholds->max_tasks);
     double for_threads = whole_volume * parts / (double)kn_power_of_two_below((int64_t)tasks);
-    double reused = reused_bytes(schedule) / parts + 1;
+    double reused = kn_reused_bytes(schedule) / parts + 1;
     double for_l1 = whole_volume * (double)thresholds->l1_tile_bytes / reused;
     double for_l2 = whole_volume * (double)thresholds->l2_tile_bytes / reused;
     /* A few reused bytes, such as one for each row, are not worth arranging the reads for. */
@@ -126,7 +123,7 @@ static bool is_fixed_in_any_nest(const kn_schedule *schedule, int shared) {
 void kn_give_whole_tiles(kn_schedule *schedule) {
     if (schedule->kernel->segments) return;
     kn_nest *main = kn_main_nest(schedule);
-    bool is_deep = main->stage->rank > 2;
+    bool is_deep = main->stage->rank > 2 && !main->stage->product && !main->stage->packs;
     for (int i = 0; i < main->stage->rank; i++) {
         const kn_axis *axis = &main->stage->axes[i];
         if (axis->shared == KN_NONE || kn_task_loop(main, i) || is_fixed_in_any_nest(schedule, axis->shared))

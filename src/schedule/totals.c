@@ -72,7 +72,8 @@ static int64_t number_slots(kn_nest *nest, int totals_at, int block_at) {
     for (int at = block_at - 1; at >= totals_at; at--) {
         if (steps_by_vectors(nest, at) || !has_slots(nest, at)) continue;
         nest->loops[at].slot_stride = slots;
-        slots *= reach(nest, at);
+        slots *= nest->loops[at].kind == KN_LOOP_STREAMS ? reach(nest, at)
+                                                         : reach(nest, at) / nest->loops[at].size;
     }
     return slots;
 }

@@ -11,6 +11,8 @@
     ROW(RECOMPUTE, "recompute")                                                                              \
     ROW(MERGE_STAGES, "merge_stages")                                                                        \
     ROW(SORT_AXES, "sort_axes")                                                                              \
+    ROW(PRODUCT_AXES, "product_axes")                                                                        \
+    ROW(PACK_FACTORS, "pack_factors")                                                                        \
     ROW(KEPT_AXIS_INSIDE, "kept_axis_inside")                                                                \
     ROW(SPLIT_REDUCTION, "split_reduction")                                                                  \
     ROW(PANEL, "panel")                                                                                      \
@@ -18,6 +20,8 @@
     ROW(IN_PLACE, "in_place")                                                                                \
     ROW(JOIN_AXES, "join_axes")                                                                              \
                                                                                                              \
+    ROW(REGISTER_BLOCK, "register_block")                                                                    \
+    ROW(PRODUCT_TILES, "product_tiles")                                                                      \
     ROW(LANES_ACROSS_ROWS, "lanes_across_rows")                                                              \
     ROW(LANES_ACROSS_PICKS, "lanes_across_picks")                                                            \
     ROW(UNROLL_INNER_AXIS, "unroll_inner_axis")                                                              \

@@ -165,6 +165,43 @@ START_TEST(a_loop_that_leaves_early) {
     }
 }
 
+/* Stores a sum by VNNI, and the same sum by plain operations. */
+static draft *sums_of_part_products(kn_op op, int lanes) {
+    draft *d = new_draft();
+    kn_ref values[3];
+    for (int i = 0; i < 3; i++) {
+        kn_ref pinned = add_node(d, (kn_node){KN_NODE_PINNED, .lanes = 1, .args = {add_buffer(d, i)}});
+        values[i] = add_load(d, KERNA_INT32, lanes, pinned);
+    }
+    kn_ref fused =
+        add_node(d, (kn_node){KN_NODE_VNNI, KERNA_INT32, lanes, op, {values[0], values[1], values[2]}});
+    add_store(d, add_buffer(d, 3), fused);
+    add_store(d, add_buffer(d, 4),
+              add_binary(d, KN_OP_ADD, add_binary(d, op, values[0], values[1]), values[2]));
+    return d;
+}
+
+static void try_vnni(kn_target target, kn_op op, int lanes) {
+    int32_t in[3][KN_MAX_LANES], fused[KN_MAX_LANES] = {0}, plain[KN_MAX_LANES] = {0};
+    fill_bytes((unsigned char *)in, sizeof in, (uint64_t)lanes);
+    const draft *d = sums_of_part_products(op, lanes);
+    if (!kn_cpu_has_vnni(target)) {
+        kn_image image;
+        ck_assert_int_eq(kn_compile(&d->code, target, &image), KERNA_OK);
+        free(image.bytes);
+        return;
+    }
+    ck_assert(ran(d, target, (launch){(void *[]){in[0], in[1], in[2], fused, plain}}));
+    ck_assert_mem_eq(fused, plain, sizeof fused);
+}
+
+START_TEST(vnni) {
+    for (int lanes = KN_VNNI_LANES; lanes <= KN_MAX_LANES; lanes *= 2) {
+        try_vnni(_i, KN_OP_PAIR_PRODUCT, lanes);
+        try_vnni(_i, KN_OP_QUAD_PRODUCT, lanes);
+    }
+}
+
 START_TEST(memory_accesses) {
     for (size_t w = 0; w < KN_COUNT(widths); w++)
         for (int lanes = 1; lanes <= KN_MAX_LANES; lanes *= 2) try_strides(_i, widths[w], lanes);
@@ -284,6 +321,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, memory_accesses, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, streams, 0, KN_TARGET_COUNT);
     tcase_add_loop_test(cases, a_loop_that_leaves_early, 0, KN_TARGET_COUNT);
+    tcase_add_loop_test(cases, vnni, KN_X86_64_V3, KN_X86_64_V4 + 1);
     tcase_add_loop_test(cases, texts, 0, KN_TARGET_COUNT);
     tcase_add_test(cases, malformed_kernels);
     tcase_add_test(cases, threads_get_the_same_images);

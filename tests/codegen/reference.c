@@ -202,6 +202,18 @@ bool is_index_in_range(kerna_dtype dtype, uint64_t index, uint64_t bound) {
     return is_below(bits, wrapped_index(bits, (__int128)decode(dtype, index), bound), bound);
 }
 
+static int64_t part_of(__int128 value, int index, int part_bits, bool is_signed) {
+    int64_t range = INT64_C(1) << part_bits, part = (int64_t)(value >> (index * part_bits) & (range - 1));
+    return is_signed && part >= range / 2 ? part - range : part;
+}
+
+static __int128 sum_of_part_products(int count, int bits, __int128 a, __int128 b) {
+    __int128 sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += (__int128)part_of(a, i, bits / count, count == 2) * part_of(b, i, bits / count, true);
+    return sum;
+}
+
 static __int128 integer_reference(kn_op op, int bits, __int128 a, __int128 b) {
     bool shifts_all = b < 0 || b >= bits;
     switch (op) {
@@ -217,6 +229,9 @@ static __int128 integer_reference(kn_op op, int bits, __int128 a, __int128 b) {
     case KN_OP_ABS: return a < 0 ? -a : a;
     case KN_OP_MINIMUM: return KN_MIN(a, b);
     case KN_OP_MAXIMUM: return KN_MAX(a, b);
+    case KN_OP_JOIN_HALVES: return (uint64_t)part_of(a, 0, bits / 2, false) | (uint64_t)b << bits / 2;
+    case KN_OP_PAIR_PRODUCT: return sum_of_part_products(2, bits, a, b);
+    case KN_OP_QUAD_PRODUCT: return sum_of_part_products(4, bits, a, b);
     case KN_OP_BOUND: return (uint64_t)a < (uint64_t)b ? a : b;
     case KN_OP_INDEX: return is_below(bits, wrapped_index(bits, a, b), b) ? wrapped_index(bits, a, b) : 0;
     case KN_OP_AND: return a & b;

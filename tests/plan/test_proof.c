@@ -288,6 +288,27 @@ START_TEST(faulty_stagings_are_caught) {
     for (size_t i = 0; i < COUNT_OF(faults); i++) assert_caught(faults[i].trial, faults[i].flaw);
 }
 
+/* Slivers */
+
+static void halve_lanes_of_products(kn_nest *nest) {
+    if (nest->stage->product) kn_set_lanes(nest, kn_lane_count(nest) / 2, 0);
+}
+
+/* It forgets that the last vector, which moves back, has a whole sliver of its own. */
+static void leave_out_last_sliver(kn_nest *nest) {
+    kn_access *store = &nest->stage->accesses.items[first_store(nest)];
+    if (!store->sliver_lanes) return;
+    int last = nest->stage->rank - 1;
+    store->buffer->bytes = store->strides[last] * nest->stage->axes[last].extent;
+}
+
+START_TEST(faulty_slivers_are_caught) {
+    assert_caught((trial){"a @ b.T", {F32(300, 20), F32(101, 20)}, halve_lanes_of_products},
+                  "not the slivers");
+    assert_caught((trial){"a @ b.T", {F32(300, 20), F32(101, 20)}, leave_out_last_sliver},
+                  "an access leaves its");
+}
+
 START_TEST(the_plan_names_the_flaw) {
     test_context()->tuning.is_strict = false;
     test_context()->tuning.trial_rule = drop_tail;
@@ -313,6 +334,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, faulty_gathers_and_rows_are_caught);
     tcase_add_test(tests, unwritten_elements_are_caught);
     tcase_add_test(tests, faulty_stagings_are_caught);
+    tcase_add_test(tests, faulty_slivers_are_caught);
     tcase_add_test(tests, the_plan_names_the_flaw);
     return suite;
 }

@@ -44,7 +44,9 @@ SHRUNK = """
     l1_tile_bytes=256, l2_tile_bytes=1024, max_tile_bytes=4096, streaming_bytes=512, bypass_bytes=1024,
     run_bytes=128, long_run_bytes=128, cached_run_bytes=32, panel_read_bytes=128, panel_write_bytes=128,
     turn_bytes=32, write_bytes=64, prefetch_bytes=128, far_table_bytes=64, table_prefetch_bytes=128,
-    whole_row_bytes=64, total_slots=16, long_row=8, own_code_points=4096, panel_points=16, panel_uses=2
+    whole_row_bytes=64, total_slots=16, long_row=8, own_code_points=4096, panel_points=16, panel_uses=2,
+    packed_points=64, close_stride_bytes=16, close_span_bytes=128, product_depth=64, streamed_depth=4,
+    product_block_bytes=4096, least_product_rows=8, product_rows=24, word_depth=4
 """
 
 

@@ -33,6 +33,9 @@ FIRST, COUNT = int(os.environ.get("KERNA_TEST_FIRST", "0")), int(os.environ.get(
 # The rules that must be on before a rule has anything to work with
 NEEDS = {
     "panel": ["share_tiles"],
+    "pack_factors": ["product_axes"],
+    "register_block": ["product_axes"],
+    "product_tiles": ["product_axes", "register_block"],
     "unroll_inner_axis": ["lanes_across_rows"],
     "pack_lanes": ["lanes_across_rows", "unroll_inner_axis"],
     "overrun_rows": ["vectors"],
@@ -45,6 +48,8 @@ DENSE_RULES = [
     "split_reduction", "panel", "join_axes", "lanes_across_picks", "unroll_inner_axis", "pack_lanes",
     "unroll_interleaved", "tiles", "reuse_shuffles", "read_streams", "prefetch_tile", "kept_axis_inside",
 ]  # fmt: skip
+# These fire only on a product, whose stage takes none of the rules for other loops.
+PRODUCT_RULES = ["product_axes", "pack_factors", "register_block", "product_tiles"]
 # These can fire in a scatter's kernel.
 SCATTER_RULES = ["frugal_order", "vectors", "prefetch_picks", "prefetch_ahead"]
 
@@ -58,6 +63,7 @@ IN_ONE_PLAN = {
     # These apply to a whole plan.
     *pairs_with("frugal_order", RULES),
     *pairs_with("recompute", RULES),
+    *(pair for rule in PRODUCT_RULES for pair in pairs_with(rule, set(RULES) - set(PRODUCT_RULES))),
     # It applies to a kernel over a sparse matrix's rows, whose lanes run along the entries.
     *pairs_with("overrun_rows", [*DENSE_RULES, "bound_totals"]),
     # It applies to a scatter, which is a kernel of its own.

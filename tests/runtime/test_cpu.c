@@ -45,6 +45,17 @@ START_TEST(feature_bits_give_the_level) {
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++)
         ck_assert_int_eq(kn_x86_runs(x86_cases[_i].features, target), (int)target < x86_cases[_i].levels);
 }
+
+START_TEST(each_level_has_its_own_vnni) {
+    kn_x86_features with_avx512 = {0xFFFA3203, 0xF1BF07A9, 0x00C003F3, 0xE7, .structured_more = 1 << 11};
+    ck_assert(kn_x86_has_vnni(with_avx512, KN_X86_64_V4));
+    ck_assert(!kn_x86_has_vnni(with_avx512, KN_X86_64_V3));
+    with_avx512.saved_state = 0x07;
+    ck_assert(!kn_x86_has_vnni(with_avx512, KN_X86_64_V4));
+    kn_x86_features with_avx2 = {0x7ED8320B, 0x209C01A9, 0x35C233FF, 0x07, .structured_next = 1 << 4};
+    for (kn_target target = 0; target < KN_TARGET_COUNT; target++)
+        ck_assert_int_eq(kn_x86_has_vnni(with_avx2, target), target == KN_X86_64_V3);
+}
 #endif
 
 START_TEST(the_best_target_is_the_highest_that_runs) {
@@ -131,6 +142,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, targets_have_names);
 #if defined(__x86_64__)
     tcase_add_loop_test(tests, feature_bits_give_the_level, 0, KN_COUNT(x86_cases));
+    tcase_add_test(tests, each_level_has_its_own_vnni);
 #endif
     tcase_add_test(tests, the_best_target_is_the_highest_that_runs);
     tcase_add_test(tests, the_environment_sets_the_thread_count);

@@ -1,0 +1,153 @@
+/* Plans each product (product.h): the order of its axes, which of them its tiles may cut, and so where its
+ * factors are packed. A factor can be packed tile by tile only if no two tiles need the same part of it.
+ *
+ *     tiles cut                when                            packed by tile
+ *     batch                    that gives enough tasks         both factors
+ *     batch and depth          the result is small             both factors
+ *     batch and columns        there are few rows              the column factor
+ *     batch and rows           the rows give enough tasks      the row factor
+ *     batch, rows and columns  otherwise                       neither
+ */
+#include "fuse/build.h"
+#include "fuse/measure.h"
+#include "fuse/product.h"
+
+static void mark_sides(kn_stage *stage, const kn_factor_facts *rows, const kn_factor_facts *columns) {
+    for (int axis = 0; axis < stage->rank; axis++) {
+        bool has_rows = rows->axes >> axis & 1, has_columns = columns->axes >> axis & 1;
+        kn_side side = has_rows == has_columns ? KN_SIDE_BATCH : has_rows ? KN_SIDE_ROWS : KN_SIDE_COLUMNS;
+        stage->axes[axis].side = stage->axes[axis].reduced ? KN_SIDE_DEPTH : side;
+    }
+}
+
+/* Short neighbours on one side become one axis, which can fill the lanes. Long ones stay apart, so that other
+ * stages can share them. */
+static void join_short_axes(kn_stage *stage) {
+    const kn_access *store = &stage->accesses.items[stage->results.items[0].access];
+    for (int outer = 0; outer < stage->rank; outer++) {
+        for (int inner = 0; inner < stage->rank; inner++) {
+            bool is_short =
+                stage->axes[inner].extent < KN_MAX_UNROLL && store->strides[inner] == kn_size(store->dtype);
+            if (inner == outer || !is_short || !kn_try_joining(stage, outer, inner)) continue;
+            join_short_axes(stage);
+            return;
+        }
+    }
+}
+
+typedef struct axis_order {
+    int axes[KN_MAX_RANK], count;
+} axis_order;
+
+static void place_axis(axis_order *order, int axis) {
+    order->axes[order->count++] = axis;
+}
+
+/* All of a side's axes but `last`, in their present order. */
+static void place_side(axis_order *order, const kn_stage *stage, kn_side side, int last) {
+    for (int axis = 0; axis < stage->rank; axis++) {
+        if (stage->axes[axis].side == side && axis != last) place_axis(order, axis);
+    }
+}
+
+static void order_axes(kn_stage *stage, int vector_axis) {
+    int depth_axis = kn_longest_on_side(stage, KN_SIDE_DEPTH);
+    axis_order order = {0};
+    place_side(&order, stage, KN_SIDE_BATCH, KN_NONE);
+    if (vector_axis != depth_axis) place_side(&order, stage, KN_SIDE_COLUMNS, vector_axis);
+    place_side(&order, stage, KN_SIDE_ROWS, KN_NONE);
+    if (vector_axis == depth_axis) place_side(&order, stage, KN_SIDE_COLUMNS, KN_NONE);
+    place_side(&order, stage, KN_SIDE_DEPTH, depth_axis);
+    place_axis(&order, depth_axis);
+    if (vector_axis != depth_axis) place_axis(&order, vector_axis);
+    kn_select_axes(stage, order.axes, order.count);
+}
+
+typedef struct sizes {
+    int64_t batch, rows, columns, depth;
+    int64_t row_tiles, column_tiles; /* that are not too small to run well */
+    int64_t enough_tasks;
+    int size; /* of a factor's element */
+} sizes;
+
+static sizes sizes_of(const kn_thresholds *thresholds, const kn_stage *stage, double cycles) {
+    sizes s = {kn_side_extent(stage, KN_SIDE_BATCH), kn_side_extent(stage, KN_SIDE_ROWS),
+               kn_side_extent(stage, KN_SIDE_COLUMNS), kn_side_extent(stage, KN_SIDE_DEPTH)};
+    s.row_tiles = KN_MAX(s.rows / thresholds->least_product_rows, 1);
+    s.column_tiles = KN_MAX(s.columns / KN_VECTOR_POINTS, 1);
+    s.enough_tasks = (int64_t)KN_MIN(cycles / (double)thresholds->part_cycles, (double)thresholds->few_tasks);
+    s.size = kn_size(stage->terms.items[stage->results.items[0].term].dtype);
+    return s;
+}
+
+/* Each part has results of its own, so it must be deep beside their number. Parts pay if the other sides give
+ * too few tasks, or if the factors are far larger than the result: each part then stays in the cache. */
+static int64_t depth_parts(const kn_thresholds *thresholds, sizes s, double cycles, bool packs) {
+    int64_t least_depth = KN_MAX(thresholds->product_depth / 2, 2 * KN_MIN(s.rows, s.columns));
+    int64_t most = (int64_t)KN_MIN((double)(s.depth / least_depth), cycles / (double)thresholds->part_cycles);
+    double factor_bytes = (double)(s.rows + s.columns) * (double)s.depth * s.size;
+    bool lacks_tasks = s.batch * s.row_tiles * s.column_tiles < s.enough_tasks;
+    bool is_deep = most >= thresholds->few_tasks && s.depth >= 8 * KN_MAX(s.rows, s.columns) &&
+                   factor_bytes > (double)thresholds->max_tile_bytes;
+    if (!lacks_tasks && !is_deep) return 1;
+    int64_t for_threads = KN_MAX(thresholds->max_tasks / s.batch, 1);
+    int64_t for_cache = packs ? (int64_t)(factor_bytes / (double)thresholds->l2_tile_bytes) : 1;
+    int64_t parts = KN_MIN(most, KN_MAX(for_threads, for_cache));
+    return parts > thresholds->few_tasks ? parts : kn_power_of_two_below(parts);
+}
+
+static unsigned sides_to_cut(const kn_thresholds *thresholds, sizes s, const bool *packs, int64_t parts) {
+    unsigned batch = kn_side_bit(KN_SIDE_BATCH), rows = kn_side_bit(KN_SIDE_ROWS);
+    unsigned columns = kn_side_bit(KN_SIDE_COLUMNS);
+    if (!packs[KN_ROW_FACTOR] && !packs[KN_COLUMN_FACTOR]) return batch | rows | columns;
+    bool has_few_rows = s.rows <= thresholds->product_rows;
+    double factor_bytes = (double)(s.rows + s.columns) * (double)(s.depth / parts) * s.size;
+    bool fits_in_cache = has_few_rows && factor_bytes <= (double)thresholds->l2_tile_bytes;
+    int64_t tasks = s.batch * parts;
+    if (tasks >= s.enough_tasks && (fits_in_cache || parts > 1) && packs[KN_ROW_FACTOR]) return batch;
+    if (packs[KN_COLUMN_FACTOR] && (has_few_rows || parts > 1) && tasks * s.column_tiles >= s.enough_tasks)
+        return batch | columns;
+    if (packs[KN_ROW_FACTOR] && tasks * s.row_tiles >= s.enough_tasks) return batch | rows;
+    return batch | rows | columns;
+}
+
+static kn_packing packing_for(bool packs, bool is_needed_by_other_tiles) {
+    if (!packs) return KN_PACK_NEVER;
+    return is_needed_by_other_tiles ? KN_PACK_WHOLE : KN_PACK_BY_TILE;
+}
+
+static void plan_product(kn_fusion *fusion, kn_stage *stage) {
+    const kn_plan_request *request = fusion->request;
+    if (kn_allows(request->tuning, KN_RULE_JOIN_AXES)) join_short_axes(stage);
+    kn_factor_facts arguments[KN_FACTOR_COUNT];
+    kn_describe_factors(stage, arguments);
+    mark_sides(stage, &arguments[0], &arguments[1]);
+    kn_product_choice choice = kn_choose_product(request->machine, fusion->thresholds, stage, arguments,
+                                                 kn_allows(request->tuning, KN_RULE_PACK_FACTORS));
+    int row_argument = 1 - choice.column_argument;
+    mark_sides(stage, &arguments[row_argument], &arguments[choice.column_argument]);
+    order_axes(stage, choice.vector_axis);
+
+    sizes s = sizes_of(fusion->thresholds, stage, choice.cycles);
+    bool packs = choice.packs[KN_ROW_FACTOR] || choice.packs[KN_COLUMN_FACTOR];
+    int64_t parts = kn_allows(request->tuning, KN_RULE_SPLIT_REDUCTION)
+                        ? depth_parts(fusion->thresholds, s, choice.cycles, packs)
+                        : 1;
+    unsigned cut_sides = sides_to_cut(fusion->thresholds, s, choice.packs, parts);
+    kn_product product = {
+        choice.lanes,
+        {row_argument, choice.column_argument},
+        {packing_for(choice.packs[KN_ROW_FACTOR], cut_sides & kn_side_bit(KN_SIDE_COLUMNS)),
+         packing_for(choice.packs[KN_COLUMN_FACTOR], cut_sides & kn_side_bit(KN_SIDE_ROWS))},
+        choice.streams_columns,
+        cut_sides,
+        parts};
+    stage->product = KN_COPY(fusion->arena, &product, 1);
+    stage->rules |= kn_rule_bit(KN_RULE_PRODUCT_AXES);
+}
+
+void kn_plan_products(kn_fusion *fusion) {
+    KN_EACH(stage, fusion->stages) {
+        if (kn_is_product(*stage)) plan_product(fusion, *stage);
+    }
+}
