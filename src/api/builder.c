@@ -11,7 +11,7 @@ struct kerna_builder {
     kn_graph *graph;     /* NULL once it is finished */
     kerna_status status; /* of the first failure */
     char *message;
-    kn_arena scratch;               /* holds `arguments` */
+    kn_arena scratch;               /* holds `arguments`, and parts of names */
     KN_LIST(kn_labelled) arguments; /* of the present call */
 };
 
@@ -138,12 +138,24 @@ static kn_expr *add_group(kn_graph *graph, const request *call) {
     return kn_graph_add_group(graph, call->kind, nodes_of(graph, call), call->count, nowhere);
 }
 
+/* The ufunc whose method a name such as "add.outer" stands for, or NULL. */
+static const kn_builtin *ufunc_of_outer(kerna_builder *builder, const char *name) {
+    const char *dot = strchr(name, '.');
+    if (!dot || strcmp(dot, ".outer") != 0) return NULL;
+    char *ufunc = kn_arena_format(&builder->scratch, "%s", name);
+    ufunc[dot - name] = '\0';
+    return kn_builtin_with_outer(ufunc);
+}
+
 static kn_expr *add_call(kn_graph *graph, const request *call) {
     const char *name = checked_name(call->name, "a function's name");
     /* The builtins behind `x += y` and `a, b = t` are parts of statements, which text could not call. */
     if (strchr(name, '=')) kn_raise(KERNA_ERROR_SYNTAX, "unknown function '%s'", name);
-    const kn_builtin *builtin = kn_builtin_find(name, nowhere);
-    return kn_graph_add_call(graph, builtin, nodes_of(graph, call), call->count, nowhere);
+    const kn_builtin *ufunc = ufunc_of_outer(call->builder, name);
+    const kn_builtin *builtin = ufunc ? ufunc : kn_builtin_find(name, nowhere);
+    kn_expr *node = kn_graph_add_call(graph, builtin, nodes_of(graph, call), call->count, nowhere);
+    if (ufunc) node->type = KN_CALL_OUTER;
+    return node;
 }
 
 static kn_expr *add_output(kn_graph *graph, const request *call) {

@@ -227,3 +227,10 @@ int64_t kn_step_along(kn_index_map map, int axis) {
     int source_axis = kn_source_axis(map, axis);
     return source_axis == KN_NO_AXIS ? 0 : kn_sole_summand(map.subscripts[source_axis]).step;
 }
+
+bool kn_runs_along_diagonal(kn_index_map map, int axis) {
+    int followers = 0;
+    for (int source_axis = 0; source_axis < map.rank; source_axis++)
+        followers += kn_followed_axis(map.subscripts[source_axis]) == axis;
+    return followers > 1;
+}

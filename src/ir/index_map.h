@@ -130,7 +130,8 @@ bool kn_index_map_is_affine(kn_index_map map);
 bool kn_is_shifted_axis(kn_subscript subscript, int axis, int64_t start);
 
 /* The rest suit maps that pair axes one to one, as those of NumPy's views do. They see only a subscript's
- * first summand, so they must not be asked about a window such as x[i + j]. */
+ * first summand, so they must not be asked about a window such as x[i + j]. In a diagonal such as x[i, i],
+ * several subscripts follow one axis, and kn_source_axis and kn_step_along see only the first of them. */
 
 /* A subscript's only summand, or one with a step of 0 if it has none. */
 static inline kn_summand kn_sole_summand(kn_subscript subscript) {
@@ -147,3 +148,5 @@ static inline int kn_followed_axis(kn_subscript subscript) {
 int kn_source_axis(kn_index_map map, int axis);
 /* How far that subscript moves with each point along the reader's axis, or 0. */
 int64_t kn_step_along(kn_index_map map, int axis);
+/* Whether several subscripts follow one of the reader's axes. */
+bool kn_runs_along_diagonal(kn_index_map map, int axis);

@@ -292,8 +292,10 @@ static kn_object lower_clip(kn_lowerer *lowerer, const kn_object *args) {
 /* `count` is that of the operands, and the last arguments are the function's names. An `op` of COUNT means
  * that the function has no primitive of its own. */
 #define ROW(lower, count, op, rule, expand, ...)                                                             \
-    {{__VA_ARGS__}, {(count) > 1 ? "x1" : "x", (count) > 1 ? "x2" : NULL}, count, lower, KN_OP_##op, rule,   \
-     expand}
+    {{__VA_ARGS__}, {(count) > 1 ? "x1" : "x", (count) > 1 ? "x2" : NULL},                                   \
+     count,         lower,                                                                                   \
+     KN_OP_##op,    rule,                                                                                    \
+     expand,        .has_outer = (count) == 2}
 #define UNARY(op, rule, ...) ROW(lower_elementwise, 1, op, rule, NULL, __VA_ARGS__)
 #define BINARY(op, rule, ...) ROW(lower_elementwise, 2, op, rule, NULL, __VA_ARGS__)
 #define EXPANDED(expand, rule, ...) ROW(lower_elementwise, 1, COUNT, rule, expand, __VA_ARGS__)

@@ -1,4 +1,6 @@
 /* concatenate, stack and their kin. */
+#include "numpy/joins.h"
+
 #include "ir/view.h"
 #include "numpy/functions.h"
 
@@ -33,7 +35,7 @@ static void check_alike(const kn_lowerer *lowerer, const kn_tensor *const *parts
 }
 
 /* Drops the empty parts from the list. If all are empty, the first is the result. */
-static kn_object concatenate(kn_lowerer *lowerer, const kn_tensor **parts, size_t count, int axis) {
+const kn_tensor *kn_concatenate_parts(kn_lowerer *lowerer, const kn_tensor **parts, size_t count, int axis) {
     check_alike(lowerer, parts, count, axis);
     size_t kept = 0;
     bool are_columns = axis == parts[0]->rank - 1;
@@ -46,7 +48,7 @@ static kn_object concatenate(kn_lowerer *lowerer, const kn_tensor **parts, size_
     const kn_tensor *joined = are_columns && kept <= MOST_INTERLEAVED
                                   ? interleave(builder, parts, kept)
                                   : kn_tensor_join(builder, parts, KN_MAX(kept, 1), axis);
-    return kn_object_of(kn_tensor_in_c_order(builder, joined));
+    return kn_tensor_in_c_order(builder, joined);
 }
 
 static const kn_tensor *as_part(kn_lowerer *lowerer, kn_object item) {
@@ -82,7 +84,7 @@ static kn_object stack(kn_lowerer *lowerer, kn_object list, kn_object place, ker
     int axis = kn_given(place) ? kn_as_axis(lowerer, place, parts[0]->rank + 1) : 0;
     check_alike(lowerer, parts, list.count, KN_NO_AXIS);
     for (uint32_t i = 0; i < list.count; i++) parts[i] = kn_tensor_expand(&lowerer->builder, parts[i], axis);
-    return concatenate(lowerer, parts, list.count, axis);
+    return kn_object_of(kn_concatenate_parts(lowerer, parts, list.count, axis));
 }
 
 /* Lists may share their items, so a few lines such as `t = [t, t]` stand for a huge one. Each is made an
@@ -126,8 +128,8 @@ static kn_object lower_concatenate(kn_lowerer *lowerer, const kn_object *args) {
         parts[i] = kn_tensor_reshape(&lowerer->builder, parts[i], (int64_t[]){kn_element_count(parts[i])}, 1);
     if (parts[0]->rank == 0)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "concatenate needs arrays that have axes; use stack");
-    return concatenate(lowerer, parts, args[0].count,
-                       kn_given(args[1]) ? kn_as_axis(lowerer, args[1], parts[0]->rank) : 0);
+    return kn_object_of(kn_concatenate_parts(
+        lowerer, parts, args[0].count, kn_given(args[1]) ? kn_as_axis(lowerer, args[1], parts[0]->rank) : 0));
 }
 
 /* A row's `variant`, for hstack, vstack and column_stack */
@@ -142,7 +144,7 @@ static kn_object lower_pile(kn_lowerer *lowerer, const kn_object *args) {
             parts[i] = kn_tensor_expand(&lowerer->builder, parts[i], way == AS_COLUMNS ? parts[i]->rank : 0);
     }
     int axis = way == DOWNWARDS || parts[0]->rank == 1 ? 0 : 1;
-    return concatenate(lowerer, parts, args[0].count, axis);
+    return kn_object_of(kn_concatenate_parts(lowerer, parts, args[0].count, axis));
 }
 
 const kn_builtin kn_join_builtins[] = {

@@ -2,6 +2,7 @@
 #include "numpy/lower.h"
 
 #include "ir/verify.h"
+#include "ir/view.h"
 #include "numpy/arguments.h"
 #include "numpy/scalar_names.h"
 #include "rewrite/sparse/rewrite.h"
@@ -79,10 +80,21 @@ static kn_object lower_group(kn_lowerer *lowerer, kn_object_kind kind) {
     return (kn_object){kind, .count = (uint32_t)kn_expr_argument_count(lowerer->node), .items = items};
 }
 
+/* A ufunc's outer is the ufunc itself, once its first operand has a new axis for each of the second's. As in
+ * NumPy, numbers become arrays first, and so are not weak. */
+static void spread_for_outer(kn_lowerer *lowerer, kn_object *operands) {
+    const kn_tensor *a = kn_as_tensor(lowerer, operands[0]), *b = kn_as_tensor(lowerer, operands[1]);
+    operands[0] = kn_object_of(kn_tensor_lay_along(&lowerer->builder, a, 0, a->rank + b->rank));
+    operands[1] = kn_object_of(b);
+}
+
 static kn_object lower_call(kn_lowerer *lowerer) {
-    kn_object arguments[KN_MAX_PARAMETERS] = {0};
+    size_t count = kn_expr_argument_count(lowerer->node);
+    kn_object few[KN_MAX_PARAMETERS] = {0};
+    kn_object *arguments = count > KN_MAX_PARAMETERS ? KN_NEW(lowerer->scratch, kn_object, count) : few;
     collect_arguments(lowerer, arguments);
     lowerer->builtin = kn_expr_builtin(lowerer->request->graph, lowerer->node);
+    if (lowerer->node->type == KN_CALL_OUTER) spread_for_outer(lowerer, arguments);
     kn_object result = lowerer->builtin->lower(lowerer, arguments);
     if (result.kind == KN_OBJECT_TENSOR && result.tensor->rank > KERNA_MAX_RANK)
         kn_reject(lowerer, KERNA_ERROR_LIMIT, "the result passes the limit of %d axes", KERNA_MAX_RANK);

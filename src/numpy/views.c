@@ -146,7 +146,7 @@ static kn_object lower_ascontiguousarray(kn_lowerer *lowerer, const kn_object *a
 
 const kn_builtin kn_view_builtins[] = {
     {{"transpose", "permute_dims"}, {"x", "axes"}, 1, lower_transpose},
-    {{"matrix_transpose"}, {"x"}, 1, lower_matrix_transpose},
+    {{"matrix_transpose", "linalg.matrix_transpose"}, {"x"}, 1, lower_matrix_transpose},
     {{"swapaxes"}, {"x", "axis1", "axis2"}, 3, lower_swapaxes},
     {{"moveaxis"}, {"x", "source", "destination"}, 3, lower_moveaxis},
     {{"reshape"}, {"x", "shape"}, 2, lower_reshape},

@@ -83,12 +83,13 @@ static const kn_tensor *through_gather(kn_taker *t, kn_view *view, const kn_tens
 }
 
 /* The view's axis along which the parts of a join follow each other. It is KN_NO_AXIS if the view cuts into
- * them, or if the index picks or varies along that axis. */
+ * them or crosses them diagonally, or if the index picks or varies along that axis. */
 static int axis_of_parts(const kn_taker *t, const kn_view *view, const kn_tensor *index) {
     int joined = kn_joined_axis(view->source);
     if (joined == KN_NO_AXIS) return KN_NO_AXIS;
     int axis = kn_followed_axis(view->map.subscripts[joined]);
     if (axis == KN_NO_AXIS || axis == t->axis || index->shape[axis] != 1) return KN_NO_AXIS;
+    if (kn_runs_along_diagonal(view->map, axis)) return KN_NO_AXIS;
     bool is_whole = kn_step_along(view->map, axis) == 1 && view->shape[axis] == view->source->shape[joined];
     return is_whole ? axis : KN_NO_AXIS;
 }

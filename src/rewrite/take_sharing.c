@@ -43,6 +43,8 @@ static int list_varying_axes(const kn_taker *t, const kn_tensor *x, const kn_ten
     for (int source_axis = 0; source_axis < kn_behind_view(x)->rank; source_axis++) {
         int axis = x->is_view ? kn_followed_axis(x->map->subscripts[source_axis]) : source_axis;
         if (axis == KN_NO_AXIS) continue;
+        /* Several of the source's axes follow that of a diagonal, which is listed only once. */
+        if (x->is_view && kn_source_axis(*x->map, axis) != source_axis) continue;
         if (axis == t->axis) {
             for (int other = 0; other < x->rank; other++)
                 if (other != axis && varies_along(index, other) && !varies_along(x, other))

@@ -40,10 +40,21 @@ void kn_check_refusal(const char *name, kn_place place) {
             kn_raise_at(place, KERNA_ERROR_UNSUPPORTED, "%s is not supported: %s", name, refusals[i].reason);
 }
 
-const kn_builtin *kn_builtin_find(const char *name, kn_place place) {
+static const kn_builtin *search(const char *name) {
     for (const kn_builtin *const *family = kn_builtin_families; *family; family++)
         for (const kn_builtin *builtin = *family; builtin->lower; builtin++)
             if (position_in(builtin->names, KN_MAX_NAMES, name) >= 0) return builtin;
+    return NULL;
+}
+
+const kn_builtin *kn_builtin_with_outer(const char *name) {
+    const kn_builtin *builtin = search(name);
+    return builtin && builtin->has_outer ? builtin : NULL;
+}
+
+const kn_builtin *kn_builtin_find(const char *name, kn_place place) {
+    const kn_builtin *builtin = search(name);
+    if (builtin) return builtin;
     kn_check_refusal(name, place);
     kn_raise_at(place, KERNA_ERROR_SYNTAX, "unknown function '%s'", name);
 }
@@ -77,6 +88,11 @@ size_t kn_builtin_bind(const kn_builtin *builtin, const kn_labelled *arguments, 
         if (!keyword && i > 0 && arguments[i - 1].label)
             kn_raise_at(place, KERNA_ERROR_SYNTAX, "a positional argument of %s follows a keyword argument",
                         name);
+        if (!keyword && builtin->is_variadic) {
+            used = KN_FIRST_VARIADIC + i + 1;
+            bound[used - 1].node = arguments[i].node;
+            continue;
+        }
         if (!keyword && (i == KN_MAX_PARAMETERS || !builtin->parameters[i]))
             kn_raise_at(place, KERNA_ERROR_TYPE, "%s takes at most %zu argument%s, not %zu", name, i,
                         i == 1 ? "" : "s", count);

@@ -126,7 +126,9 @@ static size_t index_of_builtin(kn_graph *graph, const kn_builtin *builtin) {
 
 kn_expr *kn_graph_add_call(kn_graph *graph, const kn_builtin *builtin, const kn_labelled *arguments,
                            size_t count, kn_place place) {
-    kn_labelled bound[KN_MAX_PARAMETERS] = {0};
+    kn_labelled few[KN_MAX_PARAMETERS] = {0};
+    kn_labelled *bound =
+        builtin->is_variadic ? KN_NEW(&graph->arena, kn_labelled, KN_FIRST_VARIADIC + count) : few;
     size_t parameter_count = kn_builtin_bind(builtin, arguments, count, place, bound);
     count_operation(graph, place);
     kn_expr *node = kn_graph_add_group(graph, KN_EXPR_CALL, bound, parameter_count, place);

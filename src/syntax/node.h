@@ -35,6 +35,10 @@ typedef enum kn_expr_kind {
     KN_EXPR_CALL   /* kn_expr_builtin, with its arguments in the order of the builtin's parameters */
 } kn_expr_kind;
 
+/* A call's `type`: whether it calls the function itself, as in add(a, b), or its method, as in add.outer(a,
+ * b). */
+typedef enum kn_call_type { KN_CALL_FUNCTION, KN_CALL_OUTER } kn_call_type;
+
 typedef struct kn_builtin kn_builtin;
 
 enum { KN_INLINE_ARGUMENTS = 2 };

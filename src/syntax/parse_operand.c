@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* As in sum(x), np.sum(x) and x.sum(). */
-typedef enum call_form { BARE, PREFIXED, METHOD } call_form;
+/* As in sum(x), np.sum(x), x.sum() and add.outer(x, y). */
+typedef enum call_form { BARE, PREFIXED, METHOD, OUTER } call_form;
 
 static const struct {
     const char *name;
@@ -137,6 +137,7 @@ static KN_OWN_FRAME void finish_call(kn_parser *parser, const kn_builtin *builti
     if (form == METHOD && positional && count > 2 && (equals(name, "reshape") || equals(name, "transpose")))
         kn_parser_group(parser, KN_EXPR_TUPLE, base + 1, place);
     kn_parser_call(parser, builtin, base, place);
+    if (form == OUTER) top(parser)->node->type = KN_CALL_OUTER;
 }
 
 static void parse_call(kn_parser *parser, const char *name, call_form form, kn_place place) {
@@ -150,6 +151,21 @@ static void parse_call(kn_parser *parser, const char *name, call_form form, kn_p
 /* Moves past the dot if `name`, just read, is this module and no variable hides it. */
 static bool accept_module(kn_parser *parser, const char *name, const char *module) {
     return equals(name, module) && !find_variable(parser, name) && kn_parser_accept(parser, ".");
+}
+
+/* If `name`, just read, is a ufunc's and `.outer(` follows, moves to that bracket and returns true. No
+ * variable hides the ufunc, since its name is called here. */
+static KN_OWN_FRAME bool accept_outer(kn_parser *parser, const char *name) {
+    static const char method[] = "outer";
+    if (!kn_lexer_at(&parser->lexer, ".")) return false;
+    kn_lexer ahead = parser->lexer;
+    kn_lexer_advance(&ahead);
+    if (ahead.token.length != strlen(method) || memcmp(ahead.token.start, method, strlen(method)) != 0)
+        return false;
+    kn_lexer_advance(&ahead);
+    if (!kn_lexer_at(&ahead, "(") || !kn_builtin_with_outer(name)) return false;
+    parser->lexer = ahead;
+    return true;
 }
 
 static KN_OWN_FRAME void push_prefixed_constant(kn_parser *parser, const char *name, kn_place place) {
@@ -172,7 +188,9 @@ static void parse_named(kn_parser *parser) {
         name = kn_arena_format(&parser->scratch, "linalg.%s", kn_parse_name(parser));
         prefixed = true;
     }
-    if (kn_lexer_at(&parser->lexer, "("))
+    if (accept_outer(parser, name))
+        parse_call(parser, name, OUTER, place);
+    else if (kn_lexer_at(&parser->lexer, "("))
         parse_call(parser, name, prefixed ? PREFIXED : BARE, place);
     else if (prefixed)
         push_prefixed_constant(parser, name, place);

@@ -71,19 +71,19 @@ static void print_argument(printer *p, const kn_expr *node, size_t position) {
     print_value(p, kn_expr_argument(p->graph, node, position));
 }
 
-static void print_arguments(printer *p, const kn_expr *node, size_t count) {
+static void print_arguments(printer *p, const kn_expr *node, size_t first, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (i) PRINT(p, ", ");
-        print_argument(p, node, i);
+        print_argument(p, node, first + i);
     }
 }
 
-/* The required arguments go by position, and the others by keyword. */
+/* The required and the variadic arguments go by position, and the others by keyword. */
 static void print_function_call(printer *p, const kn_builtin *builtin, const kn_expr *node) {
-    size_t printed = (size_t)builtin->required;
-    PRINT(p, "%s(", builtin->names[0]);
-    print_arguments(p, node, printed);
-    for (size_t i = printed; i < kn_expr_argument_count(node); i++) {
+    size_t printed = builtin->is_variadic ? kn_variadic_count(node) : (size_t)builtin->required;
+    PRINT(p, "%s%s(", builtin->names[0], node->type == KN_CALL_OUTER ? ".outer" : "");
+    print_arguments(p, node, builtin->is_variadic ? KN_FIRST_VARIADIC : 0, printed);
+    for (size_t i = (size_t)builtin->required; i < KN_MAX_PARAMETERS; i++) {
         if (!kn_expr_argument(p->graph, node, i)) continue;
         PRINT(p, "%s%s=", printed++ ? ", " : "", builtin->parameters[i]);
         print_argument(p, node, i);
@@ -94,7 +94,7 @@ static void print_function_call(printer *p, const kn_builtin *builtin, const kn_
 /* Indexing has no function, and the operator ** differs from power() as it does in NumPy. */
 static void print_call(printer *p, const kn_expr *node) {
     const kn_builtin *builtin = kn_expr_builtin(p->graph, node);
-    if (builtin != p->indexing && builtin != p->power_operator) {
+    if (node->type == KN_CALL_OUTER || (builtin != p->indexing && builtin != p->power_operator)) {
         print_function_call(p, builtin, node);
         return;
     }
@@ -111,7 +111,7 @@ static void print_group(printer *p, const kn_expr *node) {
     size_t count = kn_expr_argument_count(node);
     if (node->kind == KN_EXPR_SLICE) PRINT(p, "slice");
     PRINT(p, node->kind == KN_EXPR_LIST ? "[" : "(");
-    print_arguments(p, node, count);
+    print_arguments(p, node, 0, count);
     if (node->kind == KN_EXPR_TUPLE && count == 1) PRINT(p, ",");
     PRINT(p, node->kind == KN_EXPR_LIST ? "]" : ")");
 }

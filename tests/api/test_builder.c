@@ -64,6 +64,24 @@ START_TEST(keywords_tuples_and_numbers) {
     check_against_text(b, scaled, "(x - sum(x, axis=(0, -1), keepdims=True)) * 0.1");
 }
 
+START_TEST(einsum_and_outer) {
+    kerna_builder *b = new_builder();
+    kerna_value x = kerna_build_input(b, "x");
+    kerna_value arguments[] = {kerna_build_string(b, "ijk,ilk,ijm,inm,ijk,ijk->l"),
+                               x,
+                               x,
+                               x,
+                               x,
+                               x,
+                               x,
+                               kerna_build_dtype(b, KERNA_FLOAT64)};
+    const char *keywords[KN_COUNT(arguments)] = {[KN_COUNT(arguments) - 1] = "dtype"};
+    kerna_value sums = kerna_build_call(b, "einsum", arguments, keywords, KN_COUNT(arguments));
+    check_against_text(b, binary(b, "subtract.outer", sums, x),
+                       "einsum('ijk,ilk,ijm,inm,ijk,ijk->l', x, x, x, x, x, x, dtype=float64)"
+                       "[:, None, None, None] - x");
+}
+
 START_TEST(indices_and_dtypes) {
     kerna_builder *b = new_builder();
     kerna_value none = kerna_build_none(b);
@@ -235,6 +253,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("builder");
     TCase *tests = add_case(suite, "builder");
     tcase_add_test(tests, keywords_tuples_and_numbers);
+    tcase_add_test(tests, einsum_and_outer);
     tcase_add_test(tests, indices_and_dtypes);
     tcase_add_test(tests, strings_and_lists);
     tcase_add_test(tests, powers_of_negative_and_huge_numbers);

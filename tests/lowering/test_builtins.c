@@ -248,8 +248,9 @@ static const char *random_call(kn_arena *arena, const kn_builtin *builtin, uint6
 }
 
 static const kn_builtin *const families[] = {
-    kn_elementwise_builtins, kn_conversion_builtins, kn_reduction_builtins, kn_statistics_builtins,
-    kn_product_builtins,     kn_view_builtins,       kn_range_builtins,     kn_sequence_builtins};
+    kn_elementwise_builtins,   kn_conversion_builtins, kn_reduction_builtins, kn_statistics_builtins,
+    kn_product_builtins,       kn_view_builtins,       kn_range_builtins,     kn_sequence_builtins,
+    kn_outer_product_builtins, kn_diagonal_builtins};
 
 /* Whatever the arguments, a function is refused or passes the verifier, whose errors have no place. */
 START_TEST(random_arguments_keep_the_contract) {

@@ -56,7 +56,7 @@ def reuse_a_buffer(x, k):
         (lambda x, k: kerna.evaluate("x + 1"), "conversion"),
         (lambda x, k: np.cumsum(x), "np.cumsum.*running sums"),
         (lambda x, k: x.argsort(), "argsort.*sorting"),
-        (lambda x, k: np.einsum("ij->i", x), "einsum.*no such function"),
+        (lambda x, k: np.gcd.outer(x, x), "gcd.outer"),
         (lambda x, k: np.linalg.inv(x), "linalg.inv.*no such function"),
         (lambda x, k: np.fft.fft(x), "fft.*no such function"),
         (lambda x, k: np.emath.sqrt(x), "sqrt.*no such function"),

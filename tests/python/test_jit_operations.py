@@ -135,13 +135,15 @@ def test_every_documented_ufunc():
         operands = ("x", "y") if any(kinds[0] == "f" for kinds in ufunc.types) else ("i", "j")
         return f"np.{name}({', '.join(operands[: ufunc.nin])})"
 
-    names = [name for name in documented_functions() if isinstance(getattr(np, name, None), np.ufunc)]
+    ufuncs = {name: getattr(np, name, None) for name in documented_functions()}
+    names = [name for name, ufunc in ufuncs.items() if isinstance(ufunc, np.ufunc)]
+    names = [name for name in names if name not in ("matvec", "vecmat")]  # These need other shapes.
     assert len(names) > 70
     assert_like_numpy([call(name) for name in names])
 
 
-def test_every_other_documented_function_is_tried_here():
-    tried = Path(__file__).read_text()
+def test_every_other_documented_function_is_traced_in_a_test():
+    tried = Path(__file__).read_text() + Path(__file__).with_name("test_product_functions.py").read_text()
     other_words = {"bitwise_", "dtype", "ddof", "correction", "ord", "like"}
     for name in set(documented_functions()) - other_words:
         assert isinstance(getattr(np, name, None), np.ufunc) or f"{name}(" in tried

@@ -34,6 +34,17 @@ def _string(value: str) -> str:
         raise TraceError(f"cannot trace the string {value!r}: it names no dtype or mode of Kerna's") from None
 
 
+def subscripts_literal(subscripts: str) -> str:
+    """Return the text of einsum's string, in which no character can end the quotes."""
+    known = re.fullmatch(r"[A-Za-z,.> -]*", subscripts)
+    if not known:
+        raise ValueError(
+            f"einsum's subscripts {subscripts!r} may hold only the letters A to Z in either case, commas, "
+            "spaces, '...' and '->'"
+        )
+    return f"'{known[0]}'"
+
+
 def literal(value: object, *, as_data: bool) -> str:
     """Return a constant's text. A NumPy scalar keeps its dtype as data, and is weak as an axis or a size."""
     if value is None or value is Ellipsis:

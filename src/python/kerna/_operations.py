@@ -12,22 +12,37 @@ from typing import Any
 import numpy as np
 
 import kerna._tracer as tracer
-from kerna._literals import literal
+from kerna._literals import literal, subscripts_literal
 from kerna._operands import refuse_masked
 from kerna._trace import Node, Trace, TraceError, infer, is_function
 from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
 
 # Besides the ufuncs, these take only data. Other functions take axes, sizes and the like after the first.
-_DATA_FUNCTIONS = {"where", "clip", "dot", "nan_to_num"}
-_JOINS = {"concatenate", "concat", "stack", "hstack", "vstack", "column_stack"}
+_DATA_FUNCTIONS = {"where", "clip", "nan_to_num"}
+# Their first two arguments are data. So are those of a ufunc's outer.
+_PRODUCTS = {
+    *("matmul", "matvec", "vecmat", "vecdot", "dot", "inner", "vdot", "tensordot", "outer", "kron", "cross"),
+    *("linalg.vecdot", "linalg.tensordot", "linalg.cross"),
+}
+# Their first argument is a list of arrays.
+_JOINS = {"concatenate", "concat", "stack", "hstack", "vstack", "column_stack", "linalg.multi_dot"}
 # In NumPy, their results may share the operand's memory.
 _VIEWS = {
     *("transpose", "permute_dims", "matrix_transpose", "swapaxes", "moveaxis", "reshape", "ravel"),
-    *("expand_dims", "squeeze", "broadcast_to", "asarray", "ascontiguousarray"),
+    *(
+        "expand_dims",
+        "squeeze",
+        "broadcast_to",
+        "asarray",
+        "ascontiguousarray",
+        "diagonal",
+        "linalg.diagonal",
+    ),
 }
 # Without axes, their results are still arrays, even if the operand is a scalar.
 _ARRAY_MAKERS = {"array", "asarray", "broadcast_to", "where"}
-_FIRST_KEYWORDS = ("a", "x", "arr", "array", "arrays", "tup", "object")
+_FIRST_KEYWORDS = ("a", "x", "arr", "array", "arrays", "tup", "object", "v", "x1")
+_SECOND_KEYWORDS = ("b", "x2")
 # They mean something else on a list.
 _LIST_OPERATORS = {getattr(operator, name) for name in ("add", "mul", "eq", "ne", "lt", "le", "gt", "ge")}
 _SCIPY_UFUNCS = {"erf": "erf", "expit": "sigmoid", "exp2": "exp2", "expm1": "expm1", "log1p": "log1p"}
@@ -273,6 +288,49 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
 }
 
 
+def _is_data(name: str, position: int | None) -> bool:
+    """Whether an argument is an array or a number to compute with. A later keyword has no position."""
+    if name in _PRODUCTS or name.endswith(".outer"):
+        return position in (0, 1)
+    all_data = name in _DATA_FUNCTIONS or isinstance(vars(np).get(name), np.ufunc)
+    return all_data or (position == 0 and name != "arange")
+
+
+def _rank_deciders(name: str, statement: Statement, kwargs: Mapping[str, Any]) -> Sequence[Node]:
+    """Return the operands whose values or extents may decide the rank of a call's result."""
+    # A squeeze without an axis drops whichever have extent 1, and two vectors in the plane cross to a number.
+    if name in ("squeeze", "cross"):
+        return statement.operands
+    if name in ("einsum", "tensordot", "linalg.tensordot") or "keepdims" in kwargs:
+        return statement.settings
+    return [node for node in statement.settings if type(node.example) is bool]  # A flag may be keepdims.
+
+
+def _einsum_arguments(statement: Statement, args: Sequence[Any]) -> list[str]:
+    """Write a string and the operands, or each operand and its list, and then perhaps the output's list."""
+    if isinstance(args[0], str):
+        return [subscripts_literal(args[0]), *map(statement.data, args[1:])]
+    operand_places = range(0, max(len(args) - 1, 1), 2)
+    return [statement.data(x) if i in operand_places else statement.setting(x) for i, x in enumerate(args)]
+
+
+def _einsum_is_view(args: Sequence[Any], result: Node) -> bool:
+    """Whether there is one operand and nothing is summed, so that only diagonals lower the rank."""
+    if isinstance(args[0], str):
+        if len(args) > 2:
+            return False
+        operand, labels = args[1], [c for c in args[0].partition("->")[0] if c.isalpha()]
+    else:
+        if len(args) > 3:
+            return False
+        operand, labels = args[0], [label for label in args[1] if label is not Ellipsis]
+    if isinstance(operand, tracer.Tracer):
+        rank = _rank_of(operand._node)
+    else:
+        rank = operand.ndim if isinstance(operand, np.ndarray) else 0
+    return _rank_of(result) == rank - len(labels) + len(set(labels)) > 0
+
+
 def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     what = f"np.{name}"
     if name in _COMPOSED:
@@ -283,30 +341,35 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
             "write y = y + x for y += x, and pass out= when you call the function"
         )
     statement = Statement(x._trace)
-    all_data = name in _DATA_FUNCTIONS or isinstance(vars(np).get(name), np.ufunc)
 
-    def write(value: Any, is_first: bool) -> str:
-        if is_first and name in _JOINS:
+    def write(value: Any, position: int | None) -> str:
+        if position == 0 and name in _JOINS:
             return f"[{', '.join(map(statement.data, value))}]"
-        is_data = all_data or (is_first and name != "arange")
-        return statement.data(value) if is_data else statement.setting(value)
+        return statement.data(value) if _is_data(name, position) else statement.setting(value)
 
-    texts = [write(value, i == 0) for i, value in enumerate(args)]
+    if name == "einsum":
+        texts = _einsum_arguments(statement, args)
+        kwargs = {key: bool(value) if key == "optimize" else value for key, value in kwargs.items()}
+    else:
+        texts = [write(value, i) for i, value in enumerate(args)]
     for keyword, value in kwargs.items():
         if not keyword.isidentifier() or keyword in ("order", "casting", "where", "initial"):
             raise TraceError(f"cannot trace {what}: Kerna's {name} takes no argument called {keyword!r}")
         if keyword != "out":
-            texts.append(f"{keyword}={write(value, keyword in _FIRST_KEYWORDS)}")
-    # A flag may be keepdims, and a squeeze without an axis drops whichever have extent 1.
-    flags = [node for node in statement.settings if type(node.example) is bool or "keepdims" in kwargs]
-    type_facts = _facts_of(statement.operands if name == "squeeze" else flags)
+            position = 0 if keyword in _FIRST_KEYWORDS else 1 if keyword in _SECOND_KEYWORDS else None
+            texts.append(f"{keyword}={write(value, position)}")
+    type_facts = _facts_of(_rank_deciders(name, statement, kwargs))
     node = statement.array(what, f"{what}({', '.join(texts)})", type_facts=type_facts)
     first = args[0] if args else next((kwargs[k] for k in _FIRST_KEYWORDS if k in kwargs), None)
-    if isinstance(first, np.ndarray) and not isinstance(first, tracer.Tracer) and name in _VIEWS | {"array"}:
+    may_be_view = name in _VIEWS or (name == "diag" and _rank_of(node) == 1)
+    if name == "einsum":
+        first, may_be_view = args[isinstance(args[0], str)], _einsum_is_view(args, node)
+    is_captured = isinstance(first, np.ndarray) and not isinstance(first, tracer.Tracer)
+    if is_captured and (may_be_view or name == "array"):
         first = tracer.stand_in(x._trace, x._trace.capture(first), first)
     source = first if isinstance(first, tracer.Tracer) else None
     is_view = (
-        not kwargs.get("copy", name not in _VIEWS)
+        not kwargs.get("copy", not may_be_view)
         and source is not None
         and _dtype_of(source._node) == _dtype_of(node)
     )
@@ -318,6 +381,10 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
 
 def _dtype_of(node: Node) -> str | None:
     return node.example[0] if isinstance(node.example, tuple) else None
+
+
+def _rank_of(node: Node) -> int:
+    return len(node.example[1]) if isinstance(node.example, tuple) else 0
 
 
 def method(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -359,4 +426,9 @@ def ufunc(x: tracer.Tracer, callee: np.ufunc, how: str, args: Sequence[Any], kwa
         return function(x, callee, args, kwargs)
     if how == "reduce" and name in _REDUCTIONS and _name_in_language(callee):
         return _call(x, _REDUCTIONS[name], args, {"axis": 0, **kwargs})
-    raise TraceError(f"cannot trace {name}.{how}: of a ufunc's methods, Kerna has only the common reductions")
+    if how == "outer" and _name_in_language(callee) and is_function(f"{name}.outer"):
+        return _call(x, f"{name}.outer", args, kwargs)
+    raise TraceError(
+        f"cannot trace {name}.{how}: of a ufunc's methods, Kerna has only the common reductions, "
+        "and outer for its own functions"
+    )

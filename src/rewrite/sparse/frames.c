@@ -125,9 +125,12 @@ static const kn_tensor *map_in_frame(kn_rewriter *r, const kn_tensor *map, const
 /* Whether a tensor varies with both the entry's row and its column, as `u @ v.T` does in `s * (u @ v.T)`.
  * Computed whole, it would be as large as the dense matrix. */
 static bool spans_pattern(const kn_tensor *tensor, kn_viewpoint at) {
-    int count = 0;
-    for (int axis = 0; axis < tensor->rank; axis++) count += kn_follows_entry(at.map.subscripts[axis]);
-    return count == 2;
+    bool follows_row = false, follows_column = false;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        follows_row |= kn_follows_row(at.map.subscripts[axis]);
+        follows_column |= kn_follows_column(at.map.subscripts[axis]);
+    }
+    return follows_row && follows_column;
 }
 
 /* What is seen of a tensor without a look at its arguments; or NULL if it moves into the frame. */

@@ -60,13 +60,15 @@ int kn_resolve_entry_indices(kn_rewriter *r, const kn_frame *frame, kn_index_map
     int index_count = 0;
     for (int axis = 0; axis < map->rank; axis++) {
         kn_subscript subscript = map->subscripts[axis];
+        kn_coordinate own = kn_sole_summand(subscript).coordinate;
+        /* The subscripts of a diagonal share one index. */
+        if (kn_follows_entry(subscript) && replacements[own.number].kind == KN_COORDINATE_INDEX) continue;
         if (kn_follows_column(subscript))
             indices[index_count] = columns_of(r, frame);
         else if (kn_follows_row(subscript) && kn_has_cut_rows(r, frame->pattern))
             indices[index_count] = rows_of(r, frame);
         else
             continue;
-        kn_coordinate own = kn_sole_summand(subscript).coordinate;
         replacements[own.number] = kn_index_coordinate(index_count++, own.count);
     }
     *map = kn_index_map_replace_indices(r->scratch, *map, replacements);
