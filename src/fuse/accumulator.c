@@ -7,6 +7,7 @@ kn_accumulator kn_accumulator_of(const kn_result *result, const kn_term *terms) 
         a.position_dtype = terms[result->position].dtype;
     } else if (result->reduction == KN_REDUCE_SUM && kn_is_float(dtype)) {
         a.total_dtype = KERNA_FLOAT64;
+        a.is_compensated = kn_keeps_rounding_errors(result->reduction, dtype);
     } else if (result->reduction == KN_REDUCE_SUM && !result->wraps) {
         /* A block has at most 2 ** 15 points, so 32 bits hold its sum of 16-bit numbers. */
         kn_kind kind = kn_is_signed(dtype) ? KN_KIND_SIGNED : KN_KIND_UNSIGNED;

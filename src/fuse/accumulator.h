@@ -9,6 +9,7 @@ typedef struct kn_accumulator {
     kn_reduction reduction;
     kerna_dtype block_dtype, total_dtype;
     kerna_dtype position_dtype; /* for argmin and argmax; else KERNA_DTYPE_NONE */
+    bool is_compensated;        /* a total has its rounding errors beside it */
     bool has_exponent;          /* a product of floats has one beside its value, in the same dtype */
 } kn_accumulator;
 

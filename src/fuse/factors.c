@@ -23,19 +23,41 @@ static bool can_be_taken_apart(const kn_stage *stage) {
     return true;
 }
 
-bool kn_is_product(const kn_stage *stage) {
+/* The two terms whose products the stage sums, or NULL if it does something else. */
+static const int *multiplied_terms(const kn_stage *stage) {
     const kn_result *result = stage->results.items;
-    if (stage->rank < 3 || stage->segments || stage->results.count != 1 || !result->reduces ||
+    if (stage->rank < 2 || stage->segments || stage->results.count != 1 || !result->reduces ||
         result->reduction != KN_REDUCE_SUM)
-        return false;
+        return NULL;
     const kn_term *summed = &stage->terms.items[result->term];
-    if (summed->kind != KN_TERM_OPERATION || !kn_multiplies(summed->op)) return false;
+    return summed->kind == KN_TERM_OPERATION && kn_multiplies(summed->op) ? summed->args : NULL;
+}
 
+/* How many of the two factors vary along a kept axis that the other lacks. */
+static int count_sides(const kn_stage *stage, const int *factors) {
     uint64_t varies[stage->terms.count], reduced = 0;
     kn_term_axes(stage, varies);
     for (int axis = 0; axis < stage->rank; axis++) reduced |= (uint64_t)stage->axes[axis].reduced << axis;
-    uint64_t first = varies[summed->args[0]], second = varies[summed->args[1]];
-    return reduced && first & ~second & ~reduced && second & ~first & ~reduced && can_be_taken_apart(stage);
+    uint64_t first = varies[factors[0]], second = varies[factors[1]];
+    if (!(first & second & reduced)) return 0;
+    return ((first & ~second & ~reduced) != 0) + ((second & ~first & ~reduced) != 0);
+}
+
+bool kn_is_product(const kn_stage *stage) {
+    const int *factors = multiplied_terms(stage);
+    return factors && count_sides(stage, factors) == 2 && can_be_taken_apart(stage);
+}
+
+static bool is_plain_load(const kn_stage *stage, int index) {
+    const kn_term *term = &stage->terms.items[index];
+    if (term->kind == KN_TERM_OPERATION && term->op == KN_OP_CAST) term = &stage->terms.items[term->args[0]];
+    return term->kind == KN_TERM_LOAD && !stage->accesses.items[term->access].index_count;
+}
+
+bool kn_is_matrix_times_vector(const kn_stage *stage) {
+    const int *factors = multiplied_terms(stage);
+    return factors && count_sides(stage, factors) == 1 && is_plain_load(stage, factors[0]) &&
+           is_plain_load(stage, factors[1]) && can_be_taken_apart(stage);
 }
 
 static kn_factor_facts facts_of(const kn_stage *stage, int factor, uint64_t axes) {

@@ -38,13 +38,15 @@ static uint64_t axes_on_sides(const kn_stage *product, unsigned sides) {
     return axes;
 }
 
-/* A row factor that is contiguous along a few rows serves as well in that order, which saves transposing it.
+/* A row factor that is contiguous along a few rows serves a few columns as well in that order, which saves
+ * transposing it.
  */
 static bool keeps_rows_inside(const kn_fusion *fusion, const kn_stage *product,
                               const kn_factor_facts *factor) {
     int axis = kn_longest_on_side(product, KN_SIDE_ROWS);
     int64_t bytes = kn_side_extent(product, KN_SIDE_ROWS) * kn_size(product->terms.items[factor->term].dtype);
     return !kn_has_lanes_along_depth(product) && bytes <= fusion->thresholds->close_stride_bytes &&
+           kn_side_extent(product, KN_SIDE_COLUMNS) <= KN_VECTOR_POINTS &&
            llabs(factor->main->strides[product->rank - 2]) > llabs(factor->main->strides[axis]);
 }
 

@@ -59,6 +59,8 @@ typedef struct kn_factor_facts {
 } kn_factor_facts;
 
 bool kn_is_product(const kn_stage *stage);
+/* Whether it would be one, but that a factor has no kept axis of its own. Both must be plain loads. */
+bool kn_is_matrix_times_vector(const kn_stage *stage);
 /* Fills in the facts of the multiplication's two arguments. */
 void kn_describe_factors(const kn_stage *stage, kn_factor_facts *factors);
 /* The product of the extents on one side. */
@@ -75,7 +77,7 @@ typedef struct kn_register_block {
 /* The lanes of a product's accumulators that fill one register. */
 int kn_accumulator_lanes(const kn_machine *machine, const kn_stage *stage);
 /* The most rows that leave registers for the factors. */
-int kn_most_block_rows(const kn_machine *machine, int registers);
+int kn_most_block_rows(const kn_machine *machine, int registers, bool has_lanes_along_depth);
 /* The registers of columns in the block that suits long extents best. */
 int kn_usual_block_registers(const kn_machine *machine);
 /* The cycles that a block takes for one step along the depth. */

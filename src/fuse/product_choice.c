@@ -40,7 +40,13 @@ static bool lies_close(const chooser *c, const kn_factor_facts *factor) {
     double stride = (double)llabs(factor->main->strides[c->depth_axis]);
     return stride <= (double)c->thresholds->close_stride_bytes ||
            stride * c->depth <= (double)c->thresholds->close_span_bytes ||
-           c->depth <= (double)c->thresholds->streamed_depth;
+           c->depth <= 2 * (double)c->thresholds->streamed_depth;
+}
+
+/* Whether a few rows take up so many lines that they do not stay in the first cache. */
+static bool takes_line_each_step(const chooser *c, const kn_factor_facts *factor) {
+    return llabs(factor->main->strides[c->depth_axis]) >= KN_LINE_BYTES &&
+           c->depth * KN_LINE_BYTES > (double)c->thresholds->close_span_bytes / 2;
 }
 
 /* For a copy whose vectors run along `axis`. A small product would gain less than the stage costs. */
@@ -72,9 +78,9 @@ static double block_count(const chooser *c, int rows, int column_axis, int colum
 }
 
 /* As many rows as fit, in blocks of about equal height. */
-static kn_register_block block_with(const chooser *c, int registers) {
+static kn_register_block block_with(const chooser *c, int vector_axis, int registers) {
     double extent = extent_of(c->stage, c->own_axes[KN_ROW_FACTOR]);
-    double blocks = ceil(extent / kn_most_block_rows(c->machine, registers));
+    double blocks = ceil(extent / kn_most_block_rows(c->machine, registers, vector_axis == c->depth_axis));
     return (kn_register_block){(int)ceil(extent / blocks), registers};
 }
 
@@ -87,16 +93,19 @@ static void consider(chooser *c, kn_product_choice way) {
 static const double block_start_cycles = 8;
 
 static void try_lanes_along_columns(chooser *c, kn_product_choice way) {
-    const double far_load_cycles = 4, total_cycles = 3;
+    const double far_load_cycles = 4, line_load_cycles = 0.5, total_cycles = 3;
     const kn_factor_facts *rows = c->factors[KN_ROW_FACTOR], *columns = c->factors[KN_COLUMN_FACTOR];
-    kn_register_block block = block_with(c, KN_MAX(way.lanes / c->register_lanes, 1));
+    kn_register_block block = block_with(c, way.vector_axis, KN_MAX(way.lanes / c->register_lanes, 1));
     double blocks = block_count(c, block.rows, way.vector_axis, way.lanes), steps = blocks * c->depth;
     const kn_access *store = &c->stage->accesses.items[c->stage->results.items[0].access];
     double stores = block.rows * (is_contiguous(store, way.vector_axis) ? block.registers : way.lanes * 0.75);
     way.cycles = steps * kn_step_cycles(block) + blocks * (block_start_cycles + stores);
 
     double row_step = block.rows * block.registers * rows->cost / 2.0;
-    if (!lies_close(c, rows)) row_step += far_load_cycles;
+    if (!lies_close(c, rows))
+        row_step += far_load_cycles;
+    else if (takes_line_each_step(c, rows))
+        row_step += line_load_cycles;
     settle_factor(c, &way, KN_ROW_FACTOR, steps * row_step, c->depth_axis);
 
     double column_step = block.registers * columns->cost / 2.0;
@@ -111,7 +120,7 @@ static void try_lanes_along_columns(chooser *c, kn_product_choice way) {
 /* Every load is a vector here, which may straddle two lines. */
 static void try_lanes_along_depth(chooser *c, kn_product_choice way, int column_axis, int columns) {
     const double fold_cycles = 3, load_factor = 1.1;
-    kn_register_block block = block_with(c, columns);
+    kn_register_block block = block_with(c, way.vector_axis, columns);
     double blocks = block_count(c, block.rows, column_axis, columns);
     double steps = blocks * ceil(c->depth / way.lanes);
     way.cycles = steps * kn_step_cycles(block) * load_factor +

@@ -70,27 +70,32 @@ typedef struct sizes {
     int size; /* of a factor's element */
 } sizes;
 
-static sizes sizes_of(const kn_thresholds *thresholds, const kn_stage *stage, double cycles) {
+static sizes sizes_of(const kn_thresholds *thresholds, const kn_stage *stage,
+                      const kn_product_choice *choice) {
     sizes s = {kn_side_extent(stage, KN_SIDE_BATCH), kn_side_extent(stage, KN_SIDE_ROWS),
                kn_side_extent(stage, KN_SIDE_COLUMNS), kn_side_extent(stage, KN_SIDE_DEPTH)};
     s.row_tiles = KN_MAX(s.rows / thresholds->least_product_rows, 1);
-    s.column_tiles = KN_MAX(s.columns / KN_VECTOR_POINTS, 1);
-    s.enough_tasks = (int64_t)KN_MIN(cycles / (double)thresholds->part_cycles, (double)thresholds->few_tasks);
+    s.enough_tasks =
+        (int64_t)KN_MIN(choice->cycles / (double)thresholds->part_cycles, (double)thresholds->few_tasks);
     s.size = kn_size(stage->terms.items[stage->results.items[0].term].dtype);
+    int64_t least_columns = choice->streams_columns ? thresholds->run_bytes / s.size : 0;
+    s.column_tiles = KN_MAX(s.columns / KN_MAX(least_columns, KN_VECTOR_POINTS), 1);
     return s;
 }
 
 /* Each part has results of its own, so it must be deep beside their number. Parts pay if the other sides give
  * too few tasks, or if the factors are far larger than the result: each part then stays in the cache. */
 static int64_t depth_parts(const kn_thresholds *thresholds, sizes s, double cycles, bool packs) {
-    int64_t least_depth = KN_MAX(thresholds->product_depth / 2, 2 * KN_MIN(s.rows, s.columns));
+    int64_t least_depth = KN_MAX(thresholds->part_points, 4 * KN_MIN(s.rows, s.columns));
     int64_t most = (int64_t)KN_MIN((double)(s.depth / least_depth), cycles / (double)thresholds->part_cycles);
     double factor_bytes = (double)(s.rows + s.columns) * (double)s.depth * s.size;
-    bool lacks_tasks = s.batch * s.row_tiles * s.column_tiles < s.enough_tasks;
+    int64_t kept_tasks = s.batch * s.row_tiles * s.column_tiles;
+    bool lacks_tasks = kept_tasks < s.enough_tasks;
     bool is_deep = most >= thresholds->few_tasks && s.depth >= 8 * KN_MAX(s.rows, s.columns) &&
                    factor_bytes > (double)thresholds->max_tile_bytes;
     if (!lacks_tasks && !is_deep) return 1;
-    int64_t for_threads = KN_MAX(thresholds->max_tasks / s.batch, 1);
+    int64_t tasks = is_deep ? thresholds->max_tasks / s.batch : 2 * thresholds->few_tasks / kept_tasks;
+    int64_t for_threads = KN_MAX(tasks, 1);
     int64_t for_cache = packs ? (int64_t)(factor_bytes / (double)thresholds->l2_tile_bytes) : 1;
     int64_t parts = KN_MIN(most, KN_MAX(for_threads, for_cache));
     return parts > thresholds->few_tasks ? parts : kn_power_of_two_below(parts);
@@ -100,7 +105,7 @@ static unsigned sides_to_cut(const kn_thresholds *thresholds, sizes s, const boo
     unsigned batch = kn_side_bit(KN_SIDE_BATCH), rows = kn_side_bit(KN_SIDE_ROWS);
     unsigned columns = kn_side_bit(KN_SIDE_COLUMNS);
     if (!packs[KN_ROW_FACTOR] && !packs[KN_COLUMN_FACTOR]) return batch | rows | columns;
-    bool has_few_rows = s.rows <= thresholds->product_rows;
+    bool has_few_rows = s.rows <= thresholds->product_rows / 2;
     double factor_bytes = (double)(s.rows + s.columns) * (double)(s.depth / parts) * s.size;
     bool fits_in_cache = has_few_rows && factor_bytes <= (double)thresholds->l2_tile_bytes;
     int64_t tasks = s.batch * parts;
@@ -116,11 +121,27 @@ static kn_packing packing_for(bool packs, bool is_needed_by_other_tiles) {
     return is_needed_by_other_tiles ? KN_PACK_WHOLE : KN_PACK_BY_TILE;
 }
 
+/* A vector is a matrix of one row, so its stage gets a last axis of extent 1. */
+static void add_unit_axis(kn_fusion *fusion, kn_stage *stage, kn_factor_facts *arguments) {
+    kn_axis *axes = KN_NEW(fusion->arena, kn_axis, stage->rank + 1);
+    memcpy(axes, stage->axes, (size_t)stage->rank * sizeof *axes);
+    axes[stage->rank] = (kn_axis){1, .shared = KN_NONE};
+    stage->axes = axes;
+    KN_EACH(access, stage->accesses) {
+        int64_t *strides = KN_NEW(fusion->arena, int64_t, stage->rank + 1);
+        access->strides = memcpy(strides, access->strides, (size_t)stage->rank * sizeof *strides);
+    }
+    bool is_first_smaller = kn_footprint(stage, arguments[0].main) / kn_size(arguments[0].main->dtype) <
+                            kn_footprint(stage, arguments[1].main) / kn_size(arguments[1].main->dtype);
+    arguments[is_first_smaller ? 0 : 1].axes |= kn_axis_bit(stage->rank++);
+}
+
 static void plan_product(kn_fusion *fusion, kn_stage *stage) {
     const kn_plan_request *request = fusion->request;
     if (kn_allows(request->tuning, KN_RULE_JOIN_AXES)) join_short_axes(stage);
     kn_factor_facts arguments[KN_FACTOR_COUNT];
     kn_describe_factors(stage, arguments);
+    if (!kn_is_product(stage)) add_unit_axis(fusion, stage, arguments);
     mark_sides(stage, &arguments[0], &arguments[1]);
     kn_product_choice choice = kn_choose_product(request->machine, fusion->thresholds, stage, arguments,
                                                  kn_allows(request->tuning, KN_RULE_PACK_FACTORS));
@@ -128,7 +149,7 @@ static void plan_product(kn_fusion *fusion, kn_stage *stage) {
     mark_sides(stage, &arguments[row_argument], &arguments[choice.column_argument]);
     order_axes(stage, choice.vector_axis);
 
-    sizes s = sizes_of(fusion->thresholds, stage, choice.cycles);
+    sizes s = sizes_of(fusion->thresholds, stage, &choice);
     bool packs = choice.packs[KN_ROW_FACTOR] || choice.packs[KN_COLUMN_FACTOR];
     int64_t parts = kn_allows(request->tuning, KN_RULE_SPLIT_REDUCTION)
                         ? depth_parts(fusion->thresholds, s, choice.cycles, packs)
@@ -146,8 +167,20 @@ static void plan_product(kn_fusion *fusion, kn_stage *stage) {
     stage->rules |= kn_rule_bit(KN_RULE_PRODUCT_AXES);
 }
 
+/* A register block repays a matrix times a vector only along long rows of the matrix, where the rows share
+ * each load of the vector. Any other runs best as the sum that it is. */
+static bool has_long_rows(const kn_stage *stage) {
+    const kn_axis *inner = &stage->axes[stage->rank - 1];
+    if (!inner->reduced || inner->extent < 2 * KN_VECTOR_POINTS) return false;
+    KN_EACH(load, stage->accesses) {
+        if (!load->stores && load->strides[stage->rank - 1] != kn_size(load->dtype)) return false;
+    }
+    return stage->rank < KN_MAX_RANK;
+}
+
 void kn_plan_products(kn_fusion *fusion) {
     KN_EACH(stage, fusion->stages) {
-        if (kn_is_product(*stage)) plan_product(fusion, *stage);
+        if (kn_is_product(*stage) || (kn_is_matrix_times_vector(*stage) && has_long_rows(*stage)))
+            plan_product(fusion, *stage);
     }
 }

@@ -8,10 +8,11 @@ int kn_accumulator_lanes(const kn_machine *machine, const kn_stage *stage) {
     return machine->vector_bytes / kn_size(accumulator.block_dtype);
 }
 
-int kn_most_block_rows(const kn_machine *machine, int registers) {
-    enum { MOST_ROWS = 8 }; /* each also takes an address */
+int kn_most_block_rows(const kn_machine *machine, int registers, bool has_lanes_along_depth) {
+    /* Each row also takes an address. Along the depth each is a stream too, and memory serves few best. */
+    int most = has_lanes_along_depth ? 4 : 8;
     int for_factors = registers + 1;
-    return KN_MAX(KN_MIN((machine->vector_registers - for_factors) / registers, MOST_ROWS), 1);
+    return KN_MAX(KN_MIN((machine->vector_registers - for_factors) / registers, most), 1);
 }
 
 int kn_usual_block_registers(const kn_machine *machine) {

@@ -21,8 +21,10 @@ enum {
     KN_LINE_BYTES = 64, /* of the cache */
     KN_MAX_UNROLL = 16, /* the longest axis that is unrolled, which is also what counts as a short axis */
     KN_MAX_INDICES = 2, /* of one access */
-    /* The most additions in a row, in a sum's own precision. The bound on its error rests on this. */
-    KN_MAX_CHAIN = 32
+    /* The most additions in a row, in a sum's own precision, outside products. The bound on its error rests
+       on this. */
+    KN_MAX_CHAIN = 32,
+    KN_MOST_ROUNDINGS = 64 /* between a point and its sum, each of half an eps */
 };
 
 typedef struct kn_stage kn_stage;

@@ -144,7 +144,7 @@ static kn_staging_form bind_staging(binder *b, const kn_nest *nest, const kn_sta
     kn_staging_form form = {staging->kind,       staging->loop - nest->first_stepping,
                             staging->access,     staging->is_ordered,
                             staging->has_chains, staging->stops_early,
-                            staging->pins_rows};
+                            staging->pins_rows,  staging->is_narrow};
     if (staging->may_use_vnni)
         form.uses_vnni = parameter(b, kn_cpu_has_vnni(nest->schedule->machine->target));
     if (staging->kind == KN_STAGING_BLOCK) return form;

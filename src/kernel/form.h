@@ -65,7 +65,7 @@ typedef struct kn_loop_form {
 typedef struct kn_staging_form {
     kn_staging_kind kind;
     int loop, access;
-    kn_flag is_ordered, has_chains, stops_early, pins_rows;
+    kn_flag is_ordered, has_chains, stops_early, pins_rows, is_narrow;
     kn_quantity uses_vnni; /* a parameter, 1 or 0, if it has code for that */
     kn_quantity count;     /* of slots, or of a run's streams, which is always compiled in */
     kn_quantity offset;

@@ -28,13 +28,9 @@ kn_state kn_empty_block(kn_writer *w, const kn_accumulator *a, int lanes) {
     return empty(w, a, a->block_dtype, lanes);
 }
 
-static bool is_compensated(const kn_accumulator *a) {
-    return kn_keeps_rounding_errors(a->reduction, a->block_dtype);
-}
-
 kn_state kn_empty_total(kn_writer *w, const kn_accumulator *a, int lanes) {
     kn_state total = empty(w, a, a->total_dtype, lanes);
-    if (is_compensated(a)) total.parts[1] = total.parts[0];
+    if (a->is_compensated) total.parts[1] = total.parts[0];
     return total;
 }
 
@@ -116,7 +112,7 @@ kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lane
 kn_state kn_add_block(kn_writer *w, const kn_accumulator *a, kn_state total, kn_state block) {
     block.parts[0] = kn_cast(w, block.parts[0], a->total_dtype);
     if (a->has_exponent) block.parts[1] = kn_cast(w, block.parts[1], a->total_dtype);
-    if (!is_compensated(a)) return kn_combine(w, a, total, block, false);
+    if (!a->is_compensated) return kn_combine(w, a, total, block, false);
     /* Knuth's two-sum recovers the rounding error exactly. */
     kn_ref sum = kn_operate(w, KN_OP_ADD, total.parts[0], block.parts[0]);
     kn_ref added = kn_operate(w, KN_OP_SUBTRACT, sum, total.parts[0]);
@@ -136,6 +132,6 @@ kn_ref kn_finite_error(kn_writer *w, kn_state total) {
 }
 
 kn_state kn_settle(kn_writer *w, const kn_accumulator *a, kn_state total) {
-    if (!is_compensated(a)) return total;
+    if (!a->is_compensated) return total;
     return (kn_state){{kn_operate(w, KN_OP_ADD, total.parts[0], kn_finite_error(w, total))}};
 }

@@ -18,7 +18,13 @@ static reduction reduction_of(kn_body *body, const kn_iteration *iteration, int 
     const kn_result *own = &body->stage->results[result];
     kn_state *states =
         body->states + (ptrdiff_t)(result * body->kept_groups + kept_group) * body->kept_copies;
-    return (reduction){body, iteration, own, kn_accumulator_of(own, body->stage->terms), kept_group, states};
+    kn_accumulator accumulator = kn_accumulator_of(own, body->stage->terms);
+    const kn_staging_form *totals = kn_staging_of_kind(body->stage, KN_STAGING_TOTALS);
+    if (totals && totals->is_narrow) {
+        accumulator.total_dtype = accumulator.block_dtype;
+        accumulator.is_compensated = false;
+    }
+    return (reduction){body, iteration, own, accumulator, kept_group, states};
 }
 
 static void for_each_reduction(kn_body *body, const kn_iteration *iteration,

@@ -50,6 +50,12 @@ static void limit(cutter *c, int axis, int64_t most) {
     c->tiles[axis] = KN_MIN(c->tiles[axis], KN_MAX(most, c->least[axis]));
 }
 
+/* Whether each tile reads a column factor that is long and deep, and so comes from far away. */
+static bool has_large_columns(const cutter *c) {
+    int64_t long_extent = c->main->schedule->thresholds->product_rows;
+    return c->tiles[c->columns] > long_extent && kn_side_extent(c->main->stage, KN_SIDE_DEPTH) > long_extent;
+}
+
 static void size_tiles(cutter *c) {
     const kn_schedule *schedule = c->main->schedule;
     const kn_thresholds *thresholds = schedule->thresholds;
@@ -67,7 +73,9 @@ static void size_tiles(cutter *c) {
         limit(c, c->rows, thresholds->product_rows);
     }
     shorten_other_axes(c, KN_MIN(for_threads, for_l1));
-    shorten(c, c->rows, KN_MIN(for_threads, for_l2), thresholds->least_product_rows);
+    shorten(c, c->rows, KN_MIN(for_threads, for_l2),
+            has_large_columns(c) ? thresholds->product_rows / 2 : thresholds->least_product_rows);
+    shorten(c, c->rows, for_few_threads, thresholds->least_product_rows);
     shorten(c, c->columns, KN_MIN(for_few_threads, for_l2), 1);
     shorten(c, c->rows, for_few_threads, thresholds->least_product_rows / 4);
 }

@@ -3,17 +3,22 @@
  *
  *     for columns in blocks of 64           this much of the column factor stays in the second cache
  *       for rows in blocks of 192           totals for these, if the depth has several blocks
- *         reduce depth in blocks of 1024
+ *         reduce depth in blocks of 1152
  *           for rows unrolled by 6          six rows of the row factor stay in the first cache
  *             for columns in vectors of 16
- *               reduce depth in blocks of 32      the register block, to which each short sum is added
- *                 reduce depth                    12 multiply-adds from 8 loads
+ *               reduce depth in blocks of 384     the register block, in three levels of short sums
+ *                 reduce depth in blocks of 48
+ *                   reduce depth                  12 multiply-adds from 8 loads
  *
- * No addition has more than 32 + 32 roundings before it, which is the bound for sums. The order of a sum
- * follows from the lanes and the depth alone, so the rows and columns of a block may suit the extents. */
+ * The bound for sums, 32 eps, allows 64 roundings between a point and its result. Here they are 48, 7 and 2
+ * in the register block, and one from the total. Handing a short sum on costs as much as three steps, so each
+ * is about as long as the bound allows. The order of a sum follows from the lanes and the depth alone, so the
+ * rows and columns of a block may suit the extents. */
 #include "codegen/code.h"
 #include "fuse/product.h"
 #include "schedule/rules.h"
+
+enum { SHORT_SUM_STEPS = 48, MIDDLE_SUM_STEPS = 8 * SHORT_SUM_STEPS };
 
 static int depth_axis_of(const kn_stage *stage) {
     return stage->rank - (kn_has_lanes_along_depth(stage) ? 1 : 2);
@@ -30,11 +35,15 @@ static int registers_for_lanes(const kn_nest *nest) {
                   1);
 }
 
+static int most_rows(const kn_nest *nest, int registers) {
+    return kn_most_block_rows(nest->schedule->machine, registers, kn_has_lanes_along_depth(nest->stage));
+}
+
 kn_register_block kn_usual_block(const kn_nest *nest) {
     const kn_machine *machine = nest->schedule->machine;
     int registers = kn_has_lanes_along_depth(nest->stage) ? KN_MIN(kn_usual_block_registers(machine) + 1, 4)
                                                           : registers_for_lanes(nest);
-    return (kn_register_block){kn_most_block_rows(machine, registers), registers};
+    return (kn_register_block){most_rows(nest, registers), registers};
 }
 
 /* The steps of `size` that cover all tiles of an axis. */
@@ -65,8 +74,7 @@ static kn_register_block block_for_class(const kn_nest *nest, block_axes axes) {
     kn_register_block block = kn_usual_block(nest);
     if (kn_has_lanes_along_depth(nest->stage))
         block.registers = size_for_class(nest, axes.columns, block.registers);
-    block.rows =
-        size_for_class(nest, axes.rows, kn_most_block_rows(nest->schedule->machine, block.registers));
+    block.rows = size_for_class(nest, axes.rows, most_rows(nest, block.registers));
     return block;
 }
 
@@ -80,8 +88,8 @@ static kn_register_block fitted_block(const kn_nest *nest, block_axes axes, kn_r
         fewest_registers = 1;
     }
     for (int registers = most_registers; registers >= fewest_registers; registers--) {
-        int most_rows = kn_most_block_rows(nest->schedule->machine, registers);
-        for (int rows = (int)KN_MIN(most_rows, kn_shortest_tile(nest, axes.rows)); rows > 0; rows--) {
+        for (int rows = (int)KN_MIN(most_rows(nest, registers), kn_shortest_tile(nest, axes.rows)); rows > 0;
+             rows--) {
             double cycles = cycles_with(nest, axes, (kn_register_block){rows, registers});
             if (cycles >= least) continue;
             least = cycles;
@@ -127,25 +135,28 @@ static int depth_step(const kn_nest *nest) {
     return kn_has_lanes_along_depth(nest->stage) ? nest->stage->product->lanes : 1;
 }
 
-/* The points along the depth that one register block takes. Adding up its lanes rounds too, so lanes along
- * the depth take fewer steps. */
+/* The points along the depth that one register block takes. */
 static int64_t block_depth(const kn_nest *nest) {
     const kn_thresholds *thresholds = nest->schedule->thresholds;
     if (nest->stage->product->streams_columns) return thresholds->streamed_depth;
-    int64_t steps = thresholds->product_depth / (kn_has_lanes_along_depth(nest->stage) ? 2 : 1);
-    return kn_round_up(steps, KN_MAX_CHAIN) * depth_step(nest);
+    int64_t steps = thresholds->product_depth;
+    return kn_round_up(steps, steps > MIDDLE_SUM_STEPS ? MIDDLE_SUM_STEPS : SHORT_SUM_STEPS) *
+           depth_step(nest);
 }
 
 int64_t kn_block_columns(const kn_nest *nest) {
     enum { SHORT_DEPTH = 128 };
     const kn_stage *stage = nest->stage;
     const kn_thresholds *thresholds = nest->schedule->thresholds;
+    int size = kn_size(stage->terms.items[stage->results.items[0].term].dtype);
     if (stage->product->streams_columns)
-        return KN_MAX(kn_power_of_two_below(thresholds->total_slots / 16), KN_VECTOR_POINTS);
+        return KN_MAX(kn_power_of_two_below(thresholds->run_bytes / size), KN_VECTOR_POINTS);
     /* The size is compiled in, so it follows only the depth's class. */
     int64_t depth = SHORT_DEPTH;
-    while (depth < KN_MIN(kn_longest_tile(nest, depth_axis_of(stage)), block_depth(nest))) depth *= 2;
-    int64_t column_bytes = depth * kn_size(stage->terms.items[stage->results.items[0].term].dtype);
+    while (depth <
+           KN_MIN(kn_longest_tile(nest, depth_axis_of(stage)), kn_power_of_two_below(block_depth(nest))))
+        depth *= 2;
+    int64_t column_bytes = depth * size;
     return KN_MAX(kn_power_of_two_below(thresholds->product_block_bytes / column_bytes),
                   depth_step(nest) > 1 ? 1 : stage->product->lanes);
 }
@@ -174,6 +185,19 @@ static void add_cache_blocks(kn_nest *nest, block_axes axes, kn_register_block b
                        "a block adds up in registers, and then to a wider total");
 }
 
+/* Adding up the lanes rounds too, and so does a total. */
+static void add_short_sums(kn_nest *nest, block_axes axes) {
+    const char *reason = "short sums bound the error";
+    int64_t step = depth_step(nest), depth = kn_longest_tile(nest, axes.depth);
+    int64_t steps = kn_ceiling_divide(KN_MIN(depth, block_depth(nest)), step);
+    bool has_total = kn_side_extent(nest->stage, KN_SIDE_DEPTH) > KN_MIN(depth, block_depth(nest));
+    int roundings_left = KN_MOST_ROUNDINGS - __builtin_ctzll((uint64_t)step) - has_total;
+    if (steps <= roundings_left) return;
+    if (SHORT_SUM_STEPS + kn_ceiling_divide(steps, SHORT_SUM_STEPS) - 1 > roundings_left)
+        add_block_loop(nest, axes.depth, MIDDLE_SUM_STEPS * step, reason);
+    add_block_loop(nest, axes.depth, SHORT_SUM_STEPS * step, reason);
+}
+
 static void add_register_block(kn_nest *nest, block_axes axes, kn_register_block block) {
     const kn_stage *stage = nest->stage;
     unroll_inside(nest, axes.rows, block.rows, "each vector of the column factor serves several rows");
@@ -183,16 +207,12 @@ static void add_register_block(kn_nest *nest, block_axes axes, kn_register_block
     else
         move_inside(nest, axes.columns, stage->product->lanes);
 
-    int inner_loops = 1;
-    int64_t chain = (int64_t)KN_MAX_CHAIN * depth_step(nest);
-    if (kn_order_shows(stage) && KN_MIN(kn_longest_tile(nest, axes.depth), block_depth(nest)) > chain) {
-        add_block_loop(nest, axes.depth, chain, "short sums add to the block, which bounds the error");
-        inner_loops++;
-    }
+    int block_at = nest->first_body - 1; /* the loop over the depth is still outside */
+    if (kn_order_shows(stage)) add_short_sums(nest, axes);
     move_inside(nest, axes.depth, depth_step(nest));
     const kn_term *summed = &stage->terms.items[stage->results.items[0].term];
     bool suits_vnni = kn_multiplies_parts(summed->op) && stage->product->lanes >= KN_VNNI_LANES;
-    kn_add_staging(nest, (kn_staging){KN_STAGING_BLOCK, nest->first_body - inner_loops, .pins_rows = true,
+    kn_add_staging(nest, (kn_staging){KN_STAGING_BLOCK, block_at, .pins_rows = true,
                                       .may_use_vnni = suits_vnni && nest->schedule->machine->may_have_vnni});
 }
 

@@ -102,11 +102,12 @@ typedef struct kn_staging {
     int loop;
     int access;
     int64_t count;
-    bool is_ordered;   /* a block meets its points in rising position, so a tie needs no comparison */
-    bool has_chains;   /* a block deals a sum's points among KN_CHAINS, whether they are unrolled or not */
-    bool stops_early;  /* a block of `any` or `all` takes no further step once its outcome is settled */
-    bool pins_rows;    /* a block keeps the address of each unrolled row in a register */
-    bool may_use_vnni; /* it has code of its own for the CPUs that have VNNI, which gives the same bits */
+    bool is_ordered;  /* a block meets its points in rising position, so a tie needs no comparison */
+    bool has_chains;  /* a block deals a sum's points among KN_CHAINS, whether they are unrolled or not */
+    bool stops_early; /* a block of `any` or `all` takes no further step once its outcome is settled */
+    bool is_narrow;   /* totals take so few blocks that they keep the block's dtype, and no rounding errors */
+    bool pins_rows;   /* a block keeps the address of each unrolled row in a register */
+    bool may_use_vnni;     /* it has code of its own for the CPUs that have VNNI, which gives the same bits */
     int64_t offset, bytes; /* in scratch */
     const char *reason;    /* only for printing */
 } kn_staging;

@@ -6,6 +6,7 @@
  *         reduce i0
  *
  * that is 5000 slots. If they are too many for the cache, a loop over blocks of i1 goes outside. */
+#include "fuse/accumulator.h"
 #include "schedule/rules.h"
 
 /* How many points or streams a loop visits at most. */
@@ -95,6 +96,31 @@ static bool meets_positions_in_order(const kn_nest *nest) {
     return true;
 }
 
+/* The steps that a loop takes at most, in the range that the loops around it leave. */
+static int64_t most_steps(const kn_nest *nest, int at) {
+    const kn_loop *loop = &nest->loops[at];
+    return kn_ceiling_divide(KN_MIN(reach(nest, at), kn_longest_tile(nest, loop->axis)), loop->size);
+}
+
+/* Widening a block costs as much as several of its steps, so a sum of products keeps the totals narrow while
+ * all of its roundings stay within the bound. Each loop in the block is one level of additions, and the loops
+ * around it are one more. The last rounding is for merging the parts of a split reduction. */
+static bool may_keep_totals_narrow(const kn_nest *nest, int totals_at, int block_at) {
+    const kn_stage *stage = nest->stage;
+    if (stage->results.count > 1 || !kn_sums_products(stage->results.items, stage->terms.items) ||
+        nest->is_irregular || !kn_goes_down_columns(nest) || kn_has_streams(nest) ||
+        (kn_copy_count(nest) > 1 && !nest->has_register_block))
+        return false;
+    double blocks = 1, roundings = 1;
+    for (int at = totals_at; at < nest->first_body; at++) {
+        if (at >= block_at)
+            roundings += (double)most_steps(nest, at) - 1;
+        else if (kn_is_reduced_loop(nest, at))
+            blocks *= (double)most_steps(nest, at);
+    }
+    return roundings + blocks <= KN_MOST_ROUNDINGS;
+}
+
 void kn_stage_totals(kn_nest *nest) {
     kn_staging *block = kn_find_staging(nest, KN_STAGING_BLOCK);
     if (!block) return;
@@ -106,5 +132,6 @@ void kn_stage_totals(kn_nest *nest) {
     /* An accumulator has up to two parts, such as a value and its position. */
     int64_t arrays = 2 * (int64_t)nest->stage->results.count * kn_copy_count(nest);
     kn_add_staging(nest, (kn_staging){KN_STAGING_TOTALS, totals_at, .count = slots,
+                                      .is_narrow = may_keep_totals_narrow(nest, totals_at, block->loop),
                                       .bytes = arrays * slots * slot_bytes});
 }

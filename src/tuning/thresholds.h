@@ -96,8 +96,8 @@
     ROW(close_stride_bytes, 256, 0, KN_MIB(1))                                                               \
     ROW(close_span_bytes, KN_KIB(32), 0, KN_VAST)                                                            \
     /* The steps that a register block takes along the depth: at most, and down rows that lie far apart. */  \
-    ROW(product_depth, 1024, 32, 1024)                                                                       \
-    ROW(streamed_depth, 16, 1, 32)                                                                           \
+    ROW(product_depth, 1152, 1, 1536)                                                                        \
+    ROW(streamed_depth, 8, 1, 32)                                                                           \
     /* From this depth on, narrow integers go several to a lane: bytes go four, if vectors are this wide. */ \
     ROW(word_depth, 16, 4, KN_VAST)                                                                          \
     ROW(quad_vector_bytes, 64, 16, 128)                                                                      \
@@ -105,7 +105,7 @@
      * most. */                                                                                              \
     ROW(product_block_bytes, KN_KIB(256), 1, KN_VAST)                                                        \
     ROW(least_product_rows, 48, 2, KN_MIB(1))                                                                \
-    ROW(product_rows, 192, 1, KN_MIB(1))                                                                     \
+    ROW(product_rows, 384, 1, KN_MIB(1))                                                                     \
                                                                                                              \
     /* In a stage with fewer points, code for one short extent is not worth compiling. */                    \
     ROW(short_axis_points, 1024, 1, KN_VAST)                                                                 \
