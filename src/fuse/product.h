@@ -36,8 +36,9 @@ struct kn_product {
     kn_packing packings[KN_FACTOR_COUNT];
     /* The column factor is read where it lies, in rows that are far apart, and so a few rows at a time. */
     bool streams_columns;
-    unsigned cut_sides; /* one bit for each side that tiles may cut */
-    int64_t parts;      /* that the depth is to be cut into */
+    int64_t run_columns; /* that a tile should have, to read long runs of such rows. Else 0. */
+    unsigned cut_sides;  /* one bit for each side that tiles may cut */
+    int64_t parts;       /* that the depth is to be cut into */
 };
 
 static inline unsigned kn_side_bit(kn_side side) {
@@ -89,7 +90,8 @@ double kn_step_cycles(kn_register_block block);
 typedef struct kn_product_choice {
     int column_argument; /* of the multiplication */
     int vector_axis, lanes;
-    bool packs[KN_FACTOR_COUNT], streams_columns;
+    bool packs[KN_FACTOR_COUNT];
+    bool has_far_columns; /* the column factor lies along the lanes, in rows that are far apart */
     double cycles;
 } kn_product_choice;
 

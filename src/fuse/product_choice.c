@@ -45,7 +45,7 @@ static bool lies_close(const chooser *c, const kn_factor_facts *factor) {
 
 /* Whether a few rows take up so many lines that they do not stay in the first cache. */
 static bool takes_line_each_step(const chooser *c, const kn_factor_facts *factor) {
-    return llabs(factor->main->strides[c->depth_axis]) >= KN_LINE_BYTES &&
+    return llabs(factor->main->strides[c->depth_axis]) >= 2 * KN_LINE_BYTES &&
            c->depth * KN_LINE_BYTES > (double)c->thresholds->close_span_bytes / 2;
 }
 
@@ -93,7 +93,7 @@ static void consider(chooser *c, kn_product_choice way) {
 static const double block_start_cycles = 8;
 
 static void try_lanes_along_columns(chooser *c, kn_product_choice way) {
-    const double far_load_cycles = 4, line_load_cycles = 0.5, total_cycles = 3;
+    const double far_load_cycles = 4, line_load_cycles = 0.5;
     const kn_factor_facts *rows = c->factors[KN_ROW_FACTOR], *columns = c->factors[KN_COLUMN_FACTOR];
     kn_register_block block = block_with(c, way.vector_axis, KN_MAX(way.lanes / c->register_lanes, 1));
     double blocks = block_count(c, block.rows, way.vector_axis, way.lanes), steps = blocks * c->depth;
@@ -110,10 +110,13 @@ static void try_lanes_along_columns(chooser *c, kn_product_choice way) {
 
     double column_step = block.registers * columns->cost / 2.0;
     if (!is_contiguous(columns->main, way.vector_axis)) column_step += way.lanes;
-    if (!lies_close(c, columns))
-        column_step += block.rows * block.registers * total_cycles / (double)c->thresholds->streamed_depth;
+    if (!lies_close(c, columns)) {
+        bool is_reread = extent_of(c->stage, c->own_axes[KN_ROW_FACTOR]) > 2 * block.rows;
+        column_step += is_reread ? far_load_cycles : 0;
+        column_step += block.rows * block.registers / (double)c->thresholds->streamed_depth; /* for totals */
+    }
     settle_factor(c, &way, KN_COLUMN_FACTOR, steps * column_step, way.vector_axis);
-    way.streams_columns = !way.packs[KN_COLUMN_FACTOR] && !lies_close(c, columns);
+    way.has_far_columns = !lies_close(c, columns) && is_contiguous(columns->main, way.vector_axis);
     consider(c, way);
 }
 

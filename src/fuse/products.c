@@ -65,54 +65,72 @@ static void order_axes(kn_stage *stage, int vector_axis) {
 
 typedef struct sizes {
     int64_t batch, rows, columns, depth;
+    int size;                        /* of a factor's element */
+    int64_t run_columns;             /* as in kn_product */
     int64_t row_tiles, column_tiles; /* that are not too small to run well */
+    int64_t shares;                  /* of the work that are each worth a task */
     int64_t enough_tasks;
-    int size; /* of a factor's element */
 } sizes;
+
+/* With few rows, reading the column factor takes most of the time. Packed rows must also fit in the cache. */
+static int64_t run_columns_for(const kn_thresholds *thresholds, const sizes *s,
+                               const kn_product_choice *choice) {
+    if (!choice->has_far_columns || s->rows > thresholds->least_product_rows) return 0;
+    return thresholds->run_bytes / s->size / (choice->packs[KN_COLUMN_FACTOR] ? 8 : 1);
+}
 
 static sizes sizes_of(const kn_thresholds *thresholds, const kn_stage *stage,
                       const kn_product_choice *choice) {
     sizes s = {kn_side_extent(stage, KN_SIDE_BATCH), kn_side_extent(stage, KN_SIDE_ROWS),
-               kn_side_extent(stage, KN_SIDE_COLUMNS), kn_side_extent(stage, KN_SIDE_DEPTH)};
+               kn_side_extent(stage, KN_SIDE_COLUMNS), kn_side_extent(stage, KN_SIDE_DEPTH),
+               kn_size(stage->terms.items[stage->results.items[0].term].dtype)};
+    s.run_columns = run_columns_for(thresholds, &s, choice);
     s.row_tiles = KN_MAX(s.rows / thresholds->least_product_rows, 1);
-    s.enough_tasks =
-        (int64_t)KN_MIN(choice->cycles / (double)thresholds->part_cycles, (double)thresholds->few_tasks);
-    s.size = kn_size(stage->terms.items[stage->results.items[0].term].dtype);
-    int64_t least_columns = choice->streams_columns ? thresholds->run_bytes / s.size : 0;
-    s.column_tiles = KN_MAX(s.columns / KN_MAX(least_columns, KN_VECTOR_POINTS), 1);
+    s.column_tiles = KN_MAX(s.columns / KN_MAX(s.run_columns, KN_VECTOR_POINTS), 1);
+    s.shares = (int64_t)KN_MIN(choice->cycles / (double)thresholds->part_cycles, (double)KN_VAST);
+    s.enough_tasks = kn_power_of_two_below(KN_MIN(s.shares, thresholds->few_tasks));
     return s;
 }
 
+static double factor_bytes(const sizes *s, int64_t columns) {
+    return (double)(s->rows + columns) * (double)s->depth * s->size;
+}
+
 /* Each part has results of its own, so it must be deep beside their number. Parts pay if the other sides give
- * too few tasks, or if the factors are far larger than the result: each part then stays in the cache. */
-static int64_t depth_parts(const kn_thresholds *thresholds, sizes s, double cycles, bool packs) {
-    int64_t least_depth = KN_MAX(thresholds->part_points, 4 * KN_MIN(s.rows, s.columns));
-    int64_t most = (int64_t)KN_MIN((double)(s.depth / least_depth), cycles / (double)thresholds->part_cycles);
-    double factor_bytes = (double)(s.rows + s.columns) * (double)s.depth * s.size;
-    int64_t kept_tasks = s.batch * s.row_tiles * s.column_tiles;
-    bool lacks_tasks = kept_tasks < s.enough_tasks;
-    bool is_deep = most >= thresholds->few_tasks && s.depth >= 8 * KN_MAX(s.rows, s.columns) &&
-                   factor_bytes > (double)thresholds->max_tile_bytes;
-    if (!lacks_tasks && !is_deep) return 1;
-    int64_t tasks = is_deep ? thresholds->max_tasks / s.batch : 2 * thresholds->few_tasks / kept_tasks;
-    int64_t for_threads = KN_MAX(tasks, 1);
-    int64_t for_cache = packs ? (int64_t)(factor_bytes / (double)thresholds->l2_tile_bytes) : 1;
-    int64_t parts = KN_MIN(most, KN_MAX(for_threads, for_cache));
+ * too few tasks, or if they let far larger factors be packed within the cache. */
+static int64_t depth_parts(const kn_thresholds *thresholds, const sizes *s, bool packs) {
+    int64_t least_depth =
+        KN_MAX(thresholds->part_points, (s->run_columns ? 16 : 4) * KN_MIN(s->rows, s->columns));
+    int64_t most = KN_MIN(s->depth / least_depth, s->shares);
+    int64_t kept_tasks = s->batch * s->row_tiles * s->column_tiles;
+    int64_t tile_columns = s->run_columns ? KN_MIN(s->run_columns, s->columns) : s->columns;
+    double tile_bytes = factor_bytes(s, tile_columns);
+    bool is_deep = most >= thresholds->few_tasks && s->depth >= 8 * KN_MAX(s->rows, s->columns) &&
+                   tile_bytes > (double)thresholds->max_tile_bytes;
+    int64_t parts = 1;
+    if (is_deep)
+        parts = thresholds->max_tasks / s->batch;
+    else if (kept_tasks < s->enough_tasks)
+        parts = 2 * thresholds->few_tasks / kept_tasks;
+    if (packs && (is_deep || s->run_columns))
+        parts = KN_MAX(parts, (int64_t)(tile_bytes / (double)thresholds->l2_tile_bytes));
+    parts = KN_MIN(parts, most);
     return parts > thresholds->few_tasks ? parts : kn_power_of_two_below(parts);
 }
 
-static unsigned sides_to_cut(const kn_thresholds *thresholds, sizes s, const bool *packs, int64_t parts) {
+static unsigned sides_to_cut(const kn_thresholds *thresholds, const sizes *s, const bool *packs,
+                             int64_t parts) {
     unsigned batch = kn_side_bit(KN_SIDE_BATCH), rows = kn_side_bit(KN_SIDE_ROWS);
     unsigned columns = kn_side_bit(KN_SIDE_COLUMNS);
-    if (!packs[KN_ROW_FACTOR] && !packs[KN_COLUMN_FACTOR]) return batch | rows | columns;
-    bool has_few_rows = s.rows <= thresholds->product_rows / 2;
-    double factor_bytes = (double)(s.rows + s.columns) * (double)(s.depth / parts) * s.size;
-    bool fits_in_cache = has_few_rows && factor_bytes <= (double)thresholds->l2_tile_bytes;
-    int64_t tasks = s.batch * parts;
-    if (tasks >= s.enough_tasks && (fits_in_cache || parts > 1) && packs[KN_ROW_FACTOR]) return batch;
-    if (packs[KN_COLUMN_FACTOR] && (has_few_rows || parts > 1) && tasks * s.column_tiles >= s.enough_tasks)
+    bool packs_rows = packs[KN_ROW_FACTOR], packs_columns = packs[KN_COLUMN_FACTOR];
+    bool has_few_rows = s->rows <= thresholds->product_rows / 2;
+    bool fits_in_cache = factor_bytes(s, s->columns) / (double)parts <= (double)thresholds->l2_tile_bytes;
+    bool has_small_tiles = (has_few_rows && fits_in_cache) || (parts > 1 && !s->run_columns);
+    int64_t tasks = s->batch * parts;
+    if (packs_rows && has_small_tiles && tasks >= s->enough_tasks) return batch;
+    if (packs_columns && (has_few_rows || parts > 1) && tasks * s->column_tiles >= s->enough_tasks)
         return batch | columns;
-    if (packs[KN_ROW_FACTOR] && tasks * s.row_tiles >= s.enough_tasks) return batch | rows;
+    if (packs_rows && tasks * s->row_tiles >= s->enough_tasks) return batch | rows;
     return batch | rows | columns;
 }
 
@@ -151,16 +169,16 @@ static void plan_product(kn_fusion *fusion, kn_stage *stage) {
 
     sizes s = sizes_of(fusion->thresholds, stage, &choice);
     bool packs = choice.packs[KN_ROW_FACTOR] || choice.packs[KN_COLUMN_FACTOR];
-    int64_t parts = kn_allows(request->tuning, KN_RULE_SPLIT_REDUCTION)
-                        ? depth_parts(fusion->thresholds, s, choice.cycles, packs)
-                        : 1;
-    unsigned cut_sides = sides_to_cut(fusion->thresholds, s, choice.packs, parts);
+    int64_t parts =
+        kn_allows(request->tuning, KN_RULE_SPLIT_REDUCTION) ? depth_parts(fusion->thresholds, &s, packs) : 1;
+    unsigned cut_sides = sides_to_cut(fusion->thresholds, &s, choice.packs, parts);
     kn_product product = {
         choice.lanes,
         {row_argument, choice.column_argument},
         {packing_for(choice.packs[KN_ROW_FACTOR], cut_sides & kn_side_bit(KN_SIDE_COLUMNS)),
          packing_for(choice.packs[KN_COLUMN_FACTOR], cut_sides & kn_side_bit(KN_SIDE_ROWS))},
-        choice.streams_columns,
+        choice.has_far_columns && !choice.packs[KN_COLUMN_FACTOR],
+        s.run_columns,
         cut_sides,
         parts};
     stage->product = KN_COPY(fusion->arena, &product, 1);

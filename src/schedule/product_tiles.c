@@ -111,6 +111,7 @@ bool kn_cut_product_tiles(kn_schedule *schedule) {
         c.tiles[axis] = stage->axes[axis].extent;
         c.least[axis] = c.is_free[axis] ? kn_least_tile(main, axis, 1) : c.tiles[axis];
     }
+    c.least[c.columns] = KN_MAX(c.least[c.columns], KN_MIN(stage->product->run_columns, c.tiles[c.columns]));
     size_tiles(&c);
     for (int axis = 0; axis < stage->rank; axis++) {
         kn_cut cut = c.is_free[axis] ? cut_along(&c, axis) : (kn_cut){1};
