@@ -75,7 +75,8 @@ typedef struct sizes {
 /* With few rows, reading the column factor takes most of the time. Packed rows must also fit in the cache. */
 static int64_t run_columns_for(const kn_thresholds *thresholds, const sizes *s,
                                const kn_product_choice *choice) {
-    if (!choice->has_far_columns || s->rows > thresholds->least_product_rows) return 0;
+    bool is_large = (double)s->columns * (double)s->depth * s->size > (double)thresholds->max_tile_bytes;
+    if (!choice->has_far_columns || !is_large || s->rows > thresholds->least_product_rows) return 0;
     return thresholds->run_bytes / s->size / (choice->packs[KN_COLUMN_FACTOR] ? 8 : 1);
 }
 
@@ -119,7 +120,7 @@ static int64_t depth_parts(const kn_thresholds *thresholds, const sizes *s, bool
 }
 
 static unsigned sides_to_cut(const kn_thresholds *thresholds, const sizes *s, const bool *packs,
-                             int64_t parts) {
+                             int64_t parts, bool rows_are_input) {
     unsigned batch = kn_side_bit(KN_SIDE_BATCH), rows = kn_side_bit(KN_SIDE_ROWS);
     unsigned columns = kn_side_bit(KN_SIDE_COLUMNS);
     bool packs_rows = packs[KN_ROW_FACTOR], packs_columns = packs[KN_COLUMN_FACTOR];
@@ -130,7 +131,10 @@ static unsigned sides_to_cut(const kn_thresholds *thresholds, const sizes *s, co
     if (packs_rows && has_small_tiles && tasks >= s->enough_tasks) return batch;
     if (packs_columns && (has_few_rows || parts > 1) && tasks * s->column_tiles >= s->enough_tasks)
         return batch | columns;
-    if (packs_rows && tasks * s->row_tiles >= s->enough_tasks) return batch | rows;
+    /* Whole rows of a wide result make few tiles, which only a factor from another stage repays. */
+    bool is_wide = s->columns > thresholds->product_rows && s->depth > thresholds->product_rows;
+    if (packs_rows && !(is_wide && rows_are_input) && tasks * s->row_tiles >= s->enough_tasks)
+        return batch | rows;
     return batch | rows | columns;
 }
 
@@ -171,7 +175,9 @@ static void plan_product(kn_fusion *fusion, kn_stage *stage) {
     bool packs = choice.packs[KN_ROW_FACTOR] || choice.packs[KN_COLUMN_FACTOR];
     int64_t parts =
         kn_allows(request->tuning, KN_RULE_SPLIT_REDUCTION) ? depth_parts(fusion->thresholds, &s, packs) : 1;
-    unsigned cut_sides = sides_to_cut(fusion->thresholds, &s, choice.packs, parts);
+    const kn_buffer *row_source = arguments[row_argument].main->buffer;
+    unsigned cut_sides = sides_to_cut(fusion->thresholds, &s, choice.packs, parts,
+                                      row_source && row_source->home == KN_HOME_INPUT);
     kn_product product = {
         choice.lanes,
         {row_argument, choice.column_argument},

@@ -50,10 +50,13 @@ static void limit(cutter *c, int axis, int64_t most) {
     c->tiles[axis] = KN_MIN(c->tiles[axis], KN_MAX(most, c->least[axis]));
 }
 
-/* Whether each tile reads a column factor that is long and deep, and so comes from far away. */
+static bool is_deep(const cutter *c) {
+    return kn_side_extent(c->main->stage, KN_SIDE_DEPTH) > c->main->schedule->thresholds->product_rows;
+}
+
+/* Whether each tile reads so much of the column factor that it comes from far away. */
 static bool has_large_columns(const cutter *c) {
-    int64_t long_extent = c->main->schedule->thresholds->product_rows;
-    return c->tiles[c->columns] > long_extent && kn_side_extent(c->main->stage, KN_SIDE_DEPTH) > long_extent;
+    return is_deep(c) && c->tiles[c->columns] > c->main->schedule->thresholds->product_rows;
 }
 
 static void size_tiles(cutter *c) {
@@ -73,7 +76,8 @@ static void size_tiles(cutter *c) {
         limit(c, c->rows, thresholds->product_rows);
     }
     shorten_other_axes(c, KN_MIN(for_threads, for_l1));
-    shorten(c, c->rows, KN_MIN(for_threads, for_l2),
+    shorten(c, c->rows, for_threads, thresholds->least_product_rows * (is_deep(c) ? 2 : 1));
+    shorten(c, c->rows, for_l2,
             has_large_columns(c) ? thresholds->product_rows / 2 : thresholds->least_product_rows);
     shorten(c, c->rows, for_few_threads, thresholds->least_product_rows);
     shorten(c, c->columns, KN_MIN(for_few_threads, for_l2), 1);
@@ -82,18 +86,19 @@ static void size_tiles(cutter *c) {
 
 /* Every tile but the last holds whole register blocks, so only that one repeats points. */
 static int64_t quantum_along(const cutter *c, int axis) {
-    int shared = c->main->stage->axes[axis].shared;
+    int shared = c->main->stage->axes[axis].shared, lanes = 0;
     KN_EACH(nest, c->main->schedule->nests) {
         if (nest->has_register_block && kn_shared_axis(nest->stage, shared) == kn_vector_axis(nest))
-            return KN_VECTOR_POINTS;
+            lanes = KN_MAX(lanes, kn_lane_count(nest));
     }
+    if (lanes) return KN_MAX(lanes, KN_MAX_UNROLL);
     kn_register_block block = kn_usual_block(c->main);
     return axis == c->rows ? block.rows : axis == c->columns ? block.registers : 1;
 }
 
 static kn_cut cut_along(const cutter *c, int axis) {
     int64_t extent = c->main->stage->axes[axis].extent, quantum = quantum_along(c, axis);
-    int64_t least = KN_MAX(quantum, KN_MIN(c->least[axis], KN_VECTOR_POINTS));
+    int64_t least = KN_MAX(quantum, KN_MIN(c->least[axis], KN_VECTOR_POINTS / 2));
     int64_t even = kn_ceiling_divide(extent, kn_ceiling_divide(extent, c->tiles[axis]));
     int64_t piece = kn_round_up(KN_MAX(even, least), quantum), count = kn_ceiling_divide(extent, piece);
     if (count > 1 && extent - (count - 1) * piece < least) count--;
