@@ -81,9 +81,7 @@ static kn_object lower_diagonal(kn_lowerer *lowerer, const kn_object *args) {
 static kn_object lower_trace(kn_lowerer *lowerer, const kn_object *args) {
     kn_object diagonal = lower_diagonal(lowerer, args);
     kerna_dtype dtype = kn_as_dtype(lowerer, kn_argument(lowerer, args, "dtype"));
-    /* NumPy sums narrow integers and bools in 64 bits. */
-    if (!dtype && kn_is_float(diagonal.type)) dtype = diagonal.type;
-    if (!dtype) dtype = kn_type_kind(diagonal.type) == KN_KIND_UNSIGNED ? KERNA_UINT64 : KERNA_INT64;
+    if (!dtype) dtype = kn_total_dtype(diagonal.type);
     uint64_t last = kn_axis_bit(diagonal.tensor->rank - 1);
     return kn_finish_reduction(lowerer, args, kn_sum(lowerer, diagonal, last, dtype), last, dtype);
 }

@@ -31,8 +31,7 @@ kn_object kn_reduce(kn_lowerer *lowerer, kn_reduction reduction, kn_object x, ui
     return filled(lowerer, x.tensor, axes, dtype, identity);
 }
 
-/* The dtype that NumPy sums and multiplies in. */
-static kerna_dtype total_dtype(kerna_dtype dtype) {
+kerna_dtype kn_total_dtype(kerna_dtype dtype) {
     if (kn_is_float(dtype)) return dtype;
     return kn_type_kind(dtype) == KN_KIND_UNSIGNED ? KERNA_UINT64 : KERNA_INT64;
 }
@@ -40,9 +39,9 @@ static kerna_dtype total_dtype(kerna_dtype dtype) {
 kn_object kn_sum(kn_lowerer *lowerer, kn_object x, uint64_t axes, kerna_dtype dtype) {
     const kn_tensor *product = kn_sum_integer_products(lowerer, x.tensor, axes, dtype);
     if (product) return kn_object_of(product);
-    if (dtype != total_dtype(x.type) || kn_is_half(dtype)) x = kn_widen(lowerer, x, dtype);
+    if (dtype != kn_total_dtype(x.type) || kn_is_half(dtype)) x = kn_widen(lowerer, x, dtype);
     if (dtype == KERNA_BOOL) return kn_reduce(lowerer, KN_REDUCE_ANY, x, axes, dtype);
-    kn_object total = kn_reduce(lowerer, KN_REDUCE_SUM, x, axes, total_dtype(x.type));
+    kn_object total = kn_reduce(lowerer, KN_REDUCE_SUM, x, axes, kn_total_dtype(x.type));
     return kn_is_float(dtype) ? total : kn_convert(lowerer, total, dtype);
 }
 
@@ -81,7 +80,7 @@ static kn_object lower_total(kn_lowerer *lowerer, const kn_object *args) {
     kn_object x = kn_object_of(kn_as_tensor(lowerer, args[0]));
     uint64_t axes = reduced_axes(lowerer, x, args[1]);
     kerna_dtype dtype = kn_as_dtype(lowerer, args[2]);
-    if (!dtype) dtype = total_dtype(x.type);
+    if (!dtype) dtype = kn_total_dtype(x.type);
     if (skips_nan(lowerer, x)) x = kn_replace_nan(lowerer, kn_widen(lowerer, x, x.type), sums ? 0 : 1);
     if (sums) return kn_finish_reduction(lowerer, args, kn_sum(lowerer, x, axes, dtype), axes, dtype);
     kn_object product = multiply_along(lowerer, kn_widen(lowerer, x, dtype), axes);
@@ -146,7 +145,7 @@ static kn_object lower_sum_to(kn_lowerer *lowerer, const kn_object *args) {
     uint64_t leading = kn_axis_bit(added) - 1, axes = leading;
     for (int axis = added; axis < x->rank; axis++)
         if (like.shape[axis - added] != x->shape[axis]) axes |= kn_axis_bit(axis);
-    kerna_dtype dtype = total_dtype(x->dtype);
+    kerna_dtype dtype = kn_total_dtype(x->dtype);
     return kn_finish_reduction(lowerer, args, kn_sum(lowerer, kn_object_of(x), axes, dtype), leading, dtype);
 }
 

@@ -7,6 +7,8 @@
 /* A row's `rule`, in the tables of reductions and statistics */
 enum { KN_KEEPS_NAN, KN_SKIPS_NAN };
 
+/* The dtype in which NumPy sums and multiplies values of this one. */
+kerna_dtype kn_total_dtype(kerna_dtype dtype);
 /* The dtype is one that the primitive gives. */
 kn_object kn_reduce(kn_lowerer *lowerer, kn_reduction reduction, kn_object x, uint64_t axes,
                     kerna_dtype dtype);

@@ -79,6 +79,11 @@ def test_sparse_sweep_checks_every_program():
     assert table.split("The worst:")[1].count("x  ") == 3
 
 
+def test_product_sweep_checks_every_point():
+    table = run("product_sweep.py", "--extents", "1", "7", "--seconds", "0", "--all")
+    assert "| 7x7 @ 7x7 TT |" in table
+
+
 def test_sparse_workloads():
     assert "| csr_scale_01 |" in run("peers.py", "csr_scale_01", "--peers", "NumPy", "--rounds", "1")
     assert "| csr_scale_01 |" in run("density.py", "--longest", "100", "--seconds", "0")

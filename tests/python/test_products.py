@@ -6,6 +6,7 @@ For one seed: KERNA_TEST_FIRST=123 KERNA_TEST_CASES=1 pytest tests/python/test_p
 
 import itertools
 import os
+import re
 
 import numpy as np
 import pytest
@@ -18,6 +19,8 @@ from reference import SUM_EPSILONS, assert_same, assert_within
 FIRST, COUNT = int(os.environ.get("KERNA_TEST_FIRST", "0")), int(os.environ.get("KERNA_TEST_CASES", "90"))
 
 THRESHOLDS = {"default": ("", REAL_SIZES), "shrunk": (SHRUNK, SMALL_SIZES)}
+# Bytes go four to a lane on every x86-64 target, as they do on the widest.
+QUADS = "quad_vector_bytes=16"
 # The memory orders of the two factors. Each favours lanes along another axis.
 ORDERS = ["CC", "CF", "FF"]
 
@@ -27,8 +30,9 @@ def draw_case(seed, form, thresholds):
     settings, sizes = THRESHOLDS[thresholds]
     program = random_program(np.random.default_rng([seed, sizes.kept]), form, sizes)
     target = program.pick([*TARGETS, TARGETS[-1]])
+    settings += program.pick(["", f",{QUADS}"])
     # pytest shows this when the test fails.
-    print(f"KERNA_TEST_FIRST={seed} KERNA_TEST_CASES=1: {form}, {thresholds} thresholds, {target}")
+    print(f"KERNA_TEST_FIRST={seed} KERNA_TEST_CASES=1: {form}, {target}, KERNA_TUNING={settings}")
     print(program, flush=True)
     return program, target, settings
 
@@ -89,13 +93,26 @@ def hard_rows(dtype, length):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
     ("m", "k", "n"),
-    [(100, 1000, 100), (40, 10_000, 70), (1, 30_000, 50), (13, 100_000, 33), (3, 10**6, 4), (1, 10**6, 1)],
+    # The first few are the deepest sums of one, two and three levels, and with narrow totals.
+    [
+        (30, 64, 40),
+        (30, 816, 40),
+        (30, 1152, 40),
+        (400, 8064, 400),
+        (3, 432, 4000),
+        (100, 1000, 100),
+        (40, 10_000, 70),
+        (1, 30_000, 50),
+        (13, 100_000, 33),
+        (3, 10**6, 4),
+        (1, 10**6, 1),
+    ],
 )
 def test_the_error_is_bounded_at_any_inner_length(m, k, n, dtype):
     for row, orders in itertools.product(hard_rows(dtype, k), ORDERS):
         a, b = in_orders(orders, np.tile(row, (m, 1)), np.ones((k, n), dtype))
         exact = np.full((m, n), row[0] + np.longdouble(row[1]) * (k - 1))
-        for mode in (TARGETS[-1], "general"):
+        for mode in (TARGETS[-1], "general")[: 1 if m * k * n > 10**9 else 2]:
             print(f"{row[:2]}, orders {orders}, {mode}")
             result = context_for(mode).compile("a @ b")(a, b)
             assert_within(result, exact, SUM_EPSILONS * np.finfo(dtype).eps * exact)
@@ -136,10 +153,89 @@ def test_nan_and_infinity_reach_only_their_rows_and_columns(mode, m, k, n, order
     ],
 )
 def test_widened_bytes_do_not_saturate(mode, left, right, expected):
-    program = context_for(mode).compile("int32(a) @ int32(b)")
-    for orders in ORDERS[:2]:
+    for settings, orders in itertools.product(["", QUADS], ORDERS[:2]):
+        program = context_for(mode, settings).compile("int32(a) @ int32(b)")
         a, b = in_orders(orders, np.full((20, 1024), left), np.full((1024, 35), right))
         assert_same(program(a, b), np.full((20, 35), expected, np.int32))
+
+
+def test_bytes_whose_sums_pass_32_bits_keep_64():
+    for depth in (33_025, 33_026):
+        a, b = np.full((3, depth), 255, np.uint8), np.full((depth, 4), 255, np.uint8)
+        assert_same(kerna.evaluate("int64(a) @ int64(b)", a=a, b=b), np.full((3, 4), 255 * 255 * depth))
+
+
+# Plans
+
+ALL_TARGETS = ["x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"]
+ATTENTION = """s = q @ k.mT * 0.125
+e = exp(s - max(s, axis=-1, keepdims=True))
+(e / sum(e, axis=-1, keepdims=True)) @ v"""
+
+
+def plan_of(source, target="x86-64-v3", stage="plan", dtype=np.float32, **shapes):
+    inputs = {name: np.empty(shape, dtype) for name, shape in shapes.items()}
+    return context_for(target).compile(source).dump(**inputs, stage=stage)
+
+
+def memory_of(plan):
+    """The bytes of its temporaries, and of a thread's scratch."""
+    return tuple(map(int, re.search(r"temporaries: (\d+) bytes; scratch: (\d+)", plan).groups()))
+
+
+def test_every_spelling_gets_the_same_kernels():
+    spellings = [
+        "a @ b",
+        "dot(a, b)",
+        "einsum('ik,kj', a, b)",
+        "tensordot(a, b, 1)",
+        "sum(a[:, :, None] * b, 1)",
+    ]
+    keys = [re.findall(r"key: (\w+)", plan_of(text, a=(300, 200), b=(200, 500))) for text in spellings]
+    assert keys[0]
+    assert keys == [keys[0]] * len(spellings)
+
+
+@pytest.mark.parametrize("target", ALL_TARGETS)
+def test_only_large_products_are_packed(target):
+    assert "pack_factors" in plan_of("a @ b", target, a=(500, 500), b=(500, 500))
+    for shapes in [{"a": (12, 12), "b": (12, 12)}, {"a": (100_000, 10), "b": (10, 10)}]:
+        plan = plan_of("a @ b", target, **shapes)
+        assert "register_block" in plan
+        assert "pack_factors" not in plan
+
+
+@pytest.mark.parametrize("target", ALL_TARGETS)
+@pytest.mark.parametrize("heads", [(), (12,)])
+def test_attention_needs_memory_in_step_with_its_length(target, heads):
+    short, long = (
+        memory_of(plan_of(ATTENTION, target, **dict.fromkeys("qkv", (*heads, length, 64))))
+        for length in (2048, 32768)
+    )
+    assert sum(long) <= 17 * sum(short)
+    assert long[1] < 32768**2 * 4 / 100
+
+
+@pytest.mark.parametrize("source", ["maximum(x @ w + 1, 0)", "argmin(x @ w, axis=1)", "(x * 2 - 1) @ w"])
+def test_work_around_a_product_needs_no_temporary_of_its_size(source):
+    temporaries, scratch = memory_of(plan_of(source, x=(50_000, 128), w=(128, 256)))
+    assert temporaries <= 128 * 256 * 4
+    assert scratch < 2**20
+
+
+@pytest.mark.parametrize(("target", "instruction"), [("x86-64-v3", "vpdpwssd"), ("x86-64-v4", "vpdpbusd")])
+def test_bytes_have_code_for_cpus_with_vnni_and_without(target, instruction):
+    assembly = plan_of("int32(a) @ int32(b)", target, "asm", np.int8, a=(100, 200), b=(200, 300))
+    assert instruction in assembly
+    assert "vpmaddwd" in assembly
+
+
+def test_varying_rows_reuse_kernels():
+    context = kerna.Context()
+    program, weights = context.compile("maximum(x @ w.T + 1, 0)"), np.ones((384, 384), np.float32)
+    for rows in range(200, 3000, 37):
+        assert program(np.ones((rows, 384), np.float32), weights).min() == 385
+    assert context.stats()["compiles"] <= 4
 
 
 # Bundles
