@@ -114,12 +114,12 @@ const kn_tensor *kn_tensor_reduce(kn_builder *builder, kn_reduction reduction, k
 const kn_tensor *kn_tensor_join(kn_builder *builder, const kn_tensor *const *parts, size_t count, int axis) {
     if (count == 1) return parts[0];
     int rank = parts[0]->rank;
-    size_t arg_count = KN_MIN(count, KN_MAX_ARGUMENTS);
+    size_t arg_count = KN_MIN(count, KN_MAX_JOINED);
     int64_t shape[KN_MAX_RANK];
     memcpy(shape, parts[0]->shape, rank * sizeof *shape);
     shape[axis] = 0;
-    const kn_tensor *args[KN_MAX_ARGUMENTS];
-    kn_index_map maps[KN_MAX_ARGUMENTS];
+    const kn_tensor *args[KN_MAX_JOINED];
+    kn_index_map maps[KN_MAX_JOINED];
     for (size_t i = 0; i < arg_count; i++) {
         size_t first = count * i / arg_count, end = count * (i + 1) / arg_count;
         args[i] = kn_tensor_join(builder, parts + first, end - first, axis);
@@ -129,4 +129,35 @@ const kn_tensor *kn_tensor_join(kn_builder *builder, const kn_tensor *const *par
     }
     kn_tensor draft = {KN_TENSOR_JOIN, parts[0]->dtype, rank, arg_count, .shape = shape, .part_maps = maps};
     return kn_tensor_new(builder, &draft, args);
+}
+
+const kn_tensor *kn_tensor_pad(kn_builder *builder, const kn_tensor *source, int axis, kn_padding padding) {
+    int64_t shape[KN_MAX_RANK], order[KN_MAX_RANK];
+    memcpy(shape, source->shape, source->rank * sizeof *shape);
+    shape[axis] = padding.extent;
+    kn_builder_check_size(builder, shape, source->rank);
+    if (padding.start >= 0 && padding.start + padding.extent <= source->shape[axis]) {
+        kn_view view = kn_view_start(builder, source);
+        for (int i = 0; i < source->rank; i++) kn_view_add_axis(&view, shape[i], i, 1);
+        view.map.subscripts[axis].start = padding.start;
+        return kn_view_finish(&view);
+    }
+    kn_index_map map = kn_index_map_identity(builder->scratch, source->rank);
+    map.subscripts[axis].start = padding.start;
+    map.subscripts[axis].edge = padding.edge;
+    kn_common_order(&source, 1, shape, source->rank, order);
+    kn_tensor draft = {KN_TENSOR_PAD,  source->dtype,  source->rank, .arg_count = 1,
+                       .shape = shape, .order = order, .map = &map};
+    return kn_tensor_new(builder, &draft, &source);
+}
+
+const kn_tensor *kn_tensor_scan(kn_builder *builder, kn_reduction reduction, const kn_tensor *source,
+                                int axis) {
+    if (source->shape[axis] == 1 || kn_element_count(source) == 0) return source;
+    int64_t order[KN_MAX_RANK];
+    kn_common_order(&source, 1, source->shape, source->rank, order);
+    kn_tensor draft = {
+        KN_TENSOR_SCAN,         source->dtype,          source->rank,   .arg_count = 1,
+        .reduction = reduction, .shape = source->shape, .order = order, .reduced = kn_axis_bit(axis)};
+    return kn_tensor_new(builder, &draft, &source);
 }

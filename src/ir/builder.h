@@ -76,6 +76,18 @@ const kn_tensor *kn_tensor_reduce(kn_builder *builder, kn_reduction reduction, k
 /* The parts have one dtype, and shapes that differ only along the axis, where none is empty. */
 const kn_tensor *kn_tensor_join(kn_builder *builder, const kn_tensor *const *parts, size_t count, int axis);
 
+/* Point i of the result is the source's element `start` + i, or what the edge rule makes of that. */
+typedef struct kn_padding {
+    int64_t start, extent;
+    kn_edge edge;
+} kn_padding;
+
+/* The source has elements, and the extent is not 0. If no point leaves the source, the result is a view. */
+const kn_tensor *kn_tensor_pad(kn_builder *builder, const kn_tensor *source, int axis, kn_padding padding);
+/* The source holds integers, float32 or float64. */
+const kn_tensor *kn_tensor_scan(kn_builder *builder, kn_reduction reduction, const kn_tensor *source,
+                                int axis);
+
 static inline const kn_tensor *kn_tensor_unary(kn_builder *builder, kn_op op, const kn_tensor *a) {
     return kn_tensor_apply(builder, op, (const kn_tensor *[3]){a});
 }

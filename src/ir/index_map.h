@@ -25,7 +25,7 @@ typedef enum kn_coordinate_kind {
      * a stage's are its terms. */
     KN_COORDINATE_INDEX,
     KN_COORDINATE_SEGMENT, /* among a sparse matrix's entries: the segment that holds the point's entry */
-    KN_COORDINATE_TASK     /* and the task that visits it */
+    KN_COORDINATE_TASK     /* the task that visits the point */
 } kn_coordinate_kind;
 
 typedef struct kn_coordinate {
@@ -39,13 +39,14 @@ typedef struct kn_summand {
     kn_coordinate coordinate;
 } kn_summand;
 
-/* What a subscript means if it falls outside its axis. No function of the language makes an edge rule yet. */
+/* What a subscript means if it falls outside its axis. The comments extend `a b c` to the right. */
 typedef enum kn_edge {
-    KN_EDGE_NONE, /* it never does */
-    KN_EDGE_FILL,
-    KN_EDGE_WRAP,
-    KN_EDGE_CLAMP,
-    KN_EDGE_REFLECT
+    KN_EDGE_NONE,     /* it never does */
+    KN_EDGE_FILL,     /* a b c 0 0 */
+    KN_EDGE_WRAP,     /* a b c a b */
+    KN_EDGE_CLAMP,    /* a b c c c */
+    KN_EDGE_REFLECT,  /* a b c b a */
+    KN_EDGE_SYMMETRIC /* a b c c b */
 } kn_edge;
 
 /* Zeroed, it is the first element of the axis. */

@@ -60,7 +60,8 @@ static void print_subscript(printer out, const kn_tensor *tensor, kn_subscript s
     static const char *const edges[] = {[KN_EDGE_FILL] = "fill",
                                         [KN_EDGE_WRAP] = "wrap",
                                         [KN_EDGE_CLAMP] = "clamp",
-                                        [KN_EDGE_REFLECT] = "reflect"};
+                                        [KN_EDGE_REFLECT] = "reflect",
+                                        [KN_EDGE_SYMMETRIC] = "symmetric"};
     if (subscript.edge != KN_EDGE_NONE) SAY(out, "%s ", edges[subscript.edge]);
     bool is_first = subscript.start == 0 && subscript.summand_count > 0;
     if (!is_first) SAY(out, "%" PRId64, subscript.start);
@@ -91,6 +92,7 @@ static void print_call(printer out, const char *function, const kn_tensor *tenso
 }
 
 static void print_reduction(printer out, const kn_tensor *tensor) {
+    if (tensor->kind == KN_TENSOR_SCAN) SAY(out, "running ");
     print_call(out, kn_reduction_names[tensor->reduction], tensor);
     SAY(out, " along ");
     int listed = 0;
@@ -130,12 +132,14 @@ static void print_value(printer out, const kn_lowered *lowered, const kn_tensor 
         break;
     case KN_TENSOR_CONSTANT: print_number(out, tensor->bits, tensor->dtype); break;
     case KN_TENSOR_RANGE: SAY(out, "i0"); break;
+    case KN_TENSOR_PAD:
     case KN_TENSOR_READ:
         SAY(out, "t%u", tensor->args[0]->id);
         print_map(out, tensor, *tensor->map);
         break;
     case KN_TENSOR_RESHAPE: print_call(out, "reshape", tensor); break;
     case KN_TENSOR_MAP: print_call(out, kn_ops[tensor->op].name, tensor); break;
+    case KN_TENSOR_SCAN:
     case KN_TENSOR_REDUCE:
     case KN_TENSOR_FOLD: print_reduction(out, tensor); break;
     case KN_TENSOR_JOIN: print_join(out, tensor); break;

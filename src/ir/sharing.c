@@ -92,6 +92,7 @@ static void keep_details(kn_builder *builder, kn_tensor *tensor, uint64_t slot_v
         KN_PUSH(builder->scratch, builder->slots, slot_value);
         break;
     case KN_TENSOR_READ:
+    case KN_TENSOR_PAD:
     case KN_TENSOR_UPDATE: tensor->map = keep_maps(builder, tensor->map, 1); break;
     case KN_TENSOR_JOIN: tensor->part_maps = keep_maps(builder, tensor->part_maps, tensor->arg_count); break;
     case KN_TENSOR_TABLE: tensor->table = KN_COPY(builder->arena, tensor->table, 1); break;
@@ -134,10 +135,12 @@ static bool same_details(const kn_builder *builder, const candidate *c, const kn
         return draft->origin == known->origin && c->slot_value == builder->slots.items[known->index];
     case KN_TENSOR_CONSTANT: return draft->bits == known->bits;
     case KN_TENSOR_MAP: return draft->op == known->op;
+    case KN_TENSOR_SCAN:
     case KN_TENSOR_REDUCE: return draft->reduction == known->reduction && draft->reduced == known->reduced;
     case KN_TENSOR_FOLD:
         return draft->reduction == known->reduction && draft->reduced == known->reduced &&
                draft->segments == known->segments;
+    case KN_TENSOR_PAD:
     case KN_TENSOR_READ:
         return kn_index_map_equal(*draft->map, *known->map) && same_layout(draft, known) &&
                draft->is_partial == known->is_partial &&
@@ -170,8 +173,10 @@ static uint64_t mix_details(uint64_t hash, const candidate *c) {
     case KN_TENSOR_SCALAR: return mix(hash, c->slot_value);
     case KN_TENSOR_CONSTANT: return mix(hash, draft->bits);
     case KN_TENSOR_MAP: return mix(hash, draft->op);
+    case KN_TENSOR_SCAN:
     case KN_TENSOR_REDUCE:
     case KN_TENSOR_FOLD: return mix(mix(hash, draft->reduced), draft->reduction);
+    case KN_TENSOR_PAD:
     case KN_TENSOR_READ: return mix(hash, kn_index_map_hash(*draft->map).low);
     case KN_TENSOR_SELECT: return mix(hash, draft->index);
     case KN_TENSOR_TABLE: return mix(hash, draft->table->index);

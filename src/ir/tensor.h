@@ -31,9 +31,18 @@ typedef enum kn_tensor_kind {
     /* Each of args is written through its own one of `part_maps`. They lie one after another along an axis,
      * and so cover each element once. An empty tensor may be a join of nothing. */
     KN_TENSOR_JOIN,
+    /* args[0], seen through `map`, whose subscripts each follow their own axis from some start. One that
+     * leaves its axis has an edge rule. */
+    KN_TENSOR_PAD,
+    /* The running `reduction` of args[0] along the one axis in `reduced`: SUM, PROD, MIN or MAX, in its own
+       dtype. */
+    KN_TENSOR_SCAN,
     /* args[0], with each element of args[1] written through `map`, or combined by `reduction` with what is
-     * there if it `accumulates`. Any further args are the map's indices, in the shape of args[1]. A sum of
-     * float64 leaves its rounding errors one place further along the first axis. */
+     * there if it `accumulates`. Any further args are the map's indices, in the shape of args[1], and make it
+     * a *scatter*: of values that meet, the last in C order wins. Without indices, no two values meet.
+     *
+     * A map that follows the tasks gives each task totals of its own, in the dtype of a sum's totals. A sum
+     * of float64 then leaves its rounding errors one place further along the first axis. */
     KN_TENSOR_UPDATE,
 
     /* The rest occur only in programs that have sparse operands. */
@@ -48,7 +57,7 @@ typedef enum kn_tensor_kind {
     KN_TENSOR_FIND
 } kn_tensor_kind;
 
-enum { KN_MAX_ARGUMENTS = 4 };
+enum { KN_MAX_ARGUMENTS = 7, KN_MAX_JOINED = 4 /* parts of one JOIN */ };
 
 /* Where a number comes from. One that has several origins counts as the last of them. Only a number from the
  * inputs can differ between calls that share a plan. */
@@ -155,6 +164,16 @@ static inline bool kn_is_copy(const kn_tensor *tensor) {
 /* Where the indices of a READ or an UPDATE start among its arguments. */
 static inline int kn_first_index(const kn_tensor *tensor) {
     return tensor->kind == KN_TENSOR_UPDATE ? 2 : 1;
+}
+
+/* Whether it is an UPDATE whose values go to places that only its axes give. */
+static inline bool kn_is_assignment(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_UPDATE && kn_index_map_is_affine(*tensor->map);
+}
+
+/* Whether it is an UPDATE in which each task has totals of its own. */
+static inline bool kn_has_private_totals(const kn_tensor *tensor) {
+    return tensor->kind == KN_TENSOR_UPDATE && kn_index_map_uses(*tensor->map, KN_COORDINATE_TASK);
 }
 
 /* The segments that its own first axis runs over, or NULL. */

@@ -70,7 +70,6 @@ static kn_value_range exact_range(const kn_lowered *lowered, const kn_value_rang
         if (!tensor->table->is_bounded) return unknown;
         return (kn_value_range){tensor->table->lowest, tensor->table->highest};
     case KN_TENSOR_READ:
-        return kn_index_map_has_edge_rule(*tensor->map) ? unknown : ranges[tensor->args[0]->id];
     case KN_TENSOR_RESHAPE:
     case KN_TENSOR_FIND: return ranges[tensor->args[0]->id];
     case KN_TENSOR_MAP: return range_of_map(ranges, tensor);

@@ -49,11 +49,13 @@ static bool has_right_argument_count(const kn_tensor *tensor) {
     case KN_TENSOR_READ:
     case KN_TENSOR_UPDATE: return tensor->arg_count >= kn_first_index(tensor);
     case KN_TENSOR_RESHAPE:
+    case KN_TENSOR_PAD:
+    case KN_TENSOR_SCAN:
     case KN_TENSOR_REDUCE:
     case KN_TENSOR_FOLD: return tensor->arg_count == 1;
     case KN_TENSOR_MAP:
         return (unsigned)tensor->op < KN_OP_COUNT && tensor->arg_count == kn_ops[tensor->op].arity;
-    case KN_TENSOR_JOIN: return tensor->arg_count != 1;
+    case KN_TENSOR_JOIN: return tensor->arg_count != 1 && tensor->arg_count <= KN_MAX_JOINED;
     case KN_TENSOR_SELECT: return tensor->arg_count == 2;
     case KN_TENSOR_FIND: return tensor->arg_count == 3;
     default: return tensor->arg_count == 0;
@@ -72,8 +74,7 @@ static bool is_index_of(const kn_tensor *tensor, int argument) {
 }
 
 static void mark_arguments(verifier *v, const kn_tensor *tensor) {
-    require(v, tensor->arg_count <= KN_MAX_ARGUMENTS && has_right_argument_count(tensor),
-            "it has the arguments that its kind takes");
+    require(v, has_right_argument_count(tensor), "it has the arguments that its kind takes");
     for (int i = 0; i < tensor->arg_count; i++) {
         const kn_tensor *arg = tensor->args[i];
         require(v, is_listed(v, arg, tensor->id), "its arguments come before it");
@@ -121,6 +122,9 @@ static int64_t count_of(const verifier *v, const kn_tensor *reader, kn_coordinat
             check_index(v, tensor->args[kn_first_index(tensor) + number], coordinate.count);
         return coordinate.count;
     default:
+        /* Dense values are cut into as many parts as there are totals for. */
+        if (!tensor->segments && coordinate.kind == KN_COORDINATE_TASK && tensor->kind == KN_TENSOR_UPDATE)
+            return 1;
         require(v, tensor->segments != NULL, "a map's coordinates exist");
         return coordinate.kind == KN_COORDINATE_TASK ? tensor->segments->task_count : tensor->segments->count;
     }
@@ -149,6 +153,8 @@ static void check_index_map(const verifier *v, const kn_tensor *reader, const kn
     for (int axis = 0; axis < target->rank; axis++) {
         kn_subscript subscript = tensor->map->subscripts[axis];
         kn_value_range range = range_of_subscript(v, reader, subscript);
+        require(v, subscript.edge == KN_EDGE_NONE || tensor->kind == KN_TENSOR_PAD,
+                "only a pad has edge rules");
         if (is_empty || subscript.edge != KN_EDGE_NONE) continue;
         require(v, range.lowest >= 0 && range.highest + (axis == 0 ? overhang : 0) < target->shape[axis],
                 "a map stays inside its source");
@@ -160,8 +166,19 @@ static void check_read(const verifier *v, const kn_tensor *read) {
     require(v, read->dtype == source->dtype, "it keeps its source's dtype");
     check_index_map(v, read, source, 0);
     require(v, read->is_view == kn_index_map_is_affine(*read->map), "views, and only they, follow just axes");
-    bool could_be_composed = read->is_view && source->is_view && !kn_index_map_has_edge_rule(*read->map);
-    require(v, !could_be_composed, "no view has a view as its source");
+    require(v, !(read->is_view && source->is_view), "no view has a view as its source");
+}
+
+static void check_pad(const verifier *v, const kn_tensor *pad) {
+    static const char rule[] = "each subscript of a pad follows its own axis";
+    require(v, pad->dtype == pad->args[0]->dtype, "it keeps its source's dtype");
+    require(v, pad->rank == pad->args[0]->rank, rule);
+    check_index_map(v, pad, pad->args[0], 0);
+    for (int axis = 0; axis < pad->rank; axis++) {
+        kn_subscript subscript = pad->map->subscripts[axis];
+        subscript.edge = KN_EDGE_NONE;
+        require(v, kn_is_shifted_axis(subscript, axis, subscript.start), rule);
+    }
 }
 
 static void check_join(const verifier *v, const kn_tensor *join) {
@@ -259,16 +276,33 @@ static void check_reduction(const verifier *v, const kn_tensor *reduce) {
     }
 }
 
+static bool combines_in_own_dtype(kn_reduction reduction, kerna_dtype dtype) {
+    return reduction <= KN_REDUCE_MAX && dtype != KERNA_BOOL && !kn_is_half(dtype);
+}
+
+static void check_scan(const verifier *v, const kn_tensor *scan) {
+    require(v, scan->dtype == scan->args[0]->dtype && combines_in_own_dtype(scan->reduction, scan->dtype),
+            "its reduction goes between its dtypes");
+    require(v,
+            same_shape(scan, scan->args[0]) &&
+                __builtin_popcountll(scan->reduced & ~kn_unit_axes(scan) & kn_all_axes(scan)) == 1,
+            "a scan keeps its source's shape, and runs along one long axis");
+}
+
 static void check_update(const verifier *v, const kn_tensor *update) {
     const kn_tensor *base = update->args[0], *values = update->args[1];
     require(v, base->dtype == update->dtype && same_shape(base, update),
             "an update keeps its base's dtype and shape");
-    if (update->accumulates)
+    bool has_totals = update->accumulates && (update->segments || kn_has_private_totals(update));
+    if (has_totals)
         require(v, reduces_between(update->reduction, values->dtype, update->dtype),
                 "its reduction goes between its dtypes");
     else
         require(v, values->dtype == update->dtype, "it keeps its source's dtype");
-    bool keeps_errors = update->accumulates && kn_keeps_rounding_errors(update->reduction, values->dtype);
+    if (update->accumulates && !has_totals)
+        require(v, combines_in_own_dtype(update->reduction, update->dtype) && !kn_is_assignment(update),
+                "its reduction goes between its dtypes");
+    bool keeps_errors = has_totals && kn_keeps_rounding_errors(update->reduction, values->dtype);
     check_index_map(v, values, update, keeps_errors ? 1 : 0);
 }
 
@@ -319,6 +353,8 @@ static void check_kind(const verifier *v, const kn_tensor *tensor) {
     case KN_TENSOR_MAP: check_operation(v, tensor); break;
     case KN_TENSOR_REDUCE:
     case KN_TENSOR_FOLD: check_reduction(v, tensor); break;
+    case KN_TENSOR_PAD: check_pad(v, tensor); break;
+    case KN_TENSOR_SCAN: check_scan(v, tensor); break;
     case KN_TENSOR_JOIN: check_join(v, tensor); break;
     case KN_TENSOR_UPDATE: check_update(v, tensor); break;
     case KN_TENSOR_SELECT: check_selection(v, tensor); break;

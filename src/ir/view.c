@@ -46,7 +46,7 @@ void kn_view_redirect_axis(kn_view *view, int axis, int source_axis, int64_t ste
 }
 
 static void find_order(const kn_view *view, const kn_tensor *source, int64_t *order) {
-    if (view->is_in_c_order || kn_index_map_has_edge_rule(view->map)) {
+    if (view->is_in_c_order) {
         kn_c_order(view->shape, view->rank, order);
         return;
     }
@@ -67,7 +67,6 @@ static bool changes_nothing(const kn_tensor *draft, const kn_tensor *source) {
     if (!kn_has_shape(source, draft->shape, draft->rank)) return false;
     for (int axis = 0; axis < draft->rank; axis++) {
         kn_subscript subscript = draft->map->subscripts[axis];
-        if (subscript.edge != KN_EDGE_NONE) return false;
         if (draft->shape[axis] > 1 && !kn_is_shifted_axis(subscript, axis, 0)) return false;
     }
     return orders_alike(draft, source);
@@ -79,7 +78,7 @@ const kn_tensor *kn_view_apply(const kn_view *view, const kn_tensor *source) {
     kn_builder_check_size(builder, view->shape, view->rank);
     find_order(view, source, order);
     kn_index_map map = view->map;
-    if (source->is_view && !kn_index_map_has_edge_rule(map)) {
+    if (source->is_view) {
         map = kn_index_map_compose(builder->scratch, *source->map, map);
         source = source->args[0];
     }

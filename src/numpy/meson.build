@@ -23,6 +23,7 @@ library_sources += files(
   'reductions.c',
   'scalar_names.c',
   'scalars.c',
+  'scatters.c',
   'sequences.c',
   'statistics.c',
   'views.c',

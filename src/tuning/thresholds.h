@@ -97,7 +97,7 @@
     ROW(close_span_bytes, KN_KIB(32), 0, KN_VAST)                                                            \
     /* The steps that a register block takes along the depth: at most, and down rows that lie far apart. */  \
     ROW(product_depth, 1152, 1, 1536)                                                                        \
-    ROW(streamed_depth, 8, 1, 32)                                                                           \
+    ROW(streamed_depth, 8, 1, 32)                                                                            \
     /* From this depth on, narrow integers go several to a lane: bytes go four, if vectors are this wide. */ \
     ROW(word_depth, 16, 4, KN_VAST)                                                                          \
     ROW(quad_vector_bytes, 64, 16, 128)                                                                      \
@@ -106,6 +106,13 @@
     ROW(product_block_bytes, KN_KIB(256), 1, KN_VAST)                                                        \
     ROW(least_product_rows, 48, 2, KN_MIB(1))                                                                \
     ROW(product_rows, 384, 1, KN_MIB(1))                                                                     \
+                                                                                                             \
+    /* A sum of floats goes straight into its array from this many keys, which keeps it within its bound. */ \
+    ROW(direct_keys, 60, 1, 60)                                                                              \
+    /* A scatter's tasks have totals of their own if each has this many values, and this many for each       \
+     * total. */                                                                                             \
+    ROW(private_values, 16384, 1, KN_VAST)                                                                   \
+    ROW(private_ratio, 8, 1, KN_VAST)                                                                        \
                                                                                                              \
     /* In a stage with fewer points, code for one short extent is not worth compiling. */                    \
     ROW(short_axis_points, 1024, 1, KN_VAST)                                                                 \

@@ -119,10 +119,6 @@ START_TEST(the_program_is_valid) {
     program p;
     build(&p);
     ck_assert_msg(kn_try(verify, &p) == KERNA_OK, "%s", kerna_last_error());
-    /* With an edge rule, a map may lead outside. */
-    p.slice->map->subscripts[0].start = -2;
-    p.slice->map->subscripts[0].edge = KN_EDGE_CLAMP;
-    ck_assert_msg(kn_try(verify, &p) == KERNA_OK, "%s", kerna_last_error());
     kn_arena_free(&p.arena);
 }
 
@@ -208,8 +204,7 @@ static breach break_map(program *p, int number) {
     CASE(p->gather->args[1] = p->bound, gather, "indices are integers, in the shape of their reader")
     CASE(p->segments.count++, by_row, "a map stays inside its source")
     CASE(p->by_row->segments = NULL, by_row, "a map's coordinates exist")
-    CASE((p->by_row->args[0] = p->empty, p->by_row->map->subscripts[0].edge = KN_EDGE_WRAP), by_row,
-         "an empty argument")
+    CASE(p->by_row->map->subscripts[0].edge = KN_EDGE_WRAP, by_row, "only a pad has edge rules")
     CASE(p->segments.task_count++, update, "a map stays inside its source")
     /* The totals fit, but not their rounding errors. */
     CASE(p->update->map->subscripts[0].start = 1, update, "a map stays inside its source")

@@ -1,0 +1,130 @@
+/* Where many values meet in few places, each task adds up its share in totals of its own, and a reduction
+ * then merges those in a fixed order. `add.at(x, i, v)` becomes
+ *
+ *     totals = zeros((tasks, *x.shape));  totals[task, i] += v;  x + sum(totals, axis=0)
+ *
+ * Any other update stays one tensor, and fuse/scatters.c decides how it runs. */
+#include "numpy/scatters.h"
+
+#include "ir/layout.h"
+#include "ir/view.h"
+#include "support/integers.h"
+
+static const kn_tensor *new_update(kn_lowerer *lowerer, const kn_tensor *array, const kn_update *update,
+                                   const int64_t *order) {
+    const kn_tensor *args[KN_MAX_ARGUMENTS] = {array, update->values};
+    for (int i = 0; i < update->index_count; i++)
+        args[2 + i] = kn_mark_dense(&lowerer->analysis, update->indices[i]);
+    kn_tensor draft = {KN_TENSOR_UPDATE,        array->dtype,      array->rank,
+                       2 + update->index_count, update->reduction, .accumulates = update->accumulates,
+                       .shape = array->shape,   .order = order,    .map = &update->map};
+    return kn_tensor_new(&lowerer->builder, &draft, args);
+}
+
+static const kn_tensor *update_as_given(kn_lowerer *lowerer, const kn_tensor *array,
+                                        const kn_update *update) {
+    int64_t order[KN_MAX_RANK];
+    kn_common_order(&array, 1, array->shape, array->rank, order);
+    return new_update(lowerer, array, update, order);
+}
+
+/* Assignments */
+
+static bool covers_all_in_order(const kn_tensor *array, const kn_update *update) {
+    if (!kn_has_shape(update->values, array->shape, array->rank)) return false;
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (array->shape[axis] > 1 && !kn_is_shifted_axis(update->map.subscripts[axis], axis, 0))
+            return false;
+    }
+    return true;
+}
+
+/* No two of its values meet, so each is combined with the array's element beforehand. */
+static const kn_tensor *assign(kn_lowerer *lowerer, const kn_tensor *array, kn_update update) {
+    kn_builder *builder = &lowerer->builder;
+    if (update.accumulates) {
+        kn_view old = kn_view_start(builder, array);
+        for (int axis = 0; axis < update.values->rank; axis++)
+            kn_view_add_new_axis(&old, update.values->shape[axis]);
+        old.map = update.map;
+        update.values = kn_tensor_binary(builder, kn_combining_ops[update.reduction], kn_view_finish(&old),
+                                         update.values);
+        update.accumulates = false;
+    }
+    return covers_all_in_order(array, &update) ? update.values : update_as_given(lowerer, array, &update);
+}
+
+/* Totals for each task */
+
+static uint64_t key_axes(const kn_update *update) {
+    uint64_t axes = 0;
+    for (int i = 0; i < update->index_count; i++) axes |= kn_moving_axes(update->indices[i]);
+    return axes;
+}
+
+/* How many tasks get totals of their own, or 0 if those would cost more than they save. Without them, single
+ * values are sorted one by one, which is slow beside sorting whole rows. */
+static int64_t private_tasks(const kn_thresholds *thresholds, const kn_tensor *array,
+                             const kn_update *update) {
+    enum { SHORTEST_ROW = 4 };
+    int64_t values = kn_element_count(update->values), places = kn_element_count(array);
+    int64_t keys = kn_count_along(update->values, key_axes(update));
+    bool is_float = kn_is_float(array->dtype);
+    if (!update->accumulates || (is_float && update->reduction == KN_REDUCE_PROD) ||
+        keys <= thresholds->direct_keys || array->rank + 2 > KN_MAX_RANK)
+        return 0;
+    bool must_sort_values = is_float && update->reduction == KN_REDUCE_SUM && values / keys < SHORTEST_ROW;
+    if (must_sort_values ? places / 2 > values : places > values / thresholds->private_ratio) return 0;
+    int64_t for_threads = KN_MIN(values / thresholds->private_values, thresholds->max_tasks / 2);
+    int64_t affordable = KN_MAX(values / places / thresholds->private_ratio, 2);
+    return kn_power_of_two_below(KN_MIN(for_threads, affordable));
+}
+
+static kerna_dtype dtype_of_totals(kn_reduction reduction, kerna_dtype dtype) {
+    if (reduction != KN_REDUCE_SUM) return dtype;
+    return kn_is_float(dtype) ? KERNA_FLOAT64 : kn_dtype_of(kn_dtypes[dtype].kind, 8);
+}
+
+/* A total lies beside its rounding errors, so the two share a line of the cache. */
+static const kn_tensor *scatter_privately(kn_lowerer *lowerer, const kn_tensor *array, kn_update update,
+                                          int64_t tasks) {
+    enum { ERRORS_AXIS, TASKS_AXIS, ADDED_AXES };
+    kn_builder *builder = &lowerer->builder;
+    kerna_dtype dtype = dtype_of_totals(update.reduction, array->dtype);
+    int rank = array->rank + ADDED_AXES;
+    int64_t shape[KN_MAX_RANK] = {kn_keeps_rounding_errors(update.reduction, array->dtype) ? 2 : 1, tasks},
+            order[KN_MAX_RANK];
+    memcpy(shape + ADDED_AXES, array->shape, array->rank * sizeof *shape);
+    kn_builder_check_size(builder, shape, rank);
+    kn_c_order(shape, rank, order);
+    bool has_single_values =
+        kn_count_along(update.values, key_axes(&update)) == kn_element_count(update.values);
+    for (int axis = 0; has_single_values && axis < rank; axis++)
+        order[axis] = axis == ERRORS_AXIS ? 1 : 2 * order[axis];
+
+    kn_index_map map = kn_index_map_new(builder->scratch, rank);
+    kn_subscript_add(builder->scratch, &map.subscripts[TASKS_AXIS], 1, (kn_coordinate){KN_COORDINATE_TASK});
+    memcpy(map.subscripts + ADDED_AXES, update.map.subscripts, array->rank * sizeof *map.subscripts);
+    update.map = map;
+    const kn_tensor *identity = kn_tensor_constant(builder, dtype, kn_identity_bits(update.reduction, dtype));
+    const kn_tensor *totals =
+        new_update(lowerer, kn_tensor_broadcast(builder, identity, shape, rank), &update, order);
+
+    uint64_t added = kn_axis_bit(ADDED_AXES) - 1, long_axes = added & ~kn_unit_axes(totals);
+    if (long_axes) totals = kn_tensor_reduce(builder, update.reduction, dtype, totals, long_axes);
+    const kn_tensor *merged = kn_tensor_squeeze(builder, totals, added);
+    kn_op combine = kn_combining_ops[update.reduction];
+    return kn_tensor_cast(builder,
+                          kn_tensor_binary(builder, combine, kn_tensor_cast(builder, array, dtype), merged),
+                          array->dtype);
+}
+
+const kn_tensor *kn_apply_update(kn_lowerer *lowerer, const kn_tensor *array, const kn_update *update) {
+    if (kn_element_count(update->values) == 0 || kn_element_count(array) == 0) return array;
+    kn_update dense = *update;
+    array = kn_mark_dense(&lowerer->analysis, array);
+    dense.values = kn_mark_dense(&lowerer->analysis, update->values);
+    if (update->index_count == 0) return assign(lowerer, array, dense);
+    int64_t tasks = private_tasks(lowerer->request->thresholds, array, &dense);
+    return tasks ? scatter_privately(lowerer, array, dense, tasks) : update_as_given(lowerer, array, &dense);
+}
