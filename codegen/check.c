@@ -177,7 +177,9 @@ static bool check_node(checker *check, const kn_node *node) {
         if (node->args[3]) require_flag(check, operand(check, 3));
         require_index(check, operand(check, 2));
         return true;
-    case KN_NODE_FIND:
+    case KN_NODE_CALL:
+        require(check, node->number == KN_FUNCTION_FIND || node->number == KN_FUNCTION_SORT,
+                "no such function can be called");
         require_pointer(check, operand(check, 0));
         require_type(check, operand(check, 1), KERNA_INT64, node->lanes);
         require_type(check, operand(check, 2), KERNA_INT64, node->lanes);

@@ -51,7 +51,9 @@ typedef enum kn_node_kind {
     /* Lane i is at pointer args[0] + lane i of args[1] * stride args[2]. An index is not negative, unless it
      * has 64 bits. One instruction loads all lanes if there is a bool args[3] and that is true. */
     KN_NODE_INDEXED,
-    KN_NODE_FIND, /* kn_find_entries in the pattern at args[0], for int64 rows args[1] and columns args[2] */
+    /* What the outside function `number`, kn_find_entries or kn_sort_keys, makes of the int64s args[1] and
+       args[2], with the pointer args[0]. */
+    KN_NODE_CALL,
     /* args[1] to consecutive elements at pointer args[0]. It bypasses the cache if there is a bool args[2]
      * and that is true. The pointer must then be a multiple of the store's size, or of 64. */
     KN_NODE_STORE,

@@ -70,7 +70,7 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b);
 
 /* outside.c: calls to the outside functions of runtime/functions.h. */
 kn_value kn_emit_outside(kn_ir *ir, kn_function_id id, kn_value a, kn_value b);
-kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns);
+kn_value kn_emit_call(kn_ir *ir, kn_function_id id, kn_value pointer, kn_value a, kn_value b);
 void kn_emit_bad_indices(kn_ir *ir, bool is_signed, kn_value values, kn_value bounds);
 kn_value kn_emit_should_stop(kn_ir *ir);
 void kn_emit_stream(kn_ir *ir, kn_value stream, kn_value to, kn_value bytes);

@@ -211,7 +211,7 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_INDEXED:
         if (!args[3]) return kn_emit_indexed(ir, node->dtype, args[0], args[1], args[2]);
         return kn_emit_indexed_either_way(ir, node->dtype, args, kn_is_signed(e->nodes[node->args[1]].dtype));
-    case KN_NODE_FIND: return kn_emit_find(ir, args[0], args[1], args[2]);
+    case KN_NODE_CALL: return kn_emit_call(ir, (kn_function_id)node->number, args[0], args[1], args[2]);
     case KN_NODE_STORE:
         if (args[2])
             kn_emit_bypassing_store(ir, args[0], args[1], args[2]);

@@ -9,6 +9,7 @@
 /* The names that the functions' addresses have in the IR */
 #define NAME(op, name, ...) [KN_FUNCTION_##op] = "sleef." #name,
 static const char *const names[KN_FUNCTION_COUNT] = {[KN_FUNCTION_FIND] = "find_entries",
+                                                     [KN_FUNCTION_SORT] = "sort_keys",
                                                      [KN_FUNCTION_BAD_INDEX] = "note_bad_indices",
                                                      [KN_FUNCTION_STREAM] = "stream_write",
                                                      [KN_FUNCTION_SHOULD_STOP] = "should_stop",
@@ -75,8 +76,8 @@ kn_value kn_emit_should_stop(kn_ir *ir) {
     return LLVMBuildCall2(ir->builder, type, runtime_function(ir, KN_FUNCTION_SHOULD_STOP), NULL, 0, "stops");
 }
 
-kn_value kn_emit_find(kn_ir *ir, kn_value pattern, kn_value rows, kn_value columns) {
-    return call_on_arrays(ir, runtime_function(ir, KN_FUNCTION_FIND), KERNA_INT64, rows, columns, pattern);
+kn_value kn_emit_call(kn_ir *ir, kn_function_id id, kn_value pointer, kn_value a, kn_value b) {
+    return call_on_arrays(ir, runtime_function(ir, id), KERNA_INT64, a, b, pointer);
 }
 
 void kn_emit_bad_indices(kn_ir *ir, bool is_signed, kn_value values, kn_value bounds) {

@@ -4,6 +4,7 @@
 #include "runtime/fault.h"
 #include "runtime/interrupt.h"
 #include "runtime/pattern.h"
+#include "runtime/sort.h"
 #include "runtime/stream.h"
 #include "runtime/vector_call.h"
 
@@ -58,6 +59,7 @@ static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
     KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
     static const kn_function table[] = {                                                                     \
         [KN_FUNCTION_SLOT(KN_FUNCTION_FIND, 8)] = (kn_function)kn_find_entries,                              \
+        [KN_FUNCTION_SLOT(KN_FUNCTION_SORT, 8)] = (kn_function)kn_sort_keys,                                 \
         [KN_FUNCTION_SLOT(KN_FUNCTION_BAD_INDEX, 8)] = (kn_function)kn_note_bad_indices,                     \
         [KN_FUNCTION_SLOT(KN_FUNCTION_STREAM, 8)] = (kn_function)(stream_writer),                            \
         [KN_FUNCTION_SLOT(KN_FUNCTION_SHOULD_STOP, 8)] = (kn_function)kn_should_stop,                        \

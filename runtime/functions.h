@@ -16,6 +16,7 @@ typedef enum kn_function_id {
     KN_VECTOR_FUNCTIONS(KN_FUNCTION_ENUMERATOR, )
         KN_FUNCTION_STREAM,  /* a kn_stream_writer, in the slot for 8 bytes */
     KN_FUNCTION_FIND,        /* kn_find_entries, likewise */
+    KN_FUNCTION_SORT,        /* kn_sort_keys, likewise */
     KN_FUNCTION_BAD_INDEX,   /* kn_note_bad_indices, likewise */
     KN_FUNCTION_SHOULD_STOP, /* kn_should_stop, likewise */
     /* The rest are void (T *a, const T *b, int64_t count), and leave their results in `a`. */

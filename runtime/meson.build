@@ -24,6 +24,7 @@ library_sources += files(
   'pattern.c',
   'perf.c',
   'pool.c',
+  'sort.c',
   'threads.c',
   'x86.c',
 )

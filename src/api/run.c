@@ -67,14 +67,15 @@ RARE static kerna_status check_data(const kerna_call *call, kn_data data) {
     return KERNA_OK;
 }
 
-/* A plan that allows for overlap also serves operands that have none. */
+/* A plan that allows for overlap also serves operands that have none, unless it updates them in place. */
 RARE static kerna_status check_aliases(const kerna_call *call, kn_data data, bool *suits) {
     size_t bytes = (call->program->input_count + call->program->output_count) * sizeof(kn_alias);
     kn_room room;
     kn_alias *aliases = kn_room_take(&room, bytes);
     bool any = false;
     kerna_status status = aliases ? kn_find_aliases(call, data, aliases, &any) : kn_fail_memory(bytes);
-    *suits = !any || (call->aliases && memcmp(aliases, call->aliases, bytes) == 0);
+    *suits = (!any && !call->plan.updates_in_place) ||
+             (call->aliases && memcmp(aliases, call->aliases, bytes) == 0);
     kn_room_leave(&room);
     return status;
 }
@@ -169,7 +170,8 @@ kerna_status kerna_call_run(kerna_call *call, const void *const *inputs, void *c
     kn_glance seen = kn_glance_at(call, data);
     bool suits = true;
     kerna_status status = seen.has_null ? check_data(call, data) : KERNA_OK;
-    if (status == KERNA_OK && seen.may_overlap) status = check_aliases(call, data, &suits);
+    if (status == KERNA_OK && (seen.may_overlap || call->plan.updates_in_place))
+        status = check_aliases(call, data, &suits);
     if (status == KERNA_OK && !suits) return run_afresh(call, data);
     if (status == KERNA_OK && !atomic_load_explicit(&call->is_compiled, memory_order_acquire))
         status = kn_call_compile(call);

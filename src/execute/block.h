@@ -142,6 +142,10 @@ static inline bool kn_is_padded(const kn_evaluation *e, const char *data) {
     return (uintptr_t)data >= (uintptr_t)e->step->scratch && (uintptr_t)data < (uintptr_t)e->workspace_end;
 }
 
+static inline bool kn_has_totals(const kn_result *result) {
+    return result->reduces || result->scans;
+}
+
 static inline bool kn_reduces_axis(const kn_stage_form *stage, int axis) {
     return axis < stage->rank && stage->axes[axis].reduced;
 }
@@ -231,6 +235,13 @@ const kn_grid *kn_cast_grid(kn_evaluation *e, const kn_callable *routine, const 
                             kn_block_size size, kn_grid *cast);
 /* Sets each term's grid. */
 void kn_compute_terms(kn_evaluation *e);
+
+/* block_steps.c */
+
+/* Returns the running values, in KN_SPARE_SCALED. */
+kn_grid kn_scan_block(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready);
+/* For a scatter that combines in its own dtype. */
+void kn_combine_block(kn_evaluation *e, const kn_result *result);
 
 /* block_results.c */
 

@@ -46,12 +46,12 @@ void kn_start_totals(kn_evaluation *e) {
     kept_block kept = kept_points(e);
     kn_block_size slots = {1, kn_totals_width(kept.block.size.height * kept.line_slots)};
     for (int i = 0; i < e->stage->form->result_count; i++) {
-        if (!e->stage->form->results[i].reduces) continue;
+        if (!kn_has_totals(&e->stage->form->results[i])) continue;
         const kn_ready_result *ready = &e->stage->results[i];
         const kn_accumulator *a = &ready->accumulator;
         uint64_t identity = kn_identity_bits(a->reduction, a->total_dtype);
         kn_pack_grid(ready->totals[0], &(kn_grid){(char *)&identity, .dtype = a->total_dtype}, slots);
-        if (kn_companion_dtype(a) || is_compensated(a))
+        if (kn_companion_dtype(a) || is_compensated(a) || e->stage->form->results[i].scans)
             memset(ready->totals[1], 0, (size_t)slots.width * sizeof(int64_t));
     }
 }
@@ -154,12 +154,21 @@ static void store(kn_evaluation *e, const kn_result *result, const kn_ready_resu
     kn_store_block(e, result->access, result->indices, block, values);
 }
 
+static void scan(kn_evaluation *e, const kn_result *result, const kn_ready_result *ready) {
+    kn_grid running = kn_scan_block(e, result, ready);
+    store(e, result, ready, &e->block, &running);
+}
+
 void kn_deliver_results(kn_evaluation *e) {
     const kn_ready_stage *stage = e->stage;
     for (int i = 0; i < stage->form->result_count; i++) {
         const kn_result *result = &stage->form->results[i];
         if (result->reduces)
             reduce(e, result, &stage->results[i]);
+        else if (result->scans)
+            scan(e, result, &stage->results[i]);
+        else if (result->accumulates && result->keeps_dtype)
+            kn_combine_block(e, result);
         else if (result->accumulates)
             accumulate(e, result, &stage->results[i]);
         else

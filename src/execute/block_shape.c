@@ -22,7 +22,7 @@ static int64_t most_extent(const kn_evaluated_step *step, const kn_axis_form *ax
     if (axis->tile == KN_NONE) return kn_number_for(step, axis->extent);
     if (step->form->task_table != KN_NONE) return KN_BLOCK_POINTS; /* each task has its own */
     const kn_tile_form *tile = &step->form->tiles[axis->tile];
-    return KN_MAX(kn_number_for(step, tile->extent), kn_number_for(step, tile->last_extent));
+    return KN_MAX(kn_number_for(step, tile->extent), kn_number_for(step, tile->last_extent)) + axis->halo;
 }
 
 /* The last axis from `first` on with at least `enough` points, or else the longest; never `taken`. The
@@ -53,7 +53,16 @@ static int crossing_axis(const shaper *s) {
     return KN_NONE;
 }
 
-/* These two set the axes, and return the width. */
+/* These three set the axes, and return the width. */
+
+/* The values of a scatter that meet must do so in order, so a block takes only the last two axes. */
+static int64_t shape_in_order(const shaper *s) {
+    kn_ready_stage *stage = s->stage;
+    stage->inner = s->rank - 1;
+    bool has_whole_lines = s->extents[stage->inner] < KN_BLOCK_POINTS;
+    stage->outer = s->rank > 1 && has_whole_lines ? s->rank - 2 : s->rank;
+    return s->extents[stage->inner];
+}
 
 static int64_t shape_dense(const shaper *s) {
     kn_ready_stage *stage = s->stage;
@@ -117,11 +126,12 @@ void kn_shape_blocks(const kn_evaluated_step *step, kn_ready_stage *stage) {
     }
     int64_t sliver_lanes = sliver_lanes_of(stage);
     if (sliver_lanes) s.extents[form->rank - 1] = sliver_lanes;
-    int64_t width = stage->is_ragged ? shape_ragged(&s) : shape_dense(&s);
+    bool scatters = form->rank > 0 && form->accesses[form->results[0].access].index_count;
+    int64_t width = stage->is_ragged ? shape_ragged(&s) : scatters ? shape_in_order(&s) : shape_dense(&s);
     stage->limits[stage->inner] = width;
     stage->limits[stage->outer] = KN_BLOCK_POINTS / width;
     int64_t points = width * s.extents[stage->outer];
-    if (points < ENOUGH_POINTS && !stage->is_ragged) fold_axes(&s, points);
+    if (points < ENOUGH_POINTS && !stage->is_ragged && !scatters) fold_axes(&s, points);
     if (sliver_lanes)
         stage->limits[form->rank - 1] =
             kn_power_of_two_below(KN_MIN(stage->limits[form->rank - 1], sliver_lanes));

@@ -2,7 +2,9 @@
  * this file brings operands into that shape. */
 #include "execute/block.h"
 
+#include "runtime/functions.h"
 #include "runtime/pattern.h"
+#include "runtime/sort.h"
 
 /* One call of an operation or a cast. */
 typedef struct map_call {
@@ -121,13 +123,18 @@ const kn_grid *kn_cast_grid(kn_evaluation *e, const kn_callable *routine, const 
     return cast;
 }
 
-static void find_entries(kn_evaluation *e, const kn_term *term, const kn_destination *to) {
+static void call_outside(kn_evaluation *e, const kn_term *term, const kn_destination *to) {
     const kn_ready_term *terms = e->stage->terms;
     kn_block_size size = e->block.size;
     *to->result = kn_pack_grid(to->room, &terms[term->args[0]].grid, size);
-    kn_grid columns = kn_pack_grid(kn_spare(e, KN_SPARE_OPERANDS), &terms[term->args[1]].grid, size);
-    kn_find_entries((int64_t *)to->room, (const int64_t *)columns.data, kn_block_points(size),
-                    (const kn_pattern *)kn_access_grid(e, term->access, &e->block).data);
+    int64_t *first = (int64_t *)to->room;
+    const int64_t *second =
+        (int64_t *)kn_pack_grid(kn_spare(e, KN_SPARE_OPERANDS), &terms[term->args[1]].grid, size).data;
+    char *pointer = kn_access_grid(e, term->access, &e->block).data;
+    if (term->bits == KN_FUNCTION_FIND)
+        kn_find_entries(first, second, kn_block_points(size), (const kn_pattern *)pointer);
+    else
+        kn_sort_keys(first, second, kn_block_points(size), (kn_sort_workspace *)pointer);
 }
 
 /* The bits are copied, since the operand's register may soon be another term's. */
@@ -157,7 +164,7 @@ static void compute_term(kn_evaluation *e, const kn_term *term, kn_ready_term *r
     case KN_TERM_LOAD: kn_load_block(e, term->access, term->args, &to); break;
     case KN_TERM_POSITION: kn_block_positions(e, term->access, &to); break;
     case KN_TERM_CONSTANT: ready->grid = (kn_grid){(char *)&term->bits, .dtype = term->dtype}; break;
-    case KN_TERM_FIND: find_entries(e, term, &to); break;
+    case KN_TERM_CALL: call_outside(e, term, &to); break;
     case KN_TERM_OPERATION:
         if (term->op == KN_OP_BITCAST)
             reinterpret(e, term, &to);

@@ -85,7 +85,8 @@ static void run_stage(kn_evaluation *e, const kn_ready_stage *stage, const tile 
     const kn_stage_form *form = stage->form;
     for (int i = 0; i < form->rank; i++) {
         const kn_axis_form *axis = &form->axes[i];
-        e->extents[i] = axis->tile == KN_NONE ? kn_number_for(step, axis->extent) : tile->extent[axis->tile];
+        e->extents[i] =
+            axis->tile == KN_NONE ? kn_number_for(step, axis->extent) : tile->extent[axis->tile] + axis->halo;
     }
     for (int i = 0; i < form->access_count; i++) {
         int64_t offset = stage->accesses[i].start;

@@ -5,6 +5,7 @@ library_sources += files(
   'block_access.c',
   'block_results.c',
   'block_shape.c',
+  'block_steps.c',
   'block_terms.c',
   'evaluator.c',
   'grid.c',

@@ -120,8 +120,8 @@ static void add_region(counter *c, const kn_access_form *access, variation varie
 
 static variation count_term(counter *c, const kn_term *term, const variation *earlier) {
     if (term->kind == KN_TERM_CONSTANT) return (variation){0};
-    if (term->kind == KN_TERM_OPERATION || term->kind == KN_TERM_FIND) {
-        int arity = term->kind == KN_TERM_FIND ? 2 : kn_ops[term->op].arity;
+    if (term->kind == KN_TERM_OPERATION || term->kind == KN_TERM_CALL) {
+        int arity = term->kind == KN_TERM_CALL ? 2 : kn_ops[term->op].arity;
         variation varies = with_terms((variation){0}, earlier, term->args, arity);
         c->operations += count_values(c, varies);
         return varies;

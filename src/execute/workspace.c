@@ -34,7 +34,7 @@ static void list_result_routines(const kn_stage_form *stage, const kn_result *re
     kerna_dtype stored = stage->accesses[result->access].dtype;
     if (result->reduces)
         list_reduction_routines(stage, result, routines);
-    else if (result->accumulates)
+    else if (result->accumulates && !result->keeps_dtype)
         routines[KN_RESULT_ACCUMULATE] = (kn_routine){KN_ROUTINE_ACCUMULATE, term->dtype, result->reduction};
     else if (term->kind == KN_TERM_LOAD && term->dtype == KERNA_BOOL) /* any true byte is stored as 1 */
         routines[KN_RESULT_CAST] = (kn_routine){KN_ROUTINE_CAST, KERNA_BOOL, stored};
@@ -63,7 +63,7 @@ static size_t most_registers(const kn_form *form) {
     int most = 0;
     for (const kn_stage_form *stage = form->stages; stage < form->stages + form->stage_count; stage++) {
         int count = stage->term_count;
-        for (int i = 0; i < stage->result_count; i++) count += stage->results[i].reduces ? 2 : 0;
+        for (int i = 0; i < stage->result_count; i++) count += kn_has_totals(&stage->results[i]) ? 2 : 0;
         most = KN_MAX(most, count);
     }
     return KN_SPARE_COUNT + (size_t)most;
@@ -134,8 +134,7 @@ static void find_last_uses(const kn_ready_stage *stage) {
     }
     for (const kn_result *result = form->results; result < form->results + form->result_count; result++) {
         stage->terms[result->term].last_use = form->term_count;
-        if (result->reduces && result->position != KN_NONE)
-            stage->terms[result->position].last_use = form->term_count;
+        if (result->position != KN_NONE) stage->terms[result->position].last_use = form->term_count;
         for (int k = 0; k < form->accesses[result->access].index_count; k++)
             stage->terms[result->indices[k]].last_use = form->term_count;
     }
@@ -147,7 +146,7 @@ static void assign_registers(const kn_evaluation *e, const kn_ready_stage *stage
     const kn_stage_form *form = stage->form;
     int fresh = KN_SPARE_COUNT, first_free = KN_NONE;
     for (int i = 0; i < form->result_count; i++) {
-        for (int part = 0; part < 2 && form->results[i].reduces; part++)
+        for (int part = 0; part < 2 && kn_has_totals(&form->results[i]); part++)
             stage->results[i].totals[part] = kn_spare(e, fresh++);
     }
     for (int i = 0; i < form->term_count; i++) {
@@ -176,6 +175,12 @@ static void ready_result(const kn_evaluation *e, kn_ready_stage *stage, int inde
         ready->routines[i] = kn_find_routine(e->step->routines, e->step->form->target, routines[i]);
     if (result->reduces) {
         ready->accumulator = kn_routine_accumulator(routines[KN_RESULT_ALONG]);
+        stage->reduces = true;
+        return;
+    }
+    if (result->scans) {
+        kerna_dtype dtype = stage->form->terms[result->term].dtype;
+        ready->accumulator = (kn_accumulator){result->reduction, dtype, dtype};
         stage->reduces = true;
         return;
     }

@@ -62,7 +62,9 @@ static bool face_forward(kn_stage *stage, int axis) {
         if (access->strides[axis] > 0) return false;
         runs_backward |= access->strides[axis] < 0;
     }
-    if (!runs_backward || stage->axes[axis].role) return false;
+    if (!runs_backward || stage->axes[axis].role || axis == stage->split_axis ||
+        (kn_scans(stage) && stage->axes[axis].reduced))
+        return false;
     KN_EACH(access, stage->accesses) {
         access->offset += access->strides[axis] * (stage->axes[axis].extent - 1);
         access->strides[axis] = -access->strides[axis];
@@ -73,6 +75,7 @@ static bool face_forward(kn_stage *stage, int axis) {
 void kn_sort_axes(kn_fusion *fusion) {
     KN_EACH(item, fusion->stages) {
         kn_stage *stage = *item;
+        if (stage->scatters && kn_keeps_order(stage)) continue;
         bool has_changed = sort_axes(stage);
         for (int axis = 0; axis < stage->rank; axis++) has_changed |= face_forward(stage, axis);
         if (has_changed) stage->rules |= kn_rule_bit(KN_RULE_SORT_AXES);
@@ -100,9 +103,10 @@ static int64_t bytes_to_transpose(const kn_stage *stage, int axis, int64_t least
 static bool move_kept_axis_inside(const kn_thresholds *thresholds, kn_stage *stage) {
     enum { SHORTEST_ROW = 5, LONGEST_ROW = 4 * KN_VECTOR_POINTS };
     int inner = stage->rank - 1, best = KN_NONE;
-    if (inner < 2 || stage->product || !stage->axes[inner].reduced ||
-        stage->axes[inner].extent < SHORTEST_ROW || stage->axes[inner].extent > LONGEST_ROW ||
-        kn_point_count(stage) <= thresholds->small_points || kn_is_irregular(stage))
+    if (inner < 2 || stage->product || kn_scans(stage) || stage->stores_by_tile ||
+        !stage->axes[inner].reduced || stage->axes[inner].extent < SHORTEST_ROW ||
+        stage->axes[inner].extent > LONGEST_ROW || kn_point_count(stage) <= thresholds->small_points ||
+        kn_is_irregular(stage))
         return false;
     bool could_unroll = stage->axes[inner].extent <= KN_MAX_UNROLL;
     int64_t least_extent = could_unroll ? KN_VECTOR_POINTS : KN_MAX_UNROLL + 1, fewest = INT64_MAX;
@@ -134,7 +138,8 @@ void kn_move_kept_axes_inside(kn_fusion *fusion) {
 /* Whether one step along `outer` takes every access just as far as all the steps along `inner`. */
 static bool can_join(const kn_stage *stage, int outer, int inner) {
     const kn_axis *a = &stage->axes[outer], *b = &stage->axes[inner];
-    if (a->reduced != b->reduced || a->side != b->side || a->role || b->role) return false;
+    if (a->reduced != b->reduced || a->side != b->side || a->halo || b->halo || a->role || b->role)
+        return false;
     if (outer == stage->split_axis || inner == stage->split_axis) return false;
     KN_EACH(access, stage->accesses) {
         if (access->strides[outer] != access->strides[inner] * b->extent) return false;

@@ -40,7 +40,7 @@ kn_buffer *kn_temporary_new(kn_fusion *fusion, int64_t points, kerna_dtype dtype
 int kn_add_access(kn_fusion *fusion, kn_stage *stage, kn_access access) {
     KN_EACH(known, stage->accesses) {
         if (known->buffer == access.buffer && known->use == access.use && known->dtype == access.dtype &&
-            known->stores == access.stores &&
+            known->stores == access.stores && known->part_stride == access.part_stride &&
             memcmp(known->index_counts, access.index_counts, sizeof access.index_counts) == 0 &&
             kn_same_places(known, &access, stage->rank))
             return (int)(known - stage->accesses.items);
@@ -106,4 +106,18 @@ void kn_select_axes(kn_stage *stage, const int *order, int rank) {
     }
     stage->rank = rank;
     stage->split_axis = split_axis;
+}
+
+void kn_drop_unit_axes(kn_stage *stage) {
+    int kept[KN_MAX_RANK], rank = 0;
+    for (int axis = 0; axis < stage->rank; axis++) {
+        if (stage->axes[axis].extent > 1) kept[rank++] = axis;
+    }
+    kn_select_axes(stage, kept, rank);
+}
+
+void kn_abandon_stage(kn_fusion *fusion, const kn_stage *stage) {
+    fusion->draft.terms = stage->terms;
+    fusion->draft.accesses = stage->accesses;
+    fusion->draft.terms.count = fusion->draft.accesses.count = 0;
 }

@@ -8,6 +8,8 @@
  * accesses and results do not outlast that. */
 kn_stage *kn_start_stage(kn_fusion *fusion, const kn_axis *axes, int rank);
 void kn_finish_stage(kn_fusion *fusion, kn_stage *stage);
+/* In the place of finishing one that has no result yet. */
+void kn_abandon_stage(kn_fusion *fusion, const kn_stage *stage);
 
 kn_buffer *kn_temporary_new(kn_fusion *fusion, int64_t points, kerna_dtype dtype, const char *name);
 
@@ -23,3 +25,4 @@ void kn_add_store(kn_fusion *fusion, kn_stage *stage, int term, kn_access access
 
 /* Makes axis i of the stage what was axis order[i], and drops those that are not listed. */
 void kn_select_axes(kn_stage *stage, const int *order, int rank);
+void kn_drop_unit_axes(kn_stage *stage);

@@ -18,7 +18,7 @@ static bool can_be_taken_apart(const kn_stage *stage) {
     bool is_needed[stage->terms.count];
     mark_needed(stage, stage->results.items[0].term, is_needed);
     KN_EACH(term, stage->terms) {
-        if (!is_needed[term - stage->terms.items] || term->kind == KN_TERM_FIND) return false;
+        if (!is_needed[term - stage->terms.items] || term->kind == KN_TERM_CALL) return false;
     }
     return true;
 }

@@ -4,9 +4,10 @@ static void apply(kn_fusion *fusion, kn_rule rule, void (*pass)(kn_fusion *)) {
     if (kn_allows(fusion->request->tuning, rule)) pass(fusion);
 }
 
-static kn_fusion run_passes(const kn_plan_request *request, bool has_detours, kn_thrift thrift) {
-    kn_fusion fusion = {request, &request->tuning->thresholds, request->arena, has_detours, thrift};
+static kn_fusion run_passes(const kn_plan_request *request, kn_detours detours, kn_thrift thrift) {
+    kn_fusion fusion = {request, &request->tuning->thresholds, request->arena, detours, thrift};
     kn_make_statements(&fusion);
+    if (!kn_check_before_storing(&fusion)) return run_passes(request, KN_DETOUR_ALL, thrift);
     if (thrift.is_frugal) kn_find_phases(&fusion);
     apply(&fusion, KN_RULE_MERGE_STAGES, kn_merge_stages);
     apply(&fusion, KN_RULE_SORT_AXES, kn_sort_axes);
@@ -18,6 +19,7 @@ static kn_fusion run_passes(const kn_plan_request *request, bool has_detours, kn
     apply(&fusion, KN_RULE_PANEL, kn_add_panels);
     kn_group_kernels(&fusion);
     kn_pack_factors_by_tile(&fusion);
+    kn_store_through_tiles(&fusion);
     kn_place_temporaries(&fusion);
     return fusion;
 }
@@ -37,12 +39,12 @@ static bool forbids_in_place(const kn_plan_request *request) {
 
 /* Outputs that overlap inputs are written in place if that turns out to be safe, and else take a detour. */
 static kn_fusion fuse_safely(const kn_plan_request *request, kn_thrift thrift) {
-    if (!request->aliases) return run_passes(request, false, thrift);
+    if (!request->aliases) return run_passes(request, KN_DETOUR_NONE, thrift);
     if (kn_allows(request->tuning, KN_RULE_IN_PLACE) && !forbids_in_place(request)) {
-        kn_fusion in_place = run_passes(request, false, thrift);
-        if (kn_check_in_place(&in_place)) return in_place;
+        kn_fusion in_place = run_passes(request, KN_DETOUR_NONE, thrift);
+        if (in_place.detours || kn_check_in_place(&in_place)) return in_place;
     }
-    return run_passes(request, true, thrift);
+    return run_passes(request, KN_DETOUR_OVERLAPS, thrift);
 }
 
 /* Whether it holds far more temporaries at once than a program that runs line by line usually does. */

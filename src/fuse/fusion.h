@@ -19,15 +19,27 @@ typedef struct kn_thrift {
     const bool *is_recomputed; /* NULL, or by a tensor's id: it is computed at each use, and not stored */
 } kn_thrift;
 
+/* Which outputs are computed in temporaries, and copied at the end */
+typedef enum kn_detours {
+    KN_DETOUR_NONE,
+    KN_DETOUR_OVERLAPS, /* those that overlap inputs, unless they are updates in place */
+    KN_DETOUR_ALL
+} kn_detours;
+
 typedef struct kn_fusion {
     const kn_plan_request *request;
     const kn_thresholds *thresholds;
     kn_arena *arena;
-    bool has_detours; /* outputs that overlap inputs are computed in temporaries, and copied at the end */
+    kn_detours detours;
     kn_thrift thrift;
     kn_stage draft; /* whose lists are lent to each stage while it is built */
 
+    bool has_updates;          /* the program has an assignment or a scatter */
+    bool *is_updated_in_place; /* for each output: it holds its input's values from the start. NULL if none
+                                  does. */
+
     kn_stages stages;
+    uint32_t checked_wave;        /* the first after all stages that guard the outputs */
     KN_LIST(kn_kernel *) kernels; /* by wave */
     KN_LIST(kn_buffer *) temporaries;
     int64_t temporary_bytes;              /* that they need, once they are placed */
@@ -40,6 +52,9 @@ kn_fusion kn_fuse(const kn_plan_request *request);
 /* statements.c: makes a stage for each value that must be stored, with the rest of the program fused into
  * them. They come in the program's order, with one result each. */
 void kn_make_statements(kn_fusion *fusion);
+/* checks.c: needs the stages in the program's order. Has every fault found before any output is stored, and
+ * returns false if it cannot. */
+bool kn_check_before_storing(kn_fusion *fusion);
 /* phases.c: needs the stages in the program's order, and sets their phases. */
 void kn_find_phases(kn_fusion *fusion);
 /* merge.c: needs one result in each stage. Merges stages that can share a pass, and sorts them by level. */
@@ -65,6 +80,8 @@ void kn_add_panels(kn_fusion *fusion);
 void kn_group_kernels(kn_fusion *fusion);
 /* packs.c: needs the kernels. Adds the stages that pack factors tile by tile. */
 void kn_pack_factors_by_tile(kn_fusion *fusion);
+/* overlaps.c: needs the kernels. Has each stage that stores by tile do so through scratch. */
+void kn_store_through_tiles(kn_fusion *fusion);
 /* temporaries.c: needs the waves. Gives each temporary an offset. */
 void kn_place_temporaries(kn_fusion *fusion);
 /* in_place.c: needs the kernels. Returns whether every overlapped input is read before it is overwritten, and
@@ -72,6 +89,25 @@ void kn_place_temporaries(kn_fusion *fusion);
 bool kn_check_in_place(kn_fusion *fusion);
 /* axes.c: needs the kernels. Joins kept axes too, where all the stages that share them agree. */
 void kn_join_kept_axes(kn_fusion *fusion);
+
+/* scan_parts.c */
+
+/* Has a stage store the running reduction of its term, along its reduced axis. */
+void kn_make_scan(kn_stage *stage, kn_reduction reduction);
+/* Whether a scan must take its points one by one, since some of them alone might overflow. */
+bool kn_scans_singly(const kn_stage *scan);
+/* Cuts a scan into parts if it is long, and appends the stages that must come before it. */
+void kn_split_scan(kn_fusion *fusion, kn_stage *scan, kn_stages *stages);
+
+/* halos.c, for kn_group_kernels */
+
+void kn_find_final_readers(kn_fusion *fusion);
+/* Whether a stage may share an axis of the kernel that is longer than its own. */
+bool kn_may_take_halo(const kn_kernel *kernel, int shared, const kn_stage *stage, int axis,
+                      const kn_tuning *tuning);
+/* Whether any axis that it shares is such. */
+bool kn_needs_halos(const kn_kernel *kernel, const kn_stage *stage);
+void kn_set_halos(kn_kernel *kernel);
 
 /* sparse_tasks.c, for kn_group_kernels and kn_fuse */
 

@@ -49,6 +49,7 @@ bool kn_check_in_place(kn_fusion *fusion) {
             if (!alias) continue;
             if (alias == KN_ALIAS_TANGLED) return false;
             site store = stores[alias - 1];
+            if (store.access->buffer->has_parts || store.stage->kernel->has_halos) return false;
             if (!is_read_first((site){*stage, access}, store)) return false;
             store.stage->in_place |= store.stage == *stage;
             store.stage->rules |= kn_rule_bit(KN_RULE_IN_PLACE);

@@ -7,32 +7,38 @@
 #include "fuse/fusion.h"
 #include "fuse/measure.h"
 #include "fuse/product.h"
+#include "fuse/turns.h"
 
 static bool can_be_tiled(const kn_stage *stage, int axis) {
-    if (stage->axes[axis].reduced) return axis == stage->split_axis;
+    if (stage->axes[axis].reduced || stage->axes[axis].is_whole) return axis == stage->split_axis;
     return !stage->product || stage->product->cut_sides & kn_side_bit(stage->axes[axis].side);
 }
 
 /* Whether all that the stage loads from the kernel moves along the shared axis as `axis` does. */
-static bool can_share(const kn_kernel *kernel, int shared, const kn_stage *stage, int axis) {
+static bool can_share(const kn_fusion *fusion, const kn_kernel *kernel, int shared, const kn_stage *stage,
+                      int axis) {
     KN_EACH(load, stage->accesses) {
         const kn_stage *source = kn_source_of(load);
         if (!source || source->kernel != kernel) continue;
         int source_axis = kn_shared_axis(source, shared);
         int64_t stride = kn_store_of(load->buffer)->strides[source_axis];
-        if (!kn_follows(stage, load, axis, stride, source->axes[source_axis].extent)) return false;
+        int64_t extent = source->axes[source_axis].extent;
+        if (!kn_follows_ahead(stage, load, axis, stride, extent)) return false;
+        if (extent > stage->axes[axis].extent &&
+            !kn_may_take_halo(kernel, shared, stage, axis, fusion->request->tuning))
+            return false;
     }
     return can_be_tiled(stage, axis);
 }
 
 /* Marks the stage's axes with the kernel's shared axes that they are, and returns the set of those. */
-static uint64_t match_axes(const kn_kernel *kernel, kn_stage *stage) {
+static uint64_t match_axes(const kn_fusion *fusion, const kn_kernel *kernel, kn_stage *stage) {
     uint64_t matched = 0;
     for (int axis = 0; axis < stage->rank; axis++) {
         stage->axes[axis].shared = KN_NONE;
         for (uint64_t left = kernel->shared & ~matched; left; left &= left - 1) {
             int shared = __builtin_ctzll(left);
-            if (!can_share(kernel, shared, stage, axis)) continue;
+            if (!can_share(fusion, kernel, shared, stage, axis)) continue;
             stage->axes[axis].shared = (int16_t)shared;
             matched |= UINT64_C(1) << shared;
             break;
@@ -103,12 +109,12 @@ static const char *objection_to_tiles(const kn_thresholds *thresholds, const kn_
     return NULL;
 }
 
-/* The first wave in which all that the stage reads from outside the kernel `own` is ready. */
-static uint32_t earliest_wave(const kn_stage *stage, const kn_kernel *own) {
-    uint32_t wave = stage->scatter_base ? stage->scatter_base->kernel->wave + 1 : 0;
-    KN_EACH(load, stage->accesses) {
-        if (load->buffer && !load->stores) wave = KN_MAX(wave, load->buffer->ready_wave);
-        const kn_stage *source = kn_source_of(load);
+/* The first wave in which all that the stage needs from outside the kernel `own` is done. */
+static uint32_t earliest_wave(const kn_fusion *fusion, const kn_stage *stage, const kn_kernel *own) {
+    uint32_t wave = fusion->checked_wave && kn_stores_output(stage) ? fusion->checked_wave : 0;
+    KN_EACH(access, stage->accesses) {
+        if (kn_takes_turns(access)) wave = KN_MAX(wave, kn_first_turn(&access->buffer->waves, access));
+        const kn_stage *source = kn_source_of(access);
         if (source && source->kernel != own) wave = KN_MAX(wave, source->kernel->wave + 1);
     }
     return wave;
@@ -121,13 +127,16 @@ static uint32_t size_in_terms(const kn_stage *stage) {
 }
 
 /* Why the kernel cannot take the stage, whatever their axes are. Or NULL. */
-static const char *objection_to_joining(const kn_thresholds *thresholds, const kn_kernel *kernel,
+static const char *objection_to_joining(const kn_fusion *fusion, const kn_kernel *kernel,
                                         const kn_stage *stage) {
-    if (kernel->stages.items[kernel->stages.count - 1]->split_axis != KN_NONE)
+    if (kernel->in_parts && (!kn_scans(kernel->in_parts) || stage->split_axis != KN_NONE))
         return "it needs every part of a reduction";
-    if (kernel->term_count + size_in_terms(stage) > thresholds->kernel_terms)
+    if (stage->product && kernel->has_halos) return "its tiles must suit its register blocks";
+    if (stage->scatters) return "it puts values into an array that is filled first";
+    if (stage->stores_by_tile) return "it overwrites what it reads, tile by tile";
+    if (kernel->term_count + size_in_terms(stage) > fusion->thresholds->kernel_terms)
         return "one kernel would be slow to compile";
-    if (kernel->has_dependents && earliest_wave(stage, kernel) > kernel->wave)
+    if (kernel->has_dependents && earliest_wave(fusion, stage, kernel) > kernel->wave)
         return "it waits for another kernel";
     return NULL;
 }
@@ -144,16 +153,20 @@ static bool has_parts_too_fine(const kn_kernel *kernel, const kn_stage *stage) {
 }
 
 /* Says why the stage cannot join the kernel. Or it returns NULL, and narrows the kernel's shared axes. */
-static const char *try_sharing(const kn_thresholds *thresholds, kn_kernel *kernel, kn_stage *stage) {
-    const char *objection = objection_to_joining(thresholds, kernel, stage);
+static const char *try_sharing(const kn_fusion *fusion, kn_kernel *kernel, kn_stage *stage) {
+    const char *objection = objection_to_joining(fusion, kernel, stage);
     if (objection) return objection;
     if (kernel->segments || stage->segments) return kn_share_sparse_tasks(kernel, stage);
-    uint64_t shared = match_axes(kernel, stage);
+    uint64_t shared = match_axes(fusion, kernel, stage);
     bool lacks_split_axis = stage->split_axis != KN_NONE && stage->axes[stage->split_axis].shared == KN_NONE;
     if (lacks_split_axis || has_parts_too_fine(kernel, stage)) return "its reduction is cut into parts";
-    objection = objection_to_tiles(thresholds, kernel, stage, shared);
-    if (!objection) kernel->shared = shared;
-    return objection;
+    const kn_stage *scan = kernel->in_parts;
+    if (scan && !is_in(shared, scan->axes[scan->split_axis].shared)) return "it needs every part of a scan";
+    objection = objection_to_tiles(fusion->thresholds, kernel, stage, shared);
+    if (objection) return objection;
+    kernel->shared = shared;
+    kernel->has_halos |= kn_needs_halos(kernel, stage);
+    return NULL;
 }
 
 /* Of the kernels that feed the stage, the largest, which has the most to gain. Of equal ones it is the
@@ -192,24 +205,26 @@ static bool match_axes_by_input(kn_stage *stage, const kn_access *load, const kn
     return matched && matched == reader->kernel->shared;
 }
 
-static bool can_read_beside(const kn_thresholds *thresholds, kn_stage *stage, const kn_access *load) {
+static bool can_read_beside(const kn_fusion *fusion, kn_stage *stage, const kn_access *load) {
     const kn_stage *reader = load->buffer ? load->buffer->last_reader : NULL;
     if (!reader || reader->kernel->segments || reader->packs || stage->segments || stage->fills_panel ||
-        stage->product || stage->is_scatter_base || stage->split_axis != KN_NONE ||
-        reader->phase != stage->phase || objection_to_joining(thresholds, reader->kernel, stage))
+        stage->product || reader->kernel->has_halos || reader->kernel->in_parts || reader->scatters ||
+        reader->stores_by_tile || stage->split_axis != KN_NONE || reader->phase != stage->phase ||
+        objection_to_joining(fusion, reader->kernel, stage))
         return false;
     KN_EACH(model, reader->accesses) {
         if (model->buffer != load->buffer) continue;
-        bool is_large = kn_is_large(thresholds, reader, model) || kn_is_large(thresholds, stage, load);
+        bool is_large =
+            kn_is_large(fusion->thresholds, reader, model) || kn_is_large(fusion->thresholds, stage, load);
         if (is_large && match_axes_by_input(stage, load, reader, model)) return true;
     }
     return false;
 }
 
 /* A kernel whose tiles the stage can share since both read one input, or NULL. */
-static kn_kernel *fellow_reader(const kn_thresholds *thresholds, kn_stage *stage) {
+static kn_kernel *fellow_reader(const kn_fusion *fusion, kn_stage *stage) {
     KN_EACH(load, stage->accesses) {
-        if (can_read_beside(thresholds, stage, load)) return load->buffer->last_reader->kernel;
+        if (can_read_beside(fusion, stage, load)) return load->buffer->last_reader->kernel;
     }
     return NULL;
 }
@@ -233,24 +248,23 @@ static kn_kernel *kernel_for(kn_fusion *fusion, kn_stage *stage, uint32_t phase_
         return new_kernel(fusion, stage, phase_wave, NULL);
     kn_kernel *kernel = main_source(stage);
     if (!kernel) {
-        kernel = earliest_wave(stage, NULL) == 0 ? fellow_reader(fusion->thresholds, stage) : NULL;
+        kernel = earliest_wave(fusion, stage, NULL) == 0 ? fellow_reader(fusion, stage) : NULL;
         return kernel ? kernel : new_kernel(fusion, stage, phase_wave, NULL);
     }
-    const char *why_apart = kernel->wave + 1 < phase_wave ? "its result is not needed yet"
-                                                          : try_sharing(fusion->thresholds, kernel, stage);
+    const char *why_apart =
+        kernel->wave + 1 < phase_wave ? "its result is not needed yet" : try_sharing(fusion, kernel, stage);
     return why_apart ? new_kernel(fusion, stage, phase_wave, why_apart) : kernel;
 }
 
 /* Notes who reads the stage's sources, and who must wait for whom. */
 static void note_dependences(kn_kernel *kernel, const kn_stage *stage) {
-    if (stage->scatter_base) stage->scatter_base->kernel->has_dependents = true;
     KN_EACH(access, stage->accesses) {
         kn_buffer *buffer = access->buffer;
         const kn_stage *source = kn_source_of(access);
         if (buffer && buffer->home == KN_HOME_INPUT) buffer->last_reader = stage;
-        if (access->stores && buffer->has_parts) {
-            buffer->ready_wave = KN_MAX(buffer->ready_wave, kernel->wave + 1);
-            kernel->has_dependents = true;
+        if (kn_takes_turns(access)) {
+            kn_note_turn(&buffer->waves, access, kernel->wave);
+            kernel->has_dependents |= access->stores || buffer->is_rewritten;
         } else if (source && source->kernel == kernel) {
             buffer->is_read_by_its_kernel = true;
         } else if (source) {
@@ -265,8 +279,12 @@ static void add_stage(kn_fusion *fusion, kn_kernel *kernel, kn_stage *stage) {
     stage->index = (uint32_t)kernel->stages.count;
     KN_PUSH(fusion->arena, kernel->stages, stage);
     kernel->term_count += size_in_terms(stage);
-    kernel->wave = KN_MAX(kernel->wave, earliest_wave(stage, kernel));
+    kernel->wave = KN_MAX(kernel->wave, earliest_wave(fusion, stage, kernel));
+    if (stage->split_axis != KN_NONE) kernel->in_parts = stage;
     note_dependences(kernel, stage);
+    if (!stage->guards_outputs) return;
+    kernel->has_dependents = true;
+    fusion->checked_wave = KN_MAX(fusion->checked_wave, kernel->wave + 1);
 }
 
 /* Now that no more stages will join: settles the shared axes, and where the stage's buffers live. */
@@ -298,6 +316,7 @@ static void sort_by_wave(kn_fusion *fusion, uint32_t wave_count) {
 }
 
 void kn_group_kernels(kn_fusion *fusion) {
+    kn_find_final_readers(fusion);
     uint32_t last_wave = 0, phase = 0, phase_wave = 0;
     KN_EACH(item, fusion->stages) {
         kn_stage *stage = *item;
@@ -312,6 +331,7 @@ void kn_group_kernels(kn_fusion *fusion) {
         kn_kernel *kernel = *item;
         if (kernel->stages.items[0]->runs_last) kernel->wave = last_wave + 1;
         KN_EACH(stage, kernel->stages) settle_stage(kernel, *stage);
+        if (kernel->has_halos) kn_set_halos(kernel);
     }
     sort_by_wave(fusion, last_wave + 2);
 }

@@ -4,7 +4,7 @@ int kn_argument_count(const kn_stage *stage, const kn_term *term) {
     switch (term->kind) {
     case KN_TERM_OPERATION: return kn_ops[term->op].arity;
     case KN_TERM_CONSTANT: return 0;
-    case KN_TERM_FIND: return 2;
+    case KN_TERM_CALL: return 2;
     default: return stage->accesses.items[term->access].index_count;
     }
 }
@@ -30,6 +30,13 @@ bool kn_reduces(const kn_stage *stage) {
     return false;
 }
 
+bool kn_stores_output(const kn_stage *stage) {
+    KN_EACH(access, stage->accesses) {
+        if (access->stores && access->buffer->home == KN_HOME_OUTPUT) return true;
+    }
+    return false;
+}
+
 bool kn_adds_up(const kn_stage *stage) {
     KN_EACH(result, stage->results) {
         if (result->reduces && kn_counts_repeats(result->reduction)) return true;
@@ -46,7 +53,7 @@ bool kn_order_shows(const kn_stage *stage) {
     return false;
 }
 
-static bool can_fault(const kn_stage *stage) {
+bool kn_stage_can_fault(const kn_stage *stage) {
     KN_EACH(term, stage->terms) {
         if (term->kind == KN_TERM_OPERATION && kn_can_fault(term->op, term->dtype)) return true;
     }
@@ -61,7 +68,7 @@ static bool has_computed_addresses(const kn_stage *stage) {
 }
 
 bool kn_takes_any_values(const kn_stage *stage) {
-    return !can_fault(stage) && !has_computed_addresses(stage) && !stage->scatter_base;
+    return !kn_stage_can_fault(stage) && !has_computed_addresses(stage) && !stage->scatters;
 }
 
 bool kn_may_stop_early(const kn_stage *stage) {
@@ -69,11 +76,11 @@ bool kn_may_stop_early(const kn_stage *stage) {
         if (!result->reduces || (result->reduction != KN_REDUCE_ANY && result->reduction != KN_REDUCE_ALL))
             return false;
     }
-    return !can_fault(stage);
+    return !kn_stage_can_fault(stage);
 }
 
 bool kn_is_irregular(const kn_stage *stage) {
-    return stage->segments || has_computed_addresses(stage);
+    return stage->segments || stage->scatters || has_computed_addresses(stage);
 }
 
 bool kn_has_short_rows(const kn_thresholds *thresholds, const kn_segments *segments) {
@@ -118,11 +125,12 @@ const kn_access *kn_store_of(const kn_buffer *buffer) {
     return access;
 }
 
-bool kn_follows(const kn_stage *stage, const kn_access *access, int axis, int64_t stride, int64_t extent) {
-    if (access->index_count || stride <= 0 || access->strides[axis] != stride ||
-        stage->axes[axis].extent != extent)
-        return false;
-    /* Moving by whole periods leaves the coordinate alone. All other moves must stay within one stride. */
+bool kn_follows_ahead(const kn_stage *stage, const kn_access *access, int axis, int64_t stride,
+                      int64_t extent) {
+    int64_t spare = extent - stage->axes[axis].extent;
+    if (access->index_count || stride <= 0 || access->strides[axis] != stride || spare < 0) return false;
+    /* Moving by whole periods leaves the coordinate alone. All other moves must stay within the spare points.
+     */
     int64_t period = stride * extent, low = access->offset % period, high = low;
     for (int i = 0; i < stage->rank; i++) {
         if (i == axis || access->strides[i] % period == 0) continue;
@@ -130,7 +138,11 @@ bool kn_follows(const kn_stage *stage, const kn_access *access, int axis, int64_
         low += KN_MIN(move, 0);
         high += KN_MAX(move, 0);
     }
-    return low >= 0 && high < stride;
+    return low >= 0 && high < stride * (spare + 1);
+}
+
+bool kn_follows(const kn_stage *stage, const kn_access *access, int axis, int64_t stride, int64_t extent) {
+    return stage->axes[axis].extent == extent && kn_follows_ahead(stage, access, axis, stride, extent);
 }
 
 int kn_crossing_axis(const kn_stage *stage, const kn_access *access) {
@@ -235,7 +247,7 @@ int kn_cost(const kn_stage *stage) {
     int cost = 0;
     KN_EACH(term, stage->terms) {
         if (term->kind == KN_TERM_OPERATION) cost += kn_ops[term->op].cost;
-        if (term->kind == KN_TERM_FIND) cost += KN_FIND_COST;
+        if (term->kind == KN_TERM_CALL) cost += KN_FIND_COST;
     }
     KN_EACH(result, stage->results) cost += kn_finds_position(result) ? POSITION_COST : 1;
     return cost;
@@ -252,7 +264,7 @@ double kn_cycles(const kn_stage *stage) {
     double cycles =
         (double)kn_point_count(stage) * kn_cost(stage) * kn_widest_size(stage) / computed_bytes_per_cycle;
     KN_EACH(access, stage->accesses) cycles += (double)kn_footprint(stage, access) / moved_bytes_per_cycle;
-    return cycles;
+    return cycles + stage->outside_cycles;
 }
 
 kn_cut kn_cut_axis(int64_t extent, int64_t wanted, int64_t least) {

@@ -19,6 +19,8 @@ int kn_argument_count(const kn_stage *stage, const kn_term *term);
 /* Fills in, for each term, one bit for each axis along which it varies. */
 void kn_term_axes(const kn_stage *stage, uint64_t *varies);
 bool kn_reduces(const kn_stage *stage);
+bool kn_stage_can_fault(const kn_stage *stage);
+bool kn_stores_output(const kn_stage *stage);
 /* Whether some reduction would change if it met a point twice, as a sum would and a maximum would not. */
 bool kn_adds_up(const kn_stage *stage);
 /* Whether the order in which it reduces may show in a result: in its rounding, or in the sign of a zero. */
@@ -47,6 +49,10 @@ const kn_access *kn_store_of(const kn_buffer *buffer);
 /* A dense buffer has an axis with this stride and extent. Returns whether the access's coordinate along that
  * axis is always the point's own coordinate along the stage's `axis`. */
 bool kn_follows(const kn_stage *stage, const kn_access *access, int axis, int64_t stride, int64_t extent);
+/* The same for an axis that may be shorter than the buffer's, where the coordinate may be ahead by as much.
+ */
+bool kn_follows_ahead(const kn_stage *stage, const kn_access *access, int axis, int64_t stride,
+                      int64_t extent);
 /* For a transposed operand: the outer axis along which it is contiguous. Else KN_NONE. */
 int kn_crossing_axis(const kn_stage *stage, const kn_access *access);
 /* One bit for each axis along which an access's indices vary. */

@@ -11,6 +11,7 @@
 #include "fuse/measure.h"
 #include "fuse/product.h"
 #include "fuse/sources.h"
+#include "fuse/turns.h"
 #include "support/map.h"
 
 typedef struct merger {
@@ -21,12 +22,16 @@ typedef struct merger {
     kn_map candidates;
 } merger;
 
-static bool takes_part_in_scatter(const kn_stage *stage) {
-    return stage->scatter_base || stage->is_scatter_base;
+/* Two scatters can share a pass if each part has totals of its own, and they have the same parts. */
+static bool may_share_pass(const kn_stage *a, const kn_stage *b) {
+    if (a->stores_by_tile || b->stores_by_tile || kn_scans(a) || kn_scans(b)) return false;
+    if (a->split_axis == KN_NONE && b->split_axis == KN_NONE) return !a->scatters && !b->scatters;
+    return a->scatters && b->scatters && a->split_axis == b->split_axis &&
+           a->parts->extent == b->parts->extent;
 }
 
 static bool have_one_shape(const kn_stage *a, const kn_stage *b) {
-    if (a->rank != b->rank || takes_part_in_scatter(a) || takes_part_in_scatter(b)) return false;
+    if (a->rank != b->rank || !may_share_pass(a, b)) return false;
     if (kn_is_ragged(a) != kn_is_ragged(b) || (kn_is_ragged(a) && a->segments != b->segments)) return false;
     bool both_reduce = kn_reduces(a) && kn_reduces(b);
     for (int i = 0; i < a->rank; i++) {
@@ -50,31 +55,34 @@ static int forwarded_term(const kn_stage *reader, const kn_access *load) {
 
 /* Sets the stage's level, which is at least `least`, and counts it as a reader of what it loads. */
 static void find_level(kn_stage *stage, uint32_t least) {
-    stage->level = stage->scatter_base ? KN_MAX(least, stage->scatter_base->level + 1) : least;
-    KN_EACH(load, stage->accesses) {
-        if (!load->buffer || load->stores) continue;
-        load->buffer->reader_count++;
-        stage->level = KN_MAX(stage->level, load->buffer->ready_level);
-        kn_stage *source = kn_source_of(load);
+    stage->level = least;
+    KN_EACH(access, stage->accesses) {
+        if (kn_takes_turns(access))
+            stage->level = KN_MAX(stage->level, kn_first_turn(&access->buffer->levels, access));
+        if (!access->buffer || access->stores) continue;
+        access->buffer->reader_count++;
+        kn_stage *source = kn_source_of(access);
         if (!source) continue;
-        bool must_wait = forwarded_term(stage, load) == KN_NONE;
+        bool must_wait = forwarded_term(stage, access) == KN_NONE;
         stage->level = KN_MAX(stage->level, source->level + must_wait);
         if (!source->consumer) source->consumer = stage;
     }
-    kn_buffer *target = stage->accesses.items[stage->results.items[0].access].buffer;
-    if (target->has_parts) target->ready_level = KN_MAX(target->ready_level, stage->level + 1);
+    KN_EACH(access, stage->accesses) {
+        if (kn_takes_turns(access)) kn_note_turn(&access->buffer->levels, access, stage->level);
+    }
 }
 
 /* Returns how many levels there are. */
 static uint32_t find_levels(kn_fusion *fusion) {
-    uint32_t phase = 0, phase_level = 0, highest = 0;
+    uint32_t phase = 0, phase_level = 0, highest = 0, checked = 0;
     KN_EACH(item, fusion->stages) {
         kn_stage *stage = *item;
         if (stage->phase > phase) {
             phase = stage->phase;
             phase_level = highest + 1;
         }
-        find_level(stage, phase_level);
+        find_level(stage, checked > phase_level && kn_stores_output(stage) ? checked : phase_level);
+        if (stage->guards_outputs) checked = KN_MAX(checked, stage->level + 1);
         highest = KN_MAX(highest, stage->level);
     }
     KN_EACH(item, fusion->stages) {
@@ -123,7 +131,13 @@ static void merge(merger *m, kn_stage *into, const kn_stage *stage) {
     result.term = kn_copy_term(fusion, into, stage, result.term, copies);
     if (result.position != KN_NONE)
         result.position = kn_copy_term(fusion, into, stage, result.position, copies);
+    for (int i = 0; i < stage->accesses.items[result.access].index_count; i++)
+        result.indices[i] = kn_copy_term(fusion, into, stage, result.indices[i], copies);
     result.access = kn_add_access(fusion, into, stage->accesses.items[result.access]);
+    if (result.best_access != KN_NONE)
+        result.best_access = kn_add_access(fusion, into, stage->accesses.items[result.best_access]);
+    into->in_place |= stage->in_place;
+    into->guards_outputs |= stage->guards_outputs;
     KN_PUSH(fusion->arena, into->results, result);
     for (int i = 0; i < stage->rank; i++) into->axes[i].reduced |= stage->axes[i].reduced;
     /* Entries that need no rows are as good as any dense axis. */
@@ -144,7 +158,8 @@ static size_t list_shared(const merger *m, const kn_stage *stage, const void **s
     KN_EACH(access, stage->accesses) {
         const kn_buffer *buffer = access->buffer;
         if (!buffer || buffer->home == KN_HOME_SCALARS) continue;
-        bool is_whole = kn_footprint(stage, access) == points * kn_size(access->dtype);
+        bool is_whole = kn_footprint(stage, access) == points * kn_size(access->dtype) &&
+                        !(access->stores && buffer->is_rewritten);
         bool pays = buffer->reader_count <= thresholds->many_readers || points > thresholds->small_points;
         bool has_other_users = buffer->has_parts || buffer->reader_count + (buffer->writer != NULL) > 1;
         if (is_whole && pays && has_other_users) shared[count++] = buffer;
@@ -195,8 +210,8 @@ static void drop_unread_stores(kn_stage *stage) {
     int renumbered[stage->accesses.count];
     size_t kept = 0;
     KN_EACH(access, stage->accesses) {
-        bool is_unread =
-            access->stores && access->buffer->home == KN_HOME_TEMPORARY && !access->buffer->reader_count;
+        bool is_unread = access->stores && access->buffer->home == KN_HOME_TEMPORARY &&
+                         !access->buffer->reader_count && !access->buffer->has_parts;
         renumbered[access - stage->accesses.items] = is_unread ? KN_NONE : (int)kept;
         if (is_unread)
             access->buffer->writer = NULL;

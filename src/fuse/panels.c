@@ -6,7 +6,7 @@
 
 /* A short axis on either side is unrolled instead, unless the axes were put in their order for a panel. */
 static bool needs_panel(const kn_fusion *fusion, const kn_stage *stage, const kn_access *access) {
-    if (stage->product || stage->packs) return false;
+    if (stage->product || stage->packs || stage->scatters || stage->stores_by_tile) return false;
     int across = access->stores ? KN_NONE : kn_crossing_axis(stage, access);
     if (across != KN_NONE && stage->rules & kn_rule_bit(KN_RULE_KEPT_AXIS_INSIDE)) return true;
     return across != KN_NONE && kn_point_count(stage) >= fusion->thresholds->short_axis_points &&
@@ -50,7 +50,7 @@ static kn_stage *panel_stage(kn_fusion *fusion, kn_stage *stage, const kn_access
 
     int moving_axes[KN_MAX_RANK], rank = 0;
     for (int i = 0; i < stage->rank; i++) {
-        copy->axes[i].reduced = false;
+        copy->axes[i].reduced = copy->axes[i].is_whole = false;
         if (model.strides[i]) moving_axes[rank++] = i;
     }
     kn_select_axes(copy, moving_axes, rank);

@@ -8,6 +8,7 @@
  * One pass from the outputs back finds how each tensor is used. A second, forward, makes the decisions. */
 #include "fuse/locations.h"
 #include "fuse/measure.h"
+#include "fuse/versions.h"
 #include "ir/layout.h"
 
 enum { DEEPEST_JOIN = 256 }; /* of joins that are written straight into each other, by a recursion */
@@ -32,14 +33,16 @@ typedef struct expression {
     int cost, terms;
     double held_bytes;     /* of the temporaries that it loads. One that it loads twice counts twice. */
     double read_bytes;     /* of all that it loads, counted in the same way */
+    uint32_t expiry;       /* the time of the first update that overwrites something that it loads, or 0 */
     bool has_sparse_shape; /* it looks up entries at every element of a sparse matrix's dense shape */
 } expression;
 
 typedef struct finder {
     kn_fusion *fusion;
     kn_roots roots;
-    usage *usages; /* these two go by a tensor's id */
+    usage *usages; /* these go by a tensor's id */
     expression *expressions;
+    const kn_lifetime *lifetimes; /* NULL if there are no updates */
 } finder;
 
 /* Uses */
@@ -65,16 +68,18 @@ static void count_use(finder *f, const kn_tensor *user, int position) {
     const kn_tensor *operand = user->args[position];
     const usage *own = &f->usages[user->id];
     usage *used = &f->usages[operand->id];
-    used->count += user->is_view ? own->count : 1;
+    bool only_moves = user->is_view || user->kind == KN_TENSOR_PAD;
+    used->count += only_moves ? own->count : 1;
     bool serves_product = own->is_multiplied && own->count == 1;
     used->is_multiplied = serves_product ? !user->is_view : is_product(user) && packs_factors(f);
     if (user->kind == KN_TENSOR_JOIN)
         used->is_joined = true;
     else if (serves_product && user->is_view)
         used->is_packable = true;
-    else if (user->shape != operand->shape && kn_element_count(user) > kn_element_count(operand))
+    else if (user->kind != KN_TENSOR_PAD && user->kind != KN_TENSOR_UPDATE && user->shape != operand->shape &&
+             kn_element_count(user) > kn_element_count(operand))
         used->is_broadcast = true;
-    used->is_broadcast |= user->is_view && own->is_broadcast;
+    used->is_broadcast |= only_moves && own->is_broadcast;
     used->indexes_partial |= user->is_view ? own->indexes_partial : user->is_partial && position > 0;
     used->is_folded |= user->kind == KN_TENSOR_FOLD;
     used->outlives_tasks |= operand->segments && makes_operand_outlive_tasks(user, own);
@@ -111,6 +116,20 @@ static void set_root(finder *f, const kn_tensor *tensor, kn_root root) {
     f->roots.tensors[tensor->id] = KN_COPY(f->fusion->arena, &root, 1);
 }
 
+/* The earlier versions of an update go to the same place, as far back as they are stored in any case. */
+static void hand_down(finder *f, const kn_tensor *tensor, kn_location location) {
+    while (f->lifetimes && tensor->kind == KN_TENSOR_UPDATE) {
+        const kn_tensor *origin = kn_origin_of(f->lifetimes, tensor);
+        bool is_stored = origin->kind == KN_TENSOR_UPDATE || origin->kind == KN_TENSOR_JOIN ||
+                         origin->kind == KN_TENSOR_REDUCE || origin->kind == KN_TENSOR_SCAN;
+        if (f->lifetimes[origin->id].heir != tensor || !is_stored || origin->segments ||
+            f->roots.tensors[origin->id])
+            return;
+        set_root(f, origin, (kn_root){location, .is_computed = true});
+        tensor = origin;
+    }
+}
+
 /* Has a tensor computed right into an output, if it can be. Other stages then read it there, for which the
  * output must be dense. */
 static bool compute_into(finder *f, const kn_tensor *tensor, kn_location output) {
@@ -120,11 +139,13 @@ static bool compute_into(finder *f, const kn_tensor *tensor, kn_location output)
         if (!output.strides) return false;
     }
     bool is_leaf = tensor->arg_count == 0, has_other_uses = f->usages[tensor->id].count > 1;
+    has_other_uses &= tensor->kind != KN_TENSOR_UPDATE; /* which is never read tile by tile */
     if (is_leaf || f->roots.tensors[tensor->id] ||
         (has_other_uses && !kn_lies_densely(tensor, output.strides)))
         return false;
     if (tensor->kind == KN_TENSOR_RESHAPE && !kn_lies_in_c_order(tensor, output.strides)) return false;
     set_root(f, tensor, (kn_root){output, .is_computed = true});
+    hand_down(f, tensor, output);
     return true;
 }
 
@@ -135,9 +156,23 @@ static void route_output(finder *f, size_t index) {
     kn_output_route *route = &f->roots.outputs[index];
     kn_buffer *buffer = operand_buffer(f->fusion, KN_HOME_OUTPUT, index, request->output_names[index]);
     route->final = (kn_location){buffer, 0, request->outputs[index].strides};
-    bool takes_detour = f->fusion->has_detours && request->aliases[request->input_count + index];
-    route->first = takes_detour ? temporary_for(f->fusion, tensor, false) : route->final;
+    kn_fusion *fusion = f->fusion;
+    bool may_update = fusion->detours != KN_DETOUR_ALL && kn_allows(request->tuning, KN_RULE_IN_PLACE) &&
+                      !f->roots.tensors[tensor->id];
+    const kn_tensor *input = may_update ? kn_input_updated_in_place(request, f->lifetimes, index) : NULL;
+    bool overlaps = !input && request->aliases && request->aliases[request->input_count + index];
+    bool takes_detour =
+        fusion->detours == KN_DETOUR_ALL || (fusion->detours == KN_DETOUR_OVERLAPS && overlaps);
+    route->first = takes_detour ? temporary_for(fusion, tensor, false) : route->final;
+    route->first.buffer->is_on_detour = takes_detour;
     route->needs_copy = !compute_into(f, tensor, route->first);
+    if (!input) return;
+    /* The input is read as the output's first version. */
+    set_root(f, input, (kn_root){route->final});
+    buffer->is_filled = true;
+    if (!fusion->is_updated_in_place)
+        fusion->is_updated_in_place = KN_NEW(fusion->arena, bool, request->output_count);
+    fusion->is_updated_in_place[index] = true;
 }
 
 /* Entries come first in memory, so that a task's are one run. */
@@ -155,6 +190,7 @@ static double bytes_of(const kn_tensor *tensor) {
 static expression expression_of(const finder *f, const kn_tensor *tensor) {
     expression own = {.cost = 1, .terms = 1};
     if (tensor->kind == KN_TENSOR_MAP) own.cost = kn_ops[tensor->op].cost;
+    if (tensor->kind == KN_TENSOR_PAD) own.cost = own.terms = 0; /* away from its edges */
     if (tensor->kind == KN_TENSOR_FIND) own.cost = KN_FIND_COST;
     own.has_sparse_shape = tensor->kind == KN_TENSOR_FIND && !tensor->segments;
     for (int i = 0; i < tensor->arg_count; i++) {
@@ -187,7 +223,7 @@ static bool borders_work_on_short_rows(const finder *f, const kn_tensor *tensor,
 static bool is_worth_storing(const finder *f, const kn_tensor *tensor, expression own) {
     const kn_thresholds *thresholds = f->fusion->thresholds;
     const usage *uses = &f->usages[tensor->id];
-    if (tensor->is_partial) return false;
+    if (tensor->is_partial || tensor->kind == KN_TENSOR_PAD) return false;
     int64_t most_terms = uses->indexes_partial ? thresholds->index_terms : thresholds->statement_terms;
     if (uses->is_packable) most_terms = KN_MIN(most_terms, thresholds->statement_terms / 2 - 1);
     if (own.terms > most_terms || kn_is_copy(tensor)) return true;
@@ -269,10 +305,14 @@ static void place(finder *f, const kn_tensor *tensor) {
     case KN_TENSOR_JOIN: place_join(f, tensor); break;
     case KN_TENSOR_READ: (tensor->is_view ? place_view : place_pointwise)(f, tensor); break;
     case KN_TENSOR_MAP:
+    case KN_TENSOR_PAD:
     case KN_TENSOR_FIND: place_pointwise(f, tensor); break;
     case KN_TENSOR_REDUCE:
-    case KN_TENSOR_FOLD:
-    case KN_TENSOR_UPDATE: store(f, tensor); break;
+    case KN_TENSOR_SCAN:
+    case KN_TENSOR_FOLD: store(f, tensor); break;
+    case KN_TENSOR_UPDATE:
+        if (!f->lifetimes || !f->lifetimes[tensor->id].is_absorbed) store(f, tensor);
+        break;
     default: break;
     }
 }
@@ -286,13 +326,46 @@ static expression load_of(const kn_tensor *tensor, const kn_root *root) {
                         bytes_of(tensor)};
 }
 
+/* Of a tensor that has a place of its own. A temporary goes on to its heir, unless that has a place already.
+ */
+static uint32_t hand_on(finder *f, const kn_tensor *tensor, const kn_root *root) {
+    const kn_tensor *heir = f->lifetimes[tensor->id].heir;
+    if (!heir) return 0;
+    kn_buffer *buffer = root->location.buffer;
+    if (!f->roots.tensors[heir->id] && buffer->home == KN_HOME_TEMPORARY && !buffer->is_on_detour) {
+        buffer->cheap_value = NULL;
+        set_root(f, heir, *root);
+    }
+    const kn_root *next = f->roots.tensors[heir->id];
+    return next && next->location.buffer == buffer ? heir->id : 0;
+}
+
+/* A value that is computed at its uses must be stored instead, if an update overwrites its operands first. */
+static uint32_t keep_from_expiring(finder *f, const kn_tensor *tensor) {
+    const kn_root *root = f->roots.tensors[tensor->id];
+    if (!root || !root->is_computed) {
+        uint32_t expiry = 0;
+        for (int i = 0; i < tensor->arg_count; i++) {
+            uint32_t other = f->expressions[tensor->args[i]->id].expiry;
+            if (other && (!expiry || other < expiry)) expiry = other;
+        }
+        bool is_late =
+            expiry && f->lifetimes[tensor->id].last_use > expiry && !f->lifetimes[tensor->id].is_absorbed;
+        if (!is_late) return tensor->kind == KN_TENSOR_INPUT ? hand_on(f, tensor, root) : expiry;
+        store(f, tensor);
+    }
+    return hand_on(f, tensor, f->roots.tensors[tensor->id]);
+}
+
 static void visit(finder *f, const kn_tensor *tensor) {
     if (!f->roots.tensors[tensor->id]) place(f, tensor);
+    uint32_t expiry = f->lifetimes ? keep_from_expiring(f, tensor) : 0;
     const kn_root *root = f->roots.tensors[tensor->id];
     if (tensor->is_view)
         f->expressions[tensor->id] = f->expressions[tensor->args[0]->id];
     else if (root || !kn_is_pointwise(tensor))
         f->expressions[tensor->id] = load_of(tensor, root);
+    f->expressions[tensor->id].expiry = expiry;
 }
 
 kn_roots kn_find_roots(kn_fusion *fusion) {
@@ -305,7 +378,9 @@ kn_roots kn_find_roots(kn_fusion *fusion) {
          operand_buffer(fusion, KN_HOME_SCALARS, 0, "scalar")},
         KN_NEW(request->fleeting, usage, count),
         KN_NEW(request->fleeting, expression, count),
+        kn_find_lifetimes(request),
     };
+    fusion->has_updates = f.lifetimes != NULL;
     count_uses(&f);
     for (size_t i = 0; i < request->output_count; i++) route_output(&f, i);
     for (size_t id = 0; id < count; id++) {

@@ -30,7 +30,8 @@ typedef struct kn_roots {
 
 /* Whether it can be computed inside a stage that uses it. */
 static inline bool kn_is_pointwise(const kn_tensor *tensor) {
-    return tensor->kind == KN_TENSOR_MAP || kn_is_gather(tensor) || tensor->kind == KN_TENSOR_FIND;
+    return tensor->kind == KN_TENSOR_MAP || kn_is_gather(tensor) || tensor->kind == KN_TENSOR_PAD ||
+           tensor->kind == KN_TENSOR_FIND;
 }
 
 static inline kn_location kn_location_of(const kn_roots *roots, const kn_tensor *tensor) {

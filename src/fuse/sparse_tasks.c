@@ -26,7 +26,7 @@ static lockstep find_lockstep(const kn_stage *stage, const kn_access *load) {
 /* A dense stage whose first axis is the rows can take their tasks, if it is small beside the entries. */
 static bool can_take_rows(const kn_kernel *kernel, const kn_stage *stage) {
     int64_t sparse_points = KN_MAX(kn_point_count(kernel->stages.items[0]), kernel->segments->count);
-    return !stage->axes[0].reduced && !stage->fills_panel && !stage->is_scatter_base &&
+    return !stage->axes[0].reduced && !stage->fills_panel && !kn_keeps_order(stage) &&
            stage->split_axis == KN_NONE && kn_point_count(stage) <= 4 * sparse_points;
 }
 
@@ -38,8 +38,6 @@ static bool stays_within_task(const kn_kernel *kernel, const kn_stage *stage, co
 }
 
 const char *kn_share_sparse_tasks(const kn_kernel *kernel, kn_stage *stage) {
-    if (kernel->stages.items[0]->scatter_base) return "it needs every entry to be in place";
-    if (stage->scatter_base) return "it puts entries into an array that is filled first";
     if (!kernel->segments || (stage->segments && stage->segments != kernel->segments))
         return "its tasks follow other rows";
     KN_EACH(load, stage->accesses) {

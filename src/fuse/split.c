@@ -115,11 +115,12 @@ static void split_result(const splitter *s, kn_result *result) {
     KN_PUSH(s->fusion->arena, s->merge->results, merged);
 }
 
-/* Returns the stage that merges the parts. */
-static kn_stage *split(kn_fusion *fusion, kn_stage *stage, int64_t parts) {
+/* Appends the stage that merges the parts, unless the axis turns out to give only one. */
+static void split(kn_fusion *fusion, kn_stage *stage, int64_t parts, kn_stages *stages) {
     int axis = axis_to_split(stage, parts);
     int64_t extent = stage->axes[axis].extent, wanted = kn_ceiling_divide(extent, parts);
     kn_cut cut = kn_cut_axis(extent, wanted, least_part(fusion->thresholds, stage, axis, wanted));
+    if (cut.count == 1) return;
     stage->split_axis = axis;
     stage->parts = KN_COPY(fusion->arena, &cut, 1);
     stage->rules |= kn_rule_bit(KN_RULE_SPLIT_REDUCTION);
@@ -135,15 +136,18 @@ static kn_stage *split(kn_fusion *fusion, kn_stage *stage, int64_t parts) {
     }
     kn_finish_stage(fusion, s.merge);
     s.merge->sources = stage->sources;
-    return s.merge;
+    s.merge->phase = stage->phase;
+    KN_PUSH(fusion->arena, *stages, s.merge);
 }
 
 void kn_split_reductions(kn_fusion *fusion) {
     kn_stages stages = {0};
     KN_EACH(stage, fusion->stages) {
+        if (kn_scans(*stage) && kept_tasks(fusion->thresholds, *stage) < fusion->thresholds->few_tasks / 2)
+            kn_split_scan(fusion, *stage, &stages);
         KN_PUSH(fusion->arena, stages, *stage);
         int64_t parts = wanted_parts(fusion->thresholds, *stage);
-        if (parts > 1) KN_PUSH(fusion->arena, stages, split(fusion, *stage, parts));
+        if (parts > 1) split(fusion, *stage, parts, &stages);
     }
     fusion->stages = stages;
 }

@@ -42,10 +42,22 @@ typedef enum kn_home {
     KN_HOME_SCRATCH    /* a thread's own memory, for a value that never leaves its kernel */
 } kn_home;
 
+/* When the stages that have been placed so far are done with a buffer, in levels or in waves; see turns.h. */
+typedef struct kn_turns {
+    uint32_t written, read; /* the first after all of its stores, and after all of its loads */
+    uint32_t version,
+        version_start; /* of the latest store, and the first in which that version may be stored */
+} kn_turns;
+
 /* An operand, or a value that one stage stores for others. */
 typedef struct kn_buffer {
     kn_home home;
     bool has_parts; /* several stages write it, so its readers wait for them all */
+    /* Stages store to it in groups, and each group makes a new *version* out of the last. */
+    uint32_t version;
+    bool is_on_detour; /* a temporary that stands for an output until the end */
+    bool is_filled;    /* every element has a value so far */
+    bool is_rewritten; /* some version overwrites elements of another */
     bool is_read_by_its_kernel, is_read_by_others;
     size_t index;   /* among the buffers of its home */
     int64_t offset; /* in the temporaries or in scratch */
@@ -54,10 +66,11 @@ typedef struct kn_buffer {
     /* If it holds a large value that is cheap enough to compute again at each use: that tensor. Else NULL. */
     const kn_tensor *cheap_value;
     kn_stage *writer;
-    const kn_stage *last_reader; /* of an input: among the stages that have a kernel so far */
+    const kn_stage *last_reader;  /* of an input: among the stages that have a kernel so far */
+    const kn_stage *final_reader; /* among all stages */
     uint32_t reader_count;
-    uint32_t ready_level, ready_wave; /* if it has parts: the first after those that are placed so far */
-    uint32_t last_wave;               /* that touches it */
+    kn_turns levels, waves; /* if it has parts */
+    uint32_t last_wave;     /* that touches it */
 } kn_buffer;
 
 /* A point's element is at `offset`, plus each stride times the point's coordinate, plus each index stride
@@ -67,6 +80,8 @@ typedef struct kn_access {
     kn_buffer *buffer; /* NULL if that sum is itself the value, as for arange */
     kerna_dtype dtype;
     bool stores;
+    bool overwrites;  /* its buffer is filled already */
+    uint32_t version; /* of its buffer: that it loads, or helps to make */
     uint8_t index_count;
     /* If not 0, the buffer holds slivers (product.h) of this many points along the stage's last axis. */
     uint8_t sliver_lanes;
@@ -83,7 +98,9 @@ typedef enum kn_term_kind {
     KN_TERM_LOAD,
     KN_TERM_POSITION, /* an access's offset itself, as a number */
     KN_TERM_CONSTANT,
-    KN_TERM_FIND, /* the entry at a row and a column, in the kn_pattern at an access */
+    /* The outside function `bits` of two terms and the memory at an access: the entry at a row and a column
+       of a kn_pattern, or a task of a sort */
+    KN_TERM_CALL,
     KN_TERM_OPERATION
 } kn_term_kind;
 
@@ -111,15 +128,18 @@ typedef struct kn_result {
     kn_flag reduces;
     kn_reduction reduction;
     /* For argmin and argmax, the term that numbers the points. For a product that merges parts, the term of
-     * their exponents. Else KN_NONE. */
+     * their exponents. For a part of a scan, the total of the parts before it. For a scatter of sorted
+     * values, whether the point has the last one's key. Else KN_NONE. */
     int position;
     /* In a part of a split reduction, `access` gets the position or the exponent, and this the value. */
     int best_access;
     int indices[KN_MAX_INDICES]; /* the terms for its access's indices */
-    /* Each point combines its value with what is stored, by `reduction`. A sum of float64 keeps its rounding
-     * errors at `best_access`. */
+    /* Each point combines its value with what is stored, by `reduction`. A sum of floats may keep its
+     * rounding errors at `best_access`. */
     kn_flag accumulates;
-    kn_flag wraps; /* a sum of integers that is wanted only in their own dtype */
+    kn_flag
+        scans; /* each point stores the `reduction` of the points up to it, along the stage's reduced axis */
+    kn_flag keeps_dtype; /* a sum needs no totals of a wider dtype */
 } kn_result;
 
 #pragma GCC diagnostic pop
@@ -133,6 +153,8 @@ typedef enum kn_side { KN_SIDE_BATCH, KN_SIDE_ROWS, KN_SIDE_COLUMNS, KN_SIDE_DEP
 typedef struct kn_axis {
     int64_t extent;
     bool reduced;
+    bool is_whole; /* no tile may cut it */
+    uint8_t halo;  /* the points by which each of its tiles reaches into the next; see halos.c */
     kn_side side : 8;
     int16_t shared; /* the kernel's shared axis that this one is, or KN_NONE */
     kn_role role;
@@ -154,12 +176,17 @@ struct kn_stage {
     const kn_segments *segments; /* if it has an axis of rows or of entries */
     const kn_product *product;   /* if it is planned as one */
 
-    kn_stage *scatter_base; /* for a scatter: the stage that fills its buffer first */
-    bool is_scatter_base;
-    bool runs_last;   /* it copies to an output that overlaps an input, so it waits until all are read */
-    bool fills_panel; /* it transposes operands for the next stage; see panels.c */
-    bool packs;       /* it stores a product's factor; see packs.c */
-    bool in_place;    /* it overwrites what it reads */
+    /* For a scatter of sorted values: the kn_sort_workspace that holds its table of tasks. Else NULL. */
+    const kn_buffer *sorted_keys;
+    double outside_cycles; /* that its calls take */
+
+    bool scatters;       /* indices say where it stores, and points that meet there take effect in order */
+    bool stores_by_tile; /* each tile is computed whole before it is stored; see overlaps.c */
+    bool guards_outputs; /* it may fault, and no output is stored until it has passed; see checks.c */
+    bool runs_last;      /* it copies to an output that overlaps an input, so it waits until all are read */
+    bool fills_panel;    /* it transposes operands for the next stage; see panels.c */
+    bool packs;          /* it stores a product's factor; see packs.c */
+    bool in_place;       /* it overwrites what it reads */
 
     uint32_t phase;           /* see phases.c */
     uint32_t level;           /* see merge.c */
@@ -177,6 +204,8 @@ struct kn_kernel {
     uint64_t shared; /* one bit for each axis that all of its stages share, by its place in the first */
     const kn_segments *segments;
     uint32_t term_count, wave;
+    const kn_stage *in_parts; /* its stage that has a split axis, or NULL */
+    bool has_halos;
     bool has_dependents;   /* a kernel in a later wave waits for it, so its own wave is fixed */
     const char *why_apart; /* from the kernel that feeds it; only for printing */
 };
@@ -196,9 +225,18 @@ static inline bool kn_is_ragged(const kn_stage *stage) {
     return stage->rank > 1 && stage->axes[0].role == KN_ROLE_ROWS && stage->axes[1].role == KN_ROLE_ENTRIES;
 }
 
+static inline bool kn_scans(const kn_stage *stage) {
+    return stage->results.items[0].scans;
+}
+
+/* Whether its points must be visited in the order of its axes. */
+static inline bool kn_keeps_order(const kn_stage *stage) {
+    return kn_scans(stage) || (stage->scatters && (!stage->segments || stage->sorted_keys));
+}
+
 /* Whether visiting a point twice, or a point of the next row too early, could change what it stores. */
 static inline bool kn_must_visit_once(const kn_stage *stage) {
-    return stage->in_place || stage->scatter_base;
+    return stage->in_place || stage->scatters || kn_scans(stage);
 }
 
 /* The one stage whose results a load reads, or NULL. */

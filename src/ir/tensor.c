@@ -56,3 +56,14 @@ bool kn_are_product_terms(const kn_tensor *terms, uint64_t summed_axes) {
     uint64_t first = kn_moving_axes(terms->args[0]), second = kn_moving_axes(terms->args[1]);
     return first & second & summed_axes && first & ~second & ~summed_axes && second & ~first & ~summed_axes;
 }
+
+uint64_t kn_key_axes(const kn_tensor *values, kn_index_map map) {
+    uint64_t axes = kn_all_axes(values) & ~kn_unit_axes(values);
+    for (int i = 0; i < map.rank; i++) {
+        KN_EACH_SUMMAND(summand, map.subscripts[i]) {
+            if (summand->coordinate.kind == KN_COORDINATE_AXIS)
+                axes &= ~kn_axis_bit(summand->coordinate.number);
+        }
+    }
+    return axes;
+}

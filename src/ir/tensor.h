@@ -186,6 +186,9 @@ uint64_t kn_moving_axes(const kn_tensor *tensor);
 /* Whether a sum of these terms along some axes is a matrix product: they multiply two factors, each of which
  * is repeated along a kept axis of the other. */
 bool kn_are_product_terms(const kn_tensor *terms, uint64_t summed_axes);
+/* The long axes of a scatter's values that its map does not follow. Values that differ only along those may
+ * meet. */
+uint64_t kn_key_axes(const kn_tensor *values, kn_index_map map);
 /* The axis along which a join's parts follow each other, or KN_NO_AXIS if it has fewer than two. */
 int kn_joined_axis(const kn_tensor *join);
 /* For each tensor, by its id: whether some output needs it. */

@@ -4,6 +4,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/interrupt.h"
+#include "runtime/sort.h"
 #include "schedule/nest.h"
 
 typedef struct binder {
@@ -125,7 +126,7 @@ static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_for
 static kn_axis_form bind_axis(binder *b, const kn_nest *nest, int axis) {
     const kn_axis *own = &nest->stage->axes[axis];
     const kn_loop *tasks = kn_task_loop(nest, axis);
-    if (tasks) return (kn_axis_form){tile_of(nest, tasks), .reduced = own->reduced};
+    if (tasks) return (kn_axis_form){tile_of(nest, tasks), .reduced = own->reduced, own->halo};
     return (kn_axis_form){KN_NONE, fixed_if(b, kn_has_fixed_extent(nest, axis), own->extent), own->reduced};
 }
 
@@ -186,19 +187,25 @@ static kn_stage_form bind_stage(binder *b, const kn_nest *nest) {
     return form;
 }
 
+static kn_pointer task_table_of(const kn_stage *stage) {
+    if (!stage->sorted_keys) return (kn_pointer){KN_HOME_TABLE, (uint32_t)stage->segments->tasks};
+    return (kn_pointer){KN_HOME_TEMPORARY, 0,
+                        stage->sorted_keys->offset + (int64_t)offsetof(kn_sort_workspace, tasks)};
+}
+
 static void bind_tiles(binder *b, const kn_schedule *schedule) {
     kn_form *form = &b->binding.form;
     const kn_segments *segments = schedule->kernel->segments;
     const kn_nest *first = schedule->nests.items;
     form->tile_count = segments ? KN_SPARSE_TILE_COUNT : first->first_stepping;
     form->tiles = KN_NEW(b->arena, kn_tile_form, form->tile_count);
-    form->task_table =
-        segments ? add_pointer(b, (kn_pointer){KN_HOME_TABLE, (uint32_t)segments->tasks}) : KN_NONE;
+    form->task_table = segments ? add_pointer(b, task_table_of(first->stage)) : KN_NONE;
     for (int i = 0; !segments && i < form->tile_count; i++) {
         const kn_loop *tasks = &first->loops[i];
         form->tiles[i].count = parameter(b, tasks->count);
         form->tiles[i].extent = parameter(b, tasks->size);
-        form->tiles[i].last_extent = parameter(b, kn_last_tile(first, tasks));
+        form->tiles[i].last_extent =
+            parameter(b, kn_last_tile(first, tasks) - first->stage->axes[tasks->axis].halo);
     }
 }
 

@@ -82,7 +82,7 @@ static kn_ref compute_copy(kn_writer *w, const kn_points *points, const kn_term 
     for (size_t i = 0; i < KN_COUNT(args); i++) args[i] = values[term->args[i]][copy];
     switch (term->kind) {
     case KN_TERM_CONSTANT: return kn_literal(w, term->dtype, 1, term->bits);
-    case KN_TERM_FIND: return kn_find(w, points->bases[term->access], args[0], args[1]);
+    case KN_TERM_CALL: return kn_call_outside(w, term, points->bases[term->access], args[0], args[1]);
     case KN_TERM_OPERATION:
         if (!checks && (term->op == KN_OP_INDEX || term->op == KN_OP_BOUND))
             return clamp(w, term, args[0], args[1]);
@@ -143,7 +143,8 @@ static void store_result(kn_writer *w, const kn_points *points, const kn_result 
     }
     for (int copy = 0; copy < points->copies; copy++) {
         kn_indices indices = {{values[result->indices[0]][copy], values[result->indices[1]][copy]}, copy};
-        kn_store_indexed(w, points, result, indices, values[result->term][copy]);
+        kn_ref has_last_key = result->position == KN_NONE ? 0 : values[result->position][copy];
+        kn_store_indexed(w, points, result, indices, values[result->term][copy], has_last_key);
     }
 }
 
@@ -158,6 +159,10 @@ static void write_kept_group(kn_body *body, const kn_iteration *iteration, int k
         values[group] = kn_write_terms(body->w, &points[group], true);
     }
     for (int i = 0; i < stage->result_count; i++) {
+        if (stage->results[i].scans) {
+            kn_scan_step(body, iteration, values[0]);
+            continue;
+        }
         if (stage->results[i].reduces) {
             kn_accumulate(body, iteration, i, kept_group, values);
             continue;

@@ -52,6 +52,12 @@ kn_copies *kn_write_terms(kn_writer *w, const kn_points *points, bool checks);
 /* Computes the terms, stores those that are stored, and adds the others to their blocks. */
 void kn_write_points(kn_body *body, const kn_iteration *iteration);
 
+/* scans.c: a scan is its stage's only result, and its body has no copies. */
+
+void kn_start_scan(const kn_body *body, const kn_iteration *iteration);
+/* Stores the running values of one step, and adds the step to the totals. */
+void kn_scan_step(const kn_body *body, const kn_iteration *iteration, kn_copies *values);
+
 /* prefetch.c: for the strided loads that ask for it */
 void kn_prefetch_later_lines(const kn_body *body, const kn_points *points);
 
@@ -75,6 +81,9 @@ void kn_end_blocks(kn_body *body, const kn_iteration *iteration);
 void kn_resize_blocks(kn_body *body, const kn_iteration *iteration, int lanes);
 /* Stores the blocks as results, where they cover all of the reduced axes. */
 void kn_store_blocks(kn_body *body, const kn_iteration *iteration);
+/* The iteration's slot, in one of the arrays that hold the totals. */
+kn_ref kn_total_address(const kn_body *body, const kn_iteration *iteration, int64_t array_number,
+                        kerna_dtype dtype);
 void kn_clear_totals(kn_body *body, const kn_iteration *iteration);
 void kn_add_to_totals(kn_body *body, const kn_iteration *iteration);
 /* Adds the iteration's totals to those that lie some slots before them. */

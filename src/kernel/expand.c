@@ -62,8 +62,9 @@ static void write_stage(kn_writer *w, const kn_form *form, const kn_stage_form *
     kn_ref extents[KN_MAX_RANK];
     for (int i = 0; i < stage->rank; i++) {
         const kn_axis_form *axis = &stage->axes[i];
-        extents[i] = axis->tile == KN_NONE ? kn_named(w, kn_quantity_value(w, axis->extent), "extent")
-                                           : tile->extent[axis->tile];
+        extents[i] = axis->tile == KN_NONE
+                         ? kn_named(w, kn_quantity_value(w, axis->extent), "extent")
+                         : kn_int64_add(w, tile->extent[axis->tile], kn_int64(w, axis->halo));
     }
     kn_ref *bases = KN_NEW(w->arena, kn_ref, stage->access_count);
     for (int i = 0; i < stage->access_count; i++) bases[i] = base_of(w, form, &stage->accesses[i], tile);

@@ -21,7 +21,7 @@ kn_body_shape kn_body_shape_of(const kn_stage_form *stage) {
 
 int kn_term_argument_count(const kn_stage_form *stage, const kn_term *term) {
     if (term->kind == KN_TERM_OPERATION) return kn_ops[term->op].arity;
-    if (term->kind == KN_TERM_FIND) return 2;
+    if (term->kind == KN_TERM_CALL) return 2;
     return term->kind == KN_TERM_LOAD ? stage->accesses[term->access].index_count : 0;
 }
 

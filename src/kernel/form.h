@@ -52,6 +52,7 @@ typedef struct kn_axis_form {
     int tile;           /* the kernel's tiled axis that gives its extent, or KN_NONE */
     kn_quantity extent; /* if it has no tile */
     kn_flag reduced;
+    int halo; /* that it has beyond its tile */
 } kn_axis_form;
 
 typedef struct kn_loop_form {

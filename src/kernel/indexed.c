@@ -121,36 +121,59 @@ void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_
     if (errors) kn_store_at(w, errors, kn_finite_error(w, total));
 }
 
-/* Stores or accumulates the lanes of `value`, whose places are neighbours from that of `lane` on. */
-static void put(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices, int lane,
-                kn_ref value) {
-    kn_ref address = lane_address(w, points, result->access, indices, lane);
+/* What the last addition to the same place has lost joins the value, and this one's loss takes its place. */
+static void add_with_carry(kn_writer *w, kn_ref address, kn_ref errors, kn_ref value, kn_ref has_last_key) {
+    kerna_dtype dtype = kn_dtype_at(w, value);
+    int lanes = kn_lanes_at(w, value);
+    kn_ref zero = kn_literal(w, dtype, lanes, kn_negative_zero_bits(dtype));
+    kn_ref carried =
+        kn_where(w, kn_splat(w, has_last_key, lanes), kn_read_back(w, errors, dtype, lanes, "errors"), zero);
+    kn_state sum = kn_two_sum(w, kn_read_back(w, address, dtype, lanes, "total"),
+                              kn_operate(w, KN_OP_ADD, value, carried));
+    kn_store_at(w, address, sum.parts[0]);
+    kn_store_at(w, errors, kn_finite_error(w, sum));
+}
+
+/* Some lanes of a step, whose places are neighbours from that of `first_lane` on */
+typedef struct delivery {
+    int first_lane;
+    kn_ref value, has_last_key;
+} delivery;
+
+static void put(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,
+                delivery d) {
+    kn_ref address = lane_address(w, points, result->access, indices, d.first_lane);
     if (!result->accumulates) {
-        kn_store_at(w, address, value);
+        kn_store_at(w, address, d.value);
         return;
     }
     kn_accumulator a = kn_accumulator_of(result, points->stage->terms);
-    kn_ref errors =
-        result->best_access == KN_NONE ? 0 : lane_address(w, points, result->best_access, indices, lane);
-    kn_accumulate_at(w, &a, address, errors, value);
+    kn_ref errors = result->best_access == KN_NONE
+                        ? 0
+                        : lane_address(w, points, result->best_access, indices, d.first_lane);
+    if (d.has_last_key)
+        add_with_carry(w, address, errors, d.value, d.has_last_key);
+    else
+        kn_accumulate_at(w, &a, address, errors, d.value);
 }
 
 void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,
-                      kn_ref value) {
+                      kn_ref value, kn_ref has_last_key) {
     const kn_access_form *form = &points->stage->accesses[result->access];
     kn_ref unused = kn_first_address(w, points, result->access);
     if (add_scalar_indices(w, form, indices, &unused) == 0 &&
         kn_is_fixed(lane_stride(points, form), kn_size(form->dtype))) {
-        put(w, points, result, indices, 0, kn_splat(w, value, points->lanes));
+        put(w, points, result, indices, (delivery){0, kn_splat(w, value, points->lanes), has_last_key});
         return;
     }
     for (int lane = 0; lane < points->lanes; lane++)
-        put(w, points, result, indices, lane, lane_of(w, value, lane));
+        put(w, points, result, indices,
+            (delivery){lane, lane_of(w, value, lane), has_last_key ? lane_of(w, has_last_key, lane) : 0});
 }
 
-kn_ref kn_find(kn_writer *w, kn_ref pattern, kn_ref rows, kn_ref columns) {
-    int lanes = KN_MAX(kn_lanes_at(w, rows), kn_lanes_at(w, columns));
-    return kn_pure(w, (kn_node){KN_NODE_FIND, KERNA_INT64, lanes,
-                                .args = {pattern, kn_splat(w, rows, lanes), kn_splat(w, columns, lanes)},
-                                .name = "entry"});
+kn_ref kn_call_outside(kn_writer *w, const kn_term *term, kn_ref pointer, kn_ref a, kn_ref b) {
+    int lanes = KN_MAX(kn_lanes_at(w, a), kn_lanes_at(w, b));
+    return kn_pure(w, (kn_node){KN_NODE_CALL, KERNA_INT64, lanes,
+                                .args = {pointer, kn_splat(w, a, lanes), kn_splat(w, b, lanes)},
+                                .number = (int64_t)term->bits});
 }

@@ -15,6 +15,7 @@ library_sources += files(
   'polls.c',
   'prefetch.c',
   'reduction.c',
+  'scans.c',
   'states.c',
   'streams.c',
   'writer.c',

@@ -48,7 +48,7 @@ static void write_totals(const kn_cursor *at) {
     descend_in(at, KN_PASS_CLEAR);
     descend_in(at, KN_PASS_TOTAL);
     if (streams && at->body->stage->axes[streams->axis].reduced) descend_in(at, KN_PASS_MERGE);
-    descend_in(at, KN_PASS_STORE);
+    if (kn_staging_of_kind(at->body->stage, KN_STAGING_BLOCK)) descend_in(at, KN_PASS_STORE);
 }
 
 /* A block that may stop early does not even start if its totals are settled. */
@@ -115,6 +115,8 @@ void kn_descend(const kn_cursor *at) {
         write_totals(at);
     else if (at->pass != KN_PASS_BLOCK && starts_here(at, KN_STAGING_BLOCK))
         write_block(at);
+    else if (at->loop == at->body->shape.first_loop && at->pass == KN_PASS_CLEAR)
+        kn_start_scan(at->body, &at->iteration);
     else if (at->loop == at->body->shape.first_loop)
         kn_write_points(at->body, &at->iteration);
     else if (skips_reduced_loops && at->body->stage->axes[kn_next_loop(at)->axis].reduced)

@@ -4,7 +4,7 @@
 
 /* The bits of -0.0. Adding that changes nothing, so LLVM drops the addition. */
 static kn_ref no_exponent(kn_writer *w, kerna_dtype dtype, int lanes) {
-    return kn_literal(w, dtype, lanes, (uint64_t)1 << (8 * kn_size(dtype) - 1));
+    return kn_literal(w, dtype, lanes, kn_negative_zero_bits(dtype));
 }
 
 kn_state kn_enter_point(kn_writer *w, const kn_accumulator *a, kn_ref value, kn_ref companion) {
@@ -109,26 +109,29 @@ kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lane
     return (kn_state){{best, fold_with(w, KN_OP_MINIMUM, kn_where(w, wins, state.parts[1], last), lanes)}};
 }
 
+kn_state kn_two_sum(kn_writer *w, kn_ref a, kn_ref b) {
+    kn_ref sum = kn_operate(w, KN_OP_ADD, a, b), added = kn_operate(w, KN_OP_SUBTRACT, sum, a);
+    kn_ref kept = kn_operate(w, KN_OP_SUBTRACT, sum, added);
+    return (kn_state){{sum, kn_operate(w, KN_OP_ADD, kn_operate(w, KN_OP_SUBTRACT, a, kept),
+                                       kn_operate(w, KN_OP_SUBTRACT, b, added))}};
+}
+
 kn_state kn_add_block(kn_writer *w, const kn_accumulator *a, kn_state total, kn_state block) {
     block.parts[0] = kn_cast(w, block.parts[0], a->total_dtype);
     if (a->has_exponent) block.parts[1] = kn_cast(w, block.parts[1], a->total_dtype);
     if (!a->is_compensated) return kn_combine(w, a, total, block, false);
-    /* Knuth's two-sum recovers the rounding error exactly. */
-    kn_ref sum = kn_operate(w, KN_OP_ADD, total.parts[0], block.parts[0]);
-    kn_ref added = kn_operate(w, KN_OP_SUBTRACT, sum, total.parts[0]);
-    kn_ref kept = kn_operate(w, KN_OP_SUBTRACT, sum, added);
-    kn_ref lost = kn_operate(w, KN_OP_ADD, kn_operate(w, KN_OP_SUBTRACT, total.parts[0], kept),
-                             kn_operate(w, KN_OP_SUBTRACT, block.parts[0], added));
-    return (kn_state){{sum, kn_operate(w, KN_OP_ADD, total.parts[1], lost)}};
+    kn_state sum = kn_two_sum(w, total.parts[0], block.parts[0]);
+    return (kn_state){{sum.parts[0], kn_operate(w, KN_OP_ADD, total.parts[1], sum.parts[1])}};
 }
 
 /* An infinite sum leaves a NaN as its error. */
 kn_ref kn_finite_error(kn_writer *w, kn_state total) {
     kn_ref lost = total.parts[1];
+    kerna_dtype dtype = kn_dtype_at(w, lost);
     int lanes = kn_lanes_at(w, lost);
-    kn_ref infinity = kn_literal(w, KERNA_FLOAT64, lanes, kn_identity_bits(KN_REDUCE_MIN, KERNA_FLOAT64));
+    kn_ref infinity = kn_literal(w, dtype, lanes, kn_identity_bits(KN_REDUCE_MIN, dtype));
     kn_ref is_finite = kn_operate(w, KN_OP_LESS, kn_operate(w, KN_OP_ABS, lost, 0), infinity);
-    return kn_where(w, is_finite, lost, kn_literal(w, KERNA_FLOAT64, lanes, 0));
+    return kn_where(w, is_finite, lost, kn_literal(w, dtype, lanes, 0));
 }
 
 kn_state kn_settle(kn_writer *w, const kn_accumulator *a, kn_state total) {

@@ -14,6 +14,10 @@ typedef struct kn_state {
     kn_ref parts[2];
 } kn_state;
 
+static inline uint64_t kn_negative_zero_bits(kerna_dtype dtype) {
+    return (uint64_t)1 << (8 * kn_size(dtype) - 1);
+}
+
 /* The state of one point. `companion` is its position, or an exponent by which to scale it, or 0. */
 kn_state kn_enter_point(kn_writer *w, const kn_accumulator *a, kn_ref value, kn_ref companion);
 /* What the reduction gives for a state that is folded. */
@@ -26,6 +30,8 @@ kn_state kn_combine(kn_writer *w, const kn_accumulator *a, kn_state earlier, kn_
 kn_state kn_fold(kn_writer *w, const kn_accumulator *a, kn_state state, int lanes);
 
 kn_state kn_empty_total(kn_writer *w, const kn_accumulator *a, int lanes);
+/* A sum of floats, and exactly what its rounding has lost, by Knuth's method. */
+kn_state kn_two_sum(kn_writer *w, kn_ref a, kn_ref b);
 kn_state kn_add_block(kn_writer *w, const kn_accumulator *a, kn_state total, kn_state block);
 /* The lost low bits of a compensated total, or 0 if it has overflowed. */
 kn_ref kn_finite_error(kn_writer *w, kn_state total);

@@ -245,16 +245,20 @@ static kn_state empty_total(const reduction *r) {
     return kn_empty_total(r->body->w, &r->accumulator, lanes);
 }
 
-static kn_ref total_address(const reduction *r, int copy, int part, kerna_dtype dtype) {
-    kn_writer *w = r->body->w;
-    const kn_staging_form *totals = kn_staging_of_kind(r->body->stage, KN_STAGING_TOTALS);
-    int64_t arrays_before = 2 * (r->states + copy - r->body->states) + part;
+kn_ref kn_total_address(const kn_body *body, const kn_iteration *iteration, int64_t array_number,
+                        kerna_dtype dtype) {
+    kn_writer *w = body->w;
+    const kn_staging_form *totals = kn_staging_of_kind(body->stage, KN_STAGING_TOTALS);
     kn_ref scratch = kn_pure(w, (kn_node){KN_NODE_SCRATCH, .lanes = 1});
     kn_ref before = kn_int64_multiply(w, kn_quantity_value(w, totals->count),
-                                      kn_int64(w, arrays_before * (int64_t)sizeof(int64_t)));
+                                      kn_int64(w, array_number * (int64_t)sizeof(int64_t)));
     kn_ref array = kn_address(w, scratch, kn_int64_add(w, kn_quantity_value(w, totals->offset), before));
     return kn_address(w, kn_named(w, array, "totals"),
-                      kn_int64_multiply(w, r->iteration->slot, kn_int64(w, kn_size(dtype))));
+                      kn_int64_multiply(w, iteration->slot, kn_int64(w, kn_size(dtype))));
+}
+
+static kn_ref total_address(const reduction *r, int copy, int part, kerna_dtype dtype) {
+    return kn_total_address(r->body, r->iteration, 2 * (r->states + copy - r->body->states) + part, dtype);
 }
 
 static kn_state read_total(const reduction *r, int copy) {

@@ -56,10 +56,8 @@ static const kn_tensor *assign(kn_lowerer *lowerer, const kn_tensor *array, kn_u
 
 /* Totals for each task */
 
-static uint64_t key_axes(const kn_update *update) {
-    uint64_t axes = 0;
-    for (int i = 0; i < update->index_count; i++) axes |= kn_moving_axes(update->indices[i]);
-    return axes;
+static int64_t key_count(const kn_update *update) {
+    return kn_count_along(update->values, kn_key_axes(update->values, update->map));
 }
 
 /* How many tasks get totals of their own, or 0 if those would cost more than they save. Without them, single
@@ -68,7 +66,7 @@ static int64_t private_tasks(const kn_thresholds *thresholds, const kn_tensor *a
                              const kn_update *update) {
     enum { SHORTEST_ROW = 4 };
     int64_t values = kn_element_count(update->values), places = kn_element_count(array);
-    int64_t keys = kn_count_along(update->values, key_axes(update));
+    int64_t keys = key_count(update);
     bool is_float = kn_is_float(array->dtype);
     if (!update->accumulates || (is_float && update->reduction == KN_REDUCE_PROD) ||
         keys <= thresholds->direct_keys || array->rank + 2 > KN_MAX_RANK)
@@ -97,8 +95,7 @@ static const kn_tensor *scatter_privately(kn_lowerer *lowerer, const kn_tensor *
     memcpy(shape + ADDED_AXES, array->shape, array->rank * sizeof *shape);
     kn_builder_check_size(builder, shape, rank);
     kn_c_order(shape, rank, order);
-    bool has_single_values =
-        kn_count_along(update.values, key_axes(&update)) == kn_element_count(update.values);
+    bool has_single_values = key_count(&update) == kn_element_count(update.values);
     for (int axis = 0; has_single_values && axis < rank; axis++)
         order[axis] = axis == ERRORS_AXIS ? 1 : 2 * order[axis];
 

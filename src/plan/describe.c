@@ -3,6 +3,7 @@
 #include "fuse/sources.h"
 #include "ir/print.h"
 #include "runtime/cpu.h"
+#include "runtime/functions.h"
 #include "runtime/perf.h"
 #include "schedule/nest.h"
 #include "support/printable.h"
@@ -88,8 +89,8 @@ static void print_term(printer *out, const kn_nest *nest, int index) {
         SAY(out, "%s(", kn_ops[term->op].name);
         for (int i = 0; i < kn_ops[term->op].arity; i++) SAY(out, "%sv%d", i ? ", " : "", term->args[i]);
         SAY(out, ")");
-    } else if (term->kind == KN_TERM_FIND) {
-        SAY(out, "find(");
+    } else if (term->kind == KN_TERM_CALL) {
+        SAY(out, term->bits == KN_FUNCTION_FIND ? "find(" : "sort(");
         print_buffer(out, stage->accesses.items[term->access].buffer);
         SAY(out, ", v%d, v%d)", term->args[0], term->args[1]);
     } else if (term->kind == KN_TERM_CONSTANT) {
@@ -108,12 +109,15 @@ static void print_result(printer *out, const kn_nest *nest, const kn_result *res
     begin_line(out);
     print_access(out, stage, &stage->accesses.items[result->access], result->indices);
     if (result->accumulates)
-        SAY(out, " = %s of itself and v%d, for each task", kn_reduction_names[result->reduction],
-            result->term);
+        SAY(out, " = %s of itself and v%d%s", kn_reduction_names[result->reduction], result->term,
+            result->keeps_dtype ? "" : ", for each task");
+    else if (result->scans)
+        SAY(out, " = running %s of v%d", kn_reduction_names[result->reduction], result->term);
     else if (result->reduces)
         SAY(out, " = %s of v%d", kn_reduction_names[result->reduction], result->term);
     else
         SAY(out, " = v%d", result->term);
+    if (result->scans && result->position != KN_NONE) SAY(out, ", from v%d on", result->position);
     if (result->reduces && stage->split_axis != KN_NONE) SAY(out, ", for each part");
     end_line(out, NULL);
 }
@@ -167,7 +171,8 @@ static const kn_loop *body_loop(const kn_nest *nest, int axis) {
 static void print_loop(printer *out, const kn_nest *nest, const kn_loop *loop) {
     const char *reason = loop->reason;
     begin_line(out);
-    SAY(out, "%s i%d", nest->stage->axes[loop->axis].reduced ? "reduce" : "for", loop->axis);
+    const char *reducing = kn_scans(nest->stage) ? "scan" : "reduce";
+    SAY(out, "%s i%d", nest->stage->axes[loop->axis].reduced ? reducing : "for", loop->axis);
     if (kn_is_point_loop(loop)) {
         print_range(out, nest, loop->axis);
         const kn_loop *body = body_loop(nest, loop->axis);
@@ -245,11 +250,13 @@ static void print_tasks(printer *out, const kn_nest *nest) {
         const kn_loop *tasks = &nest->loops[at];
         if (!segments && tasks->count == 1) continue;
         begin_line(out);
-        if (segments)
+        if (nest->stage->sorted_keys)
+            SAY(out, "parallel for runs of sorted values");
+        else if (segments)
             SAY(out, "parallel for runs of rows with at most %" PRId64 " entries", segments->task_entries);
         else
             SAY(out, "parallel for %" PRId64 " tiles of %" PRId64 " out of %" PRId64, tasks->count,
-                tasks->size, nest->stage->axes[tasks->axis].extent);
+                tasks->size, nest->stage->axes[tasks->axis].extent - nest->stage->axes[tasks->axis].halo);
         end_line(out, tasks->reason);
         out->depth++;
     }

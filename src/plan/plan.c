@@ -128,6 +128,7 @@ static const char *try_planning(planner *p, const kn_plan_request *request) {
 static kn_plan finish_plan(planner *p, const char *flaw) {
     kn_plan plan = p->plan;
     plan.flaw = flaw;
+    plan.updates_in_place = p->fusion.is_updated_in_place != NULL;
     plan.kernels = p->kernels.items;
     plan.kernel_count = p->kernels.count;
     plan.temporary_bytes = (size_t)p->fusion.temporary_bytes;

@@ -57,6 +57,7 @@ typedef struct kn_plan {
     size_t scratch_bytes;     /* for each thread; a multiple of its alignment */
     size_t scratch_alignment; /* 64, or a page */
     bool is_parallel;
+    bool updates_in_place; /* so it serves only operands that overlap as it was told */
     /* The extents of its stages' axes, and those of them that are so in any of its schedules (kn_schedule).
      * If none is loosened, the exact and the flexible plan are the same, and count as exact. */
     kn_extent_set extents, loosened, unrolled;

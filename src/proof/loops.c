@@ -20,12 +20,10 @@ static kn_tiling tiling_of(const kn_claim *claim, int axis) {
     const kn_tile_form *tile = &claim->binding->form.tiles[form->tile];
     int64_t count = kn_claimed(claim, tile->count), extent = kn_claimed(claim, tile->extent);
     int64_t last = kn_claimed(claim, tile->last_extent);
-    return (kn_tiling){(count - 1) * extent + last,
-                       KN_MIN(extent, last),
-                       KN_MAX(extent, last),
-                       .count = count,
-                       extent,
-                       last};
+    int64_t total = (count - 1) * extent + last + form->halo;
+    extent += form->halo;
+    last += form->halo;
+    return (kn_tiling){total, KN_MIN(extent, last), KN_MAX(extent, last), .count = count, extent, last};
 }
 
 /* Sets the axes' widths, if the body is one that kernel/body.c can write. */
@@ -89,7 +87,7 @@ static bool has_sound_narrow_steps(const kn_claim *claim, const kn_loop_form *lo
     const kn_staging_form *block = kn_staging_of_kind(claim->form, KN_STAGING_BLOCK);
     bool suits_block = block && !block->has_chains && block->loop < claim->shape.first_loop && is_innermost &&
                        loop->narrow_lanes >= KN_TOTAL_LANES;
-    if (claim->form->axes[loop->axis].reduced && !suits_block) return false;
+    if (claim->form->axes[loop->axis].reduced && !suits_block && !kn_scans(claim->stage)) return false;
     return loop->narrow_lanes > 1 && loop->narrow_lanes < loop->size &&
            loop->size % loop->narrow_lanes == 0 && loop->axis == claim->shape.vector_axis &&
            !claim->shape.is_packed && claim->form->pointers == KN_NONE && loop->tail != KN_TAIL_NONE;

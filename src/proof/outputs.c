@@ -81,6 +81,7 @@ const char *kn_list_debts(kn_proof *proof) {
     }
     for (size_t i = 0; i < request->output_count; i++) {
         const kerna_array *output = &request->outputs[i];
+        if (fusion->is_updated_in_place && fusion->is_updated_in_place[i]) continue;
         if (joined_elements[i] == element_count(output->shape, output->rank)) continue;
         if (joined_elements[i]) return "the parts of a join do not add up to its output";
         add_debt(proof, (kn_output_part){i, output->rank, 0, output->shape, output->strides});

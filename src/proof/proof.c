@@ -11,9 +11,7 @@ static const char *prove_stage(kn_claim *claim) {
         const kn_access *access = &claim->stage->accesses.items[i];
         if (!access->buffer) continue;
         flaw = kn_prove_access(claim, i);
-        /* A scatter writes only some elements, after another stage has written them all. */
-        bool fills_output =
-            access->stores && access->buffer->home == KN_HOME_OUTPUT && !claim->stage->scatter_base;
+        bool fills_output = access->stores && access->buffer->home == KN_HOME_OUTPUT && !access->overwrites;
         if (!flaw && fills_output) flaw = kn_prove_output_store(claim, i);
     }
     return flaw ? flaw : kn_prove_stagings(claim);

@@ -16,6 +16,9 @@ static int64_t last_step(const kn_claim *claim, const kn_loop_form *loop) {
  * loop outside it must add to totals. */
 static bool encloses_reduced_loops(const kn_claim *claim, const kn_staging_form *block,
                                    const kn_staging_form *totals) {
+    kn_staging_form each_step = {.loop = claim->shape.first_loop};
+    if (kn_scans(claim->stage) && (block || !totals)) return false;
+    if (kn_scans(claim->stage)) block = &each_step;
     if (!block) return !kn_reduces(claim->stage) && !totals;
     if (block->loop > claim->shape.first_loop || (totals && totals->loop >= block->loop)) return false;
     for (int at = 0; at < claim->shape.first_loop; at++) {

@@ -5,6 +5,7 @@
  * axis, and each lane has a row. The inner axis is unrolled: three vector loads and some shuffles give one
  * vector for each column. If most operands are contiguous, the lanes are *packed* instead. They then run on
  * across the rows in the order of memory, and only the other operands are shuffled. */
+#include "fuse/fusion.h"
 #include "schedule/rules.h"
 
 static int inner_axis(const kn_nest *nest) {
@@ -80,6 +81,16 @@ bool kn_run_lanes_across_rows(kn_nest *nest) {
         return false;
     if (extent >= lanes && !can_unroll(nest, inner)) return false;
     kn_set_vector_axis(nest, outer, "the inner axis is short");
+    return true;
+}
+
+/* Each lane scans a row of its own, if the rows are short or must be taken point by point. */
+bool kn_scan_across_rows(kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    int inner = inner_axis(nest);
+    if (!kn_scans(stage) || inner == 0 || !stage->axes[inner].reduced) return false;
+    if (stage->axes[inner].extent >= 2 * KN_TOTAL_LANES && !kn_scans_singly(stage)) return false;
+    kn_set_vector_axis(nest, inner - 1, "each lane scans a row");
     return true;
 }
 

@@ -4,6 +4,7 @@
  * An exact schedule has the lanes that fit the extent best. A flexible one has lanes that suit the extent's
  * whole class, so that a new remainder needs no new kernel. */
 #include "fuse/accumulator.h"
+#include "fuse/fusion.h"
 #include "schedule/rules.h"
 
 /* Terms that only lead to indices do not count. They are few, and are scalars or soon taken apart. */
@@ -171,8 +172,15 @@ static bool follows_other_stages(const kn_nest *nest) {
     return nest->points <= main->points / 2 && main->stage->axes[kn_vector_axis(main)].shared != axis->shared;
 }
 
+/* The lanes of a scan add up as a tree, so they decide its rounding. They follow from the dtype alone. */
+static lane_choice lanes_along_scan(const kn_nest *nest, lane_facts f) {
+    return kn_scans_singly(nest->stage) ? (lane_choice){1}
+                                        : lanes_for_any_tile(KN_MIN(2 * f.in_register, KN_MAX_UNROLL));
+}
+
 static lane_choice dense_lanes(const kn_nest *nest, lane_facts f, bool is_flexible) {
     bool is_reduced = nest->stage->axes[kn_vector_axis(nest)].reduced;
+    if (is_reduced && kn_scans(nest->stage)) return lanes_along_scan(nest, f);
     /* Narrow steps suit no unrolled body, and along a reduced axis they must be inside the block. */
     if (kn_copy_count(nest) > 1 || (is_reduced && kn_block_axis(nest) != kn_vector_axis(nest)))
         return fitted_lanes(f);
@@ -214,7 +222,7 @@ static int lanes_along_entries(const kn_nest *nest, int register_lanes) {
     const kn_thresholds *thresholds = nest->schedule->thresholds;
     const kn_stage *stage = nest->stage;
     bool is_light = nest->cost <= thresholds->light_cost;
-    if (stage->scatter_base && is_light) return 1; /* it stores lane by lane in any case */
+    if (stage->scatters && is_light) return 1; /* it stores lane by lane in any case */
     bool has_picking_lanes = kn_has_indices_along(stage, kn_vector_axis(nest));
     if (has_picking_lanes && !kn_is_ragged(stage)) return picking_lanes(nest, register_lanes);
     if (has_picking_lanes && is_light && kn_has_even_short_rows(thresholds, stage->segments)) return 1;

@@ -14,13 +14,17 @@ int64_t kn_last_tile(const kn_nest *nest, const kn_loop *tasks) {
 int64_t kn_shortest_tile(const kn_nest *nest, int axis) {
     const kn_loop *tasks = kn_task_loop(nest, axis);
     if (!tasks) return nest->stage->axes[axis].extent;
-    return tasks->tail == KN_TAIL_LISTED ? 0 : KN_MIN(tasks->size, kn_last_tile(nest, tasks));
+    return tasks->tail == KN_TAIL_LISTED
+               ? 0
+               : KN_MIN(tasks->size + nest->stage->axes[axis].halo, kn_last_tile(nest, tasks));
 }
 
 int64_t kn_longest_tile(const kn_nest *nest, int axis) {
     const kn_loop *tasks = kn_task_loop(nest, axis);
     if (!tasks) return nest->stage->axes[axis].extent;
-    return tasks->tail == KN_TAIL_LISTED ? tasks->size : KN_MAX(tasks->size, kn_last_tile(nest, tasks));
+    return tasks->tail == KN_TAIL_LISTED
+               ? tasks->size
+               : KN_MAX(tasks->size + nest->stage->axes[axis].halo, kn_last_tile(nest, tasks));
 }
 
 int64_t kn_tile_stride(const kn_nest *nest, const kn_access *access, const kn_loop *tasks) {

@@ -1,11 +1,21 @@
 #include "schedule/rules.h"
 
+static void apply_to(kn_nest *nest, kn_rule rule, bool (*rewrite)(kn_nest *)) {
+    if (nest->stage->rank > 0 && !nest->has_register_block && rewrite(nest))
+        nest->stage->rules |= kn_rule_bit(rule);
+}
+
 /* Applies an optional rule to each nest, and notes where it has fired. */
 static void try_rule(kn_schedule *schedule, kn_rule rule, bool (*rewrite)(kn_nest *)) {
     if (!kn_allows(schedule->tuning, rule)) return;
+    KN_EACH(nest, schedule->nests) apply_to(nest, rule, rewrite);
+}
+
+/* The same for a rule that changes the order in which points are visited. */
+static void try_reordering(kn_schedule *schedule, kn_rule rule, bool (*rewrite)(kn_nest *)) {
+    if (!kn_allows(schedule->tuning, rule)) return;
     KN_EACH(nest, schedule->nests) {
-        if (nest->stage->rank > 0 && !nest->has_register_block && rewrite(nest))
-            nest->stage->rules |= kn_rule_bit(rule);
+        if (!kn_keeps_order(nest->stage)) apply_to(nest, rule, rewrite);
     }
 }
 
@@ -30,11 +40,12 @@ kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel 
     kn_schedule *schedule = kn_start_schedule(request, kernel);
 
     try_rule(schedule, KN_RULE_REGISTER_BLOCK, kn_claim_register_block);
-    try_rule(schedule, KN_RULE_LANES_ACROSS_ROWS, kn_run_lanes_across_rows);
-    try_rule(schedule, KN_RULE_LANES_ACROSS_PICKS, kn_run_lanes_across_picks);
-    try_rule(schedule, KN_RULE_UNROLL_INNER_AXIS, kn_unroll_inner_axis);
-    try_rule(schedule, KN_RULE_PACK_LANES, kn_pack_lanes);
-    try_rule(schedule, KN_RULE_UNROLL_INTERLEAVED, kn_unroll_interleaved_axis);
+    try_reordering(schedule, KN_RULE_LANES_ACROSS_ROWS, kn_run_lanes_across_rows);
+    try_rule(schedule, KN_RULE_LANES_ACROSS_ROWS, kn_scan_across_rows);
+    try_reordering(schedule, KN_RULE_LANES_ACROSS_PICKS, kn_run_lanes_across_picks);
+    try_reordering(schedule, KN_RULE_UNROLL_INNER_AXIS, kn_unroll_inner_axis);
+    try_reordering(schedule, KN_RULE_PACK_LANES, kn_pack_lanes);
+    try_reordering(schedule, KN_RULE_UNROLL_INTERLEAVED, kn_unroll_interleaved_axis);
     try_rule(schedule, KN_RULE_PANEL, kn_transpose_in_registers);
 
     try_kernel_rule(schedule, KN_RULE_PRODUCT_TILES, kn_cut_product_tiles);
@@ -47,8 +58,8 @@ kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel 
     always(schedule, kn_choose_tails);
     try_rule(schedule, KN_RULE_OVERRUN_ROWS, kn_overrun_rows);
 
-    try_rule(schedule, KN_RULE_REUSE_SHUFFLES, kn_reuse_shuffles);
-    try_rule(schedule, KN_RULE_REUSE_ROW_VALUES, kn_reuse_row_values);
+    try_reordering(schedule, KN_RULE_REUSE_SHUFFLES, kn_reuse_shuffles);
+    try_reordering(schedule, KN_RULE_REUSE_ROW_VALUES, kn_reuse_row_values);
     always(schedule, kn_stage_block);
     try_rule(schedule, KN_RULE_STOP_EARLY, kn_stop_early);
     try_rule(schedule, KN_RULE_READ_STREAMS, kn_read_in_streams);

@@ -12,6 +12,7 @@
 bool kn_claim_register_block(kn_nest *nest);
 /* body.c: need one lane and no tiles yet. They choose the vector axis, and what is unrolled. */
 bool kn_run_lanes_across_rows(kn_nest *nest);
+bool kn_scan_across_rows(kn_nest *nest);
 bool kn_run_lanes_across_picks(kn_nest *nest);
 bool kn_unroll_inner_axis(kn_nest *nest);
 bool kn_pack_lanes(kn_nest *nest);

@@ -27,9 +27,10 @@ static void start_nest(kn_schedule *schedule, kn_nest *nest, kn_stage *stage) {
 static void take_sparse_tasks(kn_nest *nest) {
     const kn_stage *stage = nest->stage;
     const kn_segments *segments = stage->segments;
-    bool has_own_totals = stage->scatter_base && stage->results.items[0].accumulates;
+    bool has_own_totals = stage->scatters && stage->results.items[0].accumulates;
     const char *reason =
         has_own_totals ? "few, since each has its own totals for all columns" : "balanced by their entries";
+    if (stage->sorted_keys) reason = "the values with one key go to one task";
     for (int axis = 0; axis < stage->rank && stage->axes[axis].role; axis++) {
         int64_t most =
             stage->axes[axis].role == KN_ROLE_ROWS ? segments->task_segments : segments->task_entries;
@@ -66,6 +67,13 @@ static void measure_operands(kn_schedule *schedule) {
     }
 }
 
+static const char *reason_for_parts(const kn_stage *stage) {
+    if (stage->scatters) return "each part has totals of its own";
+    if (kn_scans(stage)) return "each part goes on from the total of those before it";
+    return kn_reduces(stage) ? "too few kept points for the threads, so a reduced axis is cut into parts"
+                             : "the tasks of a sort";
+}
+
 kn_schedule *kn_start_schedule(const kn_plan_request *request, const kn_kernel *kernel) {
     const double cycles_per_row = 10; /* of a sparse matrix */
     size_t count = kernel->stages.count;
@@ -86,11 +94,11 @@ kn_schedule *kn_start_schedule(const kn_plan_request *request, const kn_kernel *
         take_sparse_tasks(nest);
         if (kn_is_ragged(nest->stage)) schedule->cycles += (double)kernel->segments->count * cycles_per_row;
     }
-    /* No stage joins a kernel after a split reduction, so that is the last. */
-    kn_nest *last = &schedule->nests.items[count - 1];
-    if (last->stage->split_axis != KN_NONE && last->stage->parts->count > 1)
-        kn_cut_into_tasks(last, last->stage->split_axis, *last->stage->parts,
-                          "too few kept points for the threads, so a reduced axis is cut into parts");
+    KN_EACH(nest, schedule->nests) {
+        const kn_stage *stage = nest->stage;
+        if (stage->split_axis != KN_NONE)
+            kn_cut_into_tasks(nest, stage->split_axis, *stage->parts, reason_for_parts(stage));
+    }
     measure_operands(schedule);
     return schedule;
 }

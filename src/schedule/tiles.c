@@ -8,8 +8,13 @@
 
 #include <math.h>
 
-static bool is_free(const kn_stage *stage, int axis) {
-    return stage->axes[axis].shared != KN_NONE && axis != stage->split_axis;
+static bool is_free(const kn_nest *nest, int axis) {
+    return nest->stage->axes[axis].shared != KN_NONE && !kn_task_loop(nest, axis);
+}
+
+/* What the tiles cut of an axis. */
+static int64_t without_halo(const kn_nest *nest, int axis) {
+    return nest->stage->axes[axis].extent - nest->stage->axes[axis].halo;
 }
 
 kn_nest *kn_main_nest(const kn_schedule *schedule) {
@@ -51,6 +56,13 @@ double kn_reused_bytes(const kn_schedule *schedule) {
 static kn_tile_wish wish_of(const kn_nest *nest, const kn_nest *main, int axis) {
     kn_tile_wish wish = nest->tile_wishes[axis];
     if (nest->points < main->points / 8) return wish;
+    /* A halo is computed twice, so it must be a small part of a tile. Rows that are read in part must be
+     * long. */
+    enum { TILES_PER_HALO = 8 };
+    wish.least = KN_MAX(wish.least, TILES_PER_HALO * (int64_t)nest->stage->axes[axis].halo);
+    if (nest->schedule->kernel->has_halos && axis == nest->stage->rank - 1 && axis > 0)
+        wish.wanted =
+            KN_MAX(wish.wanted, nest->schedule->thresholds->run_bytes / kn_widest_size(nest->stage));
     if (axis == kn_vector_axis(nest)) wish.least = KN_MAX(wish.least, KN_VECTOR_POINTS);
     wish.wanted = KN_MAX(wish.wanted, kn_long_run_extent(nest->schedule->thresholds, nest->stage, axis));
     return wish;
@@ -63,7 +75,7 @@ int64_t kn_least_tile(const kn_nest *main, int main_axis, double room) {
         kn_tile_wish wish = wish_of(nest, main, kn_shared_axis(nest->stage, axis->shared));
         least = KN_MAX(least, KN_MAX(wish.least, KN_MIN(wish.wanted, granted)));
     }
-    return KN_MIN(least, axis->extent);
+    return KN_MIN(least, without_halo(main, main_axis));
 }
 
 /* Gives each free axis its least tile, and what is left of the wanted volume to the inner ones first. */
@@ -71,13 +83,13 @@ static void cut_axes(kn_nest *main, double wanted_volume, double most_volume, co
     const kn_stage *stage = main->stage;
     int64_t least[KN_MAX_RANK];
     for (int i = stage->rank - 1; i >= 0; i--) {
-        least[i] = is_free(stage, i) ? kn_least_tile(main, i, most_volume) : 1;
+        least[i] = is_free(main, i) ? kn_least_tile(main, i, most_volume) : 1;
         wanted_volume /= (double)least[i];
         most_volume /= (double)least[i];
     }
     for (int i = stage->rank - 1; i >= 0; i--) {
-        if (!is_free(stage, i)) continue;
-        int64_t extent = stage->axes[i].extent;
+        if (!is_free(main, i)) continue;
+        int64_t extent = without_halo(main, i);
         wanted_volume *= (double)least[i];
         int64_t wanted = (int64_t)KN_MIN(ceil(wanted_volume), (double)extent);
         kn_cut cut = kn_cut_axis(extent, KN_MAX(wanted, least[i]), least[i]);
@@ -93,7 +105,7 @@ bool kn_cut_tiles(kn_schedule *schedule) {
     int64_t part_count = schedule->task_count;
     double parts = (double)part_count, whole_volume = 1;
     for (int i = 0; i < main->stage->rank; i++) {
-        if (is_free(main->stage, i)) whole_volume *= (double)main->stage->axes[i].extent;
+        if (is_free(main, i)) whole_volume *= (double)main->stage->axes[i].extent;
     }
 
     double tasks = KN_MIN(schedule->cycles / (double)thresholds->task_cycles, (double)thresholds->max_tasks);
@@ -130,6 +142,6 @@ void kn_give_whole_tiles(kn_schedule *schedule) {
             continue;
         if (is_deep) kn_note_loosened(main, i);
         if (!is_deep || schedule->is_flexible)
-            kn_cut_into_tasks(main, i, (kn_cut){1, axis->extent, axis->extent}, NULL);
+            kn_cut_into_tasks(main, i, (kn_cut){1, without_halo(main, i), without_halo(main, i)}, NULL);
     }
 }

@@ -33,13 +33,19 @@ static bool steps_by_vectors(const kn_nest *nest, int at) {
     return nest->loops[at].axis == kn_vector_axis(nest) && kn_is_point_loop(&nest->loops[at]);
 }
 
+/* A scan has no block: each of its steps adds to the totals. */
+static int block_start(const kn_nest *nest) {
+    const kn_staging *block = kn_find_staging(nest, KN_STAGING_BLOCK);
+    return block ? block->loop : nest->first_body;
+}
+
 /* Goes outward from the block, and gives each kept loop what room the inner ones have left. */
 bool kn_bound_totals(kn_nest *nest) {
-    if (!nest->reduces) return false;
+    if (!nest->reduces && !kn_scans(nest->stage)) return false;
     int front = kn_first_reduced_loop(nest), totals_at = front;
     int64_t room =
         nest->schedule->thresholds->total_slots / slots_per_point(nest) / (int64_t)nest->stage->results.count;
-    for (int at = kn_find_staging(nest, KN_STAGING_BLOCK)->loop - 1; at > totals_at;) {
+    for (int at = block_start(nest) - 1; at > totals_at;) {
         kn_loop loop = nest->loops[at];
         bool has_whole_tile = kn_is_point_loop(&loop) && kn_outer_loop(nest, loop.axis) == at;
         if (!has_slots(nest, at)) {
@@ -123,15 +129,15 @@ static bool may_keep_totals_narrow(const kn_nest *nest, int totals_at, int block
 
 void kn_stage_totals(kn_nest *nest) {
     kn_staging *block = kn_find_staging(nest, KN_STAGING_BLOCK);
-    if (!block) return;
-    block->is_ordered = meets_positions_in_order(nest);
+    if (!block && !kn_scans(nest->stage)) return;
+    if (block) block->is_ordered = meets_positions_in_order(nest);
     int totals_at = kn_first_reduced_loop(nest);
-    if (totals_at >= block->loop) return;
+    if (totals_at >= block_start(nest)) return;
     const int64_t slot_bytes = sizeof(int64_t);
-    int64_t slots = kn_round_up(number_slots(nest, totals_at, block->loop), KN_LINE_BYTES / slot_bytes);
+    int64_t slots = kn_round_up(number_slots(nest, totals_at, block_start(nest)), KN_LINE_BYTES / slot_bytes);
     /* An accumulator has up to two parts, such as a value and its position. */
     int64_t arrays = 2 * (int64_t)nest->stage->results.count * kn_copy_count(nest);
     kn_add_staging(nest, (kn_staging){KN_STAGING_TOTALS, totals_at, .count = slots,
-                                      .is_narrow = may_keep_totals_narrow(nest, totals_at, block->loop),
+                                      .is_narrow = may_keep_totals_narrow(nest, totals_at, block_start(nest)),
                                       .bytes = arrays * slots * slot_bytes});
 }

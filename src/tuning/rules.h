@@ -9,6 +9,7 @@
 #define KN_RULE_TABLE(ROW)                                                                                   \
     ROW(FRUGAL_ORDER, "frugal_order")                                                                        \
     ROW(RECOMPUTE, "recompute")                                                                              \
+    ROW(INTERIOR, "interior")                                                                                \
     ROW(MERGE_STAGES, "merge_stages")                                                                        \
     ROW(SORT_AXES, "sort_axes")                                                                              \
     ROW(PRODUCT_AXES, "product_axes")                                                                        \
@@ -17,6 +18,7 @@
     ROW(SPLIT_REDUCTION, "split_reduction")                                                                  \
     ROW(PANEL, "panel")                                                                                      \
     ROW(SHARE_TILES, "share_tiles")                                                                          \
+    ROW(HALOS, "halos")                                                                                      \
     ROW(IN_PLACE, "in_place")                                                                                \
     ROW(JOIN_AXES, "join_axes")                                                                              \
                                                                                                              \

@@ -107,6 +107,11 @@
     ROW(least_product_rows, 48, 2, KN_MIB(1))                                                                \
     ROW(product_rows, 384, 1, KN_MIB(1))                                                                     \
                                                                                                              \
+    /* From this many points on, a stage that meets edges is cut into an interior and borders. */            \
+    ROW(interior_points, 2048, 1, KN_VAST)                                                                   \
+    /* From this many values on, rows are sorted by their keys for the threads. One task sorts up to as      \
+     * many. */                                                                                              \
+    ROW(sorted_values, 32768, 1, KN_VAST)                                                                    \
     /* A sum of floats goes straight into its array from this many keys, which keeps it within its bound. */ \
     ROW(direct_keys, 60, 1, 60)                                                                              \
     /* A scatter's tasks have totals of their own if each has this many values, and this many for each       \
