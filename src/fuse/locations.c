@@ -38,6 +38,8 @@ kn_location kn_mapped_location(kn_arena *arena, kn_location location, kn_index_m
 
 const int64_t *kn_strides_behind_view(kn_arena *arena, const kn_tensor *view, const int64_t *strides) {
     const kn_tensor *source = view->args[0];
+    if (kn_index_map_has_window(kn_index_map_without_axes(arena, *view->map, kn_unit_axes(view))))
+        return NULL;
     int64_t *found = KN_NEW(arena, int64_t, source->rank);
     for (int i = 0; i < view->rank; i++) {
         if (view->shape[i] == 1) continue;

@@ -217,20 +217,32 @@ bool kn_is_shifted_axis(kn_subscript subscript, int axis, int64_t start) {
            kn_followed_axis(subscript) == axis && kn_sole_summand(subscript).step == 1;
 }
 
+bool kn_index_map_has_window(kn_index_map map) {
+    for (int axis = 0; axis < map.rank; axis++)
+        if (map.subscripts[axis].summand_count > 1) return true;
+    return false;
+}
+
+static int64_t step_of(kn_subscript subscript, int axis) {
+    KN_EACH_SUMMAND(summand, subscript)
+        if (is_axis(summand->coordinate) && summand->coordinate.number == axis) return summand->step;
+    return 0;
+}
+
 int kn_source_axis(kn_index_map map, int axis) {
     for (int source_axis = 0; source_axis < map.rank; source_axis++)
-        if (kn_followed_axis(map.subscripts[source_axis]) == axis) return source_axis;
+        if (step_of(map.subscripts[source_axis], axis)) return source_axis;
     return KN_NO_AXIS;
 }
 
 int64_t kn_step_along(kn_index_map map, int axis) {
     int source_axis = kn_source_axis(map, axis);
-    return source_axis == KN_NO_AXIS ? 0 : kn_sole_summand(map.subscripts[source_axis]).step;
+    return source_axis == KN_NO_AXIS ? 0 : step_of(map.subscripts[source_axis], axis);
 }
 
 bool kn_runs_along_diagonal(kn_index_map map, int axis) {
     int followers = 0;
     for (int source_axis = 0; source_axis < map.rank; source_axis++)
-        followers += kn_followed_axis(map.subscripts[source_axis]) == axis;
+        followers += step_of(map.subscripts[source_axis], axis) != 0;
     return followers > 1;
 }

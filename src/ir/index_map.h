@@ -130,9 +130,17 @@ bool kn_index_map_is_affine(kn_index_map map);
 /* Whether a subscript is just `start` plus the point's index along one of the reader's axes. */
 bool kn_is_shifted_axis(kn_subscript subscript, int axis, int64_t start);
 
-/* The rest suit maps that pair axes one to one, as those of NumPy's views do. They see only a subscript's
- * first summand, so they must not be asked about a window such as x[i + j]. In a diagonal such as x[i, i],
- * several subscripts follow one axis, and kn_source_axis and kn_step_along see only the first of them. */
+/* Whether some subscript has several summands, as that of a window x[i + j] has. */
+bool kn_index_map_has_window(kn_index_map map);
+
+/* The first of the source's axes whose subscript moves with one of the reader's, or KN_NO_AXIS. */
+int kn_source_axis(kn_index_map map, int axis);
+/* How far that subscript moves with each point along the reader's axis, or 0. */
+int64_t kn_step_along(kn_index_map map, int axis);
+/* Whether several subscripts move with one of the reader's axes, as in x[i, i]. */
+bool kn_runs_along_diagonal(kn_index_map map, int axis);
+
+/* The last two see only a subscript's first summand, so they must not be asked about a window. */
 
 /* A subscript's only summand, or one with a step of 0 if it has none. */
 static inline kn_summand kn_sole_summand(kn_subscript subscript) {
@@ -144,10 +152,3 @@ static inline int kn_followed_axis(kn_subscript subscript) {
     kn_summand sole = kn_sole_summand(subscript);
     return sole.step && sole.coordinate.kind == KN_COORDINATE_AXIS ? sole.coordinate.number : KN_NO_AXIS;
 }
-
-/* The source's axis whose subscript follows one of the reader's, or KN_NO_AXIS. */
-int kn_source_axis(kn_index_map map, int axis);
-/* How far that subscript moves with each point along the reader's axis, or 0. */
-int64_t kn_step_along(kn_index_map map, int axis);
-/* Whether several subscripts follow one of the reader's axes. */
-bool kn_runs_along_diagonal(kn_index_map map, int axis);

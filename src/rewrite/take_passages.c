@@ -86,7 +86,7 @@ static const kn_tensor *through_gather(kn_taker *t, kn_view *view, const kn_tens
  * them or crosses them diagonally, or if the index picks or varies along that axis. */
 static int axis_of_parts(const kn_taker *t, const kn_view *view, const kn_tensor *index) {
     int joined = kn_joined_axis(view->source);
-    if (joined == KN_NO_AXIS) return KN_NO_AXIS;
+    if (joined == KN_NO_AXIS || view->map.subscripts[joined].summand_count > 1) return KN_NO_AXIS;
     int axis = kn_followed_axis(view->map.subscripts[joined]);
     if (axis == KN_NO_AXIS || axis == t->axis || index->shape[axis] != 1) return KN_NO_AXIS;
     if (kn_runs_along_diagonal(view->map, axis)) return KN_NO_AXIS;

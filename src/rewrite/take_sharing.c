@@ -41,17 +41,16 @@ static const kn_tensor *take_once(kn_taker *t, const kn_tensor *x, const kn_tens
 static int list_varying_axes(const kn_taker *t, const kn_tensor *x, const kn_tensor *index, int *listed) {
     int count = 0;
     for (int source_axis = 0; source_axis < kn_behind_view(x)->rank; source_axis++) {
-        int axis = x->is_view ? kn_followed_axis(x->map->subscripts[source_axis]) : source_axis;
-        if (axis == KN_NO_AXIS) continue;
-        /* Several of the source's axes follow that of a diagonal, which is listed only once. */
-        if (x->is_view && kn_source_axis(*x->map, axis) != source_axis) continue;
-        if (axis == t->axis) {
-            for (int other = 0; other < x->rank; other++)
+        kn_subscript subscript =
+            x->is_view ? x->map->subscripts[source_axis] : kn_subscript_along(source_axis);
+        KN_EACH_SUMMAND(summand, subscript) {
+            int axis = summand->coordinate.number;
+            /* Several of the source's axes follow that of a diagonal, which is listed only once. */
+            if (x->is_view && kn_source_axis(*x->map, axis) != source_axis) continue;
+            for (int other = 0; axis == t->axis && other < x->rank; other++)
                 if (other != axis && varies_along(index, other) && !varies_along(x, other))
                     listed[count++] = other;
-            listed[count++] = axis;
-        } else if (x->shape[axis] != 1) {
-            listed[count++] = axis;
+            if (axis == t->axis || x->shape[axis] != 1) listed[count++] = axis;
         }
     }
     return count;

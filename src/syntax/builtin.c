@@ -4,10 +4,7 @@ static const struct {
     const char *reason;
     const char *names[10];
 } refusals[] = {
-    {"Kerna has no running sums or products",
-     {"cumsum", "cumprod", "nancumsum", "nancumprod", "cumulative_sum", "cumulative_prod"}},
     {"Kerna has no scatters", {"bincount", "histogram", "put", "put_along_axis"}},
-    {"pad the operand before the call", {"pad"}},
     {"Kerna has no sorting",
      {"sort", "argsort", "lexsort", "partition", "argpartition", "searchsorted", "median", "percentile",
       "quantile", "unique"}},
@@ -45,6 +42,10 @@ static const kn_builtin *search(const char *name) {
         for (const kn_builtin *builtin = *family; builtin->lower; builtin++)
             if (position_in(builtin->names, KN_MAX_NAMES, name) >= 0) return builtin;
     return NULL;
+}
+
+bool kn_builtin_exists(const char *name) {
+    return search(name) != NULL;
 }
 
 const kn_builtin *kn_builtin_with_outer(const char *name) {

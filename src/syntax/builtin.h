@@ -35,6 +35,7 @@ static inline size_t kn_variadic_count(const kn_expr *call) {
 /* The tables. Each ends with an empty row, and the list with NULL. */
 extern const kn_builtin *const kn_builtin_families[];
 
+bool kn_builtin_exists(const char *name);
 /* Raises if there is none of that name. */
 const kn_builtin *kn_builtin_find(const char *name, kn_place place);
 /* The ufunc of that name if it has the method `outer`, or else NULL. */

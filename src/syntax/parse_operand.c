@@ -2,6 +2,7 @@
 #include "syntax/parser.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* As in sum(x), np.sum(x), x.sum() and add.outer(x, y). */
 typedef enum call_form { BARE, PREFIXED, METHOD, OUTER } call_form;
@@ -168,6 +169,32 @@ static KN_OWN_FRAME bool accept_outer(kn_parser *parser, const char *name) {
     return true;
 }
 
+/* If `name`, just read, starts the call of a function with dots in its name, as in add.accumulate(x) or
+ * scipy.special.erfc(x), moves to the bracket and returns that name. Else returns `name`. Without arguments,
+ * `special.erf()` is a method of the variable `special`. */
+static KN_OWN_FRAME const char *accept_dotted_function(kn_parser *parser, const char *name) {
+    static const char package[] = "scipy.";
+    char path[64];
+    if (!kn_lexer_at(&parser->lexer, ".")) return name;
+    size_t length = (size_t)snprintf(path, sizeof path, "%s", name);
+    kn_lexer ahead = parser->lexer;
+    while (kn_lexer_at(&ahead, ".")) {
+        kn_lexer_advance(&ahead);
+        const kn_token *part = &ahead.token;
+        if (part->kind != KN_TOKEN_NAME || length + 1 + part->length >= sizeof path) return name;
+        length +=
+            (size_t)snprintf(path + length, sizeof path - length, ".%.*s", (int)part->length, part->start);
+        kn_lexer_advance(&ahead);
+    }
+    const char *function = strncmp(path, package, strlen(package)) == 0 ? path + strlen(package) : path;
+    if (!kn_lexer_at(&ahead, "(") || !strchr(function, '.') || !kn_builtin_exists(function)) return name;
+    kn_lexer inside = ahead;
+    kn_lexer_advance(&inside);
+    if (equals(name, "special") && kn_lexer_at(&inside, ")")) return name;
+    parser->lexer = ahead;
+    return kn_arena_format(&parser->scratch, "%s", function);
+}
+
 static KN_OWN_FRAME void push_prefixed_constant(kn_parser *parser, const char *name, kn_place place) {
     kn_expr *constant = add_keyword(parser->graph, name, place);
     if (!constant) constant = add_constant(parser->graph, name, true, place);
@@ -187,6 +214,8 @@ static void parse_named(kn_parser *parser) {
     if (accept_module(parser, name, "linalg")) {
         name = kn_arena_format(&parser->scratch, "linalg.%s", kn_parse_name(parser));
         prefixed = true;
+    } else if (!equals(name, "linalg")) {
+        name = accept_dotted_function(parser, name);
     }
     if (accept_outer(parser, name))
         parse_call(parser, name, OUTER, place);

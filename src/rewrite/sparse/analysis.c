@@ -57,6 +57,7 @@ static kn_sparsity without_support(kn_sparse_analysis *analysis, const kn_sparsi
 static kn_sparsity of_view(kn_sparse_analysis *analysis, const kn_tensor *view) {
     kn_sparsity seen = *known(analysis, view->args[0]);
     if (!seen.support) return seen;
+    if (kn_index_map_has_window(*view->map)) return without_support(analysis, &seen);
     const kn_support *support = kn_view_support(analysis, view, seen.support);
     if (!support) return without_support(analysis, &seen);
     seen.support = support;
