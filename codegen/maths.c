@@ -73,6 +73,9 @@ kn_value kn_emit_maths(kn_ir *ir, kn_op op, kn_value a, kn_value b) {
     case KN_OP_COSH: return kn_emit_cosh(ir, a);
     case KN_OP_TANH: return kn_emit_tanh(ir, a);
     case KN_OP_ERF: return kn_emit_erf(ir, a);
+    case KN_OP_ERFC: return kn_emit_outside(ir, KN_FUNCTION_ERFC, a, KN_NO_VALUE);
+    case KN_OP_NDTR: return kn_emit_ndtr(ir, a);
+    case KN_OP_CBRT: return kn_emit_outside(ir, KN_FUNCTION_CBRT, a, KN_NO_VALUE);
     case KN_OP_LOG: return kn_emit_log(ir, a);
     case KN_OP_LOG2: return kn_emit_log2(ir, a);
     case KN_OP_LOG10: return kn_emit_log10(ir, a);

@@ -110,3 +110,6 @@ kn_value kn_emit_arcsin(kn_ir *ir, kn_value x);
 kn_value kn_emit_arccos(kn_ir *ir, kn_value x);
 kn_value kn_emit_arctan(kn_ir *ir, kn_value x);
 kn_value kn_emit_arctan2(kn_ir *ir, kn_value y, kn_value x);
+
+/* normal.c */
+kn_value kn_emit_ndtr(kn_ir *ir, kn_value x);

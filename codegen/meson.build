@@ -5,6 +5,7 @@ maths_sources = files(
   'logaddexp.c',
   'logarithm.c',
   'maths.c',
+  'normal.c',
   'power.c',
   'trigonometry.c',
 )

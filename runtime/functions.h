@@ -9,7 +9,9 @@
 #define KN_VECTOR_FUNCTIONS(ROW, ...)                                                                        \
     ROW(SIN, sin, u35, __VA_ARGS__)                                                                          \
     ROW(COS, cos, u35, __VA_ARGS__)                                                                          \
-    ROW(TAN, tan, u35, __VA_ARGS__)
+    ROW(TAN, tan, u35, __VA_ARGS__)                                                                          \
+    ROW(CBRT, cbrt, u10, __VA_ARGS__)                                                                        \
+    ROW(ERFC, erfc, u15, __VA_ARGS__)
 
 #define KN_FUNCTION_ENUMERATOR(op, ...) KN_FUNCTION_##op,
 typedef enum kn_function_id {

@@ -104,6 +104,9 @@ enum {
     ROW(ARCCOSH, "arccosh", 1, KN_MATHS, 100)                                                                \
     ROW(ARCTANH, "arctanh", 1, KN_MATHS, 100)                                                                \
     ROW(ERF, "erf", 1, KN_MATHS, 40)                                                                         \
+    ROW(ERFC, "erfc", 1, KN_MATHS, 200)                                                                      \
+    ROW(NDTR, "ndtr", 1, KN_MATHS, 200)                                                                      \
+    ROW(CBRT, "cbrt", 1, KN_MATHS, 80)                                                                       \
     ROW(SIGMOID, "sigmoid", 1, KN_MATHS, 30)
 
 #define KN_OP_ENUMERATOR(id, ...) KN_OP_##id,

@@ -136,6 +136,16 @@ const kn_tensor *kn_tensor_in_c_order(kn_builder *builder, const kn_tensor *sour
     return kn_view_finish(&view);
 }
 
+const kn_tensor *kn_tensor_in_order_of(kn_builder *builder, const kn_tensor *source, const kn_tensor *like) {
+    if (source->rank == 0) return source;
+    kn_view view = kn_view_open(builder, source);
+    int64_t order[KN_MAX_RANK];
+    kn_common_order(&like, 1, view.shape, view.rank, order);
+    kn_tensor draft = {KN_TENSOR_READ,  source->dtype,       view.rank,      .arg_count = 1,
+                       .is_view = true, .shape = view.shape, .order = order, .map = &view.map};
+    return changes_nothing(&draft, view.source) ? view.source : kn_tensor_new(builder, &draft, &view.source);
+}
+
 /* Gives a view this shape, if that differs from its source's only by axes of extent 1. */
 static bool match_long_axes(kn_view *view, const int64_t *shape, int rank) {
     const kn_tensor *source = view->source;

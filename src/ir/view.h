@@ -57,6 +57,8 @@ const kn_tensor *kn_tensor_expand(kn_builder *builder, const kn_tensor *source, 
 const kn_tensor *kn_tensor_lay_along(kn_builder *builder, const kn_tensor *source, int first, int rank);
 /* The same elements, for a result that is laid out in C order. */
 const kn_tensor *kn_tensor_in_c_order(kn_builder *builder, const kn_tensor *source);
+/* The same, with the axes in the order in which those of `like` lie. That has the same rank. */
+const kn_tensor *kn_tensor_in_order_of(kn_builder *builder, const kn_tensor *source, const kn_tensor *like);
 /* The shape holds as many elements as the source. It is a view if only axes of extent 1 come or go. */
 const kn_tensor *kn_tensor_reshape(kn_builder *builder, const kn_tensor *source, const int64_t *shape,
                                    int rank);

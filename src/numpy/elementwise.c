@@ -3,6 +3,7 @@
  * In a row of the table, the `rule` picks the type that the operands meet in. They are converted to it, with
  * float32 in the place of a 16-bit float. Then the primitive in `variant` computes the result, or else
  * `expand` spells it out in several, and the result is rounded back. */
+#include "numpy/choices.h"
 #include "numpy/functions.h"
 #include "numpy/sequences.h"
 
@@ -16,6 +17,7 @@ enum rule {
     SHIFTS,       /* both of the last two */
     DIVISION,     /* the same if it is a float, and else float64 */
     FLOATS,       /* the narrowest float that holds each operand */
+    SPECIAL,      /* float32 if every array is, and else float64, as in SciPy's special functions */
     TRUTHS        /* bool */
 };
 
@@ -28,6 +30,11 @@ static kn_type float_type(kn_type common, const kn_object *args, int count) {
     if (kn_type_is_float(common) || count == 1 || kn_is_weak(args[0].type) || kn_is_weak(args[1].type))
         return kn_float_type(common);
     return kn_promote(kn_float_type(args[0].type), kn_float_type(args[1].type));
+}
+
+static kn_type special_type(kn_type type) {
+    if (kn_is_weak(type)) return KN_WEAK_FLOAT;
+    return type == KERNA_FLOAT32 ? KERNA_FLOAT32 : KERNA_FLOAT64;
 }
 
 static _Noreturn void refuse_types(const kn_lowerer *lowerer, const kn_object *args, int count,
@@ -44,6 +51,7 @@ static kn_type operand_type(const kn_lowerer *lowerer, const kn_object *args) {
         kn_promote(kn_as_numeric(lowerer, args[0]).type, kn_as_numeric(lowerer, args[count - 1]).type);
     if (rule == TRUTHS) return kn_is_weak(type) ? KN_WEAK_BOOL : KERNA_BOOL;
     if (rule == FLOATS) return float_type(type, args, count);
+    if (rule == SPECIAL) return kn_promote(special_type(args[0].type), special_type(args[count - 1].type));
     if (rule == DIVISION) return kn_promote(type, KN_WEAK_FLOAT);
     if ((rule == BITS || rule == SHIFTS) && kn_type_is_float(type))
         refuse_types(lowerer, args, count,
@@ -333,6 +341,8 @@ const kn_builtin kn_elementwise_builtins[] = {
     EXPANDED(expand_sign, NUMBERS, "sign"),
     EXPANDED(expand_square, BOOL_AS_INT8, "square"),
     UNARY(SQRT, FLOATS, "sqrt"),
+    UNARY(CBRT, FLOATS, "cbrt"),
+    EXPANDED(expand_positive, BOOL_AS_INT8, "conjugate", "conj"),
     EXPANDED(expand_reciprocal, BOOL_AS_INT8, "reciprocal"),
     UNARY(FLOOR, COMMON, "floor"),
     UNARY(CEIL, COMMON, "ceil"),
@@ -340,6 +350,8 @@ const kn_builtin kn_elementwise_builtins[] = {
     UNARY(RINT, FLOATS, "rint"),
     BINARY(MINIMUM, COMMON, "minimum"),
     BINARY(MAXIMUM, COMMON, "maximum"),
+    ROW(lower_elementwise, 2, COUNT, COMMON, kn_expand_fmin, "fmin"),
+    ROW(lower_elementwise, 2, COUNT, COMMON, kn_expand_fmax, "fmax"),
     {{"clip"}, {"x", "min", "max", "out"}, 1, lower_clip},
     {{"where"}, {"condition", "x", "y"}, 3, lower_where},
     BINARY(COPYSIGN, FLOATS, "copysign"),
@@ -371,7 +383,10 @@ const kn_builtin kn_elementwise_builtins[] = {
     UNARY(ARCSINH, FLOATS, "arcsinh", "asinh"),
     UNARY(ARCCOSH, FLOATS, "arccosh", "acosh"),
     UNARY(ARCTANH, FLOATS, "arctanh", "atanh"),
-    UNARY(ERF, FLOATS, "erf"),
-    UNARY(SIGMOID, FLOATS, "sigmoid"),
+    UNARY(ERF, FLOATS, "erf", "special.erf"),
+    UNARY(SIGMOID, FLOATS, "sigmoid", "special.expit"),
+    UNARY(ERFC, SPECIAL, "erfc", "special.erfc"),
+    UNARY(NDTR, SPECIAL, "ndtr", "special.ndtr"),
+    ROW(lower_elementwise, 2, COUNT, SPECIAL, kn_expand_xlogy, "xlogy", "special.xlogy"),
     {{0}},
 };

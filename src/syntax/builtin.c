@@ -9,8 +9,7 @@ static const struct {
      {"sort", "argsort", "lexsort", "partition", "argpartition", "searchsorted", "median", "percentile",
       "quantile", "unique"}},
     {"the shape of its result would depend on values", {"nonzero", "flatnonzero", "argwhere"}},
-    {"Kerna has no complex numbers",
-     {"complex", "complex64", "complex128", "real", "imag", "conj", "conjugate", "angle"}},
+    {"Kerna has no complex numbers", {"complex", "complex64", "complex128", "angle"}},
 };
 
 /* Other spellings of parameters, from NumPy's older releases and the Array API. */

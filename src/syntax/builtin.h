@@ -5,7 +5,7 @@
 
 #include "syntax/node.h"
 
-enum { KN_MAX_NAMES = 3, KN_MAX_PARAMETERS = 6 };
+enum { KN_MAX_NAMES = 3, KN_MAX_PARAMETERS = 8 };
 
 typedef struct kn_lowerer kn_lowerer;
 typedef struct kn_object kn_object;

@@ -17,8 +17,8 @@ static const struct {
 static const struct {
     const char *name, *builtin;
 } attributes[] = {
-    {"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"},
-    {"ndim", "ndim"},   {"size", "size"},           {"dtype", "result_type"},
+    {"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"}, {"ndim", "ndim"},
+    {"size", "size"},   {"dtype", "result_type"},   {"real", "real"},   {"imag", "imag"},
 };
 
 static bool equals(const char *a, const char *b) {

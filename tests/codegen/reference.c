@@ -103,13 +103,20 @@ static long double power(long double a, long double b) {
     return powl(fmodl(b, 2) == 0 ? fabsl(a) : a, b);
 }
 
+/* In the tail, the rounding of the argument would cost hundreds of its own ULPs, so the slope corrects it. */
+static long double ndtr(long double x) {
+    static const long double root_head = 0xb504f333f9de6484p-64L, root_tail = 0x597d89b3754abe9fp-128L;
+    long double t = -x * root_head, lost = fmal(-x, root_head, -t) - x * root_tail;
+    return (erfcl(t) - (isfinite(t) ? lost * M_2_SQRTPIl * expl(-t * t) : 0)) / 2;
+}
+
 static long double (*const unary_maths[KN_OP_COUNT])(long double) = {
-    [KN_OP_EXP] = expl,       [KN_OP_EXP2] = exp2l,     [KN_OP_EXPM1] = expm1l,   [KN_OP_LOG] = logl,
-    [KN_OP_LOG2] = log2l,     [KN_OP_LOG10] = log10l,   [KN_OP_LOG1P] = log1pl,   [KN_OP_SIN] = sinl,
-    [KN_OP_COS] = cosl,       [KN_OP_TAN] = tanl,       [KN_OP_ARCSIN] = asinl,   [KN_OP_ARCCOS] = acosl,
-    [KN_OP_ARCTAN] = atanl,   [KN_OP_SINH] = sinhl,     [KN_OP_COSH] = coshl,     [KN_OP_TANH] = tanhl,
-    [KN_OP_ARCSINH] = asinhl, [KN_OP_ARCCOSH] = acoshl, [KN_OP_ARCTANH] = atanhl, [KN_OP_ERF] = erfl,
-    [KN_OP_SIGMOID] = sigmoid};
+    [KN_OP_EXP] = expl,        [KN_OP_EXP2] = exp2l,     [KN_OP_EXPM1] = expm1l,   [KN_OP_LOG] = logl,
+    [KN_OP_LOG2] = log2l,      [KN_OP_LOG10] = log10l,   [KN_OP_LOG1P] = log1pl,   [KN_OP_SIN] = sinl,
+    [KN_OP_COS] = cosl,        [KN_OP_TAN] = tanl,       [KN_OP_ARCSIN] = asinl,   [KN_OP_ARCCOS] = acosl,
+    [KN_OP_ARCTAN] = atanl,    [KN_OP_SINH] = sinhl,     [KN_OP_COSH] = coshl,     [KN_OP_TANH] = tanhl,
+    [KN_OP_ARCSINH] = asinhl,  [KN_OP_ARCCOSH] = acoshl, [KN_OP_ARCTANH] = atanhl, [KN_OP_ERF] = erfl,
+    [KN_OP_SIGMOID] = sigmoid, [KN_OP_ERFC] = erfcl,     [KN_OP_NDTR] = ndtr,      [KN_OP_CBRT] = cbrtl};
 
 static long double (*const binary_maths[KN_OP_COUNT])(long double, long double) = {
     [KN_OP_POWER] = power, [KN_OP_LOGADDEXP] = logaddexp, [KN_OP_HYPOT] = hypotl, [KN_OP_ARCTAN2] = atan2l};

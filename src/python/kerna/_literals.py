@@ -8,7 +8,10 @@ import numpy as np
 
 from kerna._trace import TraceError
 
-_WORDS = ("raise", "wrap", "clip", "fro")
+_WORDS = (
+    *("raise", "wrap", "clip", "fro", "constant", "edge", "reflect", "symmetric", "even"),
+    *("full", "same", "valid", "xy", "ij"),
+)
 
 
 def _number(value: float) -> str:

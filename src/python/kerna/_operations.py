@@ -6,7 +6,7 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,29 @@ from kerna._trace import Node, Trace, TraceError, infer, is_function
 from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
 
 # Besides the ufuncs, these take only data. Other functions take axes, sizes and the like after the first.
-_DATA_FUNCTIONS = {"where", "clip", "nan_to_num"}
+_DATA_FUNCTIONS = {"where", "clip", "nan_to_num", "xlogy", "meshgrid", "atleast_1d", "atleast_2d", "atleast_3d"}
+# Their data is at these positions and keywords.
+_DATA_PARAMETERS: dict[str, Container[int | str]] = {
+    **dict.fromkeys(("zeros", "ones", "empty", "eye", "identity"), ()),
+    **dict.fromkeys(("convolve", "correlate"), (0, 1, "a", "v")),
+    **dict.fromkeys(("isclose", "allclose"), (0, 1, 2, 3, "a", "b", "rtol", "atol")),
+    "full": (1, "fill_value"),
+    "full_like": (0, 1, "a", "fill_value"),
+    "linspace": (0, 1, "start", "stop"),
+    "diff": (0, 3, 4, "a", "prepend", "append"),
+    "gradient": range(2 + 32),
+    "average": (0, 2, "a", "weights"),
+    "cov": (0, 1, 5, 6, "m", "y", "fweights", "aweights"),
+    "select": (0, 1, 2, "condlist", "choicelist", "default"),
+}
+# With like=, NumPy passes on their defaults for the layout.
+_SHAPE_FILLERS = {"zeros", "ones", "empty", "full", "eye"}
+_SPLITS = {"split", "array_split", "hsplit", "vsplit"}
+# They may give several arrays.
+_SEQUENCE_MAKERS = {
+    *_SPLITS,
+    *("unstack", "meshgrid", "gradient", "average", "linspace", "atleast_1d", "atleast_2d", "atleast_3d"),
+}
 # Their first two arguments are data. So are those of a ufunc's outer.
 _PRODUCTS = {
     *("matmul", "matvec", "vecmat", "vecdot", "dot", "inner", "vdot", "tensordot", "outer", "kron", "cross"),
@@ -38,14 +60,17 @@ _VIEWS = {
         "diagonal",
         "linalg.diagonal",
     ),
+    *("flip", "flipud", "fliplr", "sliding_window_view", "view", "real", "unstack", *_SPLITS),
+    *("atleast_1d", "atleast_2d", "atleast_3d"),
 }
 # Without axes, their results are still arrays, even if the operand is a scalar.
-_ARRAY_MAKERS = {"array", "asarray", "broadcast_to", "where"}
-_FIRST_KEYWORDS = ("a", "x", "arr", "array", "arrays", "tup", "object", "v", "x1")
+_ARRAY_MAKERS = {"array", "asarray", "broadcast_to", "where", "select", "zeros_like", "ones_like", "empty_like", "full_like", *_SHAPE_FILLERS}
+_FIRST_KEYWORDS = ("a", "x", "m", "arr", "ary", "array", "arrays", "tup", "object", "v", "x1")
 _SECOND_KEYWORDS = ("b", "x2")
 # They mean something else on a list.
 _LIST_OPERATORS = {getattr(operator, name) for name in ("add", "mul", "eq", "ne", "lt", "le", "gt", "ge")}
-_SCIPY_UFUNCS = {"erf": "erf", "expit": "sigmoid", "exp2": "exp2", "expm1": "expm1", "log1p": "log1p"}
+_SCIPY_UFUNCS = {"expit": "sigmoid"} | {
+ name: name for name in ("erf", "erfc", "ndtr", "xlogy", "exp2", "expm1", "log1p")}
 _REDUCTIONS = {
     "add": "sum",
     "multiply": "prod",
@@ -182,7 +207,7 @@ def operate(x: tracer.Tracer, form: str, function: Callable[..., Any], *values: 
         )
     is_unlike = b is None or isinstance(b, str)
     if is_unlike and function in (operator.eq, operator.ne) and x._has_axes and not x._from_list:
-        return _filled_like(x, function is operator.ne, bool)
+        return _call(x, "full_like", [x, function is operator.ne, bool], {})
     sequences = (list, tuple) if _is_weak(x) else ()
     if any(value is None or isinstance(value, (str, *sequences)) for value in values):
         return NotImplemented
@@ -256,12 +281,6 @@ def _as_array(a: tracer.Tracer) -> Any:
     return _call(a, "asarray", [a], {}) if _is_weak(a) else a
 
 
-def _filled_like(a: Any, fill_value: object, dtype: object = None, shape: object = None) -> Any:
-    a = _as_array(a)
-    value = _call(a, "asarray", [fill_value, a.dtype if dtype is None else dtype], {})
-    return value.broadcast_to(a.shape if shape is None else shape).copy()
-
-
 def _result_type(*values: Any) -> Any:
     def stand_in(x: Any) -> Any:
         if not isinstance(x, tracer.Tracer):
@@ -282,14 +301,21 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     ),
     "result_type": _result_type,
     "divmod": divmod,
-    "zeros_like": lambda a, *args, **kwargs: _filled_like(a, 0, *args, **kwargs),
-    "ones_like": lambda a, *args, **kwargs: _filled_like(a, 1, *args, **kwargs),
-    "full_like": _filled_like,
 }
 
 
-def _is_data(name: str, position: int | None) -> bool:
-    """Whether an argument is an array or a number to compute with. A later keyword has no position."""
+def _position_of(place: int | str) -> int | None:
+    """Return an argument's position. A keyword after the first two has none."""
+    if isinstance(place, int):
+        return place
+    return 0 if place in _FIRST_KEYWORDS else 1 if place in _SECOND_KEYWORDS else None
+
+
+def _is_data(name: str, place: int | str) -> bool:
+    """Whether the argument at a position or a keyword is an array or a number to compute with."""
+    if name in _DATA_PARAMETERS:
+        return place in _DATA_PARAMETERS[name]
+    position = _position_of(place)
     if name in _PRODUCTS or name.endswith(".outer"):
         return position in (0, 1)
     all_data = name in _DATA_FUNCTIONS or isinstance(vars(np).get(name), np.ufunc)
@@ -299,7 +325,7 @@ def _is_data(name: str, position: int | None) -> bool:
 def _rank_deciders(name: str, statement: Statement, kwargs: Mapping[str, Any]) -> Sequence[Node]:
     """Return the operands whose values or extents may decide the rank of a call's result."""
     # A squeeze without an axis drops whichever have extent 1, and two vectors in the plane cross to a number.
-    if name in ("squeeze", "cross"):
+    if name in ("squeeze", "cross", "cov"):
         return statement.operands
     if name in ("einsum", "tensordot", "linalg.tensordot") or "keepdims" in kwargs:
         return statement.settings
@@ -342,11 +368,14 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
         )
     statement = Statement(x._trace)
 
-    def write(value: Any, position: int | None) -> str:
-        if position == 0 and name in _JOINS:
+    def write(value: Any, place: int | str) -> str:
+        is_choice_list = name == "select" and place in (0, 1, "condlist", "choicelist")
+        if is_choice_list or (name in _JOINS and _position_of(place) == 0):
             return f"[{', '.join(map(statement.data, value))}]"
-        return statement.data(value) if _is_data(name, position) else statement.setting(value)
+        return statement.data(value) if _is_data(name, place) else statement.setting(value)
 
+    if name in _SHAPE_FILLERS:
+        kwargs = {key: value for key, value in kwargs.items() if not _is_default_layout(key, value)}
     if name == "einsum":
         texts = _einsum_arguments(statement, args)
         kwargs = {key: bool(value) if key == "optimize" else value for key, value in kwargs.items()}
@@ -356,10 +385,46 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
         if not keyword.isidentifier() or keyword in ("order", "casting", "where", "initial"):
             raise TraceError(f"cannot trace {what}: Kerna's {name} takes no argument called {keyword!r}")
         if keyword != "out":
-            position = 0 if keyword in _FIRST_KEYWORDS else 1 if keyword in _SECOND_KEYWORDS else None
-            texts.append(f"{keyword}={write(value, position)}")
+            texts.append(f"{keyword}={write(value, keyword)}")
+    text = f"{what}({', '.join(texts)})"
     type_facts = _facts_of(_rank_deciders(name, statement, kwargs))
-    node = statement.array(what, f"{what}({', '.join(texts)})", type_facts=type_facts)
+    count = _count_results(name, statement, text) if name in _SEQUENCE_MAKERS else None
+    if count is None:
+        return _result_of(x, name, statement.array(what, text, type_facts=type_facts), args, kwargs)
+    results = [
+        _result_of(
+            x,
+            name,
+            statement.array(what, f"{text}[{i}]", type_facts=type_facts),
+            args[i:] if name.startswith("atleast_") else args,
+            kwargs,
+        )
+        for i in range(count)
+    ]
+    return results if name in _SPLITS else tuple(results)
+
+
+def _is_default_layout(keyword: str, value: object) -> bool:
+    return (keyword == "order" and value == "C") or (keyword == "device" and value is None)
+
+
+def _count_results(name: str, statement: Statement, text: str) -> int | None:
+    """Return the length of a call's tuple or list, and pin what decides it. None stands for a lone array."""
+    what, operands = f"np.{name}", statement.operands
+    flags = [node for node in statement.settings if type(node.example) is bool]
+    deciders = operands if name == "unstack" else statement.settings if name in _SPLITS else flags
+    statement.trace.pin(_facts_of(deciders))
+    for operand in operands:
+        statement.trace.pin(operand.type_facts)
+    try:
+        infer(what, f"len({text}[:0] + ())", operands)  # Only a sequence can be joined to a tuple.
+    except (TypeError, IndexError):
+        return None
+    return infer(what, f"np.zeros(len({text}))", operands)[1][0]
+
+
+def _result_of(x: tracer.Tracer, name: str, node: Node, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Return the tracer for a call's result, which knows the array that it is a view of."""
     first = args[0] if args else next((kwargs[k] for k in _FIRST_KEYWORDS if k in kwargs), None)
     may_be_view = name in _VIEWS or (name == "diag" and _rank_of(node) == 1)
     if name == "einsum":
@@ -371,7 +436,7 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
     is_view = (
         not kwargs.get("copy", not may_be_view)
         and source is not None
-        and _dtype_of(source._node) == _dtype_of(node)
+        and (name == "view" or _dtype_of(source._node) == _dtype_of(node))
     )
     result = tracer.Tracer(x._trace, node, source if is_view else None)
     keeps_kind = name in _VIEWS or name in ("copy", "astype")
@@ -413,6 +478,8 @@ def _name_in_language(callee: Any) -> str | None:
     name: str = callee.__name__
     if vars(np).get(name) is callee:
         return name
+    if callee is np.lib.stride_tricks.sliding_window_view:
+        return name
     if vars(np.linalg).get(name) is callee:
         return name if name in ("matmul", "matrix_transpose") else f"linalg.{name}"
     return (
@@ -426,9 +493,9 @@ def ufunc(x: tracer.Tracer, callee: np.ufunc, how: str, args: Sequence[Any], kwa
         return function(x, callee, args, kwargs)
     if how == "reduce" and name in _REDUCTIONS and _name_in_language(callee):
         return _call(x, _REDUCTIONS[name], args, {"axis": 0, **kwargs})
-    if how == "outer" and _name_in_language(callee) and is_function(f"{name}.outer"):
-        return _call(x, f"{name}.outer", args, kwargs)
+    if how in ("outer", "accumulate") and _name_in_language(callee) and is_function(f"{name}.{how}"):
+        return _call(x, f"{name}.{how}", args, kwargs)
     raise TraceError(
-        f"cannot trace {name}.{how}: of a ufunc's methods, Kerna has only the common reductions, "
+        f"cannot trace {name}.{how}: of a ufunc's methods, Kerna has only the common reductions and scans, "
         "and outer for its own functions"
     )

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -125,19 +125,22 @@ class Tracer:
     def mT(self) -> Any:
         return self.matrix_transpose()
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        """Each function of the language is a method."""
+    def view(self, dtype: object = None) -> Any:
+        if isinstance(dtype, type) and issubclass(dtype, np.ndarray):  # np.matrix's operators ask for this.
+            raise TraceError("cannot trace .view as another class: use np.asarray(m) for a captured np.matrix")
+        return operations.method(self, "view", (dtype,), {})
+
+    def __getattr__(self, name: str) -> Any:
+        """Each function of the language is a method, apart from the attributes real and imag."""
         if name.startswith("_") or not name.isidentifier() or not is_function(name):
             if is_sparse(self) and (name in ("format", "_shape") or name.startswith("to")):
                 raise TraceError(
                     f"cannot trace .{name} of a sparse array: SciPy's own code needs its values; "
                     "convert it outside, and make an argument of a sparse matrix that it meets"
                 )
-            if name == "view":  # np.matrix's operators ask for it.
-                raise TraceError("cannot trace .view: use .astype, or np.asarray(m) for a captured np.matrix")
             raise AttributeError(f"cannot trace .{name}: Kerna's arrays have no such attribute or method")
         if name in ("real", "imag"):
-            raise TraceError(f"cannot trace .{name}: Kerna has no complex numbers")
+            return operations.method(self, name, (), {})
         return lambda *args, **kwargs: operations.method(self, name, args, kwargs)
 
     def __repr__(self) -> str:
@@ -236,7 +239,7 @@ class _Number(Tracer):
             raise AttributeError(name)
         return super().__getattribute__(name)
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    def __getattr__(self, name: str) -> Any:
         if name in _ARRAY_ATTRIBUTES:
             raise AttributeError(f"{self._kind.__name__!r} object has no attribute {name!r}")
         return super().__getattr__(name)
