@@ -18,7 +18,7 @@ static const struct {
     {"sum(a, axis=2)", KERNA_ERROR_AXIS, "2"},
     {"a[7]", KERNA_ERROR_INDEX, "7"},
     {"int8(a) * 1000", KERNA_ERROR_OVERFLOW, "1000"},
-    {"cumsum(a)", KERNA_ERROR_UNSUPPORTED, "cumsum"},
+    {"argsort(a)", KERNA_ERROR_UNSUPPORTED, "argsort"},
     {"broadcast_to(a, (100000000000000, 2, 3)) + 1", KERNA_ERROR_MEMORY, ""},
     {"broadcast_to(a, (2**40, 2**40, 2, 3)) + 1", KERNA_ERROR_LIMIT, ""},
 };

@@ -18,7 +18,7 @@ typedef struct program {
     kn_tensor *x, *slice;
     /* x[index(i, ROWS)] */
     kn_tensor *i, *bound, *index, *gather;
-    kn_tensor *zero, *range, *less, *choice, *bits, *sum, *flat, *join, *empty;
+    kn_tensor *zero, *range, *less, *choice, *bits, *sum, *flat, *join, *empty, *pad, *scan;
     kn_tensor *columns, *values, *by_row, *fold, *totals, *update, *find, *selection;
 } program;
 
@@ -64,6 +64,8 @@ static void build_dense(program *p) {
     p->flat = keep(p, kn_tensor_reshape(b, p->x, (int64_t[]){(int64_t)ROWS * COLUMNS}, 1));
     p->join = keep(p, kn_tensor_join(b, (const kn_tensor *[]){p->x, p->slice, p->x}, 3, 0));
     p->empty = keep(p, kn_tensor_empty(b, KERNA_FLOAT32, (int64_t[]){0, COLUMNS}, 2));
+    p->pad = keep(p, kn_tensor_pad(b, p->x, 0, (kn_padding){-1, ROWS + 2, KN_EDGE_WRAP}));
+    p->scan = keep(p, kn_tensor_scan(b, KN_REDUCE_SUM, p->x, 1));
 }
 
 static void build_sparse(program *p) {
@@ -242,8 +244,24 @@ static breach break_join(program *p, int number) {
     return (breach){0};
 }
 
-static breach (*const breakers[])(program *, int) = {break_structure, break_operation, break_map, break_index,
-                                                     break_join};
+static breach break_pad_or_scan(program *p, int number) {
+    static const char own_axis[] = "each subscript of a pad follows its own axis";
+    static const char one_axis[] = "a scan keeps its source's shape, and runs along one long axis";
+    CASE(p->pad->args[0] = p->bits, pad, "keeps its source's dtype")
+    CASE(p->pad->args[0] = p->flat, pad, own_axis)
+    CASE(p->pad->map->subscripts[0].summands = kn_subscript_along(1).summands, pad, own_axis)
+    CASE(p->pad->map->subscripts[0].edge = KN_EDGE_NONE, pad, "a map stays inside its source")
+    CASE(p->pad->map->subscripts[1].start = 1, pad, "a map stays inside its source")
+    CASE(p->scan->args[0] = p->bits, scan, "its reduction goes between its dtypes")
+    CASE(p->scan->reduction = KN_REDUCE_ARGMAX, scan, "its reduction goes between its dtypes")
+    CASE(p->scan->args[0] = p->slice, scan, one_axis)
+    CASE(p->scan->reduced = 0, scan, one_axis)
+    CASE(p->scan->reduced = kn_all_axes(p->scan), scan, one_axis)
+    return (breach){0};
+}
+
+static breach (*const breakers[])(program *, int) = {break_structure, break_operation, break_map,
+                                                     break_index,     break_join,      break_pad_or_scan};
 
 /* Returns false once the breaker has no more cases. */
 static bool check_case(size_t breaker, int number) {

@@ -97,6 +97,32 @@ static kn_number input_element(const evaluation *run, const kn_tensor *tensor, c
     return decode(bits, tensor->dtype);
 }
 
+/* Folds a place into an axis, one edge at a time. */
+static int64_t within_edges(int64_t place, int64_t extent, kn_edge edge) {
+    int64_t last = extent - 1, overlap = edge == KN_EDGE_SYMMETRIC ? 1 : 0;
+    while (place < 0 || place > last) {
+        if (edge == KN_EDGE_CLAMP || last == 0)
+            place = place < 0 ? 0 : last;
+        else if (edge == KN_EDGE_WRAP)
+            place += place < 0 ? extent : -extent;
+        else
+            place = place < 0 ? -place - overlap : 2 * last - place + overlap;
+    }
+    return place;
+}
+
+static kn_number padded_element(const evaluation *run, const kn_tensor *pad, const int64_t *index) {
+    const kn_tensor *source = pad->args[0];
+    int64_t at = 0;
+    for (int axis = 0; axis < pad->rank; axis++) {
+        kn_subscript subscript = pad->map->subscripts[axis];
+        int64_t place = subscript.start + index[axis], extent = source->shape[axis];
+        if (subscript.edge == KN_EDGE_FILL && (place < 0 || place >= extent)) return (kn_number){0};
+        at = at * extent + within_edges(place, extent, subscript.edge);
+    }
+    return run->elements[source->id][at];
+}
+
 /* The place in C order of the element of `target` that a map gives for one point of `reader`, which is at
  * `index`, and is the reader's element number `at`. */
 static int64_t mapped_place(const evaluation *run, const kn_tensor *reader, const kn_index_map *map,
@@ -141,6 +167,7 @@ static kn_number element(const evaluation *run, const kn_tensor *tensor, int64_t
     case KN_TENSOR_READ:
         return run->elements[tensor->args[0]->id]
                             [mapped_place(run, tensor, tensor->map, tensor->args[0], index, at)];
+    case KN_TENSOR_PAD: return padded_element(run, tensor, index);
     case KN_TENSOR_RESHAPE: return run->elements[tensor->args[0]->id][at];
     default: return map_element(run, tensor, at);
     }
@@ -171,6 +198,18 @@ static void reduce(const evaluation *run, const kn_tensor *tensor, kn_number *re
     }
 }
 
+static void scan(const evaluation *run, const kn_tensor *tensor, kn_number *results) {
+    int axis = __builtin_ctzll(tensor->reduced);
+    int64_t stride = kn_count_along(tensor, ~(kn_axis_bit(axis + 1) - 1));
+    for (int64_t at = 0; at < kn_element_count(tensor); at++) {
+        kn_number next = run->elements[tensor->args[0]->id][at];
+        if (at / stride % tensor->shape[axis] > 0)
+            kn_number_apply(KN_X86_64_V2, kn_combining_ops[tensor->reduction], kn_weak_type(tensor->dtype),
+                            (kn_number[]){results[at - stride], next}, &next);
+        results[at] = fit(next, tensor->dtype);
+    }
+}
+
 kn_number **test_evaluate(const kn_lowering *request, const kn_lowered *lowered, const uint64_t *slots) {
     evaluation run = {request, slots, KN_NEW(request->arena, kn_number *, lowered->tensor_count)};
     for (size_t id = 0; id < lowered->tensor_count; id++) {
@@ -179,6 +218,8 @@ kn_number **test_evaluate(const kn_lowering *request, const kn_lowered *lowered,
         kn_number *results = run.elements[id] = KN_NEW(request->arena, kn_number, count);
         if (tensor->kind == KN_TENSOR_REDUCE) {
             reduce(&run, tensor, results);
+        } else if (tensor->kind == KN_TENSOR_SCAN) {
+            scan(&run, tensor, results);
         } else if (tensor->kind == KN_TENSOR_JOIN) {
             join(&run, tensor, results);
         } else {

@@ -82,6 +82,9 @@ static const test_case elementwise[] = {
 };
 
 static const test_case reductions[] = {
+    {"cumsum(a, 0), a.cumprod(), maximum.accumulate(a, 1)",
+     {"int8[2,2] 2 1 3 4"},
+     "int64[2,2] 2 1 5 5; int64[4] 2 2 6 24; int8[2,2] 2 2 3 4"},
     {"sum(a), sum(a, 0), a.sum(-1, keepdims=True)",
      {"uint8[2,3]"},
      "uint64[] 15; uint64[3] 3 5 7; uint64[2,1] 3 12"},
@@ -139,6 +142,9 @@ static const test_case reductions[] = {
 };
 
 static const test_case views[] = {
+    {"pad(a, 2, constant_values=9), pad(a, (4, 0), 'reflect'), pad(a, (0, 4), 'symmetric'), roll(a, 1)",
+     {"int8[3] 1 2 3"},
+     "int8[7] 9 9 1 2 3 9 9; int8[7] 1 2 3 2 1 2 3; int8[7] 1 2 3 3 2 1 1; int8[3] 3 1 2"},
     {"a[1], a[:, -1], a[::-1, 1:], a[..., None, 0]",
      {"int8[2,3]"},
      "int8[3] 3 4 5; int8[2] 2 5; int8[2,2] 4 5 1 2; int8[2,1] 0 3"},
@@ -250,7 +256,9 @@ static const char *random_call(kn_arena *arena, const kn_builtin *builtin, uint6
 static const kn_builtin *const families[] = {
     kn_elementwise_builtins,   kn_conversion_builtins, kn_reduction_builtins, kn_statistics_builtins,
     kn_product_builtins,       kn_view_builtins,       kn_range_builtins,     kn_sequence_builtins,
-    kn_outer_product_builtins, kn_diagonal_builtins};
+    kn_outer_product_builtins, kn_diagonal_builtins,   kn_edge_builtins,      kn_difference_builtins,
+    kn_window_builtins,        kn_scan_builtins,       kn_creation_builtins,  kn_repeat_builtins,
+    kn_average_builtins,       kn_choice_builtins,     kn_format_builtins,    kn_softmax_builtins};
 
 /* Whatever the arguments, a function is refused or passes the verifier, whose errors have no place. */
 START_TEST(random_arguments_keep_the_contract) {

@@ -82,9 +82,9 @@ static const test_case faults[] = {
     {"x[0] = 1; x", {0}, "x[i] = v", REFUSED},
     {"x[0] += 1; x", {0}, "x[i] = v", REFUSED},
     {"a * 2j", {0}, "complex", REFUSED},
-    {"a.real", {0}, "complex", REFUSED},
+    {"a.angle", {0}, "complex", REFUSED},
     {"a.astype(np.complex64)", {0}, "complex", REFUSED},
-    {"a.cumsum()", {0}, "cumsum is not supported", REFUSED},
+    {"a.argsort()", {0}, "argsort is not supported", REFUSED},
     {"np.sort(a)", {0}, "sort is not supported", REFUSED},
     {"argsort(a)", {0}, "argsort is not supported", REFUSED},
 };

@@ -7,7 +7,7 @@ from contexts import TEST_VARIABLES
 
 os.environ.update(TEST_VARIABLES)
 
-pytest.register_assert_rewrite("command", "reference")
+pytest.register_assert_rewrite("command", "expressions", "reference")
 
 
 @pytest.fixture

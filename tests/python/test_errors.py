@@ -46,10 +46,10 @@ def test_syntax_errors(source, words):
 @pytest.mark.parametrize(
     ("source", "word"),
     [
-        ("cumsum(a)", "cumsum"),
-        ("a.cumsum()", "cumsum"),
+        ("argsort(a)", "argsort"),
+        ("a.argsort()", "argsort"),
         ("bincount(a)", "bincount"),
-        ("np.pad(a, 1)", "pad"),
+        ("np.median(a)", "median"),
         ("sort(a)", "sort"),
         ("argsort(a)", "argsort"),
         ("a * 2j", "complex"),

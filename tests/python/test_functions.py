@@ -19,7 +19,7 @@ EXACT_UNARY = [
 EXACT_BINARY = ["fmod", "copysign", "logical_and", "logical_or", "logical_xor"]
 MATHS_UNARY = [
     "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "arcsin", "arccos",
-    "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh", "erf", "sigmoid",
+    "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh", "erf", "sigmoid", "cbrt",
 ]  # fmt: skip
 SPELLINGS = {
     **{f"{name}(a, b)": f"a {symbol} b" for symbol, name in OPERATORS.items()},

@@ -18,7 +18,16 @@ from kerna._trace import Node, Trace, TraceError, infer, is_function
 from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
 
 # Besides the ufuncs, these take only data. Other functions take axes, sizes and the like after the first.
-_DATA_FUNCTIONS = {"where", "clip", "nan_to_num", "xlogy", "meshgrid", "atleast_1d", "atleast_2d", "atleast_3d"}
+_DATA_FUNCTIONS = {
+    "where",
+    "clip",
+    "nan_to_num",
+    "xlogy",
+    "meshgrid",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+}
 # Their data is at these positions and keywords.
 _DATA_PARAMETERS: dict[str, Container[int | str]] = {
     **dict.fromkeys(("zeros", "ones", "empty", "eye", "identity"), ()),
@@ -64,13 +73,25 @@ _VIEWS = {
     *("atleast_1d", "atleast_2d", "atleast_3d"),
 }
 # Without axes, their results are still arrays, even if the operand is a scalar.
-_ARRAY_MAKERS = {"array", "asarray", "broadcast_to", "where", "select", "zeros_like", "ones_like", "empty_like", "full_like", *_SHAPE_FILLERS}
+_ARRAY_MAKERS = {
+    "array",
+    "asarray",
+    "broadcast_to",
+    "where",
+    "select",
+    "zeros_like",
+    "ones_like",
+    "empty_like",
+    "full_like",
+    *_SHAPE_FILLERS,
+}
 _FIRST_KEYWORDS = ("a", "x", "m", "arr", "ary", "array", "arrays", "tup", "object", "v", "x1")
 _SECOND_KEYWORDS = ("b", "x2")
 # They mean something else on a list.
 _LIST_OPERATORS = {getattr(operator, name) for name in ("add", "mul", "eq", "ne", "lt", "le", "gt", "ge")}
 _SCIPY_UFUNCS = {"expit": "sigmoid"} | {
- name: name for name in ("erf", "erfc", "ndtr", "xlogy", "exp2", "expm1", "log1p")}
+    name: name for name in ("erf", "erfc", "ndtr", "xlogy", "exp2", "expm1", "log1p")
+}
 _REDUCTIONS = {
     "add": "sum",
     "multiply": "prod",
@@ -423,7 +444,9 @@ def _count_results(name: str, statement: Statement, text: str) -> int | None:
     return infer(what, f"np.zeros(len({text}))", operands)[1][0]
 
 
-def _result_of(x: tracer.Tracer, name: str, node: Node, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+def _result_of(
+    x: tracer.Tracer, name: str, node: Node, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
     """Return the tracer for a call's result, which knows the array that it is a view of."""
     first = args[0] if args else next((kwargs[k] for k in _FIRST_KEYWORDS if k in kwargs), None)
     may_be_view = name in _VIEWS or (name == "diag" and _rank_of(node) == 1)

@@ -127,7 +127,9 @@ class Tracer:
 
     def view(self, dtype: object = None) -> Any:
         if isinstance(dtype, type) and issubclass(dtype, np.ndarray):  # np.matrix's operators ask for this.
-            raise TraceError("cannot trace .view as another class: use np.asarray(m) for a captured np.matrix")
+            raise TraceError(
+                "cannot trace .view as another class: use np.asarray(m) for a captured np.matrix"
+            )
         return operations.method(self, "view", (dtype,), {})
 
     def __getattr__(self, name: str) -> Any:
