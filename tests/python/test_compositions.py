@@ -40,8 +40,9 @@ EXACT = {
     """,
     "linspace": """
         linspace(0, 1); linspace(0.1, 7, 13); linspace(0, 1, 7, endpoint=False); linspace(2, 3, 1)
-        linspace(2, 3, 0); linspace(-3, 4, 6, dtype=int); linspace(1, k, 4, retstep=True)[1]; linspace(s, 9, 7)
-        linspace(u, 0.3, 6); linspace(u, a.T, 4, axis=-1); linspace(1, 1, 3); linspace(0, 1e-323, 9)
+        linspace(2, 3, 0); linspace(-3, 4, 6, dtype=int); linspace(1, k, 4, retstep=True)[1]
+        linspace(s, 9, 7); linspace(u, 0.3, 6); linspace(u, a.T, 4, axis=-1); linspace(1, 1, 3)
+        linspace(0, 1e-323, 9)
     """,
     "repeats": """
         tile(u, 2); tile(a, (2, 1, 3)); tile(t, 2); tile(s, 3); tile(u, 0); tile(z, (2, 2)); tile(a, ())
@@ -57,13 +58,15 @@ EXACT = {
     """,
     "choices": """
         ptp(a); ptp(t, (0, 2), keepdims=True); ptp(s); isclose(a, a + 1e-5); isclose(a, 1, 0.5, 1)
-        isclose(a / 0, a / 0); isclose(a / 0, a / 0, equal_nan=True); allclose(a, a * 1.000001); allclose(u, 1)
-        allclose(z, 1); isclose(k, 2); select([a > 1, a > -1], [a, 7]); select([u > 0], [1], 2.5)
-        select([a > 0, a[0] < 0], [a[0], float64(2)], default=s); fmin(a, 0); fmax.outer(u, v)
+        isclose(a / 0, a / 0); isclose(a / 0, a / 0, equal_nan=True); allclose(a, a * 1.000001)
+        allclose(u, 1); allclose(z, 1); isclose(k, 2); select([a > 1, a > -1], [a, 7])
+        select([u > 0], [1], 2.5); select([a > 0, a[0] < 0], [a[0], float64(2)], default=s); fmin(a, 0)
+        fmax.outer(u, v)
     """,
     "formats": """
         a.view(int32); (a.view(uint32) >> 1).view(float32); (a > 0).view(uint8); a.T.view("i4"); a.view()
-        real(a); imag(a); a.real; a.imag; conj(a); a.conjugate(); conj(a > 0); nextafter(a, 1); nextafter(1, k)
+        real(a); imag(a); a.real; a.imag; conj(a); a.conjugate(); conj(a > 0); nextafter(a, 1)
+        nextafter(1, k)
     """,
 }
 NEAR = {
@@ -206,9 +209,10 @@ def test_the_number_of_traced_parts_follows_each_call():
 
 
 SPARSE = """
-    zeros_like(b); tril(b); triu(b, 1); tile(b, 2); repeat(b, 2, 0); split(b, [2])[1]; unstack(b)[1]; ptp(b, 0)
-    average(b, 1); average(b, 1, v + 9); cov(b); isclose(b, 1); select([b > 0], [b], 1); fmax(b, f); fmin(b, 0)
-    nextafter(b, 1); b.view(int32); cbrt(b); erfc(b); xlogy(b, 2); softmax(b, 1); logsumexp(b, 0); atleast_3d(b)
+    zeros_like(b); tril(b); triu(b, 1); tile(b, 2); repeat(b, 2, 0); split(b, [2])[1]; unstack(b)[1]
+    ptp(b, 0); average(b, 1); average(b, 1, v + 9); cov(b); isclose(b, 1); select([b > 0], [b], 1); fmax(b, f)
+    fmin(b, 0); nextafter(b, 1); b.view(int32); cbrt(b); erfc(b); xlogy(b, 2); softmax(b, 1); logsumexp(b, 0)
+    atleast_3d(b)
 """
 
 

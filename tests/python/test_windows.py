@@ -52,9 +52,9 @@ GROUPS = {
     """,
     "flip": "flip(t); flip(t, 1); flip(t, (0, -1)); flipud(a); fliplr(t); flip(z); flip(s); flipud(v)",
     "diff": """
-        diff(v); diff(v, 3); diff(b, axis=0); diff(v, 0); diff(u, 3); diff(u, 50); diff(a > 0); diff(z, axis=0)
-        diff(v, prepend=0); diff(a, append=float32(1)); diff(a, 2, 0, a[:1], a); diff(v, prepend=[1, 2])
-        diff(uint8(v)); diff(z, axis=0, prepend=1, append=s)
+        diff(v); diff(v, 3); diff(b, axis=0); diff(v, 0); diff(u, 3); diff(u, 50); diff(a > 0)
+        diff(z, axis=0); diff(v, prepend=0); diff(a, append=float32(1)); diff(a, 2, 0, a[:1], a)
+        diff(v, prepend=[1, 2]); diff(uint8(v)); diff(z, axis=0, prepend=1, append=s)
     """,
     "gradient": """
         gradient(v); gradient(v, 0.3); gradient(b)[0]; gradient(b)[1]; gradient(b, 0.1, 3)[1]; gradient(u[:2])
@@ -159,9 +159,10 @@ def test_a_window_of_a_costly_value_computes_each_element_once():
 SPARSE = """
     pad(m, 1); pad(m * 2, 1, "wrap"); roll(m, 1, 0); roll(m, 3); flip(m); diff(m); gradient(m, axis=0)
     sliding_window_view(m, (2, 2)); sliding_window_view(m + 1, 3, 1).sum(-1); sliding_window_view(m, 1, 0)
-    (m * sliding_window_view(w, 7)).sum(1); m @ sliding_window_view(w, 5); (m * pad(b[1:], ((1, 0), (0, 0)))).sum(0)
-    (m * sliding_window_view(w * w, 7)[::-1]).sum(); convolve(m.sum(0), u); pad(m @ v, 2, "edge")
-    (m * sliding_window_view(w, 7))[[3, 1]].sum(0); sliding_window_view(m, 5, 0)[0][[1, 0]]
+    (m * sliding_window_view(w, 7)).sum(1); m @ sliding_window_view(w, 5)
+    (m * pad(b[1:], ((1, 0), (0, 0)))).sum(0); (m * sliding_window_view(w * w, 7)[::-1]).sum()
+    convolve(m.sum(0), u); pad(m @ v, 2, "edge"); (m * sliding_window_view(w, 7))[[3, 1]].sum(0)
+    sliding_window_view(m, 5, 0)[0][[1, 0]]
 """
 
 
