@@ -24,7 +24,7 @@ static kn_object repeated(kn_lowerer *lowerer, const kn_tensor *x, const int64_t
 /* The array's axes and the repeats are aligned at their ends. */
 static kn_object lower_tile(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor *x = kn_as_dense(lowerer, args[0]);
-    int64_t given[KERNA_MAX_RANK], repeats[KERNA_MAX_RANK];
+    int64_t given[KERNA_MAX_RANK], repeats[KERNA_MAX_RANK] = {0};
     int count = kn_as_integers(lowerer, args[1], "a number of repeats", given),
         rank = KN_MAX(count, (int)x->rank);
     for (int axis = 0; axis < rank; axis++) {
@@ -43,7 +43,7 @@ static kn_object lower_repeat(kn_lowerer *lowerer, const kn_object *args) {
                   "repeat takes one number for all elements: for a count for each, index with "
                   "numpy.repeat(numpy.arange(n), counts)");
     if (!kn_given(args[2]) || x->rank == 0) x = kn_flatten(lowerer, x);
-    int64_t repeats[KERNA_MAX_RANK];
+    int64_t repeats[KERNA_MAX_RANK] = {0};
     for (int axis = 0; axis < x->rank; axis++) repeats[axis] = 1;
     int along = kn_given(args[2]) ? kn_as_axis(lowerer, args[2], x->rank) : 0;
     repeats[along] = kn_as_count(lowerer, args[1], "the number of repeats");
