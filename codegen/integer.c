@@ -56,6 +56,18 @@ static kn_value emit_bound(kn_ir *ir, kn_value index, kn_value highest) {
     return kn_detour_end(ir, detour, highest, index);
 }
 
+/* Keeps the highest fault, so that the error does not depend on the order of the points. */
+static kn_value emit_fault(kn_ir *ir, kn_value number) {
+    kn_detour detour = kn_detour_begin(ir, kn_is(ir, number, LLVMIntNE, KN_FAULT_NONE));
+    kn_value highest = LLVMBuildLoad2(ir->builder, kn_llvm_type(ir, KERNA_INT32, 1), ir->fault, "fault");
+    for (int fault = KN_FIRST_PROGRAM_FAULT; fault < KN_FAULT_COUNT; fault++) {
+        kn_value raised = kn_binary(ir, "umax", highest, kn_integer_like(highest, fault));
+        highest = kn_select(ir, kn_any(ir, kn_is(ir, number, LLVMIntEQ, fault)), raised, highest);
+    }
+    LLVMBuildStore(ir->builder, highest, ir->fault);
+    return kn_detour_end(ir, detour, number, number);
+}
+
 static kn_value emit_power(kn_ir *ir, bool is_signed, kn_value base, kn_value exponent) {
     if (is_signed) {
         kn_value is_negative = kn_is(ir, exponent, LLVMIntSLT, 0);
@@ -88,6 +100,7 @@ kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_
     case KN_OP_POWER: return emit_power(ir, is_signed, a, b);
     case KN_OP_INDEX: return emit_index(ir, is_signed, a, b);
     case KN_OP_BOUND: return emit_bound(ir, a, b);
+    case KN_OP_FAULT: return emit_fault(ir, a);
     case KN_OP_ABS: return is_signed ? wrapping_abs(ir, a) : a;
     case KN_OP_MINIMUM: return kn_binary(ir, is_signed ? "smin" : "umin", a, b);
     case KN_OP_MAXIMUM: return kn_binary(ir, is_signed ? "smax" : "umax", a, b);

@@ -8,7 +8,18 @@
 typedef enum kn_target { KN_X86_64_V2, KN_X86_64_V3, KN_X86_64_V4, KN_AARCH64, KN_TARGET_COUNT } kn_target;
 
 /* What a kernel returns. It finishes its tasks even after a fault. */
-typedef enum kn_fault { KN_FAULT_NONE, KN_FAULT_NEGATIVE_POWER, KN_FAULT_INDEX } kn_fault;
+typedef enum kn_fault {
+    KN_FAULT_NONE,
+    KN_FAULT_NEGATIVE_POWER,
+    KN_FAULT_INDEX,
+    /* The rest are conditions that a program tests itself, and reports by KN_OP_FAULT. */
+    KN_FAULT_NEGATIVE_KEY,
+    KN_FAULT_BIN_EDGES,
+    KN_FAULT_SELECTED_COUNT,
+    KN_FAULT_EMPTY_SELECTION,
+    KN_FAULT_COUNT,
+    KN_FIRST_PROGRAM_FAULT = KN_FAULT_NEGATIVE_KEY
+} kn_fault;
 
 /* Into which cache a prefetch brings its line: none, the nearest, or the second level. */
 typedef enum kn_prefetch_level { KN_PREFETCH_OFF, KN_PREFETCH_NEAR, KN_PREFETCH_FAR } kn_prefetch_level;

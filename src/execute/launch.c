@@ -51,8 +51,20 @@ static kerna_status report(kn_fault fault, kn_bad_index bad) {
         return kn_fail(KERNA_ERROR_INDEX, "index %s%" PRIu64 " is out of bounds for an axis of size %" PRId64,
                        is_negative ? "-" : "", is_negative ? -(uint64_t)bad.value : (uint64_t)bad.value,
                        bad.bound);
-    if (fault == KN_FAULT_INDEX) return kn_fail(KERNA_ERROR_INDEX, "an index is out of range");
-    return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
+    switch (fault) {
+    case KN_FAULT_INDEX: return kn_fail(KERNA_ERROR_INDEX, "an index is out of range");
+    case KN_FAULT_NEGATIVE_KEY: return kn_fail(KERNA_ERROR_INDEX, "a key of bincount is negative");
+    case KN_FAULT_BIN_EDGES:
+        return kn_fail(KERNA_ERROR_VALUE, "the edges of the bins are out of order, or their range is not "
+                                          "finite or is too narrow for so many");
+    case KN_FAULT_SELECTED_COUNT:
+        return kn_fail(KERNA_ERROR_VALUE,
+                       "the number of values assigned is not the number that the mask selects");
+    case KN_FAULT_EMPTY_SELECTION:
+        return kn_fail(KERNA_ERROR_VALUE,
+                       "the mask selects nothing, so there is no minimum or maximum; give initial=");
+    default: return kn_fail(KERNA_ERROR_VALUE, "integers to negative integer powers are not allowed");
+    }
 }
 
 static inline char *address_of(const launch *l, const kn_pointer *pointer) {

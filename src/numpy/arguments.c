@@ -18,6 +18,7 @@ const char *kn_describe(const kn_lowerer *lowerer, kn_object object) {
     case KN_OBJECT_DTYPE: return kn_arena_format(lowerer->scratch, "the dtype %s", kn_type_name(object.type));
     case KN_OBJECT_STRING: return kn_arena_format(lowerer->scratch, "the string '%s'", object.text);
     case KN_OBJECT_WEAK: return describe_weak(lowerer, object);
+    case KN_OBJECT_SELECTION: return "a selection by a mask";
     case KN_OBJECT_TUPLE: return "a tuple";
     case KN_OBJECT_LIST: return "a list";
     case KN_OBJECT_SLICE: return "a slice";

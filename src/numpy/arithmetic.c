@@ -58,6 +58,19 @@ kn_object kn_apply(kn_lowerer *lowerer, kn_op op, const kn_object *operands) {
     return kn_object_of(kn_tensor_apply(&lowerer->builder, op, args));
 }
 
+kn_object kn_apply_in(kn_lowerer *lowerer, kn_type type, kn_op op, kn_object a, kn_object b) {
+    kn_object operands[3] = {kn_widen(lowerer, a, type)};
+    if (kn_given(b)) operands[1] = kn_widen(lowerer, b, type);
+    kn_object result = kn_apply(lowerer, op, operands);
+    return kn_ops[op].flags & KN_GIVES_BOOL ? result : kn_convert(lowerer, result, type);
+}
+
+kn_object kn_convert_as_element(kn_lowerer *lowerer, kn_object object, kerna_dtype dtype) {
+    if (object.type == KN_WEAK_FLOAT && kn_type_is_integer(dtype))
+        object = kn_weak_cast(lowerer, object, KN_WEAK_INT);
+    return kn_convert(lowerer, object, dtype);
+}
+
 bool kn_pin_less(kn_lowerer *lowerer, kn_object a, kn_object b) {
     return kn_weak_pin(lowerer, kn_weak_apply(lowerer, KN_OP_LESS, (kn_object[3]){a, b})).integer;
 }

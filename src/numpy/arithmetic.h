@@ -12,6 +12,10 @@ kn_object kn_constant(kn_lowerer *lowerer, kn_object like, double value);
 /* The operands have types that the operation takes, and all or none of them are weak. Raises unless their
  * shapes broadcast together. */
 kn_object kn_apply(kn_lowerer *lowerer, kn_op op, const kn_object *operands);
+/* One operation as NumPy does it in `type`, rounding included. `b` is None for a unary one. */
+kn_object kn_apply_in(kn_lowerer *lowerer, kn_type type, kn_op op, kn_object a, kn_object b);
+/* As when NumPy stores it in an array: like kn_convert, but the whole part of a weak float must fit too. */
+kn_object kn_convert_as_element(kn_lowerer *lowerer, kn_object object, kerna_dtype dtype);
 /* Whether `a < b`, for weak integers. The lowering may rest on the answer. */
 bool kn_pin_less(kn_lowerer *lowerer, kn_object a, kn_object b);
 

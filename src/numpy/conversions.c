@@ -30,28 +30,22 @@ static kn_object lower_constructor(kn_lowerer *lowerer, const kn_object *args) {
     return kn_convert(lowerer, x, x.kind == KN_OBJECT_WEAK ? type : (kn_type)kn_strong_type(type));
 }
 
-/* One operation as NumPy does it in `type`, rounding included. `b` is None for a unary one. */
-static kn_object apply_in(kn_lowerer *lowerer, kn_type type, kn_op op, kn_object a, kn_object b) {
-    kn_object operands[3] = {kn_widen(lowerer, a, type)};
-    if (kn_given(b)) operands[1] = kn_widen(lowerer, b, type);
-    return kn_convert(lowerer, kn_apply(lowerer, op, operands), type);
-}
-
 /* As NumPy: scales by a power of ten, rounds to an integer, and scales back. */
 static kn_object lower_round(kn_lowerer *lowerer, const kn_object *args) {
     kn_object x = kn_as_numeric(lowerer, args[0]);
     int64_t decimals = kn_given(args[1]) ? kn_as_integer(lowerer, args[1], "decimals") : 0;
     if (kn_type_is_integer(x.type) && decimals >= 0) return x;
-    if (decimals == 0) return apply_in(lowerer, kn_float_type(x.type), KN_OP_RINT, x, (kn_object){0});
+    if (decimals == 0) return kn_apply_in(lowerer, kn_float_type(x.type), KN_OP_RINT, x, (kn_object){0});
     if (kn_type_is_bool(x.type)) kn_reject(lowerer, KERNA_ERROR_TYPE, "round takes no decimals for bool");
     double factor = 1;
     for (int64_t i = 0; i < KN_MIN(imaxabs(decimals), MOST_DECIMALS); i++) factor *= 10;
     kn_type type = kn_promote(x.type, KN_WEAK_FLOAT);
     kn_object power = kn_weak_real(lowerer, factor);
-    kn_object scaled = apply_in(lowerer, type, decimals > 0 ? KN_OP_MULTIPLY : KN_OP_DIVIDE, x, power);
-    kn_object whole = apply_in(lowerer, type, KN_OP_RINT, scaled, (kn_object){0});
-    return kn_convert(
-        lowerer, apply_in(lowerer, type, decimals > 0 ? KN_OP_DIVIDE : KN_OP_MULTIPLY, whole, power), x.type);
+    kn_object scaled = kn_apply_in(lowerer, type, decimals > 0 ? KN_OP_MULTIPLY : KN_OP_DIVIDE, x, power);
+    kn_object whole = kn_apply_in(lowerer, type, KN_OP_RINT, scaled, (kn_object){0});
+    return kn_convert(lowerer,
+                      kn_apply_in(lowerer, type, decimals > 0 ? KN_OP_DIVIDE : KN_OP_MULTIPLY, whole, power),
+                      x.type);
 }
 
 static double largest_float(kn_type type) {

@@ -14,5 +14,5 @@ const kn_builtin *const kn_builtin_families[] = {
     kn_creation_builtins,    kn_repeat_builtins,
     kn_split_builtins,       kn_average_builtins,
     kn_choice_builtins,      kn_format_builtins,
-    kn_softmax_builtins,     NULL,
+    kn_softmax_builtins,     kn_assignment_builtins, kn_histogram_builtins, kn_search_builtins, NULL,
 };

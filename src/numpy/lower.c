@@ -5,6 +5,7 @@
 #include "ir/view.h"
 #include "numpy/arguments.h"
 #include "numpy/scalar_names.h"
+#include "numpy/selections.h"
 #include "rewrite/sparse/rewrite.h"
 
 /* A graph that the C builder made has no lines, so its values are counted instead. */
@@ -94,6 +95,8 @@ static kn_object lower_call(kn_lowerer *lowerer) {
     kn_object *arguments = count > KN_MAX_PARAMETERS ? KN_NEW(lowerer->scratch, kn_object, count) : few;
     collect_arguments(lowerer, arguments);
     lowerer->builtin = kn_expr_builtin(lowerer->request->graph, lowerer->node);
+    for (size_t i = 0; i < count; i++)
+        if (arguments[i].kind == KN_OBJECT_SELECTION) return kn_call_on_selections(lowerer, arguments, count);
     if (lowerer->node->type == KN_CALL_OUTER) spread_for_outer(lowerer, arguments);
     kn_object result = lowerer->builtin->lower(lowerer, arguments);
     if (result.kind == KN_OBJECT_TENSOR && result.tensor->rank > KERNA_MAX_RANK)
@@ -157,6 +160,7 @@ const kn_tensor *kn_lower_output(kn_lowerer *lowerer, size_t index) {
     kn_labelled output = request->graph->outputs.items[index];
     kn_object result = lowerer->objects[output.node->id];
     turn_to(lowerer, output.node);
+    if (result.kind == KN_OBJECT_SELECTION) kn_refuse_selection(lowerer, "an output");
     if (!kn_is_numeric(result))
         kn_reject(lowerer, KERNA_ERROR_TYPE, "the output '%s' must be an array or a number, not %s",
                   output.label, kn_describe(lowerer, result));

@@ -13,6 +13,7 @@ typedef enum kn_object_kind {
     KN_OBJECT_STRING,
     KN_OBJECT_WEAK, /* a Python number; see weak.h */
     KN_OBJECT_TENSOR,
+    KN_OBJECT_SELECTION, /* x[mask]; see selections.h */
     KN_OBJECT_TUPLE,
     KN_OBJECT_LIST,
     KN_OBJECT_SLICE /* its items are the start, the stop and the step */
@@ -21,12 +22,13 @@ typedef enum kn_object_kind {
 /* Zeroed, it is None. */
 struct kn_object {
     uint8_t kind;
-    uint8_t type;   /* the kn_type of a dtype, a weak number or a tensor */
+    uint8_t type;   /* the kn_type of a dtype, a weak number, a tensor or a selection */
     uint32_t count; /* of items */
     union {
         const char *text;
         const struct kn_weak *weak;
         const kn_tensor *tensor;
+        const struct kn_selection *selection;
         const kn_object *items;
     };
 };

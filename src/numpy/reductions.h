@@ -7,6 +7,15 @@
 /* A row's `rule`, in the tables of reductions and statistics */
 enum { KN_KEEPS_NAN, KN_SKIPS_NAN };
 
+/* What a call reduces */
+typedef struct kn_reduced {
+    kn_object x;     /* a tensor: the first argument, or a selection's values */
+    kn_object where; /* the elements that count, by the mask and where=, in the shape of x; or None for all */
+} kn_reduced;
+
+kn_reduced kn_read_reduced(kn_lowerer *lowerer, const kn_object *args);
+/* Replaces each element that `kept` does not select, unless that is None. */
+kn_object kn_replace_others(kn_lowerer *lowerer, kn_object x, kn_object kept, double value);
 /* The dtype in which NumPy sums and multiplies values of this one. */
 kerna_dtype kn_total_dtype(kerna_dtype dtype);
 /* The dtype is one that the primitive gives. */

@@ -14,23 +14,29 @@ enum { LONGEST_ONE_PASS = 1 << 25 };
 
 /* The values that a statistic is taken over. */
 typedef struct sample {
-    kn_object x;       /* with 0 for each NaN that is skipped */
-    kn_object present; /* where x has no NaN, or None if nothing is skipped */
+    kn_object x;       /* with 0 for each element that is skipped */
+    kn_object present; /* the elements that are not skipped, or None for all */
     kn_object count;   /* float64, or weak */
     uint64_t axes;
     kerna_dtype dtype; /* of the result */
+    bool skips_nan;
 } sample;
 
 static sample read_sample(kn_lowerer *lowerer, const kn_object *args) {
-    const kn_tensor *x = kn_as_tensor(lowerer, args[0]);
-    sample s = {kn_widen(lowerer, kn_object_of(x), x->dtype),
+    kn_reduced given = kn_read_reduced(lowerer, args);
+    const kn_tensor *x = given.x.tensor;
+    sample s = {kn_widen(lowerer, given.x, x->dtype), given.where,
                 .axes = kn_as_axis_set(lowerer, args[1], x->rank)};
     s.dtype = kn_as_dtype(lowerer, args[2]);
     if (!s.dtype) s.dtype = kn_promote(x->dtype, KN_WEAK_FLOAT);
     s.count = kn_weak_integer(lowerer, kn_count_along(x, s.axes), KN_FROM_SHAPES);
-    if (lowerer->builtin->rule == KN_SKIPS_NAN && kn_is_float(x->dtype)) {
-        s.present = kn_apply2(lowerer, KN_OP_EQUAL, s.x, s.x);
-        s.x = kn_replace_nan(lowerer, s.x, 0);
+    s.skips_nan = lowerer->builtin->rule == KN_SKIPS_NAN && kn_is_float(x->dtype);
+    if (s.skips_nan) {
+        kn_object is_number = kn_apply2(lowerer, KN_OP_EQUAL, s.x, s.x);
+        s.present = kn_given(s.present) ? kn_apply2(lowerer, KN_OP_AND, s.present, is_number) : is_number;
+    }
+    if (kn_given(s.present)) {
+        s.x = kn_replace_others(lowerer, s.x, s.present, 0);
         s.count = kn_convert(lowerer, kn_sum(lowerer, s.present, s.axes, KERNA_INT64), KERNA_FLOAT64);
     }
     return s;
@@ -101,7 +107,7 @@ static kn_object degrees_of_freedom(kn_lowerer *lowerer, const sample *s, kn_obj
     if (!kn_given(ddof)) return left;
     left = kn_apply2(lowerer, KN_OP_SUBTRACT, left, kn_convert(lowerer, ddof, type));
     kn_object any_left = kn_apply2(lowerer, KN_OP_LESS, kn_constant(lowerer, left, 0), left);
-    return kn_choose(lowerer, any_left, left, kn_constant(lowerer, left, kn_given(s->present) ? NAN : 0));
+    return kn_choose(lowerer, any_left, left, kn_constant(lowerer, left, s->skips_nan ? NAN : 0));
 }
 
 static kn_object lower_variance(kn_lowerer *lowerer, const kn_object *args) {
@@ -163,8 +169,8 @@ static kn_object lower_norm(kn_lowerer *lowerer, const kn_object *args) {
     return lower_vector_norm(lowerer, (kn_object[KN_MAX_PARAMETERS]){kn_object_of(x), ord, axis, args[3]});
 }
 
-#define MEAN {"x", "axis", "dtype", "out", "keepdims"}, 1, lower_mean
-#define SPREAD {"x", "axis", "dtype", "out", "ddof", "keepdims"}, 1, lower_variance
+#define MEAN {"x", "axis", "dtype", "out", "keepdims", "where"}, 1, lower_mean
+#define SPREAD {"x", "axis", "dtype", "out", "ddof", "keepdims", "where"}, 1, lower_variance
 
 const kn_builtin kn_statistics_builtins[] = {
     {{"mean"}, MEAN},

@@ -1,13 +1,15 @@
 #include "syntax/builtin.h"
 
+#include <stdio.h>
+
 static const struct {
     const char *reason;
     const char *names[10];
 } refusals[] = {
-    {"Kerna has no scatters", {"bincount", "histogram", "put", "put_along_axis"}},
+    {"write x[index] = values", {"put", "put_along_axis", "putmask", "place"}},
     {"Kerna has no sorting",
-     {"sort", "argsort", "lexsort", "partition", "argpartition", "searchsorted", "median", "percentile",
-      "quantile", "unique"}},
+     {"sort", "argsort", "lexsort", "partition", "argpartition", "median", "percentile", "quantile",
+      "unique"}},
     {"the shape of its result would depend on values", {"nonzero", "flatnonzero", "argwhere"}},
     {"Kerna has no complex numbers", {"complex", "complex64", "complex128", "angle"}},
 };
@@ -50,6 +52,11 @@ bool kn_builtin_exists(const char *name) {
 const kn_builtin *kn_builtin_with_outer(const char *name) {
     const kn_builtin *builtin = search(name);
     return builtin && builtin->has_outer ? builtin : NULL;
+}
+
+const kn_builtin *kn_builtin_at(const char *name) {
+    char method[sizeof "subtract.at"];
+    return snprintf(method, sizeof method, "%s.at", name) < (int)sizeof method ? search(method) : NULL;
 }
 
 const kn_builtin *kn_builtin_find(const char *name, kn_place place) {

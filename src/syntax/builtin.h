@@ -40,6 +40,8 @@ bool kn_builtin_exists(const char *name);
 const kn_builtin *kn_builtin_find(const char *name, kn_place place);
 /* The ufunc of that name if it has the method `outer`, or else NULL. */
 const kn_builtin *kn_builtin_with_outer(const char *name);
+/* The builtin that is the method `at` of the ufunc of that name, or NULL. It is called "add.at", say. */
+const kn_builtin *kn_builtin_at(const char *name);
 /* The position of a parameter, or -1. */
 int kn_builtin_parameter(const kn_builtin *builtin, const char *name);
 /* Puts each argument at its parameter's position in `bound`, and returns how many positions that takes.

@@ -5,6 +5,7 @@ library_sources += files(
   'parse_operand.c',
   'parse_operator.c',
   'parse_statement.c',
+  'parse_update.c',
   'parser.c',
   'print.c',
   'quotes.c',

@@ -73,8 +73,7 @@ static kn_expr *read_constant(kn_parser *parser, const char *name, kn_place plac
     return constant;
 }
 
-/* A name that is no variable, keyword or constant is a new input. */
-static void push_variable(kn_parser *parser, const char *name, kn_place place) {
+void kn_parser_push_variable(kn_parser *parser, const char *name, kn_place place) {
     kn_expr *node = find_variable(parser, name);
     kn_expr *constant = node ? NULL : add_keyword(parser->graph, name, place);
     if (!node && !constant) constant = read_constant(parser, name, place);
@@ -154,10 +153,9 @@ static bool accept_module(kn_parser *parser, const char *name, const char *modul
     return equals(name, module) && !find_variable(parser, name) && kn_parser_accept(parser, ".");
 }
 
-/* If `name`, just read, is a ufunc's and `.outer(` follows, moves to that bracket and returns true. No
- * variable hides the ufunc, since its name is called here. */
-static KN_OWN_FRAME bool accept_outer(kn_parser *parser, const char *name) {
-    static const char method[] = "outer";
+/* If `name`, just read, is a ufunc's and the call of this method follows, moves to its bracket and returns
+ * true. No variable hides the ufunc, since its name is called here. */
+static KN_OWN_FRAME bool accept_method(kn_parser *parser, const char *name, const char *method) {
     if (!kn_lexer_at(&parser->lexer, ".")) return false;
     kn_lexer ahead = parser->lexer;
     kn_lexer_advance(&ahead);
@@ -195,6 +193,16 @@ static KN_OWN_FRAME const char *accept_dotted_function(kn_parser *parser, const 
     return kn_arena_format(&parser->scratch, "%s", function);
 }
 
+static KN_OWN_FRAME const char *name_of_at(const char *ufunc, kn_place place) {
+    const kn_builtin *builtin = kn_builtin_at(ufunc);
+    if (!builtin)
+        kn_raise_at(
+            place, KERNA_ERROR_UNSUPPORTED,
+            "%s.at is not supported: only add, subtract, multiply, minimum and maximum have that method",
+            ufunc);
+    return builtin->names[0];
+}
+
 static KN_OWN_FRAME void push_prefixed_constant(kn_parser *parser, const char *name, kn_place place) {
     kn_expr *constant = add_keyword(parser->graph, name, place);
     if (!constant) constant = add_constant(parser->graph, name, true, place);
@@ -217,14 +225,16 @@ static void parse_named(kn_parser *parser) {
     } else if (!equals(name, "linalg")) {
         name = accept_dotted_function(parser, name);
     }
-    if (accept_outer(parser, name))
+    if (accept_method(parser, name, "outer"))
         parse_call(parser, name, OUTER, place);
+    else if (accept_method(parser, name, "at"))
+        parse_call(parser, name_of_at(name, place), PREFIXED, place);
     else if (kn_lexer_at(&parser->lexer, "("))
         parse_call(parser, name, prefixed ? PREFIXED : BARE, place);
     else if (prefixed)
         push_prefixed_constant(parser, name, place);
     else
-        push_variable(parser, name, place);
+        kn_parser_push_variable(parser, name, place);
 }
 
 static KN_OWN_FRAME void parse_literal(kn_parser *parser) {
@@ -289,16 +299,21 @@ static void parse_subscript(kn_parser *parser) {
     kn_parser_group(parser, KN_EXPR_SLICE, base, place);
 }
 
-/* Replaces the array on top of the stack with the call of "[]". Labels must go, or they would be keywords. */
-static void parse_index(kn_parser *parser) {
+void kn_parse_index(kn_parser *parser) {
     kn_place place = parser->lexer.token.place;
     size_t base = parser->operands.count;
-    top(parser)->label = NULL;
     bool is_tuple = parse_items(parser, "]", parse_subscript);
     if (parser->operands.count == base) kn_raise_at(place, KERNA_ERROR_SYNTAX, "the index is empty");
     if (is_tuple) kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
     top(parser)->label = NULL;
-    kn_parser_call(parser, kn_builtin_find("[]", place), base - 1, place);
+}
+
+/* Replaces the array on top of the stack with the call of "[]". Labels must go, or they would be keywords. */
+static void apply_index(kn_parser *parser) {
+    kn_place place = parser->lexer.token.place;
+    top(parser)->label = NULL;
+    kn_parse_index(parser);
+    kn_parser_call(parser, kn_builtin_find("[]", place), parser->operands.count - 2, place);
 }
 
 static KN_OWN_FRAME void apply_attribute(kn_parser *parser, const char *name, kn_place place) {
@@ -326,7 +341,7 @@ void kn_parse_operand(kn_parser *parser) {
     parse_atom(parser);
     for (;;) {
         if (kn_lexer_at(&parser->lexer, "["))
-            parse_index(parser);
+            apply_index(parser);
         else if (kn_parser_accept(parser, "."))
             parse_member(parser);
         else

@@ -8,8 +8,7 @@ static kn_place here(const kn_parser *parser) {
     return parser->lexer.token.place;
 }
 
-/* Pushes an expression, or a tuple of those that commas separate. */
-static void parse_values(kn_parser *parser) {
+void kn_parse_values(kn_parser *parser) {
     kn_place place = here(parser);
     size_t base = parser->operands.count;
     kn_parse_expression(parser);
@@ -38,8 +37,7 @@ static const char *parse_target(kn_parser *parser) {
     return name;
 }
 
-/* Makes `name` stand for the node from here on. */
-static kn_labelled assign(kn_parser *parser, const char *name, kn_expr *node) {
+kn_labelled kn_parser_assign(kn_parser *parser, const char *name, kn_expr *node) {
     size_t length = strlen(name);
     *kn_map_at(&parser->scratch, &parser->variables, name, length) = (size_t)node->id + 1;
     if (!node->name) node->name = kn_graph_keep_string(parser->graph, name, length);
@@ -67,7 +65,7 @@ static void unpack(kn_parser *parser, size_t base, kn_expr *value, kn_place plac
                                     : add_call(parser, kn_builtin_find("[]", place), value,
                                                add_count(parser, i, place), place);
         kn_labelled *target = &parser->operands.items[base + i];
-        *target = assign(parser, target->label, item);
+        *target = kn_parser_assign(parser, target->label, item);
     }
     kn_parser_group(parser, KN_EXPR_TUPLE, base, place);
 }
@@ -83,6 +81,13 @@ static void push_targets(kn_parser *parser) {
     if (unpacks) kn_parser_push(parser, NULL, NULL);
 }
 
+static _Noreturn void refuse_target(const kn_parser *parser) {
+    kn_raise_at(
+        here(parser), KERNA_ERROR_SYNTAX,
+        "only names can be assigned to, or one part of a named array such as x[i], x[i][j] or x.T[i]; "
+        "to compare, write ==");
+}
+
 /* An assignment may have several lists of targets, as `t = a, b = value` has. The last is assigned first. */
 static kn_labelled parse_assignment(kn_parser *parser) {
     kn_place place = here(parser);
@@ -90,14 +95,15 @@ static kn_labelled parse_assignment(kn_parser *parser) {
         KN_PUSH(&parser->scratch, parser->target_bases, parser->operands.count);
         push_targets(parser);
     } while (at_targets(parser));
-    parse_values(parser);
+    kn_parse_values(parser);
+    if (kn_lexer_at(&parser->lexer, "=")) refuse_target(parser);
     kn_expr *value = kn_parser_pop(parser).node;
     kn_labelled result;
     do {
         size_t base = parser->target_bases.items[--parser->target_bases.count];
         const char *name = kn_parser_pop(parser).label;
         if (name) {
-            result = assign(parser, name, value);
+            result = kn_parser_assign(parser, name, value);
         } else {
             unpack(parser, base, value, place);
             result = kn_parser_pop(parser);
@@ -106,37 +112,31 @@ static kn_labelled parse_assignment(kn_parser *parser) {
     return result;
 }
 
-static _Noreturn void refuse_target(const kn_parser *parser, const kn_expr *target) {
-    if (target->kind == KN_EXPR_CALL && !target->name &&
-        kn_expr_builtin(parser->graph, target) == kn_builtin_find("[]", here(parser)))
-        kn_raise_at(target->place, KERNA_ERROR_UNSUPPORTED,
-                    "assignment to an index, x[i] = v, is not supported: write x = where(mask, v, x), or if "
-                    "i is a permutation, v[inverse] with its inverse permutation, numpy.argsort(i)");
-    kn_raise_at(here(parser), KERNA_ERROR_SYNTAX, "only a name can be assigned to; to compare, write ==");
-}
-
 /* `x += y` is two calls: the operation, and "+=", which casts its result to the dtype of x. */
 static kn_labelled parse_update(kn_parser *parser, kn_labelled target, const kn_builtin *operation) {
     kn_place place = here(parser);
     kn_lexer_advance(&parser->lexer);
-    parse_values(parser);
+    kn_parse_values(parser);
     kn_expr *result = add_call(parser, operation, target.node, kn_parser_pop(parser).node, place);
     parser->graph->operations--; /* The two calls are one operation as written. */
-    return assign(parser, target.label,
-                  add_call(parser, kn_builtin_find("+=", place), target.node, result, place));
+    return kn_parser_assign(parser, target.label,
+                            add_call(parser, kn_builtin_find("+=", place), target.node, result, place));
 }
 
 /* Returns the statement's value, and tells whether the statement gives it a name. */
 static kn_labelled parse_statement(kn_parser *parser, bool *assigns) {
     *assigns = at_targets(parser);
     if (*assigns) return parse_assignment(parser);
+    kn_labelled updated = kn_parse_array_update(parser);
+    *assigns = updated.node != NULL;
+    if (*assigns) return updated;
     if (kn_parser_at_word(parser, "return")) kn_lexer_advance(&parser->lexer);
-    parse_values(parser);
+    kn_parse_values(parser);
     kn_labelled value = kn_parser_pop(parser);
     const kn_builtin *update = kn_parser_update_operator(parser);
     if (update && !value.label && value.node->id == parser->latest_constant.id)
         value.label = parser->latest_constant.name;
-    if (kn_lexer_at(&parser->lexer, "=") || (update && !value.label)) refuse_target(parser, value.node);
+    if (kn_lexer_at(&parser->lexer, "=") || (update && !value.label)) refuse_target(parser);
     *assigns = update != NULL;
     return update ? parse_update(parser, value, update) : value;
 }

@@ -74,6 +74,18 @@ static inline kn_labelled kn_parser_pop(kn_parser *parser) {
 /* Each pushes one operand, which is labelled if it is a variable or an input. */
 void kn_parse_expression(kn_parser *parser);
 void kn_parse_operand(kn_parser *parser);
+/* Pushes an expression, or a tuple of those that commas separate. */
+void kn_parse_values(kn_parser *parser);
+/* Reads an index with its brackets, and pushes it without a label. */
+void kn_parse_index(kn_parser *parser);
+/* A name that is no variable, keyword or constant is a new input. */
+void kn_parser_push_variable(kn_parser *parser, const char *name, kn_place place);
+/* Makes `name` stand for the node from here on. */
+kn_labelled kn_parser_assign(kn_parser *parser, const char *name, kn_expr *node);
+
+/* Reads a statement that changes a part of an array, such as `x[i] = v` or `add.at(x, i, v)`, and returns the
+ * array's name and new value. If no such statement comes next, it reads nothing and returns no node. */
+kn_labelled kn_parse_array_update(kn_parser *parser);
 
 /* The function of the present token if it is one such as `+=`, or NULL. */
 const kn_builtin *kn_parser_update_operator(kn_parser *parser);

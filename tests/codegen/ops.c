@@ -74,6 +74,8 @@ static kn_fault check_outputs(const trial *t, kn_target target, unsigned widths)
         if (t->has_constant) operands[1] = t->constant;
         if (t->op == KN_OP_POWER && kn_is_signed(t->from) && decode(t->from, operands[1]) < 0)
             fault = KN_FAULT_NEGATIVE_POWER;
+        if (t->op == KN_OP_FAULT && operands[0] >= KN_FIRST_PROGRAM_FAULT && operands[0] < KN_FAULT_COUNT)
+            fault = KN_MAX(fault, (kn_fault)operands[0]);
         if (t->op == KN_OP_BOUND && operands[0] > operands[1]) fault = KN_FAULT_INDEX;
         if (t->op == KN_OP_INDEX && !is_index_in_range(t->from, operands[0], operands[1]))
             fault = KN_FAULT_INDEX;

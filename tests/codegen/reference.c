@@ -239,6 +239,7 @@ static __int128 integer_reference(kn_op op, int bits, __int128 a, __int128 b) {
     case KN_OP_JOIN_HALVES: return (uint64_t)part_of(a, 0, bits / 2, false) | (uint64_t)b << bits / 2;
     case KN_OP_PAIR_PRODUCT: return sum_of_part_products(2, bits, a, b);
     case KN_OP_QUAD_PRODUCT: return sum_of_part_products(4, bits, a, b);
+    case KN_OP_FAULT: return a;
     case KN_OP_BOUND: return (uint64_t)a < (uint64_t)b ? a : b;
     case KN_OP_INDEX: return is_below(bits, wrapped_index(bits, a, b), b) ? wrapped_index(bits, a, b) : 0;
     case KN_OP_AND: return a & b;
