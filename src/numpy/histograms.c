@@ -95,7 +95,7 @@ static void read_range(kn_lowerer *lowerer, kn_object range, const kn_tensor *x,
                   kn_describe(lowerer, range));
     for (int i = 0; i < 2; i++) {
         if (is_array)
-            ends[i] = kn_object_of(kn_table_entry(lowerer, range.tensor, i));
+            ends[i] = kn_object_of(kn_table_item(lowerer, range.tensor, i));
         else if (kn_given(range))
             ends[i] = range.items[i];
         else if (kn_element_count(x) == 0)
@@ -195,11 +195,11 @@ static binning bin_by_edges(kn_lowerer *lowerer, const kn_tensor *x, const kn_te
     const kn_tensor *table = kn_widen(lowerer, kn_object_of(edges), common).tensor;
     x = kn_widen(lowerer, kn_object_of(x), common).tensor;
     const kn_tensor *bin =
-        kn_search_sorted(lowerer, kn_table_part(lowerer, table, 1, KN_MAX(count - 1, 0)), x, KN_SIDE_RIGHT);
+        kn_search_sorted(lowerer, kn_table_part(lowerer, table, 1, KN_MAX(count - 1, 0)), x, KN_AFTER_EQUALS);
     const kn_tensor *from_first =
-        kn_tensor_binary(builder, KN_OP_LESS_EQUAL, kn_table_entry(lowerer, table, 0), x);
+        kn_tensor_binary(builder, KN_OP_LESS_EQUAL, kn_table_item(lowerer, table, 0), x);
     const kn_tensor *to_last =
-        kn_tensor_binary(builder, KN_OP_LESS_EQUAL, x, kn_table_entry(lowerer, table, count));
+        kn_tensor_binary(builder, KN_OP_LESS_EQUAL, x, kn_table_item(lowerer, table, count));
     const kn_tensor *keys =
         kn_tensor_where(builder, kn_tensor_binary(builder, KN_OP_AND, from_first, to_last), bin,
                         kn_tensor_integer(builder, bin->dtype, count));

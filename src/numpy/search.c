@@ -28,7 +28,7 @@ const kn_tensor *kn_table_part(kn_lowerer *lowerer, const kn_tensor *table, int6
     return stepping(lowerer, table, (kn_sliced){start, 1, count});
 }
 
-const kn_tensor *kn_table_entry(kn_lowerer *lowerer, const kn_tensor *table, int64_t place) {
+const kn_tensor *kn_table_item(kn_lowerer *lowerer, const kn_tensor *table, int64_t place) {
     return kn_tensor_squeeze(&lowerer->builder, kn_table_part(lowerer, table, place, 1), kn_axis_bit(0));
 }
 
@@ -51,19 +51,19 @@ static const kn_tensor *look_up(kn_lowerer *lowerer, const kn_tensor *table, con
 /* Searching */
 
 static const kn_tensor *comes_before(kn_builder *builder, const kn_tensor *entry, const kn_tensor *value,
-                                     kn_side side) {
+                                     kn_search_side side) {
     const kn_tensor *before =
-        kn_tensor_binary(builder, side == KN_SIDE_LEFT ? KN_OP_LESS : KN_OP_LESS_EQUAL, entry, value);
+        kn_tensor_binary(builder, side == KN_BEFORE_EQUALS ? KN_OP_LESS : KN_OP_LESS_EQUAL, entry, value);
     if (!kn_is_float(value->dtype)) return before;
     const kn_tensor *before_nan = kn_tensor_binary(builder, KN_OP_NOT_EQUAL, value, value);
-    if (side == KN_SIDE_LEFT)
+    if (side == KN_BEFORE_EQUALS)
         before_nan = kn_tensor_binary(builder, KN_OP_AND, before_nan,
                                       kn_tensor_binary(builder, KN_OP_EQUAL, entry, entry));
     return kn_tensor_binary(builder, KN_OP_OR, before, before_nan);
 }
 
 const kn_tensor *kn_search_sorted(kn_lowerer *lowerer, const kn_tensor *table, const kn_tensor *values,
-                                  kn_side side) {
+                                  kn_search_side side) {
     kn_builder *builder = &lowerer->builder;
     kn_type common = kn_promote(table->dtype, values->dtype);
     table = kn_widen(lowerer, kn_object_of(table), common).tensor;
@@ -75,7 +75,7 @@ const kn_tensor *kn_search_sorted(kn_lowerer *lowerer, const kn_tensor *table, c
         int64_t half = candidates / 2;
         const kn_tensor *rest = kn_table_part(lowerer, table, half - 1, table->shape[0] - (half - 1));
         const kn_tensor *entry =
-            passed == zero ? kn_table_entry(lowerer, rest, 0) : look_up(lowerer, rest, passed);
+            passed == zero ? kn_table_item(lowerer, rest, 0) : look_up(lowerer, rest, passed);
         const kn_tensor *step = kn_tensor_where(builder, comes_before(builder, entry, values, side),
                                                 kn_tensor_integer(builder, dtype, half), zero);
         passed = kn_tensor_binary(builder, KN_OP_ADD, passed, step);
@@ -87,13 +87,13 @@ static kn_object as_result(kn_lowerer *lowerer, const kn_tensor *x, kerna_dtype 
     return kn_object_of(kn_tensor_in_c_order(&lowerer->builder, kn_tensor_cast(&lowerer->builder, x, dtype)));
 }
 
-static kn_side as_side(const kn_lowerer *lowerer, kn_object side) {
+static kn_search_side as_side(const kn_lowerer *lowerer, kn_object side) {
     const char *text = side.kind == KN_OBJECT_STRING ? side.text : "";
-    if (!kn_given(side) || strcmp(text, "left") == 0) return KN_SIDE_LEFT;
+    if (!kn_given(side) || strcmp(text, "left") == 0) return KN_BEFORE_EQUALS;
     if (strcmp(text, "right") != 0)
         kn_reject(lowerer, KERNA_ERROR_VALUE, "the side of searchsorted must be 'left' or 'right', not %s",
                   kn_describe(lowerer, side));
-    return KN_SIDE_RIGHT;
+    return KN_AFTER_EQUALS;
 }
 
 static kn_object lower_searchsorted(kn_lowerer *lowerer, const kn_object *args) {
@@ -106,7 +106,7 @@ static kn_object lower_searchsorted(kn_lowerer *lowerer, const kn_object *args) 
                       kn_shape_text(lowerer, sorter), kn_shape_text(lowerer, table));
         table = look_up(lowerer, table, kn_check_index(&lowerer->takes, sorter, table->shape[0]));
     }
-    kn_side side = as_side(lowerer, args[2]);
+    kn_search_side side = as_side(lowerer, args[2]);
     return as_result(lowerer, kn_search_sorted(lowerer, table, kn_as_array(lowerer, args[1]), side),
                      KERNA_INT64);
 }
@@ -122,7 +122,7 @@ static kn_object lower_digitize(kn_lowerer *lowerer, const kn_object *args) {
     const kn_tensor *is_monotonic =
         kn_tensor_unary(builder, KN_OP_INVERT, kn_tensor_binary(builder, KN_OP_AND, falls, rises));
     falls = kn_require(lowerer, is_monotonic, KN_FAULT_BIN_EDGES, falls);
-    kn_side side = kn_as_flag(lowerer, args[2], "right") ? KN_SIDE_LEFT : KN_SIDE_RIGHT;
+    kn_search_side side = kn_as_flag(lowerer, args[2], "right") ? KN_BEFORE_EQUALS : KN_AFTER_EQUALS;
     const kn_tensor *place =
         kn_search_sorted(lowerer, kn_tensor_where(builder, falls, reversed, bins), x, side);
     const kn_tensor *from_end =
@@ -158,7 +158,7 @@ static const kn_tensor *if_equal(kn_builder *builder, const kn_tensor *a, const 
 static const kn_tensor *interpolate(kn_lowerer *lowerer, point table, const kn_tensor *x) {
     kn_builder *builder = &lowerer->builder;
     const kn_tensor *inner = kn_table_part(lowerer, table.x, 1, table.x->shape[0] - 2);
-    const kn_tensor *segment = kn_search_sorted(lowerer, inner, x, KN_SIDE_RIGHT);
+    const kn_tensor *segment = kn_search_sorted(lowerer, inner, x, KN_AFTER_EQUALS);
     point start = look_up_point(lowerer, table, 0, segment), end = look_up_point(lowerer, table, 1, segment);
     const kn_tensor *rise = kn_tensor_binary(builder, KN_OP_SUBTRACT, end.y, start.y);
     const kn_tensor *slope = kn_tensor_binary(builder, KN_OP_DIVIDE, rise,
@@ -191,13 +191,13 @@ static kn_object lower_interp(kn_lowerer *lowerer, const kn_object *args) {
     if (kn_given(kn_argument(lowerer, args, "period")))
         kn_reject(lowerer, KERNA_ERROR_UNSUPPORTED,
                   "the period of interp is not supported: Kerna has no sorting");
-    const kn_tensor *y = last ? interpolate(lowerer, table, x) : kn_table_entry(lowerer, table.y, 0);
-    const kn_tensor *left = value_outside(lowerer, args[3], kn_table_entry(lowerer, table.y, 0), "left");
-    const kn_tensor *right = value_outside(lowerer, args[4], kn_table_entry(lowerer, table.y, last), "right");
+    const kn_tensor *y = last ? interpolate(lowerer, table, x) : kn_table_item(lowerer, table.y, 0);
+    const kn_tensor *left = value_outside(lowerer, args[3], kn_table_item(lowerer, table.y, 0), "left");
+    const kn_tensor *right = value_outside(lowerer, args[4], kn_table_item(lowerer, table.y, last), "right");
+    y = kn_tensor_where(builder, kn_tensor_binary(builder, KN_OP_LESS, x, kn_table_item(lowerer, table.x, 0)),
+                        left, y);
     y = kn_tensor_where(
-        builder, kn_tensor_binary(builder, KN_OP_LESS, x, kn_table_entry(lowerer, table.x, 0)), left, y);
-    y = kn_tensor_where(
-        builder, kn_tensor_binary(builder, KN_OP_LESS, kn_table_entry(lowerer, table.x, last), x), right, y);
+        builder, kn_tensor_binary(builder, KN_OP_LESS, kn_table_item(lowerer, table.x, last), x), right, y);
     return as_result(lowerer, y, KERNA_FLOAT64);
 }
 

@@ -47,6 +47,7 @@ package_files = [
   '_jit.py',
   '_lines.py',
   '_literals.py',
+  '_memory.py',
   '_operands.py',
   '_operations.py',
   '_precompile.py',
@@ -57,6 +58,7 @@ package_files = [
   '_trace.py',
   '_tracer.py',
   '_trees.py',
+  '_updates.py',
   '_watches.py',
   'py.typed',
 ]

@@ -64,6 +64,18 @@ START_TEST(keywords_tuples_and_numbers) {
     check_against_text(b, scaled, "(x - sum(x, axis=(0, -1), keepdims=True)) * 0.1");
 }
 
+START_TEST(updates_and_masks) {
+    kerna_builder *b = new_builder();
+    kerna_value x = kerna_build_input(b, "x"), one = kerna_build_int(b, 1), none = kerna_build_none(b);
+    kerna_value tail = kerna_build_slice(b, one, none, none), rows = kerna_build_list(b, VALUES(one, one), 2);
+    x = kerna_build_call(b, "assign", VALUES(x, tail, kerna_build_index(b, x, one)), NULL, 3);
+    x = kerna_build_call(b, "add.at", VALUES(x, rows, one), NULL, 3);
+    kerna_value mask = binary(b, "less", x, one);
+    kerna_value doubled = binary(b, "multiply", kerna_build_index(b, x, mask), kerna_build_int(b, 2));
+    x = kerna_build_call(b, "assign", VALUES(x, mask, doubled), NULL, 3);
+    check_against_text(b, x, "x[1:] = x[1]; add.at(x, [1, 1], 1); x[x < 1] *= 2; x");
+}
+
 START_TEST(einsum_and_outer) {
     kerna_builder *b = new_builder();
     kerna_value x = kerna_build_input(b, "x");
@@ -253,6 +265,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("builder");
     TCase *tests = add_case(suite, "builder");
     tcase_add_test(tests, keywords_tuples_and_numbers);
+    tcase_add_test(tests, updates_and_masks);
     tcase_add_test(tests, einsum_and_outer);
     tcase_add_test(tests, indices_and_dtypes);
     tcase_add_test(tests, strings_and_lists);

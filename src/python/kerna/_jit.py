@@ -16,6 +16,7 @@ import kerna
 from kerna import _core, _dynamo
 from kerna._arguments import Parameters, Static
 from kerna._operations import Statement
+from kerna._sparse import is_sparse
 from kerna._tensors import refuse_proxy
 from kerna._trace import Fact, Trace, TraceError, refuse_matrix
 from kerna._tracer import Tracer, stand_in
@@ -30,6 +31,22 @@ _ALL_OUTPUTS = object()  # stands for a result that is a plain tuple of outputs
 _open_trace: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("kerna_trace", default=None)
 
 
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Written:
+    """Marks the place in a function's result of an argument that it has changed."""
+
+    position: int  # among the inputs
+
+
+def _overlaps(array: np.ndarray[Any, Any], other: Any) -> bool:
+    if type(other) in NUMBERS or type(other) is list:
+        return False
+    try:
+        return bool(np.shares_memory(array, np.asarray(other.data if is_sparse(other) else other)))
+    except (TypeError, RuntimeError):  # NumPy has no view of it, so the array is none either.
+        return False
+
+
 @dataclasses.dataclass(slots=True)
 class _Traced:
     program: _core.Program
@@ -38,6 +55,25 @@ class _Traced:
     places: list[str]
     watches: Watches
     changed: set[Place]  # by the function itself
+    written: list[int]  # the inputs that it changes, which are also the program's last outputs
+
+    def destinations(self, inputs: Sequence[Any], out: Any) -> Any:
+        """Return the program's out=, from that of the call."""
+        if not self.written:
+            return out
+        for position in self.written:
+            if any(_overlaps(inputs[position], x) for i, x in enumerate(inputs) if i != position):
+                raise TraceError(
+                    f"cannot trace a function that changes {self.program.input_names[position]!r} while "
+                    "another of its arrays shares that memory: pass a copy"
+                )
+        count = len(self.program.output_names) - len(self.written)
+        given = (None,) * count if out is None else out if isinstance(out, tuple) else (out,)
+        if len(given) != count:
+            raise ValueError(
+                f"out= needs an entry for each of the {count} results that is no changed argument"
+            )
+        return (*given, *(inputs[position] for position in self.written))
 
     def explain(self, error: Exception) -> None:
         if found := re.match(r"line (\d+),", str(error)):
@@ -45,9 +81,15 @@ class _Traced:
             origin = f", from {self.places[line]}" if self.places[line] else ""
             error.add_note(f"That line of the trace is `{self.program.source.splitlines()[line]}`{origin}.")
 
-    def rebuild(self, outputs: Sequence[Any]) -> Any:
+    def rebuild(self, outputs: Sequence[Any], inputs: Sequence[Any]) -> Any:
         rest = iter(outputs)
-        return map_leaves(lambda leaf: next(rest) if leaf is _OUTPUT else leaf, self.result)
+
+        def fill(leaf: Any) -> Any:
+            if type(leaf) is _Written:
+                return inputs[leaf.position]
+            return next(rest) if leaf is _OUTPUT else leaf
+
+        return map_leaves(fill, self.result)
 
 
 @dataclasses.dataclass(slots=True)
@@ -59,7 +101,10 @@ class _Family:
     anchors: list[object]  # drop the family, or keep a static argument alive, before its id is used again
 
 
-def _record(function: Callable[..., Any], trace: Trace, args: Any, kwargs: Any) -> tuple[Any, str, list[str]]:
+def _record(
+    function: Callable[..., Any], trace: Trace, args: Any, kwargs: Any, inputs: Sequence[Tracer]
+) -> tuple[Any, list[int], str, list[str]]:
+    """Return the form of the result, the inputs that are changed, the program, and its lines' places."""
     token = _open_trace.set(trace)
     try:
         statement, outputs = Statement(trace), []
@@ -72,17 +117,22 @@ def _record(function: Callable[..., Any], trace: Trace, args: Any, kwargs: Any) 
                     f"cannot trace a function that returns a {type(leaf).__name__}: "
                     "return arrays and numbers, alone or in tuples, lists and dicts"
                 )
+            for position in written:
+                if leaf is inputs[position]:
+                    return _Written(position)
             outputs.append(statement.data(leaf))
             return _OUTPUT
 
         returned = function(*args, **kwargs)
         refuse_huge(returned, "the result")
+        written = [position for position, x in enumerate(inputs) if x._memory.writes]
         result = map_leaves(take, returned)
+        outputs += [statement.data(inputs[position]) for position in written]
         if not outputs:
-            raise TraceError("cannot trace a function that returns no array: a program has no other effect")
+            raise TraceError("cannot trace a function that returns no array and changes no argument")
         text = ", ".join(outputs) + ("," if len(outputs) == 1 and result is not _OUTPUT else "")
-        is_flat = type(result) is tuple and all(item is _OUTPUT for item in result)
-        return _ALL_OUTPUTS if is_flat else result, *trace.write(text, statement.operands)
+        is_flat = type(result) is tuple and not written and all(item is _OUTPUT for item in result)
+        return _ALL_OUTPUTS if is_flat else result, written, *trace.write(text, statement.operands)
     finally:
         trace.is_open = False
         _open_trace.reset(token)
@@ -113,19 +163,22 @@ class JitFunction:
             return self._inline(trace, args, kwargs)
         out = kwargs.pop("out", None) if kwargs and not self._parameters.has_out else None
         traced, inputs = self._find(args, kwargs)
+        if traced.written:
+            out = traced.destinations(inputs, out)
         try:
             outputs = traced.program(*inputs) if out is None else traced.program(*inputs, out=out)
         except Exception as error:
             traced.explain(error)
             raise
         if traced.result is _OUTPUT:
-            return outputs
-        return tuple(outputs) if traced.result is _ALL_OUTPUTS else traced.rebuild(outputs)
+            return outputs[0] if traced.written else outputs
+        return tuple(outputs) if traced.result is _ALL_OUTPUTS else traced.rebuild(outputs, inputs)
 
     def trace(self, /, *args: Any, **kwargs: Any) -> _core.Program:
         """Return the program that a call with these arguments runs.
 
         Its inputs are the arguments' arrays and numbers in the order given, and then any captured arrays.
+        Its outputs are the results, and then the new values of the arguments that the function changes.
         """
         if _dynamo.is_tracing():
             _dynamo.leave()
@@ -139,7 +192,7 @@ class JitFunction:
             _dynamo.leave()
         out = None if self._parameters.has_out else kwargs.pop("out", None)
         traced, inputs = self._find(args, kwargs)
-        return traced.program.dump(*inputs, stage=stage, out=out)
+        return traced.program.dump(*inputs, stage=stage, out=traced.destinations(inputs, out))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else _Method(self, instance)
@@ -175,9 +228,7 @@ class JitFunction:
     def _inline(self, trace: Trace, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """Become a part of the caller's trace."""
         if not self._parameters.has_out and kwargs.pop("out", None) is not None:
-            raise TraceError(
-                "cannot trace out= in a call within a traced function: a program changes no memory"
-            )
+            raise TraceError("cannot trace out= in a call within a traced function: write y[...] = f(x)")
 
         def lift(name: str, value: Any) -> Any:
             if isinstance(value, Tracer):
@@ -207,20 +258,22 @@ class JitFunction:
         self, args: Sequence[Any], kwargs: dict[str, Any], key: Key, inputs: list[Any], statics: list[Any]
     ) -> _Traced:
         trace, rest = Trace(), iter(inputs)
+        tracers: list[Tracer] = []
         for value in statics:
             refuse_proxy(value, "an argument")
 
         def lift(name: str, value: Any) -> Tracer:
             refuse_matrix(value, repr(name))
-            return stand_in(trace, trace.add_argument(name, next(rest)), value)
+            tracers.append(stand_in(trace, trace.add_argument(name, next(rest)), value, is_argument=True))
+            return tracers[-1]
 
         args, kwargs = self._parameters.map_inputs(lift, args, kwargs)
         roots = [*statics, *(x for x in (*args, *kwargs.values()) if type(x) is str)]
         before = find_watches(self.__wrapped__, roots)
-        result, source, places = _record(self.__wrapped__, trace, args, kwargs)
+        result, written, source, places = _record(self.__wrapped__, trace, args, kwargs, tracers)
         watches = find_watches(self.__wrapped__, roots)
         changed = settle(before, watches)
-        traced = _Traced(self._compile(source), trace.captured, result, places, watches, changed)
+        traced = _Traced(self._compile(source), trace.captured, result, places, watches, changed, written)
         if changed:
             self._ignore_bookkeeping(traced)
 

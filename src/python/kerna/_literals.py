@@ -10,7 +10,7 @@ from kerna._trace import TraceError
 
 _WORDS = (
     *("raise", "wrap", "clip", "fro", "constant", "edge", "reflect", "symmetric", "even"),
-    *("full", "same", "valid", "xy", "ij"),
+    *("full", "same", "valid", "xy", "ij", "left", "right"),
 )
 
 

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 import kerna._tracer as tracer
+import kerna._updates as updates
 from kerna._literals import literal, subscripts_literal
+from kerna._memory import write as write_to
 from kerna._operands import refuse_masked
 from kerna._trace import Node, Trace, TraceError, infer, is_function
 from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
@@ -127,7 +129,22 @@ class Statement:
             return f"[{', '.join(map(self.setting, value))}]"
         if isinstance(value, tuple):
             return f"({', '.join(map(self.setting, value))}{',' if len(value) == 1 else ''})"
+        if isinstance(value, slice):
+            return f"slice{self.setting((value.start, value.stop, value.step))}"
         return self._leaf(value, as_data=False)
+
+    def brackets(self, index: object) -> str:
+        """Return the text of an index, with its brackets."""
+
+        def write(part: object) -> str:
+            if not isinstance(part, slice):
+                return self.setting(part)
+            bounds = (part.start, part.stop) if part.step is None else (part.start, part.stop, part.step)
+            return ":".join("" if bound is None else self.setting(bound) for bound in bounds)
+
+        if not isinstance(index, tuple):
+            return f"[{write(index)}]"
+        return f"[{', '.join(map(write, index)) or '()'}{',' if len(index) == 1 else ''}]"
 
     def _leaf(self, value: Any, *, as_data: bool) -> str:
         if isinstance(value, tracer.Tracer):
@@ -147,7 +164,7 @@ class Statement:
         if not arrays and not text.startswith(("np.asarray(", "np.arange(")):
             text = f"np.asarray({text})"  # The language would keep it weak, and NumPy does not.
         try:
-            layout = infer(what, text, self.operands)
+            layout = infer(what, text, self.operands, updates=updates)
         except TypeError as error:
             if self._has_list_setting:
                 raise TraceError(f"{error}; {tracer.LIST_ADVICE}") from None
@@ -179,6 +196,10 @@ def _has_only_sizes(x: tracer.Tracer, *arguments: object) -> bool:
 
 def extent(x: tracer.Tracer, axis: int) -> tracer.Tracer:
     node = x._read(x._trace)
+    if node.is_selection:
+        raise TraceError(
+            "cannot trace the shape of x[mask], which depends on values: use np.count_nonzero(mask)"
+        )
     facts = node.facts
     if not node.operands and facts:  # An argument has a fact for each axis, in order.
         facts = (facts & -facts) << axis
@@ -259,34 +280,26 @@ def update(x: tracer.Tracer, symbol: str, value: object) -> Any:
         raise TraceError(f"cannot trace {symbol}= on a list: {tracer.LIST_ADVICE}")
     if not x._is_mutable:
         return NotImplemented
-    if x._is_foreign:
-        raise TraceError(
-            f"cannot trace {symbol}= on an array from outside the function, or on a view of one: a program "
-            f"does not change the caller's array; write p = p {symbol} g, and return p"
-        )
     if x.ndim == 0:  # The language would take it for a scalar, whose dtype may change.
-        x._update(update(x.reshape(1), symbol, value).reshape(())._node)
+        update(x[None], symbol, value)
         return x
     statement = Statement(x._trace)
     text = f"{statement.data(x)} {symbol}= {statement.data(value)}"
-    x._update(statement.array(f"x {symbol}= y", text, updates=True))
+    write_to(x, statement.array(f"x {symbol}= y", text, updates=True), f"{symbol}=")
     return x
+
+
+def _is_index_array(part: object) -> bool:
+    if isinstance(part, tracer.Tracer):
+        return part._has_axes or part._is_mutable
+    return isinstance(part, list | tuple | range) or (is_array(part) and not isinstance(part, np.generic))
 
 
 def subscript(x: tracer.Tracer, index: object) -> tracer.Tracer:
     statement = Statement(x._trace)
-
-    def write(part: object) -> str:
-        if not isinstance(part, slice):
-            return statement.setting(part)
-        bounds = (part.start, part.stop) if part.step is None else (part.start, part.stop, part.step)
-        return ":".join("" if bound is None else statement.setting(bound) for bound in bounds)
-
+    node = statement.array("this index", f"{statement.data(x)}{statement.brackets(index)}")
     parts = index if isinstance(index, tuple) else (index,)
-    text = f"{statement.data(x)}[{', '.join(map(write, parts)) or '()'}"
-    node = statement.array("this index", text + (",]" if len(parts) == 1 and parts is index else "]"))
-    gathers = any(isinstance(i.example, tuple) and i.example[1] for i in statement.operands[1:])
-    gathers |= any(isinstance(part, list | tuple | range) for part in parts)
+    gathers = any(map(_is_index_array, parts))
     is_scalar = isinstance(node.example, tuple) and not node.example[1]
     is_scalar &= not any(part is Ellipsis for part in parts)
     result = tracer.Tracer(x._trace, node, None if gathers or is_scalar else x)
@@ -322,6 +335,7 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     ),
     "result_type": _result_type,
     "divmod": divmod,
+    "histogram": lambda *args, **kwargs: updates.histogram(*args, **kwargs),
 }
 
 
@@ -384,8 +398,8 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
         return _COMPOSED[name](*args, **kwargs)
     if kwargs.get("out") is not None or (name == "nan_to_num" and not kwargs.get("copy", True)):
         raise TraceError(
-            f"cannot trace {what} into an existing array: a program changes no memory; "
-            "write y = y + x for y += x, and pass out= when you call the function"
+            f"cannot trace {what} into an existing array: write y = y + x for y += x where y is not traced, "
+            "y[...] = x where it is, or pass out= when you call the function"
         )
     statement = Statement(x._trace)
 
@@ -403,7 +417,7 @@ def _call(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str,
     else:
         texts = [write(value, i) for i, value in enumerate(args)]
     for keyword, value in kwargs.items():
-        if not keyword.isidentifier() or keyword in ("order", "casting", "where", "initial"):
+        if not keyword.isidentifier() or keyword in ("order", "casting"):
             raise TraceError(f"cannot trace {what}: Kerna's {name} takes no argument called {keyword!r}")
         if keyword != "out":
             texts.append(f"{keyword}={write(value, keyword)}")
@@ -516,9 +530,11 @@ def ufunc(x: tracer.Tracer, callee: np.ufunc, how: str, args: Sequence[Any], kwa
         return function(x, callee, args, kwargs)
     if how == "reduce" and name in _REDUCTIONS and _name_in_language(callee):
         return _call(x, _REDUCTIONS[name], args, {"axis": 0, **kwargs})
+    if how == "at" and _name_in_language(callee):
+        return updates.apply_at(x, name, args)
     if how in ("outer", "accumulate") and _name_in_language(callee) and is_function(f"{name}.{how}"):
         return _call(x, f"{name}.{how}", args, kwargs)
     raise TraceError(
         f"cannot trace {name}.{how}: of a ufunc's methods, Kerna has only the common reductions and scans, "
-        "and outer for its own functions"
+        "at, and outer for its own functions"
     )

@@ -23,6 +23,7 @@ Layout: TypeAlias = tuple[str, tuple[int, ...]]
 
 _OWN_FOLDER = str(Path(__file__).with_name("_"))
 _LARGEST_CHECKED_BYTES = 2**20
+_SELECTION_AS_OUTPUT = "x[mask] cannot be an output"
 
 
 class TraceError(TypeError):
@@ -58,6 +59,10 @@ class Fact(NamedTuple):
         return (value.shape if type(value) is np.ndarray else _core.layout_of(value, "")[1])[self.axis]
 
 
+class SelectionLayout(tuple[str, tuple[int, ...]]):
+    """The dtype and rank of x[mask]. Its extents are unknown, and are given as 1."""
+
+
 @dataclasses.dataclass(eq=False, slots=True)
 class Node:
     """An input or an operation. Sets of facts are masks, with a bit for each of the trace's."""
@@ -74,6 +79,17 @@ class Node:
     @property
     def is_weak(self) -> bool:
         return not isinstance(self.example, tuple)
+
+    @property
+    def is_selection(self) -> bool:
+        return isinstance(self.example, SelectionLayout)
+
+
+def _line(name: str, text: str, fields: Sequence[str], updates: bool) -> str:
+    """Return the statements that give a name the value of a node's text."""
+    if updates:
+        return f"{name} = {fields[0]}; {text.format(name, *fields[1:])}"
+    return f"{name} = {text.format(*fields)}"
 
 
 @functools.cache
@@ -108,12 +124,36 @@ def is_function(name: str) -> bool:
     return True
 
 
-def infer(what: str, text: str, operands: Sequence[Node]) -> Layout:
-    examples = {f"a{i}": operand.example for i, operand in enumerate(operands)}
-    # A weak integer has 128 bits within a program, and only 64 as an input.
-    fields = [f"({x})" if type(x) is int and x.bit_length() > 63 else name for name, x in examples.items()]
+def infer(what: str, text: str, operands: Sequence[Node], *, updates: bool = False) -> Layout:
+    """A selection can be no input or output, so the statements that make one are inferred with it."""
+    examples: dict[str, Number | Layout] = {}
+    fields: dict[Node, str] = {}
+    lines: list[str] = []
+
+    def field(node: Node) -> str:
+        if node not in fields:
+            name = fields[node] = f"a{len(fields)}"
+            if node.is_selection:
+                lines.append(_line(name, node.text, list(map(field, node.operands)), node.updates))
+            elif type(node.example) is int and node.example.bit_length() > 63:
+                fields[node] = f"({node.example})"  # It has 128 bits in a program, and only 64 as an input.
+            else:
+                examples[name] = node.example
+        return fields[node]
+
+    lines.append(_line("result", text, list(map(field, operands)), updates))
     try:
-        program = parse(text.format(*fields))
+        return _infer_program(what, "\n".join(lines), examples)
+    except TraceError as error:
+        if _SELECTION_AS_OUTPUT not in str(error):
+            raise
+    lines.append("np.max(result, keepdims=True, initial=0)")
+    return SelectionLayout(_infer_program(what, "\n".join(lines), examples))
+
+
+def _infer_program(what: str, text: str, examples: dict[str, Number | Layout]) -> Layout:
+    try:
+        program = parse(text)
     except (SyntaxError, TypeError, NotImplementedError) as error:
         raise TraceError(f"cannot trace {what}: {_cause(error)}") from None
     except OverflowError as error:
@@ -206,6 +246,11 @@ class Trace:
                 "cannot trace a function that changes an array after using it: "
                 "a program reads all of its arrays at once, so make a new array instead"
             )
+        if any(operand.is_selection for operand in operands):
+            raise TraceError(
+                "cannot trace a function that returns x[mask], whose shape depends on values: reduce it, "
+                "use np.where(mask, x, 0), or apply the mask outside"
+            )
         needed = set(operands)
         for node in reversed(self._operations.values()):
             if node in needed:
@@ -221,9 +266,6 @@ class Trace:
         for node in nodes[:-1]:
             fields = [names[operand] for operand in node.operands]
             names[node] = name = self._new_name("t", numbered=True)
-            if node.updates:
-                lines.append(f"{name} = {fields[0]}; {node.text.format(name, *fields[1:])}")
-            else:
-                lines.append(f"{name} = {node.text.format(*fields)}")
+            lines.append(_line(name, node.text, fields, node.updates))
         lines.append(text.format(*(names[operand] for operand in operands)))
         return "\n".join(lines), places

@@ -2,12 +2,14 @@
 
 import math
 import operator
-from collections.abc import Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 import kerna._operations as operations
+import kerna._updates as updates
+from kerna._memory import Memory, View, refresh
 from kerna._operands import bfloat16
 from kerna._sparse import is_sparse
 from kerna._trace import Node, Trace, TraceError, is_function
@@ -15,7 +17,8 @@ from kerna._trace import Node, Trace, TraceError, is_function
 _BRANCH_ADVICE = "use np.where for if, np.maximum and np.minimum for max and min, and & | ~ for and, or, not"
 _ARRAY_ADVICE = (
     "pass like=x to np.asarray, np.array, np.ascontiguousarray and np.arange, write x.astype(np.float32) "
-    "for np.float32(x), and make an argument of an array that x indexes or of a sparse matrix that it meets"
+    "for np.float32(x), and make an argument of an array that x indexes or is assigned to, or of a sparse "
+    "matrix that it meets"
 )
 LIST_ADVICE = "a list of numbers is traced as an array, so pass a tuple to keep its items apart"
 _ARRAY_ATTRIBUTES = frozenset(
@@ -29,7 +32,7 @@ class Tracer:
     One that comes from sizes alone is known now as well. Python may look at it, which pins those sizes.
     """
 
-    __slots__ = ("_from_list", "_is_foreign", "_is_mutable", "_kind", "_latest", "_node", "_trace")
+    __slots__ = ("_from_list", "_is_mutable", "_kind", "_memory", "_node", "_seen_writes", "_trace", "_view")
 
     def __new__(cls, trace: Trace, node: Node, base: "Tracer | None" = None) -> "Tracer":
         return object.__new__(_Number if node.is_weak else Tracer)
@@ -39,27 +42,17 @@ class Tracer:
         self._kind: type = np.ndarray if isinstance(node.example, tuple) else type(node.example)
         self._from_list = False  # whether it is a list argument, or a part of one
         self._is_mutable = self._has_axes  # whether += changes it, as it does an array and not a scalar
-        if base is not None and not base._is_mutable:
-            base = None
-        self._is_foreign: bool = base is not None and base._is_foreign  # whether its memory is the caller's
-        # Shared by an array and its views, and empty until one of them is updated in place.
-        self._latest: list[Node] = base._latest if base is not None else []
-        if self._latest:
-            self._latest.append(node)
+        is_view = base is not None and base._is_mutable and not node.is_selection
+        self._view = View(base, node) if base is not None and is_view else None
+        self._memory: Memory = self._view.base._memory if self._view else Memory()
+        self._seen_writes = self._memory.writes
 
     def _read(self, trace: Trace) -> Node:
         if trace is not self._trace or not trace.is_open:
             raise TraceError("a traced value has outlived its function; return it instead of storing it")
-        if self._latest and self._node not in self._latest:
-            raise TraceError(
-                "cannot trace an array that was changed through a view, or a view whose array was changed: "
-                "a program changes no memory, so write y = y + z, not y += z"
-            )
+        if self._seen_writes != self._memory.writes:
+            refresh(self)
         return self._node
-
-    def _update(self, node: Node) -> None:
-        self._node = node
-        self._latest[:] = [node]
 
     @property
     def _has_axes(self) -> bool:
@@ -209,10 +202,8 @@ class Tracer:
     def __getitem__(self, index: object) -> "Tracer":
         return operations.subscript(self, index)
 
-    def __setitem__(self, index: object, value: object) -> NoReturn:
-        raise TraceError(
-            "cannot trace x[i] = v: a program changes no memory; use np.where(mask, v, x) or np.concatenate"
-        )
+    def __setitem__(self, index: object, value: object) -> None:
+        updates.assign(self, index, value)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: object, **kwargs: object) -> Any:
         return operations.ufunc(self, ufunc, method, args, kwargs)
@@ -247,11 +238,12 @@ class _Number(Tracer):
         return super().__getattr__(name)
 
 
-def stand_in(trace: Trace, node: Node, value: object) -> Tracer:
+def stand_in(trace: Trace, node: Node, value: object, *, is_argument: bool = False) -> Tracer:
     """Return the tracer for a value of the caller's."""
     x, kind = Tracer(trace, node), type(value)
     x._from_list = kind is list
-    x._is_foreign = x._is_mutable = kind is not list and hasattr(kind, "__iadd__")
+    x._is_mutable = kind is not list and hasattr(kind, "__iadd__")
+    x._memory = Memory(is_callers=True, is_writable=is_argument and kind is np.ndarray)
     if isinstance(value, np.generic) or is_sparse(value):
         x._kind = kind
     return x
