@@ -176,7 +176,7 @@ static const test_case views[] = {
     {"a[1.0]", {"int8[3]"}, "not the float 1", INDEX},
     {"a.shape[1]", {"int8[3]"}, "out of range for a tuple of length 1", INDEX},
     {"a[::0]", {"int8[3]"}, "step cannot be zero", VALUE},
-    {"a[a > 0]", {"int8[3]"}, "boolean masks", REFUSED},
+    {"a[a > 0]", {"int8[3]"}, "cannot be an output", REFUSED},
     {"a[a]", {"int8[3]"}, "int8[3] 0 1 2"},
     {"a[[2, -3]]", {"int8[3] 5 6 7"}, "int8[2] 7 5"},
     {"(a * 2)[::-1][b, b[::-1]]", {"int8[3,2]", "int8[2] 1 0"}, "int8[2] 4 10"},

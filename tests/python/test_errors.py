@@ -46,15 +46,13 @@ def test_syntax_errors(source, words):
 @pytest.mark.parametrize(
     ("source", "word"),
     [
-        ("argsort(a)", "argsort"),
         ("a.argsort()", "argsort"),
-        ("bincount(a)", "bincount"),
+        ("put(a, 0, 1)", "put"),
         ("np.median(a)", "median"),
         ("sort(a)", "sort"),
         ("argsort(a)", "argsort"),
         ("a * 2j", "complex"),
         ("astype(a, np.complex64)", "complex"),
-        ("a[0] = 1; a", "assign"),
         ("a[a > 0]", "mask"),
     ],
 )

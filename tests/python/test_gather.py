@@ -33,7 +33,6 @@ def test_a_list_has_the_dtype_that_numpy_gives_it(items):
     [
         ("x[i]", [True, False, True, True], NotImplementedError, "flatnonzero"),
         ("x[x > 1]", None, NotImplementedError, "flatnonzero"),
-        ("x[i] = 1; x", [1], NotImplementedError, "inverse permutation"),
         ("x[i]", [1.5], IndexError, "not an array of float64"),
         ("x[i]", [4], IndexError, "index 4 is out of bounds for an axis of size 4"),
         ("x[:, i]", [-4], IndexError, "index -4 is out of bounds for an axis of size 3"),

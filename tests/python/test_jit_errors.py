@@ -17,7 +17,7 @@ TABLE = np.ones(5)
 
 def update_through_a_view(x, k):
     y = x + 1
-    row = y[0]
+    row = y.reshape(-1)
     row += 1
     return y
 
@@ -46,7 +46,6 @@ def reuse_a_buffer(x, k):
         (lambda x, k: math.exp(x.sum()), "math module"),
         (lambda x, k: x.sum().item(), "item"),
         (lambda x, k: f"{x.sum():.2f}", "formatting"),
-        (lambda x, k: operator.setitem(x, 0, 1), r"x\[i\] = v.*np.where"),
         (lambda x, k: x[x > 0], "mask"),
         (lambda x, k: np.asarray(x), "like=x"),
         (lambda x, k: np.float32(x), "astype"),
@@ -64,7 +63,6 @@ def reuse_a_buffer(x, k):
         (lambda x, k: np.subtract.accumulate(x), "subtract.accumulate"),
         (lambda x, k: np.exp(x, out=x), "np.exp into an existing array"),
         (lambda x, k: operator.iadd(np.zeros(3), x[0]), r"y = y \+ x"),
-        (lambda x, k: x.sum(where=x > 0), "'where'"),
         (lambda x, k: x.ravel(order="F"), "'order'"),
         (lambda x, k: x * 1j, "complex"),
         (lambda x, k: np.angle(x), "complex"),
@@ -89,10 +87,7 @@ def test_refusals(function, words):
         lambda p: p[0],
         lambda p: p[p.argmin()],
         lambda p: p[0, 0, ...],
-        lambda p: p.T[1:].reshape(-1),
-        lambda p: np.transpose(a=p),
         lambda p: p.astype(p.dtype, copy=False),
-        lambda p: np.asarray(TABLE, like=p),
     ],
 )
 def test_an_update_of_the_callers_array(view):
@@ -101,15 +96,25 @@ def test_an_update_of_the_callers_array(view):
         part -= 1
         return p.sum()
 
-    with pytest.raises(kerna.TraceError, match="p = p - g, and return"):
-        kerna.jit(step)(X)
+    plain, traced = X.copy(), X.copy()
+    assert kerna.jit(step)(traced) == step(plain)
+    np.testing.assert_array_equal(traced, plain)
+
+
+@pytest.mark.parametrize(
+    "view", [lambda p: p.T[1:].reshape(-1), lambda p: np.transpose(a=p), lambda p: np.asarray(TABLE, like=p)]
+)
+def test_an_update_that_cannot_reach_the_callers_array(view):
+    with pytest.raises(kerna.TraceError, match="change a copy"):
+        kerna.jit(lambda p: operator.isub(view(p), 1))(X)
 
 
 def test_an_update_of_an_argument_without_axes():
     step = kerna.jit(lambda p: operator.iadd(p, 1))
     assert step(np.float64(1)) == 2
-    with pytest.raises(kerna.TraceError, match="caller's array"):
-        step(np.array(1.0))
+    array = np.array(1.0)
+    assert step(array) is array
+    assert array == 2
 
 
 def test_a_view_that_is_made_by_keyword():

@@ -144,7 +144,8 @@ def test_every_documented_ufunc():
 
 def test_every_other_documented_function_is_traced_in_a_test():
     tried = Path(__file__).read_text() + Path(__file__).with_name("test_product_functions.py").read_text()
-    other_words = {"bitwise_", "dtype", "ddof", "correction", "ord", "like"}
+    tried += Path(__file__).with_name("test_jit_updates.py").read_text()
+    other_words = {"bitwise_", "dtype", "ddof", "correction", "ord", "like", "initial"}
     for name in set(documented_functions()) - other_words:
         assert isinstance(getattr(np, name, None), np.ufunc) or f"{name}(" in tried
 
