@@ -58,8 +58,7 @@ static kerna_status report(kn_fault fault, kn_bad_index bad) {
         return kn_fail(KERNA_ERROR_VALUE, "the edges of the bins are out of order, or their range is not "
                                           "finite or is too narrow for so many");
     case KN_FAULT_SELECTED_COUNT:
-        return kn_fail(KERNA_ERROR_VALUE,
-                       "the number of values assigned is not the number that the mask selects");
+        return kn_fail(KERNA_ERROR_VALUE, "the number of values is not the number that the mask selects");
     case KN_FAULT_EMPTY_SELECTION:
         return kn_fail(KERNA_ERROR_VALUE,
                        "the mask selects nothing, so there is no minimum or maximum; give initial=");

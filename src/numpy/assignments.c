@@ -107,57 +107,21 @@ static const kn_tensor *combine(kn_lowerer *lowerer, const kn_tensor *old, const
 
 /* Masks */
 
-/* Gives each selected element the next of the values along the selected axis, by a running count. */
-static const kn_tensor *deal_values(kn_lowerer *lowerer, const kn_selection *part, const kn_tensor *values) {
-    kn_builder *builder = &lowerer->builder;
-    const kn_tensor *mask = kn_mark_dense(&lowerer->analysis, part->mask);
-    int64_t length = kn_element_count(mask), count = kn_extent_along_selected(part, values);
-    kerna_dtype dtype = KN_MAX(length, count) <= INT32_MAX ? KERNA_INT32 : KERNA_INT64;
-    const kn_tensor *flat = kn_tensor_cast(builder, kn_tensor_reshape(builder, mask, &length, 1), dtype);
-    const kn_tensor *place =
-        kn_tensor_binary(builder, KN_OP_SUBTRACT, kn_tensor_scan(builder, KN_REDUCE_SUM, flat, 0),
-                         kn_tensor_constant(builder, dtype, 1));
-    place = kn_tensor_reshape(builder, place, mask->shape, mask->rank);
-    place = kn_tensor_binary(builder, KN_OP_MAXIMUM, place, kn_tensor_constant(builder, dtype, 0));
-    place = kn_tensor_binary(builder, KN_OP_MINIMUM, place, kn_tensor_integer(builder, dtype, count - 1));
-    int axis = values->rank - 1 - part->trailing;
-    for (int added = 1; added < mask->rank; added++) values = kn_tensor_expand(builder, values, axis + 1);
-    return kn_take_along(&lowerer->takes, values, axis,
-                         kn_tensor_lay_along(builder, place, axis, values->rank));
-}
-
-/* For an array that has a value for each selected element. Returns the mask, which then checks their number.
- */
-static const kn_tensor *check_count(kn_lowerer *lowerer, const kn_selection *part, int64_t count) {
-    kn_builder *builder = &lowerer->builder;
-    if (count > kn_element_count(part->mask))
-        kn_reject(lowerer, KERNA_ERROR_VALUE,
-                  "%" PRId64 " values are more than a mask of the shape %s can select", count,
-                  kn_shape_text(lowerer, part->mask));
-    const kn_tensor *matches = kn_tensor_binary(builder, KN_OP_EQUAL, kn_count_true(lowerer, part->mask),
-                                                kn_tensor_integer(builder, KERNA_INT64, count));
-    return kn_require(lowerer, matches, KN_FAULT_SELECTED_COUNT, kn_aligned_mask(lowerer, part));
-}
-
 static const kn_tensor *update_masked(kn_lowerer *lowerer, const kn_subscripts *s, kn_object given) {
     kn_builder *builder = &lowerer->builder;
     kn_view view;
     kn_selection part = kn_masked_part(s, &view);
-    const kn_tensor *mask = kn_aligned_mask(lowerer, &part), *values;
+    kerna_dtype dtype = part.values->dtype;
+    const kn_tensor *values;
     if (given.kind == KN_OBJECT_SELECTION) {
-        values = read_values(lowerer, kn_align_with_selection(lowerer, &part, given), part.values->dtype);
+        values = read_values(lowerer, kn_align_with_selection(lowerer, &part, given), dtype);
     } else {
-        values = within_rank(builder, read_values(lowerer, given, part.values->dtype), s->view.rank + 1);
-        int64_t count = kn_extent_along_selected(&part, values);
-        if (count == 1) {
-            values = kn_align_with_selection(lowerer, &part, kn_object_of(values)).tensor;
-        } else {
-            mask = check_count(lowerer, &part, count);
-            values = count ? deal_values(lowerer, &part, values) : part.values;
-        }
+        values = within_rank(builder, read_values(lowerer, given, dtype), s->view.rank + 1);
+        values = kn_align_with_selection(lowerer, &part, kn_object_of(values)).tensor;
     }
     values = combine(lowerer, part.values, broadcast_values(lowerer, values, &view));
-    kn_update update = {kn_tensor_where(builder, mask, values, part.values), view.map};
+    kn_update update = {kn_tensor_where(builder, kn_aligned_mask(lowerer, &part), values, part.values),
+                        view.map};
     return kn_apply_update(lowerer, s->view.source, &update);
 }
 

@@ -31,8 +31,40 @@ const kn_tensor *kn_aligned_mask(kn_lowerer *lowerer, const kn_selection *select
     return kn_tensor_lay_along(&lowerer->builder, mask, 0, mask->rank + selection->trailing);
 }
 
-int64_t kn_extent_along_selected(const kn_selection *selection, const kn_tensor *array) {
-    return array->rank > selection->trailing ? array->shape[array->rank - 1 - selection->trailing] : 1;
+/* For each of the mask's elements, how many selected ones come before it, kept below `count`. */
+static const kn_tensor *places_among_selected(kn_lowerer *lowerer, const kn_tensor *mask, int64_t count) {
+    kn_builder *builder = &lowerer->builder;
+    int64_t length = kn_element_count(mask);
+    kerna_dtype dtype = length <= INT32_MAX ? KERNA_INT32 : KERNA_INT64;
+    const kn_tensor *flat = kn_tensor_reshape(builder, kn_mark_dense(&lowerer->analysis, mask), &length, 1);
+    const kn_tensor *so_far = kn_tensor_scan(builder, KN_REDUCE_SUM, kn_tensor_cast(builder, flat, dtype), 0);
+    so_far = kn_tensor_reshape(builder, so_far, mask->shape, mask->rank);
+    const kn_tensor *place =
+        kn_tensor_binary(builder, KN_OP_SUBTRACT, so_far, kn_tensor_constant(builder, dtype, 1));
+    place = kn_tensor_binary(builder, KN_OP_MAXIMUM, place, kn_tensor_constant(builder, dtype, 0));
+    return kn_tensor_binary(builder, KN_OP_MINIMUM, place, kn_tensor_integer(builder, dtype, count - 1));
+}
+
+/* Gives each selected element the array's next value along the axis. Their numbers must be equal. */
+static const kn_tensor *deal(kn_lowerer *lowerer, const kn_tensor *mask, const kn_tensor *array, int axis) {
+    kn_builder *builder = &lowerer->builder;
+    int64_t count = array->shape[axis], shape[KN_MAX_RANK];
+    if (count > kn_element_count(mask))
+        kn_reject(lowerer, KERNA_ERROR_VALUE,
+                  "%" PRId64 " values are more than a mask of the shape %s can select", count,
+                  kn_shape_text(lowerer, mask));
+    if (count > 0) {
+        const kn_tensor *places = places_among_selected(lowerer, mask, count);
+        array = kn_take_along(&lowerer->takes, array, axis,
+                              kn_tensor_lay_along(builder, places, axis, array->rank));
+    } else {
+        kn_reduced_shape(array, kn_axis_bit(axis), shape);
+        array = kn_tensor_broadcast(builder, kn_tensor_number(builder, array->dtype, (kn_number){0}), shape,
+                                    array->rank);
+    }
+    const kn_tensor *matches = kn_tensor_binary(builder, KN_OP_EQUAL, kn_count_true(lowerer, mask),
+                                                kn_tensor_integer(builder, KERNA_INT64, count));
+    return kn_require(lowerer, matches, KN_FAULT_SELECTED_COUNT, array);
 }
 
 kn_object kn_align_with_selection(kn_lowerer *lowerer, const kn_selection *selection, kn_object operand) {
@@ -45,12 +77,10 @@ kn_object kn_align_with_selection(kn_lowerer *lowerer, const kn_selection *selec
     }
     if (operand.kind != KN_OBJECT_TENSOR || operand.tensor->rank <= selection->trailing) return operand;
     const kn_tensor *array = operand.tensor;
-    if (kn_extent_along_selected(selection, array) != 1)
-        kn_refuse_selection(
-            lowerer, kn_arena_format(lowerer->scratch, "combined with %s", kn_describe(lowerer, operand)));
+    int axis = array->rank - 1 - selection->trailing;
     for (int added = 1; added < selection->mask->rank; added++)
-        array = kn_tensor_expand(&lowerer->builder, array, array->rank - selection->trailing);
-    return kn_object_of(array);
+        array = kn_tensor_expand(&lowerer->builder, array, axis + 1);
+    return kn_object_of(array->shape[axis] == 1 ? array : deal(lowerer, selection->mask, array, axis));
 }
 
 /* Elementwise functions */

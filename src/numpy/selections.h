@@ -17,10 +17,8 @@ typedef struct kn_selection {
 kn_object kn_object_of_selection(kn_lowerer *lowerer, kn_selection selection);
 /* The mask, in a shape that broadcasts to that of the values. */
 const kn_tensor *kn_aligned_mask(kn_lowerer *lowerer, const kn_selection *selection);
-/* The extent of an array along the selected axis when the two are broadcast together. */
-int64_t kn_extent_along_selected(const kn_selection *selection, const kn_tensor *array);
-/* An operand beside a selection, made to line up with its values. Raises unless it is a selection by the same
- * mask, or is repeated along the selected axis. */
+/* An operand beside a selection, made to line up with its values. Another selection must have the same mask.
+ * An array is repeated along the selected axis, or else has a value there for each selected element. */
 kn_object kn_align_with_selection(kn_lowerer *lowerer, const kn_selection *selection, kn_object operand);
 
 /* Lowers the present call, some of whose `count` arguments are selections. It may change the arguments. */

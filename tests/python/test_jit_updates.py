@@ -20,8 +20,12 @@ def function_of(text):
     return scope["f"]
 
 
+def arguments_of(function):
+    return [operands()[name] for name in inspect.signature(function).parameters]
+
+
 def check(function):
-    plain, traced = ([operands()[name] for name in inspect.signature(function).parameters] for _ in range(2))
+    plain, traced = arguments_of(function), arguments_of(function)
     with np.errstate(all="ignore"):
         wanted = function(*plain)
     got = kerna.jit(function)(*traced)
@@ -109,12 +113,13 @@ def test_a_changed_argument_may_share_no_memory():
         ("t = x * 2; t.ravel()[0] = 1; t", "take it again"),
         ("t = np.zeros(3); np.add.at(t, i, 1); t", "not traced"),
         ("t = np.asarray(np.zeros(3), like=x); t[i] = 1; t", "from outside the function"),
-        ("np.divide.at(x, i, 2); x", "only for add"),
+        ("np.divide.at(x, i, 2); x", "only add, subtract"),
         ("np.bincount(i)", "needs minlength"),
         ("np.histogram(x, 'auto')", "a number of bins"),
         ("np.add(x, 1, where=q)", "no argument called 'where'"),
     ],
 )
 def test_what_cannot_be_traced(text, message):
+    function = function_of(text)
     with pytest.raises(kerna.TraceError, match=message):
-        check(function_of(text))
+        kerna.jit(function)(*arguments_of(function))

@@ -1,5 +1,7 @@
 """Assignments, add.at and its kin, and masks, against NumPy's result for the same text."""
 
+import os
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -26,6 +28,47 @@ def test_update_gives_numpys_values_and_order(text, mode):
 @pytest.mark.parametrize("text", REDUCED)
 def test_reduction_of_some_elements(text, mode):
     assert_same(run(text, operands(), mode), numpys(text, operands()))
+
+
+def random_index(random, shape):
+    """Items for each axis, with None and ... among them, and either index arrays or one mask."""
+    items, axis, has_mask, has_array = [], 0, False, False
+    while axis < len(shape):
+        extent, kind, taken = shape[axis], random.integers(7), 1
+        if kind == 0:
+            items.append(str(random.integers(-extent, extent)))
+        elif kind in (1, 2) and not has_mask:
+            has_array = True
+            items.append(
+                str(random.integers(-extent, extent, [(3,), (2, 1), (1,)][random.integers(3)]).tolist())
+            )
+        elif kind == 3 and not has_mask and not has_array:
+            has_mask, taken = True, random.integers(1, 3)
+            items.append(str((random.random(shape[axis : axis + taken]) < 0.6).tolist()))
+        elif kind == 4:
+            items.append("None" if "..." in items or axis else "...")
+            taken = 0 if items[-1] == "None" else random.integers(2)
+        else:
+            items.append([":", "1:", "::-1", "::2"][random.integers(4)])
+        axis += taken
+    return ", ".join(items)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KERNA_TEST_CASES", "100"))))
+def test_random_indices(seed):
+    random = np.random.default_rng(seed)
+    shape = tuple(random.integers(1, 5, random.integers(1, 5)))
+    x, index = random.integers(-9, 10, shape).T.copy().T, random_index(random, shape)
+    part = np.shape(numpys(f"x[{index}]", {"x": x}))
+    repeated = [extent if random.random() < 0.7 else 1 for extent in part[random.integers(2) :]]
+    arrays = {"x": x, "v": random.integers(-9, 10, repeated)}
+    statement = ["x[{}] = v", "x[{}] -= v", "maximum.at(x, ({},), v)"][seed % 3].format(index)
+    if ".at" in statement:
+        statement = statement.replace("::-1", "slice(None, None, -1)").replace("::2", "slice(0, 9, 2)")
+        statement = statement.replace("1:", "slice(1, 9)").replace(":", "slice(9)")
+    wanted = numpys(f"{statement}; x", arrays)
+    assert_same(run(f"{statement}; x", arrays, "general"), wanted)
+    assert_same(run(f"{statement}; x", arrays, out=x), wanted)
 
 
 SCATTERED = {"x": [0.0, 0.0], "i": [0, 0, 1], "v": [1, 2, 3]}
@@ -124,7 +167,6 @@ def test_an_error_at_run_time_leaves_the_array(text, error, message, mode):
         ("argmax(x[x > 0])", NotImplementedError, "argument of argmax"),
         ("sum(x[x > 0] + y[y > 0])", NotImplementedError, "another mask"),
         ("sum(x[p] + x[p].sum(axis=1))", NotImplementedError, "selected axis"),
-        ("sum(g[g > 0] + v[:2])", NotImplementedError, "combined with an array"),
         ("g[:2] = g[g > 0]", NotImplementedError, "without its mask"),
         ("max(x, where=q)", ValueError, "needs initial="),
         ("sum(x, where=n)", TypeError, "must hold bools"),

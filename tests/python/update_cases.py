@@ -131,6 +131,7 @@ UPDATES = [
     "x[y > -99] = arange(60); x",
     "x[y > 99] = v[:0]; x",
     "g[isnan(g)] = [7, 8]; g",
+    "x[m] *= y[1:]; x",
     "add.at(g, g > 0, [7, 8]); g",
 ]
 
@@ -149,6 +150,7 @@ REDUCED = [
     "x[p].max(axis=1).min()",
     "x[m].sum(axis=-1).mean(axis=0)",
     "x[p].sum(where=q)",
+    "sum(g[g > 0] * v[:2])",
     "x[x > 0].astype(int32).sum()",
     "clip(y[p], 0, 2).std(ddof=1)",
     "sum(x[x > 99]) + max(x[x > 99], initial=-1)",

@@ -8,7 +8,7 @@ from typing import Any
 import kerna._operations as operations
 import kerna._tracer as tracer
 from kerna._memory import write
-from kerna._trace import TraceError, is_function
+from kerna._trace import TraceError
 
 
 def _check_target(x: object, what: str) -> tracer.Tracer:
@@ -38,10 +38,8 @@ def assign(x: tracer.Tracer, index: object, value: object) -> None:
 
 def apply_at(x: tracer.Tracer, name: str, args: Sequence[Any]) -> None:
     what = f"np.{name}.at"
-    if len(args) != 3 or not is_function(f"{name}.at"):
-        raise TraceError(
-            f"cannot trace {what}: Kerna has it only for add, subtract, multiply, minimum and maximum"
-        )
+    if len(args) != 3:
+        raise TraceError(f"cannot trace {what}: Kerna has at only for some functions of two operands")
     target, statement = _check_target(args[0], what), operations.Statement(x._trace)
     text = f"{what}({statement.data(target)}, {statement.setting(args[1])}, {statement.data(args[2])})"
     write(target, statement.array(what, text, updates=True), what)
