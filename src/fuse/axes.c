@@ -22,6 +22,14 @@ static int64_t distance_along(const kn_stage *stage, const kn_access *access, in
     return distance;
 }
 
+/* Of an axis of windows and the reduced axis within them. With the windows inside, each lane has a result of
+ * its own. */
+static bool goes_inside_windows(const kn_stage *stage, int a, int b) {
+    int kept = stage->axes[a].reduced ? b : a, reduced = a + b - kept;
+    bool has_many_windows = stage->axes[kept].extent >= KN_MIN(stage->axes[reduced].extent, KN_VECTOR_POINTS);
+    return has_many_windows == (a == kept);
+}
+
 /* Above zero if the operands would have `a` inside `b`, and zero if none moves along both. A sparse matrix's
  * axes stay where they are. */
 static double votes_for_inside(const kn_stage *stage, int a, int b) {
@@ -31,6 +39,8 @@ static double votes_for_inside(const kn_stage *stage, int a, int b) {
         int64_t along_a = distance_along(stage, access, a), along_b = distance_along(stage, access, b);
         if (along_a && along_b && along_a != along_b)
             votes += along_a < along_b ? vote_of(stage, access) : -vote_of(stage, access);
+        else if (kn_slides_along(access, a, b) && stage->axes[a].reduced != stage->axes[b].reduced)
+            votes += goes_inside_windows(stage, a, b) ? vote_of(stage, access) : -vote_of(stage, access);
     }
     return votes;
 }

@@ -194,12 +194,25 @@ int64_t kn_point_count(const kn_stage *stage) {
     return points;
 }
 
+bool kn_slides_along(const kn_access *access, int a, int b) {
+    return access->strides[a] && llabs(access->strides[a]) == llabs(access->strides[b]);
+}
+
 int64_t kn_footprint(const kn_stage *stage, const kn_access *access) {
     const uint64_t rows = 1, entries = 2;
     int64_t bytes = access->buffer ? kn_size(access->dtype) : 0;
     uint64_t axes = strided_axes(stage, access) | kn_index_axes(stage, access);
     if (axes & entries && kn_is_ragged(stage)) axes &= ~rows;
-    for (; axes; axes &= axes - 1) bytes *= stage->axes[__builtin_ctzll(axes)].extent;
+    for (; axes; axes &= axes - 1) {
+        int axis = __builtin_ctzll(axes);
+        int64_t extent = stage->axes[axis].extent;
+        for (int other = axis + 1; other < stage->rank; other++) {
+            if (!kn_slides_along(access, axis, other)) continue;
+            extent += stage->axes[other].extent - 1;
+            axes &= ~(UINT64_C(1) << other);
+        }
+        bytes *= extent;
+    }
     return bytes;
 }
 

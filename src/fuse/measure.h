@@ -64,6 +64,8 @@ int kn_row_axis(const kn_stage *stage, const kn_access *access);
 /* Sizes and costs */
 
 int64_t kn_point_count(const kn_stage *stage);
+/* Whether two axes move an access alike, as the windows of a sliding view and the points within them do. */
+bool kn_slides_along(const kn_access *access, int a, int b);
 /* The bytes of the distinct elements that an access reaches, if its indices are distinct. */
 int64_t kn_footprint(const kn_stage *stage, const kn_access *access);
 /* The access with the largest footprint. Of equal ones it is the first, so loads come before stores. */

@@ -25,7 +25,8 @@ typedef struct usage {
     /* It runs over a sparse matrix's entries, and a user cannot share its tasks. So storing it would take
      * memory for every entry, and not for one tile. */
     bool outlives_tasks : 1;
-    uint16_t join_depth; /* of the joins that are written as its parts */
+    bool is_scattered : 1; /* it is computed for a dense scatter, whose tasks no other stage can share */
+    uint16_t join_depth;   /* of the joins that are written as its parts */
 } usage;
 
 /* What computing a tensor inside a user's stage takes, down to the roots that it loads */
@@ -82,6 +83,8 @@ static void count_use(finder *f, const kn_tensor *user, int position) {
     used->is_broadcast |= only_moves && own->is_broadcast;
     used->indexes_partial |= user->is_view ? own->indexes_partial : user->is_partial && position > 0;
     used->is_folded |= user->kind == KN_TENSOR_FOLD;
+    bool scatters = user->kind == KN_TENSOR_UPDATE && !kn_is_assignment(user) && position > 0;
+    used->is_scattered |= !operand->segments && (scatters || (own->is_scattered && kn_is_pointwise(user)));
     used->outlives_tasks |= operand->segments && makes_operand_outlive_tasks(user, own);
 }
 
@@ -232,7 +235,8 @@ static bool is_worth_storing(const finder *f, const kn_tensor *tensor, expressio
     /* A frugal plan stores a value early if that frees twice its size. */
     if (f->fusion->thrift.is_frugal && own.held_bytes >= 2 * bytes_of(tensor)) return true;
     if (f->fusion->thrift.is_recomputed && f->fusion->thrift.is_recomputed[tensor->id]) return false;
-    return (uses->count > 1 && own.cost > thresholds->repeatable_cost) ||
+    int64_t repeatable_cost = uses->is_scattered ? 4 * thresholds->remade_cost : thresholds->repeatable_cost;
+    return (uses->count > 1 && own.cost > repeatable_cost) ||
            (uses->is_broadcast && own.cost > thresholds->broadcast_cost);
 }
 

@@ -53,4 +53,8 @@ const char *kn_prove_stagings(const kn_claim *claim);
 const char *kn_prove_output_store(const kn_claim *claim, int access);
 /* That the tiles, totals and streams of a kernel lie within its scratch, and apart. */
 const char *kn_prove_scratch(const kn_proof *proof, const kn_kernel *kernel, const kn_binding *binding);
+/* That no other task stores to the same elements, if the store scatters or has a halo. */
+const char *kn_prove_own_store(const kn_claim *claim, int access);
+const char *kn_prove_overwrites(const kn_kernel *kernel, const kn_binding *binding);
+const char *kn_prove_versions(kn_proof *proof, const kn_kernel *kernel);
 const char *kn_list_debts(kn_proof *proof);

@@ -3,5 +3,7 @@ library_sources += files(
   'loops.c',
   'outputs.c',
   'proof.c',
+  'races.c',
   'stagings.c',
+  'versions.c',
 )

@@ -1,7 +1,7 @@
 #include "proof/claims.h"
 
 const char *kn_start_proof(kn_proof *proof, const kn_fusion *fusion) {
-    *proof = (kn_proof){fusion};
+    *proof = (kn_proof){fusion, .first_storing_wave = UINT32_MAX};
     return kn_list_debts(proof);
 }
 
@@ -10,7 +10,8 @@ static const char *prove_stage(kn_claim *claim) {
     for (int i = 0; !flaw && i < claim->form->access_count; i++) {
         const kn_access *access = &claim->stage->accesses.items[i];
         if (!access->buffer) continue;
-        flaw = kn_prove_access(claim, i);
+        if (access->stores) flaw = kn_prove_own_store(claim, i);
+        if (!flaw) flaw = kn_prove_access(claim, i);
         bool fills_output = access->stores && access->buffer->home == KN_HOME_OUTPUT && !access->overwrites;
         if (!flaw && fills_output) flaw = kn_prove_output_store(claim, i);
     }
@@ -40,7 +41,9 @@ const char *kn_prove_kernel(kn_proof *proof, const kn_kernel *kernel, const kn_b
         const char *flaw = prove_stage(&claim);
         if (flaw) return flaw;
     }
-    return kn_prove_scratch(proof, kernel, binding);
+    const char *flaw = kn_prove_versions(proof, kernel);
+    if (!flaw) flaw = kn_prove_overwrites(kernel, binding);
+    return flaw ? flaw : kn_prove_scratch(proof, kernel, binding);
 }
 
 const char *kn_finish_proof(const kn_proof *proof) {

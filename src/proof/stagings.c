@@ -86,9 +86,10 @@ static run_point point_of_run(const kn_claim *claim, const kn_staging_form *run)
 static const char *prove_run(const kn_claim *claim, const kn_staging_form *run) {
     const kn_stage_form *form = claim->form;
     const kn_loop_form *loop = &form->loops[run->loop];
+    bool stores_late = !kn_scans(claim->stage) &&
+                       (is_reduced_loop(claim, run->loop) || kn_staging_of_kind(form, KN_STAGING_TOTALS));
     if (run->loop >= claim->shape.first_loop || run->loop != kn_staging_of_kind(form, KN_STAGING_RUN)->loop ||
-        loop->tail == KN_TAIL_SHORT || is_reduced_loop(claim, run->loop) ||
-        kn_staging_of_kind(form, KN_STAGING_TOTALS))
+        loop->tail == KN_TAIL_SHORT || stores_late)
         return "a run starts at a loop that does not finish its points";
     int64_t stride = kn_claimed(claim, form->accesses[run->access].strides[loop->axis]);
     run_point point = point_of_run(claim, run);

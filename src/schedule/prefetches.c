@@ -50,9 +50,23 @@ bool kn_prefetch_picked_rows(kn_nest *nest) {
 
 /* Strided loads */
 
+/* Whether another load goes through the same memory a little earlier, as the last row of a stencil does. */
+static bool trails_another(const kn_nest *nest, const kn_access *load) {
+    KN_EACH(other, nest->stage->accesses) {
+        kn_access moved = *load;
+        moved.offset = other->offset;
+        if (other->stores || other->buffer != load->buffer ||
+            !kn_same_places(&moved, other, nest->stage->rank))
+            continue;
+        int64_t lead = other->offset - load->offset;
+        if (lead > 0 && lead <= nest->schedule->thresholds->l2_tile_bytes / 2) return true;
+    }
+    return false;
+}
+
 static bool is_large_load(const kn_nest *nest, const kn_access *access) {
     return !access->stores && !access->index_count &&
-           kn_is_large(nest->schedule->thresholds, nest->stage, access);
+           kn_is_large(nest->schedule->thresholds, nest->stage, access) && !trails_another(nest, access);
 }
 
 /* What the inner axes of a tile cover without a gap */

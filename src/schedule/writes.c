@@ -13,8 +13,9 @@ static bool should_bypass_cache(const kn_schedule *schedule) {
 /* Whether the loops finish the points one run after another. */
 static bool writes_in_order(const kn_nest *nest) {
     const kn_stage *stage = nest->stage;
-    if (kn_must_visit_once(stage) || kn_has_streams(nest) || stage->axes[kn_vector_axis(nest)].reduced)
-        return false;
+    bool is_along_reduced = stage->axes[kn_vector_axis(nest)].reduced;
+    if (kn_scans(stage)) return is_along_reduced && !stage->in_place;
+    if (kn_must_visit_once(stage) || kn_has_streams(nest) || is_along_reduced) return false;
     for (int at = nest->first_body; at < nest->loop_count - 1; at++) {
         bool has_steps = kn_outer_loop(nest, nest->loops[at].axis) != KN_NONE;
         if (has_steps) return false;

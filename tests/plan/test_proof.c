@@ -309,6 +309,91 @@ START_TEST(faulty_slivers_are_caught) {
                   "an access leaves its");
 }
 
+/* Scattered and overlapping writes */
+
+static void cut_keys_into_tasks(kn_nest *nest) {
+    if (!nest->stage->scatters) return;
+    nest->stage->axes[0].shared = 0;
+    kn_cut_into_tasks(nest, 0, (kn_cut){2, 32, 32}, NULL);
+}
+
+static void share_totals(kn_nest *nest) {
+    if (nest->stage->scatters)
+        KN_EACH(access, nest->stage->accesses) access->part_stride = 0;
+}
+
+static void swap_loops_of_scatter(kn_nest *nest) {
+    if (nest->stage->scatters) kn_move_loop(nest, nest->first_stepping + 1, nest->first_stepping);
+}
+
+START_TEST(faulty_scatters_are_caught) {
+    assert_caught((trial){"x[i % 5] = 1; x", {F32(5), I32(64)}, cut_keys_into_tasks},
+                  "two tasks of a scatter");
+    assert_caught((trial){"add.at(x, i % 5, 1); x", {F32(5), I32(1 << 20)}, share_totals},
+                  "two tasks of a scatter");
+    assert_caught((trial){"x[i % 5] = v; x", {F32(5), I32(6, 7, 1), F32(6, 1, 9)}, swap_loops_of_scatter},
+                  "the values that meet out of order");
+}
+
+static const char jacobi_step[] = "u = cumsum(x, 0); u[1:-1] = u[:-2] + u[2:]; u";
+
+static void reach_further(kn_nest *nest) {
+    if (!nest->stage->stores_by_tile) return;
+    kn_access *load = nest->stage->accesses.items;
+    load->offset +=
+        4 * load->strides[nest->stage->rank - 1] * nest->stage->axes[nest->stage->rank - 1].extent;
+}
+
+static void shift_own_load(kn_nest *nest) {
+    if (nest->stage->in_place) nest->stage->accesses.items[0].offset -= sizeof(float);
+}
+
+static int version_change;
+static bool changes_stores;
+
+static void change_versions(kn_nest *nest) {
+    KN_EACH(access, nest->stage->accesses) {
+        if (access->version > 0 && access->stores == changes_stores && !kn_scans(nest->stage))
+            access->version += (uint32_t)version_change;
+    }
+}
+
+static void join_waves(kn_nest *nest) {
+    if (nest->stage->stores_by_tile) nest->stage->kernel->wave--;
+}
+
+static void guard_late(kn_nest *nest) {
+    nest->stage->guards_outputs = true;
+}
+
+static void store_halo_to_memory(kn_nest *nest) {
+    if (nest->stage->axes[0].halo)
+        nest->stage->accesses.items[first_store(nest)].buffer->home = KN_HOME_TEMPORARY;
+}
+
+START_TEST(faulty_overwrites_are_caught) {
+    assert_caught((trial){jacobi_step, {F32(4000, 100)}, reach_further}, "that it has yet to load");
+    assert_caught((trial){"u = cumsum(x); u[1:] *= 2; u", {F32(99)}, shift_own_load},
+                  "that it has yet to load");
+    assert_caught((trial){jacobi_step, {F32(4000, 100)}, join_waves}, "while another loads it");
+    assert_caught((trial){"x[i % 5] = 1; x", {F32(5), I32(64)}, guard_late},
+                  "before the indices are checked");
+    assert_caught((trial){"h = exp(x / 1e6); h[:-2] + h[2:]", {F32(1 << 18)}, store_halo_to_memory},
+                  "of a halo");
+    const struct {
+        int change;
+        bool changes_stores;
+        const char *flaw;
+    } faults[] = {{-1, false, "loaded after it is overwritten"},
+                  {1, false, "loaded before it is stored"},
+                  {-2, true, "loaded before it is stored"}};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        version_change = faults[i].change;
+        changes_stores = faults[i].changes_stores;
+        assert_caught((trial){jacobi_step, {F32(4000, 100)}, change_versions}, faults[i].flaw);
+    }
+}
+
 START_TEST(the_plan_names_the_flaw) {
     test_context()->tuning.is_strict = false;
     test_context()->tuning.trial_rule = drop_tail;
@@ -335,6 +420,8 @@ Suite *test_suite(void) {
     tcase_add_test(tests, unwritten_elements_are_caught);
     tcase_add_test(tests, faulty_stagings_are_caught);
     tcase_add_test(tests, faulty_slivers_are_caught);
+    tcase_add_test(tests, faulty_scatters_are_caught);
+    tcase_add_test(tests, faulty_overwrites_are_caught);
     tcase_add_test(tests, the_plan_names_the_flaw);
     return suite;
 }
