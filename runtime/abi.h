@@ -17,9 +17,10 @@ typedef enum kn_fault {
     KN_FAULT_BIN_EDGES,
     KN_FAULT_SELECTED_COUNT,
     KN_FAULT_EMPTY_SELECTION,
-    KN_FAULT_COUNT,
-    KN_FIRST_PROGRAM_FAULT = KN_FAULT_NEGATIVE_KEY
+    KN_FAULT_COUNT
 } kn_fault;
+
+enum { KN_FIRST_PROGRAM_FAULT = KN_FAULT_NEGATIVE_KEY };
 
 /* Into which cache a prefetch brings its line: none, the nearest, or the second level. */
 typedef enum kn_prefetch_level { KN_PREFETCH_OFF, KN_PREFETCH_NEAR, KN_PREFETCH_FAR } kn_prefetch_level;

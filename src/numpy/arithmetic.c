@@ -59,9 +59,9 @@ kn_object kn_apply(kn_lowerer *lowerer, kn_op op, const kn_object *operands) {
 }
 
 kn_object kn_apply_in(kn_lowerer *lowerer, kn_type type, kn_op op, kn_object a, kn_object b) {
-    kn_object operands[3] = {kn_widen(lowerer, a, type)};
-    if (kn_given(b)) operands[1] = kn_widen(lowerer, b, type);
-    kn_object result = kn_apply(lowerer, op, operands);
+    a = kn_widen(lowerer, a, type);
+    b = kn_given(b) ? kn_widen(lowerer, b, type) : a;
+    kn_object result = kn_apply(lowerer, op, (kn_object[]){a, b, b});
     return kn_ops[op].flags & KN_GIVES_BOOL ? result : kn_convert(lowerer, result, type);
 }
 

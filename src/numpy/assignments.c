@@ -34,6 +34,28 @@ static const kn_tensor *in_order_of(kn_builder *builder, const kn_tensor *x, con
     return kn_view_finish(&restored);
 }
 
+static bool only_moves_axes(const kn_tensor *x) {
+    if (!x->is_view || x->args[0]->rank != x->rank) return false;
+    uint64_t followed = 0;
+    for (int axis = 0; axis < x->rank; axis++) {
+        kn_subscript subscript = x->map->subscripts[axis];
+        int own = kn_followed_axis(subscript);
+        if (own == KN_NO_AXIS || !kn_is_shifted_axis(subscript, own, 0) ||
+            x->shape[own] != x->args[0]->shape[axis])
+            return false;
+        followed |= kn_axis_bit(own);
+    }
+    return followed == kn_all_axes(x);
+}
+
+/* An update of a transpose is made in its source, so that `x.T[i] = v` can run in place. */
+static const kn_tensor *apply_update(kn_lowerer *lowerer, const kn_tensor *x, kn_update update) {
+    if (!only_moves_axes(x)) return kn_apply_update(lowerer, x, &update);
+    kn_view transpose = kn_view_open(&lowerer->builder, x);
+    update.map = kn_index_map_compose(lowerer->scratch, transpose.map, update.map);
+    return kn_view_apply(&transpose, kn_apply_update(lowerer, transpose.source, &update));
+}
+
 /* Values */
 
 /* Drops the leading axes of extent 1 that pass this rank. */
@@ -122,7 +144,7 @@ static const kn_tensor *update_masked(kn_lowerer *lowerer, const kn_subscripts *
     values = combine(lowerer, part.values, broadcast_values(lowerer, values, &view));
     kn_update update = {kn_tensor_where(builder, kn_aligned_mask(lowerer, &part), values, part.values),
                         view.map};
-    return kn_apply_update(lowerer, s->view.source, &update);
+    return apply_update(lowerer, s->view.source, update);
 }
 
 /* Slices and index arrays */
@@ -203,7 +225,7 @@ static const kn_tensor *update_indexed(kn_lowerer *lowerer, const kn_subscripts 
         kn_subscript_add(builder->scratch, &update.map.subscripts[s->axes[i]], 1,
                          kn_index_coordinate(i, x->shape[s->axes[i]]));
     }
-    return kn_tensor_cast(builder, kn_apply_update(lowerer, kn_tensor_cast(builder, x, dtype), &update),
+    return kn_tensor_cast(builder, apply_update(lowerer, kn_tensor_cast(builder, x, dtype), update),
                           x->dtype);
 }
 

@@ -95,10 +95,11 @@ static bool is_in_family(const kn_builtin *builtin, const kn_builtin *family) {
 }
 
 static bool is_elementwise(const kn_lowerer *lowerer) {
-    const kn_builtin *builtin = lowerer->builtin;
-    return lowerer->node->type == KN_CALL_FUNCTION &&
-           (builtin->has_outer || is_in_family(builtin, kn_elementwise_builtins) ||
-            is_in_family(builtin, kn_conversion_builtins));
+    static const char *const in_other_families[] = {"isclose", "nextafter", "real", "imag", "view"};
+    for (size_t i = 0; i < KN_COUNT(in_other_families); i++)
+        if (is_called(lowerer, in_other_families[i])) return true;
+    return is_in_family(lowerer->builtin, kn_elementwise_builtins) ||
+           is_in_family(lowerer->builtin, kn_conversion_builtins);
 }
 
 static kn_object map_selections(kn_lowerer *lowerer, kn_object *args, size_t count) {
@@ -174,7 +175,8 @@ static kn_object shape_of_selection(kn_lowerer *lowerer, const kn_selection *s) 
 
 kn_object kn_call_on_selections(kn_lowerer *lowerer, kn_object *args, size_t count) {
     const kn_builtin *builtin = lowerer->builtin;
-    if (is_elementwise(lowerer)) return map_selections(lowerer, args, count);
+    if (lowerer->node->type == KN_CALL_FUNCTION && is_elementwise(lowerer))
+        return map_selections(lowerer, args, count);
     if (args[0].kind == KN_OBJECT_SELECTION) {
         const kn_selection *s = args[0].selection;
         if (kn_builtin_parameter(builtin, "where") >= 0 || is_called(lowerer, "count_nonzero"))

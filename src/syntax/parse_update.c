@@ -155,7 +155,7 @@ static kn_labelled assign_part(kn_parser *parser, const target *t, const kn_buil
                                kn_expr *value) {
     size_t views = t->steps.count - 1;
     const step *last = &t->steps.items[views];
-    kn_place place = last->place;
+    kn_place place = last->place; /* NOLINT(clang-analyzer-core.NullDereference): there is a last step */
     kn_expr *array = follow(parser, t, views);
     if (operation) {
         kn_expr *old = call(parser, kn_builtin_find("[]", place), place, array, last->index, NULL);

@@ -146,6 +146,7 @@ def test_every_other_documented_function_is_traced_in_a_test():
     tried = Path(__file__).read_text() + Path(__file__).with_name("test_product_functions.py").read_text()
     tried += Path(__file__).with_name("test_jit_updates.py").read_text()
     other_words = {"bitwise_", "dtype", "ddof", "correction", "ord", "like", "initial"}
+    other_words |= {"bins", "minlength"}
     for name in set(documented_functions()) - other_words:
         assert isinstance(getattr(np, name, None), np.ufunc) or f"{name}(" in tried
 

@@ -51,6 +51,7 @@ def test_the_languages_cases(text):
         "t = n[i]; t[0] = 99; n + 1",
         "t = n[b]; t += 99; n + t.sum()",
         "t = x[np.asarray(k, like=x)]; t += 1; x + 1",
+        "t = np.flip(x, 1); x[0] = 1; t[1, :2] = 2; t * 1",
         "t = x.copy(); t[0] = 1; t + x",
         "t = np.zeros_like(v); np.add.at(t, i, v); t",
         "t = (x * 2).reshape(-1); t[3] = 0; t",
