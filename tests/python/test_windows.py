@@ -54,7 +54,7 @@ GROUPS = {
     "diff": """
         diff(v); diff(v, 3); diff(b, axis=0); diff(v, 0); diff(u, 3); diff(u, 50); diff(a > 0)
         diff(z, axis=0); diff(v, prepend=0); diff(a, append=float32(1)); diff(a, 2, 0, a[:1], a)
-        diff(v, prepend=[1, 2]); diff(uint8(v)); diff(z, axis=0, prepend=1, append=s)
+        diff(v, prepend=[1, 2]); diff(uint8(v * v)); diff(z, axis=0, prepend=1, append=s)
     """,
     "gradient": """
         gradient(v); gradient(v, 0.3); gradient(b)[0]; gradient(b)[1]; gradient(b, 0.1, 3)[1]; gradient(u[:2])
