@@ -163,6 +163,7 @@ SPARSE = """
     (m * pad(b[1:], ((1, 0), (0, 0)))).sum(0); (m * sliding_window_view(w * w, 7)[::-1]).sum()
     convolve(m.sum(0), u); pad(m @ v, 2, "edge"); (m * sliding_window_view(w, 7))[[3, 1]].sum(0)
     sliding_window_view(m, 5, 0)[0][[1, 0]]
+    (m * sliding_window_view(arange(11), 7)).sum(1); (m * roll(b, 2, 0)).sum(1)
 """
 
 
