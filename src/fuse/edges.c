@@ -41,6 +41,7 @@ static leg leg_at(kn_edge edge, int64_t extent, int64_t place) {
 
 static int64_t reach_of(const kn_stage *stage, const kn_summand *summand) {
     kn_coordinate coordinate = summand->coordinate;
+    if (coordinate.kind == KN_COORDINATE_SEGMENT) coordinate = kn_axis_coordinate(KN_ROWS_AXIS);
     int64_t count =
         coordinate.kind == KN_COORDINATE_AXIS ? stage->axes[coordinate.number].extent : coordinate.count;
     return summand->step * (count - 1);

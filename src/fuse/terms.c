@@ -162,8 +162,9 @@ int kn_subscript_term(kn_stage_writer *w, kn_subscript subscript) {
     int sum = KN_NONE;
     bool follows_axes = false;
     KN_EACH_SUMMAND(summand, subscript) {
-        if (summand->coordinate.kind == KN_COORDINATE_AXIS) {
-            position.strides[summand->coordinate.number] += summand->step;
+        bool is_row = summand->coordinate.kind == KN_COORDINATE_SEGMENT;
+        if (is_row || summand->coordinate.kind == KN_COORDINATE_AXIS) {
+            position.strides[is_row ? KN_ROWS_AXIS : summand->coordinate.number] += summand->step;
             follows_axes = true;
             continue;
         }

@@ -128,6 +128,14 @@ def test_softmax_and_its_kin():
     check_near(SOFTMAX, small_operands())
 
 
+def test_softmax_and_its_kin_are_traced_as_methods():
+    inputs = small_operands()
+    traced = kerna.jit(lambda a: (a.softmax(1), a.log_softmax(), a.logsumexp(axis=0)))(inputs["a"])
+    written = run_text(["softmax(a, 1)", "log_softmax(a)", "logsumexp(a, axis=0)"], inputs)
+    for actual, expected in zip(traced, written, strict=True):
+        assert_same(actual, expected)
+
+
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_dtypes(dtype):
     check_text(EACH_DTYPE, small_operands(dtype))
@@ -136,6 +144,7 @@ def test_dtypes(dtype):
 
 def test_empty_is_zeros():
     assert_same(kerna.evaluate("empty((2, 3), int8)"), np.zeros((2, 3), np.int8))
+    assert_same(kerna.jit(lambda a: np.empty_like(a))(np.ones(2)), np.zeros(2))
     assert_same(kerna.evaluate("empty_like(a)", np.full(3, np.nan)), np.zeros(3))
 
 
