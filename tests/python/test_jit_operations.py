@@ -143,17 +143,10 @@ def test_every_documented_ufunc():
 
 
 def test_every_other_documented_function_is_traced_in_a_test():
-<<<<<<< HEAD
-    tried = Path(__file__).read_text() + Path(__file__).with_name("test_product_functions.py").read_text()
-    tried += Path(__file__).with_name("test_jit_updates.py").read_text()
-    other_words = {"bitwise_", "dtype", "ddof", "correction", "ord", "like", "initial"}
-    other_words |= {"bins", "minlength"}
-=======
     topics = ("jit_operations", "jit_updates", "product_functions", "windows", "scans", "compositions")
     tried = "".join(Path(__file__).with_name(f"test_{topic}.py").read_text() for topic in topics)
     other_words = {"bitwise_", "lib.stride_tricks.", "dtype", "ddof", "correction", "ord", "like", "initial"}
     other_words |= {"b", "bins", "minlength", "period"}
->>>>>>> 3fc35c7 (Check that the new functions are traced in a test)
     for name in set(documented_functions()) - other_words:
         assert isinstance(getattr(np, name, None), np.ufunc) or f"{name}(" in tried
 
