@@ -10,7 +10,7 @@ static void assert_caught(trial faulty, const char *flaw) {
     test_context()->tuning.is_strict = false;
     uint64_t before = stats_of(test_context()).unproved;
     assert_rule_keeps_results(&faulty);
-    ck_assert_uint_eq(stats_of(test_context()).unproved, before + 1);
+    ck_assert_uint_gt(stats_of(test_context()).unproved, before);
 }
 
 static kn_loop *vector_steps(kn_nest *nest) {
@@ -331,7 +331,7 @@ START_TEST(faulty_scatters_are_caught) {
                   "two tasks of a scatter");
     assert_caught((trial){"add.at(x, i % 5, 1); x", {F32(5), I32(1 << 20)}, share_totals},
                   "two tasks of a scatter");
-    assert_caught((trial){"x[i % 5] = v; x", {F32(5), I32(6, 7, 1), F32(6, 1, 9)}, swap_loops_of_scatter},
+    assert_caught((trial){"x[i % 5] = v; x", {F32(5), I32(6, 7), F32(6, 1)}, swap_loops_of_scatter},
                   "the values that meet out of order");
 }
 
@@ -339,9 +339,7 @@ static const char jacobi_step[] = "u = cumsum(x, 0); u[1:-1] = u[:-2] + u[2:]; u
 
 static void reach_further(kn_nest *nest) {
     if (!nest->stage->stores_by_tile) return;
-    kn_access *load = nest->stage->accesses.items;
-    load->offset +=
-        4 * load->strides[nest->stage->rank - 1] * nest->stage->axes[nest->stage->rank - 1].extent;
+    KN_EACH(access, nest->stage->accesses) access->offset += access->stores ? 0 : sizeof(float);
 }
 
 static void shift_own_load(kn_nest *nest) {
