@@ -62,6 +62,7 @@ static void write_unsorted(kn_stage_writer *w, const kn_tensor *scatter, kn_loca
     if (result->accumulates && !result->keeps_dtype &&
         kn_keeps_rounding_errors(scatter->reduction, values_of(scatter)->dtype)) {
         store.offset += target.strides[0];
+        result->has_adjacent_errors = !scatter->segments && target.strides[0] == kn_size(store.dtype);
         result->best_access = kn_add_access(w->fusion, stage, store);
     }
     kn_finish_statement(w);

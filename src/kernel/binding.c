@@ -119,7 +119,10 @@ static void bind_access(binder *b, const kn_nest *nest, int index, kn_access_for
     if (form->may_gather) use_tactic(b, KN_TACTIC_GATHERS);
     for (int i = 0; i < access->index_count; i++) {
         int64_t stride = access->index_strides[i];
-        form->index_strides[i] = fixed_if(b, stride == kn_size(access->dtype), stride);
+        /* A scatter's totals may alternate with their rounding errors. */
+        bool is_short =
+            stride == kn_size(access->dtype) || (access->stores && stride == 2 * kn_size(access->dtype));
+        form->index_strides[i] = fixed_if(b, is_short, stride);
     }
 }
 

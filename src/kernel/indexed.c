@@ -107,18 +107,48 @@ void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_i
     kn_prefetch_at(w, lines, KN_TACTIC_PICKS);
 }
 
+/* An infinite sum leaves an infinity or a NaN as its error. A large number in its place does no harm. These
+ * two choices are one instruction each. */
+static kn_ref limited_error(kn_writer *w, kn_ref error) {
+    const kerna_dtype dtype = KERNA_FLOAT64;
+    const uint64_t bits = UINT64_C(2023) << 52; /* of 2 ** 1000 */
+    kn_ref high = kn_literal(w, dtype, kn_lanes_at(w, error), bits);
+    kn_ref low = kn_literal(w, dtype, kn_lanes_at(w, error), bits | kn_negative_zero_bits(dtype));
+    error = kn_where(w, kn_operate(w, KN_OP_LESS, error, high), error, high);
+    return kn_where(w, kn_operate(w, KN_OP_LESS, low, error), error, low);
+}
+
+/* The sum, and what it has lost of the value. That is exact unless the value is the larger, and then it is
+ * off by half an eps of the value, which the bound for sums allows. */
+static kn_state sum_and_loss(kn_writer *w, kn_ref total, kn_ref value) {
+    kn_ref sum = kn_operate(w, KN_OP_ADD, total, value);
+    return (kn_state){{sum, kn_operate(w, KN_OP_SUBTRACT, value, kn_operate(w, KN_OP_SUBTRACT, sum, total))}};
+}
+
 void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_ref errors, kn_ref value) {
     int lanes = kn_lanes_at(w, value);
-    kn_state total = {{kn_read_back(w, address, a->total_dtype, lanes, "total"),
-                       errors ? kn_read_back(w, errors, a->total_dtype, lanes, "total") : 0}};
-    if (a->reduction == KN_REDUCE_GAP) { /* the total is the first number that has not come yet */
+    kn_state total = {{kn_read_back(w, address, a->total_dtype, lanes, "total")}};
+    if (errors) {
+        kn_ref lost = kn_read_back(w, errors, a->total_dtype, lanes, "total");
+        total = sum_and_loss(w, total.parts[0], kn_cast(w, value, a->total_dtype));
+        kn_store_at(w, errors, limited_error(w, kn_operate(w, KN_OP_ADD, lost, total.parts[1])));
+    } else if (a->reduction == KN_REDUCE_GAP) { /* the total is the first number that has not come yet */
         kn_ref fills = kn_cast(w, kn_operate(w, KN_OP_EQUAL, total.parts[0], value), a->total_dtype);
         total.parts[0] = kn_operate(w, KN_OP_ADD, total.parts[0], fills);
     } else {
         total = kn_add_block(w, a, total, (kn_state){{value}});
     }
     kn_store_at(w, address, total.parts[0]);
-    if (errors) kn_store_at(w, errors, kn_finite_error(w, total));
+}
+
+/* The same for one value, with the total and its errors as the two lanes of a vector. */
+static void add_to_pair(kn_writer *w, kn_ref address, kn_ref value) {
+    kn_ref zeros = kn_literal(w, KERNA_FLOAT64, 2, 0),
+           pair = kn_read_back(w, address, KERNA_FLOAT64, 2, "total");
+    value = kn_splat(w, kn_cast(w, value, KERNA_FLOAT64), 2);
+    kn_state sum = sum_and_loss(w, pair, kn_shuffle_lanes(w, value, zeros, (uint8_t[]){0, 2}, 2));
+    kn_ref loss = kn_shuffle_lanes(w, sum.parts[1], zeros, (uint8_t[]){2, 0}, 2);
+    kn_store_at(w, address, kn_operate(w, KN_OP_ADD, sum.parts[0], loss));
 }
 
 /* What the last addition to the same place has lost joins the value, and this one's loss takes its place. */
@@ -147,6 +177,10 @@ static void put(kn_writer *w, const kn_points *points, const kn_result *result, 
         kn_store_at(w, address, d.value);
         return;
     }
+    if (result->has_adjacent_errors) {
+        add_to_pair(w, address, d.value);
+        return;
+    }
     kn_accumulator a = kn_accumulator_of(result, points->stage->terms);
     kn_ref errors = result->best_access == KN_NONE
                         ? 0
@@ -155,6 +189,14 @@ static void put(kn_writer *w, const kn_points *points, const kn_result *result, 
         add_with_carry(w, address, errors, d.value, d.has_last_key);
     else
         kn_accumulate_at(w, &a, address, errors, d.value);
+}
+
+static kn_ref reloaded_lane(kn_writer *w, kn_ref indices, int lane) {
+    if (kn_lanes_at(w, indices) == 1) return indices;
+    kerna_dtype dtype = kn_dtype_at(w, indices);
+    kn_ref copy = kn_pure(w, (kn_node){KN_NODE_SPILLED, .lanes = 1, .args = {indices}});
+    kn_ref address = kn_address(w, copy, kn_int64(w, (int64_t)lane * kn_size(dtype)));
+    return kn_pure(w, (kn_node){KN_NODE_LOAD, dtype, 1, .args = {address}, .number = 1});
 }
 
 void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,
@@ -166,9 +208,12 @@ void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *re
         put(w, points, result, indices, (delivery){0, kn_splat(w, value, points->lanes), has_last_key});
         return;
     }
-    for (int lane = 0; lane < points->lanes; lane++)
-        put(w, points, result, indices,
+    for (int lane = 0; lane < points->lanes; lane++) {
+        kn_indices own = indices;
+        for (int i = 0; i < form->index_count; i++) own.values[i] = reloaded_lane(w, indices.values[i], lane);
+        put(w, points, result, own,
             (delivery){lane, lane_of(w, value, lane), has_last_key ? lane_of(w, has_last_key, lane) : 0});
+    }
 }
 
 kn_ref kn_call_outside(kn_writer *w, const kn_term *term, kn_ref pointer, kn_ref a, kn_ref b) {

@@ -83,10 +83,31 @@ static kerna_dtype dtype_of_totals(kn_reduction reduction, kerna_dtype dtype) {
     return kn_is_float(dtype) ? KERNA_FLOAT64 : kn_dtype_of(kn_dtypes[dtype].kind, 8);
 }
 
+enum { ERRORS_AXIS, TASKS_AXIS, ADDED_AXES }; /* of the totals, before the array's own */
+
+static const kn_tensor *part_of_totals(kn_builder *builder, const kn_tensor *totals, int64_t part) {
+    kn_view view = kn_view_start(builder, totals);
+    view.map.subscripts[ERRORS_AXIS].start = part;
+    kn_view_add_new_axis(&view, 1);
+    for (int axis = TASKS_AXIS; axis < totals->rank; axis++) kn_view_keep_axis(&view, axis);
+    return kn_view_finish(&view);
+}
+
+/* The errors of a total that is not finite mean nothing. */
+static const kn_tensor *with_errors_added(kn_builder *builder, const kn_tensor *totals) {
+    const kn_tensor *sums = part_of_totals(builder, totals, 0);
+    const kn_tensor *infinity =
+        kn_tensor_constant(builder, sums->dtype, kn_identity_bits(KN_REDUCE_MIN, sums->dtype));
+    const kn_tensor *is_finite =
+        kn_tensor_binary(builder, KN_OP_LESS, kn_tensor_unary(builder, KN_OP_ABS, sums), infinity);
+    return kn_tensor_where(builder, is_finite,
+                           kn_tensor_binary(builder, KN_OP_ADD, sums, part_of_totals(builder, totals, 1)),
+                           sums);
+}
+
 /* A total lies beside its rounding errors, so the two share a line of the cache. */
 static const kn_tensor *scatter_privately(kn_lowerer *lowerer, const kn_tensor *array, kn_update update,
                                           int64_t tasks) {
-    enum { ERRORS_AXIS, TASKS_AXIS, ADDED_AXES };
     kn_builder *builder = &lowerer->builder;
     kerna_dtype dtype = dtype_of_totals(update.reduction, array->dtype);
     int rank = array->rank + ADDED_AXES;
@@ -107,6 +128,7 @@ static const kn_tensor *scatter_privately(kn_lowerer *lowerer, const kn_tensor *
     const kn_tensor *totals =
         new_update(lowerer, kn_tensor_broadcast(builder, identity, shape, rank), &update, order);
 
+    if (shape[ERRORS_AXIS] > 1) totals = with_errors_added(builder, totals);
     uint64_t added = kn_axis_bit(ADDED_AXES) - 1, long_axes = added & ~kn_unit_axes(totals);
     if (long_axes) totals = kn_tensor_reduce(builder, update.reduction, dtype, totals, long_axes);
     const kn_tensor *merged = kn_tensor_squeeze(builder, totals, added);
