@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
+
 BENCH = Path(__file__).parents[2] / "tools/bench"
 
 
@@ -21,6 +23,23 @@ def test_peers_prints_a_table_and_draws_a_chart(tmp_path):
     assert "| workload | Kerna | NumPy |" in table
     assert "| add_in_cache |" in table
     assert "add_tiny" in ElementTree.parse(chart).getroot().itertext()
+
+
+def test_peers_checks_an_update_in_place():
+    table = run("peers.py", "jacobi_in_place", "--peers", "NumPy", "--rounds", "1", "--seconds", "0")
+    assert "| jacobi_in_place |" in table
+
+
+def test_stencils_and_updates_give_numpys_results(monkeypatch):
+    monkeypatch.syspath_prepend(BENCH)
+    engines, workloads = map(importlib.import_module, ["engines", "workloads"])
+    for workload in workloads.select(["stencil", "update"]):
+        inputs = workload.inputs(50)
+        ways = [way for name in ("Kerna", "NumPy") for way in engines.ENGINES[name].ways(workload, inputs)]
+        with np.errstate(invalid="ignore"):  # so few keys leave most groups empty
+            results, expected = [way() for way in ways], engines.numpy_result(workload, inputs)
+        for result in results:
+            np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-4, err_msg=workload.name)
 
 
 def test_first_call():

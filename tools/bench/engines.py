@@ -6,7 +6,8 @@ import importlib
 import importlib.util
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,30 @@ Inputs = dict[str, Any]
 
 _UFUNCS = {"a + b": "add", "a * b": "multiply", "a @ b": "matmul", "x // k": "floor_divide"}
 _KEEP_THEIR_PATTERN = {"csr_scale_1", "csr_scale_05", "csr_scale_01", "csr_divide_columns", "tf_idf"}
+_NUMPY_NAMES = vars(np) | {"sliding_window_view": np.lib.stride_tricks.sliding_window_view}
+
+
+def _shifts(count: int) -> list[str]:
+    return [f"x[{start}:{start + 1 - count or ''}]" for start in range(count)]
+
+
+# Other spellings of the same work, which every peer tries too. A compiler fuses these more easily.
+_RESPELLED = {
+    "rolling_std": f"m = ({' + '.join(_shifts(20))}) / 20; "
+    f"sqrt(({' + '.join(f'({x} - m) ** 2' for x in _shifts(20))}) / 20)",
+    "convolve_33": " + ".join(f"k[{32 - tap}] * {x}" for tap, x in enumerate(_shifts(33))),
+    "masked_sum": "sum(maximum(x, 0))",
+}
+# JAX has no assignments, no masks, and no bincount of a length that it must find. Its histogram searches.
+_JAX_PROGRAMS = {
+    "jacobi_in_place": "u.at[1:-1, 1:-1].set("
+    "0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]))",
+    "embedding_update": "table.at[ids].add(0.1 * g)",
+    "embedding_update_zipf": "table.at[ids].add(0.1 * g)",
+    "group_means": "bincount(keys, x, length=1000) / bincount(keys, length=1000)",
+    "histogram": "bincount(where(abs(x) <= 2, minimum(astype((x + 2) * 64, int32), 255), 256), length=256)",
+    "masked_sum": "sum(x, where=x > 0)",
+}
 
 
 def python_function(workload: Workload, names: dict[str, Any]) -> Any:
@@ -30,6 +55,22 @@ def python_function(workload: Workload, names: dict[str, Any]) -> Any:
     return scope["program"]
 
 
+def _arguments(workload: Workload, inputs: Inputs) -> list[Any]:
+    """The operands of one way. It gets its own copy of an array that it changes."""
+    first, *others = inputs.values()
+    return [first.copy() if workload.is_in_place else first, *others]
+
+
+def _spellings(workload: Workload, names: dict[str, Any]) -> list[Any]:
+    others = [replace(workload, program=_RESPELLED[workload.name])] if workload.name in _RESPELLED else []
+    return [python_function(spelling, names) for spelling in (workload, *others)]
+
+
+def numpy_result(workload: Workload, inputs: Inputs) -> Any:
+    """Leaves the inputs as they are."""
+    return python_function(workload, _NUMPY_NAMES)(*_arguments(workload, inputs))
+
+
 def stored_values(result: Any) -> Any:
     """Of a SciPy array with sorted columns. Anything else stays as it is."""
     return result.tocsr().sorted_indices().data if hasattr(result, "tocsr") else result
@@ -38,6 +79,10 @@ def stored_values(result: Any) -> Any:
 def _kerna(workload: Workload, inputs: Inputs) -> list[Way]:
     program = importlib.import_module("kerna").compile(workload.program)
     arrays = [inputs[name] for name in program.input_names]
+    if workload.is_in_place:
+        own = dict(zip(inputs, _arguments(workload, inputs), strict=True))
+        arrays, target = [own[name] for name in program.input_names], next(iter(own.values()))
+        return [lambda: program(*arrays, out=target)]
     if workload.name not in _KEEP_THEIR_PATTERN:
         return [lambda: program(*arrays)]
     # Only values are written, as in the Numba loops.
@@ -47,19 +92,24 @@ def _kerna(workload: Workload, inputs: Inputs) -> list[Way]:
 
 
 def _numpy(workload: Workload, inputs: Inputs) -> list[Way]:
-    program, arrays = python_function(workload, vars(np)), list(inputs.values())
-    ways: list[Way] = [lambda: program(*arrays)]
+    (program, *others), arrays = _spellings(workload, _NUMPY_NAMES), _arguments(workload, inputs)
+    ways: list[Way] = [functools.partial(spelling, *arrays) for spelling in (program, *others)]
     if workload.program in _UFUNCS:
         ufunc, out = getattr(np, _UFUNCS[workload.program]), program(*arrays)
         ways.append(lambda: ufunc(*arrays, out=out))
     if workload.name == "shuffle_rows":
         (x, rows), shuffled = arrays, program(*arrays)
         ways.append(lambda: x.take(rows, 0, shuffled, "wrap"))  # the default mode copies the result twice
+    if workload.name == "long_cumsum":
+        sums = program(*arrays)
+        ways.append(lambda: np.cumsum(arrays[0], out=sums))
     return ways
 
 
 def _single_expression(workload: Workload) -> str | None:
     """The program with its statements substituted, if it is elementwise and has one output."""
+    if workload.group in ("reduce", "stencil", "update"):
+        return None
     values: dict[str, ast.expr] = {}
 
     class Substitute(ast.NodeTransformer):
@@ -71,7 +121,7 @@ def _single_expression(workload: Workload) -> str | None:
         values[statement.targets[0].id] = Substitute().visit(statement.value)
     result = Substitute().visit(statements[-1].value)
     beyond = (ast.keyword, ast.Attribute, ast.Subscript, ast.Tuple, ast.MatMult)
-    if workload.group == "reduce" or any(isinstance(node, beyond) for node in ast.walk(result)):
+    if any(isinstance(node, beyond) for node in ast.walk(result)):
         return None
     return None if "astype" in workload.program or "moveaxis" in workload.program else ast.unparse(result)
 
@@ -80,16 +130,18 @@ def _numexpr(workload: Workload, inputs: Inputs) -> list[Way]:
     numexpr, text = importlib.import_module("numexpr"), _single_expression(workload)
     if text is None:
         return []
-    out = python_function(workload, vars(np))(**inputs)
+    out = numpy_result(workload, inputs)
     return [lambda: numexpr.evaluate(text, inputs, out=out, casting="same_kind")]
 
 
 def _numba(workload: Workload, inputs: Inputs) -> list[Way]:
-    loops, arrays = importlib.import_module("numba_loops").LOOPS, list(inputs.values())
+    loops, arrays = importlib.import_module("numba_loops").LOOPS, _arguments(workload, inputs)
     if workload.name not in loops:
         return []
-    loop, out = loops[workload.name], python_function(workload, vars(np))(*arrays)
+    loop, out = loops[workload.name], numpy_result(workload, inputs)
     outputs = [np.zeros_like(stored_values(part)) for part in (out if isinstance(out, tuple) else [out])]
+    if workload.is_in_place:
+        arrays, outputs = arrays[1:], arrays[:1]
     if workload.group == "sparse":
         arrays[:1] = inputs["s"].indptr, inputs["s"].indices, inputs["s"].data
 
@@ -100,7 +152,7 @@ def _numba(workload: Workload, inputs: Inputs) -> list[Way]:
     return [run]
 
 
-def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[Any]]:
+def _torch_programs(workload: Workload, inputs: Inputs) -> tuple[Any, list[Any], list[Any]]:
     torch = importlib.import_module("torch")
     renamed = {
         "min": torch.amin,
@@ -109,11 +161,17 @@ def _torch_program(workload: Workload, inputs: Inputs) -> tuple[Any, Any, list[A
         "var": lambda x, axis: x.var(axis, correction=0),
         "astype": torch.Tensor.to,
         "ascontiguousarray": torch.Tensor.contiguous,
+        "std": lambda x, axis: x.std(axis, correction=0),
+        "pad": lambda x, width, _: torch.nn.functional.pad(x[None], [width] * 4, "replicate")[0],
+        "sliding_window_view": lambda x, length: x.unfold(0, length, 1),
+        "convolve": lambda x, k, _: torch.conv1d(x[None], k.flip(0)[None, None])[0],
+        "histogram": lambda x, bins, ends: [torch.histc(x, bins, *ends)],
+        "add": SimpleNamespace(at=lambda x, rows, values: x.index_add_(0, rows, values)),
     }
     return (
         torch,
-        python_function(workload, vars(torch) | renamed),
-        [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in inputs.values()],
+        _spellings(workload, vars(torch) | renamed),
+        [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in _arguments(workload, inputs)],
     )
 
 
@@ -136,8 +194,11 @@ def _torch_product(inputs: Inputs) -> list[Way]:
 def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
     if workload.group == "sparse":
         return _torch_product(inputs) if workload.program.startswith("s @") else []
-    torch, program, tensors = _torch_program(workload, inputs)
-    x, out = tensors[0], program(*tensors)
+    torch, programs, tensors = _torch_programs(workload, inputs)
+    ways: list[Way] = [functools.partial(program, *tensors) for program in programs]
+    if workload.is_in_place:
+        return ways
+    x, out = tensors[0], ways[0]()
     operators: dict[str, Way] = {
         "softmax": lambda: torch.softmax(x, -1, out=out),
         "softmax_columns": lambda: torch.softmax(x, 0, out=out),
@@ -149,8 +210,8 @@ def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
         "linear_relu": lambda: torch.addmm(tensors[2], x, tensors[1].T, out=out).relu_(),
         "attention": lambda: torch.nn.functional.scaled_dot_product_attention(*tensors),
         "int8_product": lambda: torch._int_mm(x, tensors[1].T, out=out),
+        "long_cumsum": lambda: torch.cumsum(x, 0, out=out),
     }
-    ways: list[Way] = [lambda: program(*tensors)]
     if workload.program in _UFUNCS:
         function = getattr(torch, _UFUNCS[workload.program])
         ways.append(lambda: function(*tensors, out=out))
@@ -160,20 +221,31 @@ def _torch(workload: Workload, inputs: Inputs) -> list[Way]:
 
 
 def _torch_compile(workload: Workload, inputs: Inputs) -> list[Way]:
-    torch, program, tensors = _torch_program(workload, inputs)
+    torch, programs, tensors = _torch_programs(workload, inputs)
     torch.compiler.reset()
-    compiled = torch.compile(program, dynamic=False)
-    return [lambda: compiled(*tensors)]
+    return [functools.partial(torch.compile(program, dynamic=False), *tensors) for program in programs]
 
 
 def _jax(workload: Workload, inputs: Inputs) -> list[Way]:
     jax = importlib.import_module("jax")
     jax.config.update("jax_enable_x64", True)
-    program, arrays = (
-        jax.jit(python_function(workload, vars(jax.numpy) | {"ascontiguousarray": jax.numpy.asarray})),
-        jax.device_put(list(inputs.values())),
-    )
-    return [lambda: jax.block_until_ready(program(*arrays))]
+    renamed = {
+        "ascontiguousarray": jax.numpy.asarray,
+        "sliding_window_view": lambda x, n: jax.numpy.stack([x[i : i + len(x) - n + 1] for i in range(n)], 1),
+    }
+    own = replace(workload, program=_JAX_PROGRAMS.get(workload.name, workload.program))
+    programs, arrays = _spellings(own, vars(jax.numpy) | renamed), jax.device_put(list(inputs.values()))
+
+    def run(program: Any) -> Any:
+        result = jax.block_until_ready(program(*arrays))
+        if workload.is_in_place:
+            arrays[0] = result
+        return result
+
+    if workload.is_in_place:
+        arrays[0] = arrays[0].copy()  # it may share NumPy's memory, which cannot be donated
+    donated = [0] if workload.is_in_place else []
+    return [functools.partial(run, jax.jit(program, donate_argnums=donated)) for program in programs]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""The workloads as parallel Numba loops. Each takes its operands and then its outputs."""
+"""The workloads as parallel Numba loops. Each takes its operands and then its outputs.
+
+An operand that is updated in place counts as an output.
+"""
 
 import importlib
 import math
@@ -242,6 +245,165 @@ def residual_norm(x: Array, y: Array, out: Array) -> None:
             h[j] = (h[j] - mean) * scale
 
 
+def separable_blur(u: Array, out: Array) -> None:
+    rows, columns = out.shape
+    for part in prange(PARTS):
+        first, h = part * rows // PARTS, np.empty((3, columns), np.float32)  # the last three rows
+        for i in range(first, (part + 1) * rows // PARTS + 2):
+            row, newest = u[i], h[i % 3]
+            for j in range(columns):
+                newest[j] = (row[j] + row[j + 1] + row[j + 2]) / f32(3)
+            if i >= first + 2:
+                target = out[i - 2]
+                for j in range(columns):
+                    target[j] = (h[0, j] + h[1, j] + h[2, j]) / f32(3)
+
+
+def periodic_heat(u: Array, out: Array) -> None:
+    rows, columns = u.shape
+    for i in prange(rows):
+        above, row, below, target = u[np.int64(i) - 1], u[i], u[(np.int64(i) + 1) % rows], out[i]
+        for j in range(columns - 2):
+            around = above[j + 1] + below[j + 1] + row[j] + row[j + 2]
+            target[j + 1] = row[j + 1] + f32(0.2) * (around - f32(4) * row[j + 1])
+        for j in (0, -1):
+            around = above[j] + below[j] + row[j - 1] + row[j + 1]
+            target[j] = row[j] + f32(0.2) * (around - f32(4) * row[j])
+
+
+def padded_laplacian(u: Array, out: Array) -> None:
+    rows, columns = u.shape
+    for i in prange(rows):
+        above, below = u[np.int64(i) - (i > 0)], u[np.int64(i) + (i < rows - 1)]
+        row, target = u[i], out[i]
+        for j in range(columns - 2):
+            target[j + 1] = above[j + 1] + below[j + 1] + row[j] + row[j + 2] - f32(4) * row[j + 1]
+        target[0] = above[0] + below[0] + row[1] - f32(3) * row[0]
+        target[-1] = above[-1] + below[-1] + row[-2] - f32(3) * row[-1]
+
+
+def rolling_std(x: Array, out: Array) -> None:
+    for part in prange(PARTS):
+        first, end = part * out.size // PARTS, (part + 1) * out.size // PARTS
+        source, target = x[first:], out[first:end]
+        for i in range(target.size):
+            total, squares = 0.0, 0.0
+            for k in range(20):
+                total += source[i + k]
+            mean = total / 20
+            for k in range(20):
+                squares += (source[i + k] - mean) * (source[i + k] - mean)
+            target[i] = math.sqrt(squares / 20)
+
+
+def jacobi_in_place(u: Array) -> None:
+    """Each band keeps the old values of the rows beside it, and of the last row that it has overwritten."""
+    bounds = 1 + np.arange(PARTS + 1) * (u.shape[0] - 2) // PARTS
+    before, after = u[bounds[:-1] - 1], u[bounds[1:]]
+    for part in prange(PARTS):
+        above, row, end = before[part], np.empty_like(u[0]), bounds[part + 1]
+        for i in range(bounds[part], end):
+            below, target = u[i + 1] if i + 1 < end else after[part], u[i]
+            for j in range(row.size):
+                row[j] = target[j]
+            for j in range(row.size - 2):
+                target[j + 1] = f32(0.25) * (above[j + 1] + below[j + 1] + row[j] + row[j + 2])
+            above, row = row, above
+
+
+def seven_point(u: Array, out: Array) -> None:
+    for i in prange(out.shape[0]):
+        back, plane, front = u[i], u[i + 1], u[i + 2]
+        for j in range(out.shape[1]):
+            for k in range(out.shape[2]):
+                across = back[j + 1, k + 1] + front[j + 1, k + 1] + plane[j, k + 1] + plane[j + 2, k + 1]
+                along = plane[j + 1, k] + plane[j + 1, k + 2]
+                out[i, j, k] = f32(0.4) * plane[j + 1, k + 1] + f32(0.1) * (across + along)
+
+
+def convolve_33(x: Array, k: Array, out: Array) -> None:
+    for part in prange(PARTS):
+        first, end = part * out.size // PARTS, (part + 1) * out.size // PARTS
+        source, target = x[first:], out[first:end]
+        for i in range(target.size):
+            total = f32(0)
+            for tap in range(33):
+                total += k[32 - tap] * source[i + tap]
+            target[i] = total
+
+
+def embedding_update(ids: Array, g: Array, table: Array) -> None:
+    """Each thread reads all the keys, and updates only its own range of rows."""
+    parts, rows = numba.get_num_threads(), table.shape[0]
+    for part in prange(parts):
+        first, end = part * rows // parts, (part + 1) * rows // parts
+        for i in range(ids.size):
+            if first <= ids[i] < end:
+                row = np.uint64(ids[i])
+                for j in range(g.shape[1]):
+                    table[row, j] += f32(0.1) * g[i, j]
+
+
+def group_means(keys: Array, x: Array, out: Array) -> None:
+    sums, counts = np.empty((PARTS, out.size)), np.empty((PARTS, out.size), np.int64)
+    for part in prange(PARTS):
+        total, count = np.zeros(out.size), np.zeros(out.size, np.int64)
+        for i in range(np.uint64(part * x.size // PARTS), np.uint64((part + 1) * x.size // PARTS)):
+            key = np.uint64(keys[i])
+            total[key] += x[i]
+            count[key] += 1
+        sums[part], counts[part] = total, count
+    out[:] = sums.sum(0) / counts.sum(0)
+
+
+def histogram(x: Array, out: Array) -> None:
+    """Finds a block's bins in a loop that vectorizes, and then counts them. Bin 256 is out of range."""
+    counts = np.empty((PARTS, 256), np.int64)
+    for part in prange(PARTS):
+        count, bins = np.zeros(257, np.int64), np.empty(1024, np.uint32)
+        end = (part + 1) * x.size // PARTS
+        for start in range(part * x.size // PARTS, end, bins.size):
+            block = x[start : min(start + bins.size, end)]
+            for i in range(block.size):
+                place = min((block[i] + f32(2)) * f32(64), f32(255))
+                bins[i] = np.int32(place if abs(block[i]) <= f32(2) else f32(256))
+            for i in range(block.size):
+                count[bins[i]] += 1
+        counts[part] = count[:256]
+    out[:] = counts.sum(0)
+
+
+def long_cumsum(x: Array, out: Array) -> None:
+    totals = np.zeros(PARTS + 1)
+    for part in prange(PARTS):
+        source, total = x[part * x.size // PARTS : (part + 1) * x.size // PARTS], 0.0
+        for i in range(source.size):
+            total += source[i]
+        totals[part + 1] = total
+    starts = np.cumsum(totals)
+    for part in prange(PARTS):
+        running = starts[part]
+        for i in range(np.uint64(part * x.size // PARTS), np.uint64((part + 1) * x.size // PARTS)):
+            running += x[i]
+            out[i] = running
+
+
+def mean_of_paths(x: Array, out: Array) -> None:
+    for i in prange(x.shape[0]):
+        running, total = f32(0), f32(0)
+        for j in range(x.shape[1]):
+            running += x[i, j]
+            total += np.exp(running)
+        out[i] = total / f32(x.shape[1])
+
+
+def masked_sum(x: Array, out: Array) -> None:
+    total = f32(0)
+    for i in prange(x.size):
+        total += x[i] if x[i] > 0 else f32(0)
+    out[()] = total
+
+
 # A sparse operand comes as its pointers, indices and values, and a sparse result as its values.
 
 
@@ -307,12 +469,14 @@ _own_loops: list[Any] = [
     bias_gradient, argmax_columns, layer_norm, nearest_centroid, adam_step, haversine,
     shuffle_rows, pooled_lookup, scale_rows, csr_divide_columns, tf_idf, skewed_matvec, transposed_matvec,
     banded_matvec, power_input, inverse_root_cubed, divide_by_input, middle_axis, channels_last, max_pool,
-    residual_norm,
+    residual_norm, separable_blur, periodic_heat, padded_laplacian, rolling_std, jacobi_in_place, seven_point,
+    convolve_33, embedding_update, group_means, histogram, long_cumsum, mean_of_paths, masked_sum,
 ]  # fmt: skip
 LOOPS = {loop.__name__: _parallel(loop) for loop in _own_loops}
 LOOPS |= {
     "add_column_f64": LOOPS["add_column"],
     "centroids_24": LOOPS["nearest_centroid"],
+    "embedding_update_zipf": LOOPS["embedding_update"],
     "any_rows": numba.njit(any_rows),
     "sum_narrow_rows": LOOPS["sum_rows"],
     "sum_tall_columns": LOOPS["sum_columns"],

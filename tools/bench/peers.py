@@ -2,8 +2,9 @@
 
 Kerna allocates its results. A peer gets a caching malloc and its fastest way: the program as written, its own
 fused operator, or a preallocated output. Numba runs loops written for each workload. For a result with the
-pattern of its input, both Kerna and Numba write only values. On sparse work, "NumPy" is SciPy. Every result
-is checked first.
+pattern of its input, both Kerna and Numba write only values. On sparse work, "NumPy" is SciPy. A program
+that returns its first operand updates it in place on every engine, for which JAX is donated the array. Every
+result is checked first.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from chart import write_speedups
-from engines import ENGINES, Inputs, Way, python_function, stored_values
+from engines import ENGINES, Inputs, Way, numpy_result, stored_values
 from measure import (
     format_seconds,
     new_process,
@@ -42,9 +43,9 @@ def _outputs(result: Any) -> list[Any]:
 
 def _reference(workload: Workload, inputs: Inputs) -> list[Any]:
     """NumPy's results, from float64 operands where its float32 sums would drift."""
-    if workload.group == "reduce":
-        inputs = {name: x.astype(np.float64) for name, x in inputs.items()}
-    return _outputs(python_function(workload, vars(np))(**inputs))
+    if workload.group in ("reduce", "update"):
+        inputs = {name: x.astype(np.float64) if x.dtype.kind == "f" else x for name, x in inputs.items()}
+    return _outputs(numpy_result(workload, inputs))
 
 
 @functools.lru_cache(1)

@@ -38,6 +38,16 @@ class Index(Operand):
 
 
 @dataclass(frozen=True)
+class ZipfIndex(Operand):
+    """Like Index, but the row of rank r is picked in proportion to 1 / r. The popular rows lie anywhere."""
+
+    def generate(self, rng: np.random.Generator, longest: int | None) -> Array:
+        rows, *shape = (min(extent, longest or extent) for extent in (int(self.values[1]), *self.shape))
+        weights = 1 / np.arange(1, rows + 1)
+        return rng.choice(rng.permutation(rows), shape, p=weights / weights.sum()).astype(self.dtype)
+
+
+@dataclass(frozen=True)
 class Matrix:
     """A canonical float32 CSR array with 32-bit indices."""
 
@@ -83,6 +93,11 @@ class Workload:
     group: str
     program: str
     operands: Operands
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the result is the first operand, which every engine then updates in place."""
+        return self.program.endswith(f"; {next(iter(self.operands))}")
 
     def inputs(self, longest: int | None = None) -> dict[str, Any]:
         """Seeded operands, with each axis cut to `longest` if that is given."""
@@ -142,12 +157,22 @@ def _centroids(name: str, features: int) -> tuple[str, str, Operands]:
     return name, "argmin(sum((p[:, None, :] - c[None, :, :]) ** 2, axis=-1), axis=1)", operands
 
 
+def _embedding_update(name: str, keys: type[Operand]) -> tuple[str, str, Operands]:
+    operands = {
+        "table": _positive(500_000, 64),
+        "ids": keys((131_072,), "int64", (0, 500_000)),
+        "g": _positive(131_072, 64),
+    }
+    return name, "add.at(table, ids, 0.1 * g); table", operands
+
+
 def _group(group: str, *rows: tuple[str, str, Operands]) -> list[Workload]:
     return [Workload(name, group, program, operands) for name, program, operands in rows]
 
 
 _DOCUMENTS = _rows(100_000, 50_000, 5, 119)
 _MILLION_DOUBLES = _positive(1_000_000, dtype="f8")
+_GRID = _positive(3000, 3000)
 
 WORKLOADS = [
     *_group(
@@ -311,6 +336,55 @@ WORKLOADS = [
             "astype(x, int32) @ astype(w, int32).T",
             {"x": Operand((256, 1024), "int8", (-128, 128)), "w": Operand((1024, 1024), "int8", (-128, 128))},
         ),
+    ),
+    *_group(
+        "stencil",
+        (
+            "separable_blur",
+            "h = (u[:, :-2] + u[:, 1:-1] + u[:, 2:]) / 3; (h[:-2] + h[1:-1] + h[2:]) / 3",
+            {"u": _GRID},
+        ),
+        (
+            "periodic_heat",
+            "u + 0.2 * (roll(u, 1, 0) + roll(u, -1, 0) + roll(u, 1, 1) + roll(u, -1, 1) - 4 * u)",
+            {"u": _GRID},
+        ),
+        (
+            "padded_laplacian",
+            "p = pad(u, 1, 'edge'); p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u",
+            {"u": _GRID},
+        ),
+        ("rolling_std", "std(sliding_window_view(x, 20), axis=1)", {"x": _MILLION_DOUBLES}),
+        (
+            "jacobi_in_place",
+            "u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]); u",
+            {"u": _GRID},
+        ),
+        (
+            "seven_point",
+            "0.4 * u[1:-1, 1:-1, 1:-1] + 0.1 * (u[:-2, 1:-1, 1:-1] + u[2:, 1:-1, 1:-1] + u[1:-1, :-2, 1:-1] "
+            "+ u[1:-1, 2:, 1:-1] + u[1:-1, 1:-1, :-2] + u[1:-1, 1:-1, 2:])",
+            {"u": _positive(200, 200, 200)},
+        ),
+        ("convolve_33", "convolve(x, k, 'valid')", {"x": _signed(4_000_000), "k": _signed(33)}),
+    ),
+    *_group(
+        "update",
+        _embedding_update("embedding_update", Index),
+        _embedding_update("embedding_update_zipf", ZipfIndex),
+        (
+            "group_means",
+            "bincount(keys, x, 1000) / bincount(keys, None, 1000)",
+            {"keys": _picks(1000, 5_000_000), "x": _positive(5_000_000, dtype="f8")},
+        ),
+        ("histogram", "histogram(x, 256, (-2, 2))[0]", {"x": _signed(10_000_000)}),
+        ("long_cumsum", "cumsum(x, axis=0)", {"x": _positive(8_000_000, dtype="f8")}),
+        (
+            "mean_of_paths",
+            "mean(exp(cumsum(x, axis=1)), axis=1)",
+            {"x": Operand((32_768, 256), values=(-0.05, 0.05))},
+        ),
+        ("masked_sum", "sum(x[x > 0])", {"x": _signed(10_000_000)}),
     ),
 ]
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS))
