@@ -156,10 +156,6 @@ static bool check_node(checker *check, const kn_node *node) {
         require_pointer(check, operand(check, 0));
         require_pointer(check, node);
         return true;
-    case KN_NODE_SPILLED:
-        require(check, kn_is_integer(operand(check, 0)->dtype), "only integers are spilled");
-        require_pointer(check, node);
-        return true;
     case KN_NODE_BUFFER:
     case KN_NODE_SCRATCH: require_pointer(check, node); return true;
     case KN_NODE_MISALIGNMENT:

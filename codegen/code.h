@@ -46,11 +46,7 @@ typedef enum kn_node_kind {
     KN_NODE_ANY,      /* whether any lane of the bools args[0] is true */
     KN_NODE_QUOTIENT, /* args[0] / args[1], for int64 scalars with args[0] >= 0 and args[1] > 0 */
     KN_NODE_SHUFFLE,  /* lane i is lane table[i] of args[0] joined to args[1], if any, of the same type */
-    /* A pointer to a copy of the integers args[0] on the stack. Loading lanes from there takes fewer of the
-       vector units than extracting them. */
-    KN_NODE_SPILLED,
-    /* Consecutive elements at pointer args[0]. If `number` is 1, they really come from memory. */
-    KN_NODE_LOAD,
+    KN_NODE_LOAD,     /* consecutive elements at pointer args[0] */
     KN_NODE_GATHER,   /* lane i is at pointer args[0] + i * stride args[1] */
     /* Lane i is at pointer args[0] + lane i of args[1] * stride args[2]. An index is not negative, unless it
      * has 64 bits. One instruction loads all lanes if there is a bool args[3] and that is true. */

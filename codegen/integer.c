@@ -44,6 +44,17 @@ static kn_value emit_index(kn_ir *ir, bool is_signed, kn_value index, kn_value b
     return kn_detour_end(ir, detour, kn_integer_like(index, 0), wrapped);
 }
 
+/* In vectors, looking at sign bits is cheaper than a comparison without signs. A call that reported the key
+ * would take registers from the loop around it. */
+static kn_value emit_key(kn_ir *ir, kn_value key, kn_value bound) {
+    kn_value zero = kn_integer_like(bound, 0), end = kn_binary(ir, "smax", bound, zero);
+    kn_value room = kn_sub(ir, kn_sub(ir, end, kn_integer_like(bound, 1)), key);
+    kn_detour detour = kn_detour_begin(ir, kn_lanes(key) > 1 ? kn_is(ir, kn_or(ir, key, room), LLVMIntSLT, 0)
+                                                             : kn_compare(ir, key, LLVMIntUGE, end));
+    LLVMBuildStore(ir->builder, kn_scalar(ir, KERNA_INT32, KN_FAULT_KEY), ir->fault);
+    return kn_detour_end(ir, detour, zero, key);
+}
+
 /* For a scalar, a branch that is never taken costs less than two selects. */
 static kn_value emit_bound(kn_ir *ir, kn_value index, kn_value highest) {
     kn_value is_bad = kn_compare(ir, index, LLVMIntUGT, highest);
@@ -99,6 +110,7 @@ kn_value kn_emit_integer_op(kn_ir *ir, kn_op op, bool is_signed, kn_value a, kn_
     case KN_OP_BYTESWAP: return kn_lane_bits(a) == 8 ? a : kn_unary(ir, "bswap", a);
     case KN_OP_POWER: return emit_power(ir, is_signed, a, b);
     case KN_OP_INDEX: return emit_index(ir, is_signed, a, b);
+    case KN_OP_KEY: return emit_key(ir, a, b);
     case KN_OP_BOUND: return emit_bound(ir, a, b);
     case KN_OP_FAULT: return emit_fault(ir, a);
     case KN_OP_ABS: return is_signed ? wrapping_abs(ir, a) : a;

@@ -182,18 +182,6 @@ static void gather_prefetch(emitter *e, const kn_node *node) {
     e->prefetched.count = 0;
 }
 
-static kn_value emit_spill(kn_ir *ir, kn_value value) {
-    kn_value copy = kn_local(ir, LLVMTypeOf(value), "spilled");
-    LLVMSetVolatile(LLVMBuildStore(ir->builder, value, copy), true);
-    return copy;
-}
-
-static kn_value emit_load(kn_ir *ir, const kn_node *node, kn_value pointer) {
-    kn_value value = kn_emit_load(ir, node->dtype, node->lanes, pointer);
-    if (node->number) LLVMSetVolatile(value, true);
-    return value;
-}
-
 /* Returns NULL for a node that has no value. */
 static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args) {
     kn_ir *ir = e->ir;
@@ -218,8 +206,7 @@ static kn_value emit_node(emitter *e, const kn_node *node, const kn_value *args)
     case KN_NODE_VNNI: return kn_emit_vnni(ir, node->op, args[0], args[1], args[2]);
     case KN_NODE_QUOTIENT: return LLVMBuildUDiv(ir->builder, args[0], args[1], "quotient");
     case KN_NODE_SHUFFLE: return kn_shuffle(ir, args[0], args[1], node->table, node->lanes);
-    case KN_NODE_SPILLED: return emit_spill(ir, args[0]);
-    case KN_NODE_LOAD: return emit_load(ir, node, args[0]);
+    case KN_NODE_LOAD: return kn_emit_load(ir, node->dtype, node->lanes, args[0]);
     case KN_NODE_GATHER: return kn_emit_gather(ir, node->dtype, node->lanes, args[0], args[1]);
     case KN_NODE_INDEXED:
         if (!args[3]) return kn_emit_indexed(ir, node->dtype, args[0], args[1], args[2]);

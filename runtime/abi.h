@@ -12,15 +12,15 @@ typedef enum kn_fault {
     KN_FAULT_NONE,
     KN_FAULT_NEGATIVE_POWER,
     KN_FAULT_INDEX,
+    KN_FAULT_KEY,
     /* The rest are conditions that a program tests itself, and reports by KN_OP_FAULT. */
-    KN_FAULT_NEGATIVE_KEY,
     KN_FAULT_BIN_EDGES,
     KN_FAULT_SELECTED_COUNT,
     KN_FAULT_EMPTY_SELECTION,
     KN_FAULT_COUNT
 } kn_fault;
 
-enum { KN_FIRST_PROGRAM_FAULT = KN_FAULT_NEGATIVE_KEY };
+enum { KN_FIRST_PROGRAM_FAULT = KN_FAULT_BIN_EDGES };
 
 /* Into which cache a prefetch brings its line: none, the nearest, or the second level. */
 typedef enum kn_prefetch_level { KN_PREFETCH_OFF, KN_PREFETCH_NEAR, KN_PREFETCH_FAR } kn_prefetch_level;

@@ -54,7 +54,7 @@ static void find_bounds(void *argument) {
     for (size_t id = lowered.tensor_count; id-- > 0;) {
         const kn_tensor *tensor = lowered.tensors[id];
         if (tensor->kind == KN_TENSOR_INPUT) s->bounds[tensor->index] = bounds[id];
-        if (tensor->kind == KN_TENSOR_MAP && tensor->op == KN_OP_INDEX)
+        if (tensor->kind == KN_TENSOR_MAP && kn_checks_index(tensor->op))
             tighten(&bounds[tensor->args[0]->id], bound_of(&lowered, tensor));
         if (passes_values_on(tensor)) tighten(&bounds[tensor->args[0]->id], bounds[id]);
         for (int i = 0; tensor->kind == KN_TENSOR_JOIN && i < tensor->arg_count; i++)

@@ -53,7 +53,9 @@ static kerna_status report(kn_fault fault, kn_bad_index bad) {
                        bad.bound);
     switch (fault) {
     case KN_FAULT_INDEX: return kn_fail(KERNA_ERROR_INDEX, "an index is out of range");
-    case KN_FAULT_NEGATIVE_KEY: return kn_fail(KERNA_ERROR_INDEX, "a key of bincount is negative");
+    case KN_FAULT_KEY:
+        return kn_fail(KERNA_ERROR_INDEX,
+                       "a key of bincount is out of bounds: negative, or not below minlength");
     case KN_FAULT_BIN_EDGES:
         return kn_fail(KERNA_ERROR_VALUE, "the edges of the bins are out of order, or their range is not "
                                           "finite or is too narrow for so many");

@@ -50,6 +50,7 @@ static bool ignores_sign(kn_op op) {
     case KN_OP_PAIR_PRODUCT:
     case KN_OP_QUAD_PRODUCT:
     case KN_OP_FAULT:
+    case KN_OP_KEY:
     case KN_OP_BOUND: return true;
     default: return false;
     }

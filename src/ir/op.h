@@ -66,6 +66,8 @@ enum {
     ROW(BOUND, "bound", 2, KN_ON_INT | KN_UNFOLDED, 1)                                                       \
     /* The first operand, wrapped once into [0, second). If it is still outside, 0 and KN_FAULT_INDEX. */    \
     ROW(INDEX, "index", 2, KN_ON_INT | KN_UNFOLDED, 2)                                                       \
+    /* The same with no wrapping, for operands that count as signed, and with KN_FAULT_KEY. */               \
+    ROW(KEY, "key", 2, KN_ON_INT | KN_UNFOLDED, 2)                                                           \
     /* Its operand. If that is a kn_fault from KN_FIRST_PROGRAM_FAULT on, it gives that fault. */            \
     ROW(FAULT, "fault", 1, KN_ON_INT | KN_UNFOLDED, 1)                                                       \
     ROW(SQRT, "sqrt", 1, KN_ON_FLOAT, 12)                                                                    \
@@ -140,9 +142,14 @@ static inline bool kn_divides(kn_op op) {
     return op == KN_OP_DIVIDE || op == KN_OP_FLOOR_DIVIDE || op == KN_OP_REMAINDER || op == KN_OP_FMOD;
 }
 
+/* Whether its result is below its second operand, and a first one that is not is a fault. */
+static inline bool kn_checks_index(kn_op op) {
+    return op == KN_OP_INDEX || op == KN_OP_KEY;
+}
+
 /* Whether a kernel may have to report an error for some operands. */
 static inline bool kn_can_fault(kn_op op, kerna_dtype dtype) {
-    return op == KN_OP_BOUND || op == KN_OP_INDEX || op == KN_OP_FAULT ||
+    return op == KN_OP_BOUND || kn_checks_index(op) || op == KN_OP_FAULT ||
            (op == KN_OP_POWER && kn_is_signed(dtype));
 }
 

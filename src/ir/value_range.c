@@ -40,6 +40,7 @@ static kn_value_range range_of_operation(kn_op op, kn_value_range a, kn_value_ra
         if (a.lowest < 0 || b.lowest <= 0) return unknown;
         return (kn_value_range){a.lowest / b.highest, a.highest / b.lowest};
     case KN_OP_BOUND: return b.lowest >= 0 ? (kn_value_range){0, b.highest} : unknown;
+    case KN_OP_KEY:
     case KN_OP_INDEX: return b.lowest >= 0 ? (kn_value_range){0, KN_MAX(b.highest - 1, 0)} : unknown;
     default: return unknown;
     }

@@ -167,6 +167,7 @@ static kn_stage_form bind_stage(binder *b, const kn_nest *nest) {
         .result_count = (int)stage->results.count,
         .loop_count = nest->loop_count - nest->first_stepping,
         .pointers = kn_is_ragged(stage) ? (int)stage->accesses.count - 1 : KN_NONE,
+        .takes_lanes_singly = nest->takes_lanes_singly,
         .may_be_empty = stage->segments != NULL,
         .axes = KN_NEW(b->arena, kn_axis_form, stage->rank),
         .terms = stage->terms.items,

@@ -65,10 +65,10 @@ static kn_ref operate(kn_writer *w, const kn_term *term, const kn_ref *args, int
     return kn_pure(w, node);
 }
 
-/* In place of an INDEX or BOUND: puts the index in range, with no wrapping and no fault. Compared as
+/* In place of an INDEX, KEY or BOUND: puts the index in range, with no wrapping and no fault. Compared as
  * unsigned, a negative one becomes the highest. */
 static kn_ref clamp(kn_writer *w, const kn_term *term, kn_ref index, kn_ref bound) {
-    if (term->op == KN_OP_INDEX)
+    if (kn_checks_index(term->op))
         bound = kn_operate(w, KN_OP_SUBTRACT, bound, kn_literal(w, term->dtype, 1, 1));
     kerna_dtype unsigned_dtype = kn_dtype_of(KN_KIND_UNSIGNED, kn_size(term->dtype));
     kn_ref highest = kn_splat(w, kn_cast(w, bound, unsigned_dtype), kn_lanes_at(w, index));
@@ -84,7 +84,7 @@ static kn_ref compute_copy(kn_writer *w, const kn_points *points, const kn_term 
     case KN_TERM_CONSTANT: return kn_literal(w, term->dtype, 1, term->bits);
     case KN_TERM_CALL: return kn_call_outside(w, term, points->bases[term->access], args[0], args[1]);
     case KN_TERM_OPERATION:
-        if (!checks && (term->op == KN_OP_INDEX || term->op == KN_OP_BOUND))
+        if (!checks && (kn_checks_index(term->op) || term->op == KN_OP_BOUND))
             return clamp(w, term, args[0], args[1]);
         return operate(w, term, args, points->lanes);
     default: return kn_load_indexed(w, points, term->access, (kn_indices){{args[0], args[1]}, copy});
@@ -172,6 +172,26 @@ static void write_kept_group(kn_body *body, const kn_iteration *iteration, int k
     }
 }
 
+/* For a scatter, which has no unrolled loops. */
+static void write_lanes_singly(kn_body *body, const kn_points *points) {
+    kn_prefetch_later_lines(body, points);
+    kn_prefetch_later_rows(body, points);
+    int axis = body->shape.vector_axis;
+    for (int lane = 0; lane < points->lanes; lane++) {
+        kn_points own = *points;
+        own.lanes = 1;
+        kn_ref first = points->first[axis], offset = kn_int64(body->w, lane);
+        own.first[axis] = first ? kn_int64_add(body->w, first, offset) : offset;
+        kn_copies *values = kn_write_terms(body->w, &own, true);
+        for (int i = 0; i < body->stage->result_count; i++)
+            store_result(body->w, &own, &body->stage->results[i], values);
+    }
+}
+
 void kn_write_points(kn_body *body, const kn_iteration *iteration) {
+    if (body->stage->takes_lanes_singly) {
+        write_lanes_singly(body, &iteration->points);
+        return;
+    }
     for (int group = 0; group < body->kept_groups; group++) write_kept_group(body, iteration, group);
 }

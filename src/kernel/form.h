@@ -79,7 +79,8 @@ typedef struct kn_stage_form {
     /* The access to a sparse matrix's row pointers, or KN_NONE. Each point along the first axis is then a
      * row, and narrows the second to its entries. */
     int pointers;
-    kn_flag may_be_empty; /* any of its loops may take no step */
+    kn_flag may_be_empty;       /* any of its loops may take no step */
+    int64_t takes_lanes_singly; /* the body is written once for each lane, in scalars */
 
     kn_axis_form *axes;
     kn_term *terms;

@@ -141,14 +141,19 @@ void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_
     kn_store_at(w, address, total.parts[0]);
 }
 
-/* The same for one value, with the total and its errors as the two lanes of a vector. */
+/* The same for one value, with the total and its errors as the two lanes of a vector. Multiplying by (1, 0)
+ * adds to the total alone, and takes work off the adders. */
 static void add_to_pair(kn_writer *w, kn_ref address, kn_ref value) {
-    kn_ref zeros = kn_literal(w, KERNA_FLOAT64, 2, 0),
-           pair = kn_read_back(w, address, KERNA_FLOAT64, 2, "total");
+    const uint64_t bits_of_one = UINT64_C(1023) << 52;
+    kn_ref zero = kn_literal(w, KERNA_FLOAT64, 1, 0);
+    kn_ref first_lane = kn_concatenate(w, (kn_ref[]){kn_literal(w, KERNA_FLOAT64, 1, bits_of_one), zero}, 2);
+    kn_ref pair = kn_read_back(w, address, KERNA_FLOAT64, 2, "total");
     value = kn_splat(w, kn_cast(w, value, KERNA_FLOAT64), 2);
-    kn_state sum = sum_and_loss(w, pair, kn_shuffle_lanes(w, value, zeros, (uint8_t[]){0, 2}, 2));
-    kn_ref loss = kn_shuffle_lanes(w, sum.parts[1], zeros, (uint8_t[]){2, 0}, 2);
-    kn_store_at(w, address, kn_operate(w, KN_OP_ADD, sum.parts[0], loss));
+    kn_ref sum =
+        kn_pure(w, (kn_node){KN_NODE_MULTIPLY_ADD, KERNA_FLOAT64, 2, .args = {value, first_lane, pair}});
+    kn_ref loss = kn_operate(w, KN_OP_SUBTRACT, value, kn_operate(w, KN_OP_SUBTRACT, sum, pair));
+    loss = kn_shuffle_lanes(w, loss, kn_splat(w, zero, 2), (uint8_t[]){2, 0}, 2);
+    kn_store_at(w, address, kn_operate(w, KN_OP_ADD, sum, loss));
 }
 
 /* What the last addition to the same place has lost joins the value, and this one's loss takes its place. */
@@ -191,14 +196,6 @@ static void put(kn_writer *w, const kn_points *points, const kn_result *result, 
         kn_accumulate_at(w, &a, address, errors, d.value);
 }
 
-static kn_ref reloaded_lane(kn_writer *w, kn_ref indices, int lane) {
-    if (kn_lanes_at(w, indices) == 1) return indices;
-    kerna_dtype dtype = kn_dtype_at(w, indices);
-    kn_ref copy = kn_pure(w, (kn_node){KN_NODE_SPILLED, .lanes = 1, .args = {indices}});
-    kn_ref address = kn_address(w, copy, kn_int64(w, (int64_t)lane * kn_size(dtype)));
-    return kn_pure(w, (kn_node){KN_NODE_LOAD, dtype, 1, .args = {address}, .number = 1});
-}
-
 void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *result, kn_indices indices,
                       kn_ref value, kn_ref has_last_key) {
     const kn_access_form *form = &points->stage->accesses[result->access];
@@ -208,12 +205,9 @@ void kn_store_indexed(kn_writer *w, const kn_points *points, const kn_result *re
         put(w, points, result, indices, (delivery){0, kn_splat(w, value, points->lanes), has_last_key});
         return;
     }
-    for (int lane = 0; lane < points->lanes; lane++) {
-        kn_indices own = indices;
-        for (int i = 0; i < form->index_count; i++) own.values[i] = reloaded_lane(w, indices.values[i], lane);
-        put(w, points, result, own,
+    for (int lane = 0; lane < points->lanes; lane++)
+        put(w, points, result, indices,
             (delivery){lane, lane_of(w, value, lane), has_last_key ? lane_of(w, has_last_key, lane) : 0});
-    }
 }
 
 kn_ref kn_call_outside(kn_writer *w, const kn_term *term, kn_ref pointer, kn_ref a, kn_ref b) {

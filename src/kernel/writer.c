@@ -113,7 +113,7 @@ kn_ref kn_carry_out(kn_writer *w, kn_ref carry, kn_ref next) {
 static bool is_needed_itself(const kn_node *node) {
     kn_node_kind kind = node->kind;
     /* An INDEX reports a bad index, even if no load uses it, as when it picks along a broadcast axis. */
-    return (kind == KN_NODE_OPERATION && node->op == KN_OP_INDEX) || kind == KN_NODE_STORE ||
+    return (kind == KN_NODE_OPERATION && kn_checks_index(node->op)) || kind == KN_NODE_STORE ||
            kind == KN_NODE_STREAM || kind == KN_NODE_SCATTER || kind == KN_NODE_PREFETCH ||
            kind == KN_NODE_POLL || kind == KN_NODE_LOOP || kind == KN_NODE_LEAVE || kind == KN_NODE_CARRY;
 }

@@ -22,7 +22,7 @@ static const kn_tensor *tally(kn_lowerer *lowerer, const kn_tensor *keys, const 
         kn_tensor_broadcast(builder, kn_tensor_constant(builder, weights->dtype, 0), &length, 1);
     kn_update update = {kn_tensor_broadcast(builder, weights, keys->shape, keys->rank),
                         kn_index_map_new(builder->scratch, 1),
-                        {kn_check_index(&lowerer->takes, keys, length)},
+                        {kn_check_key(&lowerer->takes, keys, length)},
                         .index_count = 1,
                         .accumulates = true,
                         .reduction = KN_REDUCE_SUM};
@@ -56,11 +56,6 @@ static kn_object lower_bincount(kn_lowerer *lowerer, const kn_object *args) {
         kn_reject(lowerer, KERNA_ERROR_INDEX, "every key is out of bounds for a minlength of 0");
     const kn_tensor *weights = as_weights(lowerer, args[1], keys);
     if (kn_given(args[1])) weights = kn_tensor_cast(builder, weights, KERNA_FLOAT64);
-    if (kn_is_signed(keys->dtype)) {
-        const kn_tensor *zero = kn_tensor_constant(builder, keys->dtype, 0);
-        keys = kn_require(lowerer, kn_tensor_binary(builder, KN_OP_LESS_EQUAL, zero, keys),
-                          KN_FAULT_NEGATIVE_KEY, keys);
-    }
     return kn_object_of(tally(lowerer, keys, weights, length));
 }
 

@@ -91,13 +91,21 @@ const kn_tensor *kn_sink_take(kn_taker *t, const kn_tensor *x, kn_view *view, co
 
 /* Starting a take */
 
-const kn_tensor *kn_check_index(kn_takes *takes, const kn_tensor *index, int64_t extent) {
+static const kn_tensor *checked(kn_takes *takes, kn_op check, const kn_tensor *index, int64_t extent) {
     kn_builder *builder = takes->builder;
     bool is_narrow = kn_size(index->dtype) < 8 && extent <= INT32_MAX;
     kn_kind kind = kn_is_signed(index->dtype) ? KN_KIND_SIGNED : KN_KIND_UNSIGNED;
     kerna_dtype dtype = kn_dtype_of(kind, is_narrow ? 4 : 8);
     index = kn_tensor_cast(builder, kn_mark_dense(takes->analysis, index), dtype);
-    return kn_tensor_binary(builder, KN_OP_INDEX, index, kn_tensor_integer(builder, dtype, extent));
+    return kn_tensor_binary(builder, check, index, kn_tensor_integer(builder, dtype, extent));
+}
+
+const kn_tensor *kn_check_index(kn_takes *takes, const kn_tensor *index, int64_t extent) {
+    return checked(takes, KN_OP_INDEX, index, extent);
+}
+
+const kn_tensor *kn_check_key(kn_takes *takes, const kn_tensor *key, int64_t extent) {
+    return checked(takes, KN_OP_KEY, key, extent);
 }
 
 static const kn_tensor *take_along(kn_taker t, const kn_tensor *x, const kn_tensor *index) {

@@ -16,6 +16,8 @@ typedef struct kn_takes {
 
 /* Integers as places in [0, extent): a kernel wraps negative ones, and reports any that is out of range. */
 const kn_tensor *kn_check_index(kn_takes *takes, const kn_tensor *index, int64_t extent);
+/* The same, but a negative one is a fault. */
+const kn_tensor *kn_check_key(kn_takes *takes, const kn_tensor *key, int64_t extent);
 /* The index must be in range, have the rank of `x`, and broadcast with it along the other axes. The result is
  * in C order. */
 const kn_tensor *kn_take_along(kn_takes *takes, const kn_tensor *x, int axis, const kn_tensor *index);

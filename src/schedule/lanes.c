@@ -258,6 +258,15 @@ static int sparse_lanes(kn_nest *nest, int register_lanes) {
     }
 }
 
+/* Each lane stores for itself in any case. An index that comes out of a vector comes late, and holds up the
+ * loads of the totals. */
+static bool scatters_light_values(const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    const kn_access *store = &stage->accesses.items[stage->results.items[0].access];
+    return stage->scatters && !stage->segments && kn_index_axes(stage, store) >> kn_vector_axis(nest) & 1 &&
+           nest->cost <= nest->schedule->thresholds->light_cost;
+}
+
 bool kn_widen_vectors(kn_nest *nest) {
     int register_lanes = kn_register_lanes(nest);
     lane_choice choice = nest->stage->segments
@@ -265,5 +274,6 @@ bool kn_widen_vectors(kn_nest *nest) {
                              : choose_dense_lanes(nest, register_lanes);
     kn_set_lanes(nest, choice.lanes, choice.narrow_lanes);
     nest->takes_any_tile = choice.takes_any_tile;
+    nest->takes_lanes_singly = scatters_light_values(nest);
     return choice.lanes > 1;
 }

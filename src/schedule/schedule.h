@@ -153,6 +153,7 @@ typedef struct kn_nest {
     kn_tile_wish *tile_wishes; /* for each axis */
     bool has_chains;           /* as in its block, which is staged later */
     bool has_register_block;   /* products.c makes its loops */
+    bool takes_lanes_singly;   /* its body is written once for each lane, in scalars */
     bool takes_any_tile;       /* along the vector axis, even one that is shorter than a vector */
 
     /* Facts about the stage that many rules need; see fuse/measure.h. */

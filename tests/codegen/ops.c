@@ -77,6 +77,8 @@ static kn_fault check_outputs(const trial *t, kn_target target, unsigned widths)
         if (t->op == KN_OP_FAULT && operands[0] >= KN_FIRST_PROGRAM_FAULT && operands[0] < KN_FAULT_COUNT)
             fault = KN_MAX(fault, (kn_fault)operands[0]);
         if (t->op == KN_OP_BOUND && operands[0] > operands[1]) fault = KN_FAULT_INDEX;
+        bool is_key = operands[0] < operands[1] && !(operands[1] >> (8 * kn_size(t->from) - 1));
+        if (t->op == KN_OP_KEY && !is_key) fault = KN_FAULT_KEY;
         if (t->op == KN_OP_INDEX && !is_index_in_range(t->from, operands[0], operands[1]))
             fault = KN_FAULT_INDEX;
         for (int w = 0; w < LANE_COUNTS; w++) {

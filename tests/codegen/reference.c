@@ -242,6 +242,7 @@ static __int128 integer_reference(kn_op op, int bits, __int128 a, __int128 b) {
     case KN_OP_FAULT: return a;
     case KN_OP_BOUND: return (uint64_t)a < (uint64_t)b ? a : b;
     case KN_OP_INDEX: return is_below(bits, wrapped_index(bits, a, b), b) ? wrapped_index(bits, a, b) : 0;
+    case KN_OP_KEY: return is_below(bits, a, b) && !(b >> (bits - 1) & 1) ? a : 0;
     case KN_OP_AND: return a & b;
     case KN_OP_OR: return a | b;
     case KN_OP_XOR: return a ^ b;

@@ -64,8 +64,8 @@ static kn_number apply(const kn_tensor *map, const kn_number *x) {
     uint64_t bits = 0;
     kn_number result;
     if (map->op == KN_OP_CAST) return cast(x[0], dtype, map->dtype);
-    if (map->op == KN_OP_INDEX) {
-        if (x[0].integer < -x[1].integer || x[0].integer >= x[1].integer)
+    if (kn_checks_index(map->op)) {
+        if (x[0].integer < (map->op == KN_OP_KEY ? 0 : -x[1].integer) || x[0].integer >= x[1].integer)
             kn_raise(KERNA_ERROR_INDEX, "a bad index");
         return (kn_number){x[0].integer < 0 ? x[0].integer + x[1].integer : x[0].integer};
     }

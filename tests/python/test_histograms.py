@@ -90,7 +90,7 @@ def test_values_on_and_beside_each_edge(dtype, bins, low, high):
     ("text", "error", "message"),
     [
         ("bincount(k)", NotImplementedError, "needs minlength"),
-        ("bincount(k, minlength=6)", IndexError, "index 6 is out of bounds"),
+        ("bincount(k, minlength=6)", IndexError, "not below minlength"),
         ("bincount(k - 1, minlength=7)", IndexError, "negative"),
         ("bincount(k, minlength=0)", IndexError, "minlength of 0"),
         ("bincount(k, minlength=-1)", ValueError, "must not be negative"),
