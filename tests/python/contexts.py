@@ -46,7 +46,8 @@ SHRUNK = """
     turn_bytes=32, write_bytes=64, prefetch_bytes=128, far_table_bytes=64, table_prefetch_bytes=128,
     whole_row_bytes=64, total_slots=16, long_row=8, own_code_points=4096, panel_points=16, panel_uses=2,
     packed_points=64, close_stride_bytes=16, close_span_bytes=128, product_depth=64, streamed_depth=4,
-    product_block_bytes=4096, least_product_rows=8, product_rows=24, word_depth=4
+    product_block_bytes=4096, least_product_rows=8, product_rows=24, word_depth=4, interior_points=32,
+    sorted_values=64, direct_keys=4, private_values=16, private_ratio=2
 """
 
 
