@@ -15,7 +15,12 @@ enum { MOST_BOXES = 32, MOST_RESIDUES = 4 };
 
 /* Each has a stretch for each axis of the array, with a positive step. */
 typedef KN_LIST(kn_stretch *) boxes;
-typedef KN_LIST(kn_piece) pieces;
+
+typedef struct assigned_piece {
+    kn_piece piece;
+    const kn_tensor *assignment; /* that the plan's text credits it to */
+} assigned_piece;
+typedef KN_LIST(assigned_piece) pieces;
 
 typedef struct chain {
     kn_arena *arena;
@@ -95,9 +100,8 @@ static void add_piece(chain *c, const kn_tensor *assignment, const kn_stretch *b
         own[along] =
             (kn_stretch){(box[axis].start - subscript.start) / step, box[axis].step / step, box[axis].count};
     }
-    KN_PUSH(c->arena, c->pieces,
-            (kn_piece){values, .box = own,
-                       .target = kn_mapped_location(c->arena, c->target, *assignment->map, values)});
+    kn_location target = kn_mapped_location(c->arena, c->target, *assignment->map, values);
+    KN_PUSH(c->arena, c->pieces, (assigned_piece){{values, .box = own, .target = target}, assignment});
 }
 
 /* Adds the piece of an assignment that lies in a box, and lists what is left of the box. */
@@ -161,7 +165,7 @@ void kn_write_assignments(kn_stage_writer *w, const kn_tensor *last, kn_location
     } while (array->kind == KN_TENSOR_UPDATE && !w->roots.tensors[array->id]);
     KN_EACH(box, c.uncovered) {
         if (!target.buffer->is_filled)
-            KN_PUSH(c.arena, c.pieces, (kn_piece){array, .box = *box, .target = target});
+            KN_PUSH(c.arena, c.pieces, (assigned_piece){{array, .box = *box, .target = target}, last});
     }
     KN_PUSH(c.arena, c.versions, c.pieces.count);
 
@@ -170,8 +174,10 @@ void kn_write_assignments(kn_stage_writer *w, const kn_tensor *last, kn_location
     size_t first = fusion->stages.count, *ends = KN_NEW(c.arena, size_t, c.versions.count);
     for (size_t done = 0, version = c.versions.count; version-- > 0; done++) {
         size_t version_start = fusion->stages.count;
-        for (size_t i = c.versions.items[version]; i > (version ? c.versions.items[version - 1] : 0); i--)
-            kn_write_piece(w, c.pieces.items[i - 1]);
+        for (size_t i = c.versions.items[version]; i > (version ? c.versions.items[version - 1] : 0); i--) {
+            w->goal = c.pieces.items[i - 1].assignment;
+            kn_write_piece(w, c.pieces.items[i - 1].piece);
+        }
         ends[done] = fusion->stages.count;
         if (!may_overlap) kn_close_version(fusion, target.buffer, version_start);
     }

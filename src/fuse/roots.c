@@ -168,7 +168,7 @@ static void route_output(finder *f, size_t index) {
         fusion->detours == KN_DETOUR_ALL || (fusion->detours == KN_DETOUR_OVERLAPS && overlaps);
     route->first = takes_detour ? temporary_for(fusion, tensor, false) : route->final;
     route->first.buffer->is_on_detour = takes_detour;
-    route->needs_copy = !compute_into(f, tensor, route->first);
+    route->needs_copy = tensor != input && !compute_into(f, tensor, route->first);
     if (!input) return;
     /* The input is read as the output's first version. */
     set_root(f, input, (kn_root){route->final});

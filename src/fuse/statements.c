@@ -120,6 +120,37 @@ static void write_detour(kn_stage_writer *w, const kn_tensor *tensor, const kn_o
     kn_finish_statement(w);
 }
 
+static bool is_computed(const kn_stage_writer *w, const kn_tensor *tensor) {
+    const kn_root *root = w->roots.tensors[tensor->id];
+    return root && root->is_computed;
+}
+
+/* A view is stored only to outlast an update of its source, so it comes right after that source. Returns the
+ * next such view for each tensor, by its id. */
+static const kn_tensor **chain_stored_views(const kn_stage_writer *w) {
+    const kn_lowered *lowered = w->fusion->request->lowered;
+    const kn_tensor **next = KN_NEW(w->fusion->arena, const kn_tensor *, lowered->tensor_count);
+    for (size_t id = lowered->tensor_count; id-- > 0;) {
+        const kn_tensor *view = lowered->tensors[id];
+        if (!view->is_view || !is_computed(w, view)) continue;
+        next[id] = next[view->args[0]->id];
+        next[view->args[0]->id] = view;
+    }
+    return next;
+}
+
+static void write_roots(kn_stage_writer *w) {
+    const kn_lowered *lowered = w->fusion->request->lowered;
+    const kn_tensor **next = w->fusion->has_updates ? chain_stored_views(w) : NULL;
+    for (size_t id = 0; id < lowered->tensor_count; id++) {
+        if (lowered->tensors[id]->is_view) continue;
+        for (const kn_tensor *tensor = lowered->tensors[id]; tensor; tensor = next ? next[tensor->id] : NULL) {
+            w->goal = tensor;
+            if (is_computed(w, tensor)) write_root(w, tensor, w->roots.tensors[tensor->id]->location);
+        }
+    }
+}
+
 void kn_make_statements(kn_fusion *fusion) {
     const kn_lowered *lowered = fusion->request->lowered;
     /* Not zeroed: it is large, and each stage sets what it needs. */
@@ -127,11 +158,7 @@ void kn_make_statements(kn_fusion *fusion) {
     w.fusion = fusion;
     w.fleeting = fusion->request->fleeting;
     w.roots = kn_find_roots(fusion);
-    for (size_t id = 0; id < lowered->tensor_count; id++) {
-        const kn_root *root = w.roots.tensors[id];
-        w.goal = lowered->tensors[id];
-        if (root && root->is_computed) write_root(&w, w.goal, root->location);
-    }
+    write_roots(&w);
     for (size_t i = 0; i < fusion->request->output_count; i++) {
         w.goal = lowered->outputs[i];
         if (w.roots.outputs[i].needs_copy) write_copy(&w, w.goal, w.roots.outputs[i].first);

@@ -17,11 +17,21 @@ const kn_tensor *kn_origin_of(const kn_lifetime *lifetimes, const kn_tensor *upd
     return array;
 }
 
+/* When a tensor reads its arguments. A small view that outlasts its source is stored as soon as that exists,
+ * however late the program spells it out. One that is larger than its source is never stored. */
+static uint32_t time_of_reading(const kn_lifetime *own, const kn_tensor *tensor) {
+    enum { SMALL_SHARE = 8 };
+    if (own->is_absorbed || tensor->is_partial) return own->last_use;
+    if (!tensor->is_view) return tensor->id;
+    const kn_tensor *source = tensor->args[0];
+    if (kn_element_count(tensor) > kn_element_count(source)) return own->last_use;
+    return kn_element_count(tensor) <= kn_element_count(source) / SMALL_SHARE ? source->id : tensor->id;
+}
+
 /* A scatter loads its values while it stores, so they must outlast it. The other operands of assignments are
  * put in order by overlaps.c. */
 static void note_uses(kn_lifetime *lifetimes, const kn_tensor *user) {
-    const kn_lifetime *own = &lifetimes[user->id];
-    uint32_t time = own->is_absorbed ? own->last_use : user->id;
+    uint32_t time = time_of_reading(&lifetimes[user->id], user);
     bool scatters = is_dense_update(user) && !kn_is_assignment(user);
     for (int i = 0; i < user->arg_count; i++) {
         kn_lifetime *used = &lifetimes[user->args[i]->id];
@@ -74,9 +84,7 @@ static bool is_only_input_in(const kn_plan_request *request, size_t input, size_
 const kn_tensor *kn_input_updated_in_place(const kn_plan_request *request, const kn_lifetime *lifetimes,
                                            size_t output) {
     const kn_tensor *array = request->lowered->outputs[output];
-    if (!lifetimes || !request->aliases || !request->aliases[request->input_count + output] ||
-        !is_dense_update(array))
-        return NULL;
+    if (!request->aliases || !request->aliases[request->input_count + output]) return NULL;
     while (is_dense_update(array)) {
         const kn_tensor *origin = kn_origin_of(lifetimes, array);
         if (lifetimes[origin->id].heir != array) return NULL;

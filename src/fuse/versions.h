@@ -20,6 +20,6 @@ kn_lifetime *kn_find_lifetimes(const kn_plan_request *request);
 /* The array that an update starts from, before any assignments that it has absorbed. */
 const kn_tensor *kn_origin_of(const kn_lifetime *lifetimes, const kn_tensor *update);
 /* If an output is a chain of updates that each take over the last, from an input that the caller has passed
- * as that output: the input. Else NULL. */
+ * as that output: the input. Else NULL. The chain may be empty. */
 const kn_tensor *kn_input_updated_in_place(const kn_plan_request *request, const kn_lifetime *lifetimes,
                                            size_t output);
