@@ -28,9 +28,46 @@ static kn_stage *check_of(kn_fusion *fusion, const kn_stage *stage, int term, ui
     check->results.items[0].reduces = check->rank > 0;
     check->results.items[0].reduction = KN_REDUCE_MAX;
     check->sources = stage->sources;
-    check->guards_outputs = true;
     kn_finish_stage(fusion, check);
     return check;
+}
+
+/* A stage over a sparse matrix's entries cannot. */
+static bool can_have_check_stages(const kn_stage *stage) {
+    return kn_stage_can_fault(stage) && (!stage->segments || stage->sorted_keys);
+}
+
+static void find_used_terms(const kn_stage *stage, bool *is_used) {
+    memset(is_used, 0, stage->terms.count);
+    KN_EACH(result, stage->results) {
+        is_used[result->term] = true;
+        for (int k = 0; k < stage->accesses.items[result->access].index_count; k++)
+            is_used[result->indices[k]] = true;
+    }
+    for (size_t i = stage->terms.count; i-- > 0;) {
+        const kn_term *term = &stage->terms.items[i];
+        for (int k = 0; is_used[i] && k < kn_argument_count(stage, term); k++) is_used[term->args[k]] = true;
+    }
+}
+
+static void add_unused_checks(kn_fusion *fusion, const kn_stage *stage, kn_stages *stages) {
+    bool is_used[stage->terms.count];
+    uint64_t varies[stage->terms.count];
+    find_used_terms(stage, is_used);
+    kn_term_axes(stage, varies);
+    for (int i = 0; i < (int)stage->terms.count; i++) {
+        if (!is_used[i] && is_check(&stage->terms.items[i]))
+            KN_PUSH(fusion->arena, *stages, check_of(fusion, stage, i, varies[i]));
+    }
+}
+
+void kn_keep_unused_checks(kn_fusion *fusion) {
+    kn_stages stages = {0};
+    KN_EACH(stage, fusion->stages) {
+        if (can_have_check_stages(*stage)) add_unused_checks(fusion, *stage, &stages);
+        KN_PUSH(fusion->arena, stages, *stage);
+    }
+    fusion->stages = stages;
 }
 
 static bool guards_well_itself(const kn_stage *stage, const uint64_t *varies) {
@@ -41,8 +78,7 @@ static bool guards_well_itself(const kn_stage *stage, const uint64_t *varies) {
     return !kn_stores_output(stage) && (repeats < 4 || stage->split_axis != KN_NONE);
 }
 
-/* Lists the stages, each after the checks that guard in its place. A stage over a sparse matrix's entries has
- * no such checks. */
+/* Lists the stages, each after the checks that guard in its place. */
 static kn_stages with_checks(kn_fusion *fusion, bool prefers_checks) {
     kn_stages stages = {0};
     KN_EACH(item, fusion->stages) {
@@ -50,13 +86,14 @@ static kn_stages with_checks(kn_fusion *fusion, bool prefers_checks) {
         stage->guards_outputs = kn_stage_can_fault(stage);
         uint64_t varies[stage->terms.count];
         kn_term_axes(stage, varies);
-        bool may_replace = stage->guards_outputs && (!stage->segments || stage->sorted_keys);
-        if (may_replace && (prefers_checks || !guards_well_itself(stage, varies))) {
+        if (can_have_check_stages(stage) && (prefers_checks || !guards_well_itself(stage, varies))) {
             stage->guards_outputs = false;
             KN_EACH(term, stage->terms) {
                 int index = (int)(term - stage->terms.items);
-                if (is_check(term))
-                    KN_PUSH(fusion->arena, stages, check_of(fusion, stage, index, varies[index]));
+                if (!is_check(term)) continue;
+                kn_stage *check = check_of(fusion, stage, index, varies[index]);
+                check->guards_outputs = true;
+                KN_PUSH(fusion->arena, stages, check);
             }
         }
         KN_PUSH(fusion->arena, stages, stage);

@@ -7,6 +7,7 @@ static void apply(kn_fusion *fusion, kn_rule rule, void (*pass)(kn_fusion *)) {
 static kn_fusion run_passes(const kn_plan_request *request, kn_detours detours, kn_thrift thrift) {
     kn_fusion fusion = {request, &request->tuning->thresholds, request->arena, detours, thrift};
     kn_make_statements(&fusion);
+    kn_keep_unused_checks(&fusion);
     if (!kn_check_before_storing(&fusion)) return run_passes(request, KN_DETOUR_ALL, thrift);
     if (thrift.is_frugal) kn_find_phases(&fusion);
     apply(&fusion, KN_RULE_MERGE_STAGES, kn_merge_stages);

@@ -52,6 +52,9 @@ kn_fusion kn_fuse(const kn_plan_request *request);
 /* statements.c: makes a stage for each value that must be stored, with the rest of the program fused into
  * them. They come in the program's order, with one result each. */
 void kn_make_statements(kn_fusion *fusion);
+/* checks.c: an index into an axis of extent 1, or into a pad's zeros, leads nowhere, and later passes drop
+ * such terms. This gives the check of each a stage of its own. */
+void kn_keep_unused_checks(kn_fusion *fusion);
 /* checks.c: needs the stages in the program's order. Has every fault found before any output is stored, and
  * returns false if it cannot. */
 bool kn_check_before_storing(kn_fusion *fusion);

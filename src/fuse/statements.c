@@ -144,7 +144,8 @@ static void write_roots(kn_stage_writer *w) {
     const kn_tensor **next = w->fusion->has_updates ? chain_stored_views(w) : NULL;
     for (size_t id = 0; id < lowered->tensor_count; id++) {
         if (lowered->tensors[id]->is_view) continue;
-        for (const kn_tensor *tensor = lowered->tensors[id]; tensor; tensor = next ? next[tensor->id] : NULL) {
+        for (const kn_tensor *tensor = lowered->tensors[id]; tensor;
+             tensor = next ? next[tensor->id] : NULL) {
             w->goal = tensor;
             if (is_computed(w, tensor)) write_root(w, tensor, w->roots.tensors[tensor->id]->location);
         }

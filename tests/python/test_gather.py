@@ -118,3 +118,19 @@ def test_rows_picked_from_a_computed_single_row_stay_sparse(count):
 def test_a_small_selection_keeps_narrow_indices():
     one_row = sp.csr_array(np.ones((1, 2**16), np.int8))
     assert kerna.evaluate("s[i]", one_row, [0, 0]).indices.dtype == np.int32
+
+
+@pytest.mark.parametrize("mode", MODES[-2:])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "x * 2, x + exp(x[:1])[i]",
+        "x * 2, x + pad(x, ((0, 0), (64, 0)))[:, :64][i]",
+        "(x + exp(x[:1])[i]) @ x",
+    ],
+)
+def test_an_index_that_leads_nowhere_is_checked_in_a_stage_that_is_rewritten(source, mode):
+    keys = np.zeros(64, int)
+    keys[9] = 99
+    with pytest.raises(IndexError, match="index 99 "):
+        context_for(mode).compile(source)(np.ones((64, 64), np.float32), keys)
