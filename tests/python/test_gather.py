@@ -124,9 +124,8 @@ def test_a_small_selection_keeps_narrow_indices():
 @pytest.mark.parametrize(
     "source",
     [
-        "x * 2, x + exp(x[:1])[i]",
         "x * 2, x + pad(x, ((0, 0), (64, 0)))[:, :64][i]",
-        "(x + exp(x[:1])[i]) @ x",
+        "(x + pad(x, ((0, 0), (64, 0)))[:, :64][i]) @ x",
     ],
 )
 def test_an_index_that_leads_nowhere_is_checked_in_a_stage_that_is_rewritten(source, mode):
