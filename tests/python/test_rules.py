@@ -19,6 +19,7 @@ from contexts import SHRUNK, TARGETS, THREAD_COUNTS, context_for, tuned_context
 from sized_calls import SizedCall
 from sized_programs import RowProgram, SizedProgram
 from sparse_calls import SparseCall
+from update_programs import StencilProgram, UpdateCall, UpdateProgram
 
 TUNING = Path(__file__).parents[2] / "src" / "tuning"
 RULES = re.findall(r'ROW\(\w+, "(\w+)"\)', (TUNING / "rules.h").read_text())
@@ -27,12 +28,13 @@ RULES = re.findall(r'ROW\(\w+, "(\w+)"\)', (TUNING / "rules.h").read_text())
 TARGET = "x86-64-v3"
 needs_target = pytest.mark.skipif(TARGET not in TARGETS, reason=f"this CPU does not run {TARGET}")
 
-MOST_SEEDS = 30_000
+MOST_SEEDS = 40_000
 FIRST, COUNT = int(os.environ.get("KERNA_TEST_FIRST", "0")), int(os.environ.get("KERNA_TEST_CASES", "90"))
 
 # The rules that must be on before a rule has anything to work with
 NEEDS = {
     "panel": ["share_tiles"],
+    "halos": ["share_tiles"],
     "pack_factors": ["product_axes"],
     "register_block": ["product_axes"],
     "product_tiles": ["product_axes", "register_block"],
@@ -47,6 +49,7 @@ NEEDS = {
 DENSE_RULES = [
     "split_reduction", "panel", "join_axes", "lanes_across_picks", "unroll_inner_axis", "pack_lanes",
     "unroll_interleaved", "tiles", "reuse_shuffles", "read_streams", "prefetch_tile", "kept_axis_inside",
+    "interior", "halos",
 ]  # fmt: skip
 # These fire only on a product, whose stage takes none of the rules for other loops.
 PRODUCT_RULES = ["product_axes", "pack_factors", "register_block", "product_tiles"]
@@ -73,12 +76,15 @@ IN_ONE_PLAN = {
     # One stream is settled sooner than several.
     frozenset(["stop_early", "read_streams"]),
 }
-# A program that checks indices never runs in place.
-NEVER_TOGETHER = {frozenset(["in_place", "lanes_across_picks"])}
 
 
 def random_call(seed):
     """Its operands have a few KiB."""
+    if seed % 4 == 3:
+        rng = np.random.default_rng(seed)
+        kind = StencilProgram if seed % 16 == 3 else UpdateProgram
+        return UpdateCall(kind(rng, int(256 * 16 ** rng.random())))
+    seed -= seed // 4
     rng = np.random.default_rng(seed)
     if seed % 3 == 0:
         return SparseCall(rng, most_entries=600)
@@ -96,7 +102,7 @@ def pairs_in(text):
 
 def pairs_shown_by(plan):
     in_kernels = set().union(*map(pairs_in, plan.split("\nwave ")))
-    return in_kernels | (pairs_in(plan) & (IN_ONE_PLAN | NEVER_TOGETHER))
+    return in_kernels | (pairs_in(plan) & IN_ONE_PLAN)
 
 
 def check(call, context):
@@ -130,11 +136,10 @@ def test_each_rule_fires_alone(rule):
 @needs_target
 def test_each_rule_fires_with_each_other(capsys):
     context = context_for(TARGET, SHRUNK)
-    unseen = set(map(frozenset, itertools.combinations(RULES, 2))) - NEVER_TOGETHER
+    unseen = set(map(frozenset, itertools.combinations(RULES, 2)))
 
     def check_if_new(call):
         shown = pairs_shown_by(call.plan(context))
-        assert not shown & NEVER_TOGETHER
         if shown & unseen:
             check(call, context)
             unseen.difference_update(shown)

@@ -180,7 +180,13 @@ def test_a_long_cumsum_keeps_the_bound_for_sums(mode):
 @pytest.mark.parametrize("mode", [TARGETS[-1], "general"])
 @pytest.mark.parametrize(
     ("table", "count"),
-    [((10,), 1_000_000), ((3_000_000,), 300_000), ((10, 8), 100_000), ((200_000, 8), 100_000), ((500, 4), 60)],
+    [
+        ((10,), 1_000_000),
+        ((3_000_000,), 300_000),
+        ((10, 8), 100_000),
+        ((200_000, 8), 100_000),
+        ((500, 4), 60),
+    ],
 )
 def test_a_hot_key_keeps_the_bound_for_sums(table, count, mode, rng):
     keys = np.where(rng.random(count) < 0.9, 3, rng.integers(0, table[0], count))

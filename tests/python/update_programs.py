@@ -99,7 +99,7 @@ def subscript(items):
 class UpdateProgram:
     """`statements` make `outputs` from `inputs`. Its first array has about `size` elements."""
 
-    def __init__(self, rng, size, steps=None):
+    def __init__(self, rng, size):
         self.rng, self.most_elements = rng, 4 * size + 64
         self.inputs, self.values, self.statements, self.indices = {}, [], [], []
         self.scope = dict(FUNCTIONS)
@@ -107,12 +107,7 @@ class UpdateProgram:
         self.results = []  # the values that are likely to be outputs
         self.may_be_empty = self.chance(0.1)
         self.dtype = self.pick(USUAL_DTYPES if self.chance(0.6) else DTYPES)
-        self.add_array(self.random_shape(size))
-        steps = steps or self.pick([self.STEPS, self.STEPS, [self.pick(self.STEPS) for _ in range(2)]])
-        for _ in range(self.pick([1, 2, 2, 3, 3, 4, 6, 9, 16])):
-            self.try_step(self.pick(steps))
-        while not self.statements:
-            self.try_step(self.pick(self.STEPS))
+        self.draw(size)
         share = self.pick([0, 0.1, 0.3])
         others = [x for x in self.values[:-1] if self.chance(0.8 if x in self.results else share)]
         self.outputs = [self.values[-1], *others]
@@ -120,6 +115,14 @@ class UpdateProgram:
         if self.spoiled and self.spoiled.user not in self.outputs:
             self.outputs.append(self.spoiled.user)
         rng.shuffle(self.outputs)
+
+    def draw(self, size):
+        self.add_array(self.random_shape(size))
+        steps = self.pick([self.STEPS, self.STEPS, [self.pick(self.STEPS) for _ in range(2)]])
+        for _ in range(self.pick([1, 2, 2, 3, 3, 4, 6, 9, 16])):
+            self.try_step(self.pick(steps))
+        while not self.statements:
+            self.try_step(self.pick(self.STEPS))
 
     def pick(self, items):
         return items[self.rng.integers(len(items))]
@@ -557,6 +560,26 @@ class UpdateProgram:
         scatter_all, assign_masked, count, scan, scan, pad, roll, stencils, blur, slide,
         difference, convolve, elementwise, cast, view, alias, reduce, reduce, product, gather,
     )  # fmt: skip
+
+
+class StencilProgram(UpdateProgram):
+    """Differences and sums of the kinds of work that the rarer rules are for."""
+
+    def draw(self, size):
+        self.dtype = np.dtype(np.float32)
+        rows, width = max(size // 8, 32), self.pick([2, 3, 4, 24])
+        self.most_elements = rows * 1024
+        self.add_array((rows, width))
+        kind = self.between(0, 2)
+        points = "pad(a0, ((1, 1), (0, 0)), 'edge')" if self.chance(0.3) else "a0"
+        if kind == 0:
+            self.define(f"{points}[{self.keys((rows,), rows)}]")
+        elif kind == 1:
+            self.define(f"sum(square({points}[:, None] - {self.new_input((24, width), self.dtype)}), axis=2)")
+        else:
+            self.define(f"{points}[:, None] + {self.new_input((self.pick([2, 8]), 1), self.dtype)}")
+        x = self.define(f"{self.values[-1]} * {self.values[-1]} % 7")
+        self.define(f"{x}[1:] - {x}[:-1]" if self.chance(0.7) else f"sum({x}, axis={self.pick([0, None])})")
 
 
 class UpdateCall(Call):
