@@ -13,6 +13,9 @@
 
 enum { DEEPEST_JOIN = 256 }; /* of joins that are written straight into each other, by a recursion */
 
+/* A pad has no terms away from its edges, but about ten at them. */
+enum { DEEPEST_PAD = 8 };
+
 /* Uses through a view count as uses of its source. */
 typedef struct usage {
     uint32_t count;
@@ -32,6 +35,7 @@ typedef struct usage {
 /* What computing a tensor inside a user's stage takes, down to the roots that it loads */
 typedef struct expression {
     int cost, terms;
+    int pad_depth;         /* the most pads that lie one within another */
     double held_bytes;     /* of the temporaries that it loads. One that it loads twice counts twice. */
     double read_bytes;     /* of all that it loads, counted in the same way */
     uint32_t expiry;       /* the time of the first update that overwrites something that it loads, or 0 */
@@ -203,6 +207,7 @@ static expression expression_of(const finder *f, const kn_tensor *tensor) {
             tensor->kind != KN_TENSOR_MAP && i > 0 && (tensor->segments || tensor->args[0]->segments);
         if (!is_sparse_index) own.terms += operand->terms;
         own.cost += operand->cost;
+        own.pad_depth = KN_MAX(own.pad_depth, operand->pad_depth + (tensor->kind == KN_TENSOR_PAD));
         own.held_bytes += operand->held_bytes;
         own.read_bytes += operand->read_bytes;
         own.has_sparse_shape |= operand->has_sparse_shape;
@@ -226,7 +231,8 @@ static bool borders_work_on_short_rows(const finder *f, const kn_tensor *tensor,
 static bool is_worth_storing(const finder *f, const kn_tensor *tensor, expression own) {
     const kn_thresholds *thresholds = f->fusion->thresholds;
     const usage *uses = &f->usages[tensor->id];
-    if (tensor->is_partial || tensor->kind == KN_TENSOR_PAD) return false;
+    if (tensor->is_partial) return false;
+    if (tensor->kind == KN_TENSOR_PAD) return own.pad_depth > DEEPEST_PAD;
     int64_t most_terms = uses->indexes_partial ? thresholds->index_terms : thresholds->statement_terms;
     if (uses->is_packable) most_terms = KN_MIN(most_terms, thresholds->statement_terms / 2 - 1);
     if (own.terms > most_terms || kn_is_copy(tensor)) return true;
@@ -326,8 +332,8 @@ static expression load_of(const kn_tensor *tensor, const kn_root *root) {
     bool is_temporary = root && root->location.buffer->home == KN_HOME_TEMPORARY;
     return (expression){.cost = tensor->rank > 0,
                         .terms = 1,
-                        is_temporary ? (double)root->location.buffer->bytes : 0,
-                        bytes_of(tensor)};
+                        .held_bytes = is_temporary ? (double)root->location.buffer->bytes : 0,
+                        .read_bytes = bytes_of(tensor)};
 }
 
 /* Of a tensor that has a place of its own. A temporary goes on to its heir, unless that has a place already.

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from contexts import MODES, TARGETS, context_for
-from reference import SUM_EPSILONS, assert_same, assert_within
+from reference import SUM_EPSILONS, assert_same, assert_within, numpy_evaluate
 
 
 def array(*shape, dtype=np.float32):
@@ -194,3 +194,10 @@ def test_a_hot_key_keeps_the_bound_for_sums(table, count, mode, rng):
     exact = t.astype(np.float64)
     np.add.at(exact, keys, values.astype(np.float64))
     assert_keeps_bound(context_for(mode).compile("add.at(t, i, v); t")(t, keys, values, out=t), exact)
+
+
+@pytest.mark.parametrize("step", ["roll(u, 1, 0).T", "pad(u, 1, 'reflect')[2:, 2:]"])
+def test_a_long_chain_of_pads_is_cut_into_short_stages(step, rng):
+    source, u = f"u = {step}; " * 200 + "u", rng.random((60, 60), np.float32)
+    assert max(map(int, re.findall(r"v(\d+): ", plan_of(source, u=u)))) < 200
+    assert_same(context_for("general").compile(source)(u), numpy_evaluate(source, u=u))
