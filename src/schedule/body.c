@@ -198,3 +198,27 @@ bool kn_unroll_interleaved_axis(kn_nest *nest) {
     }
     return false;
 }
+
+int kn_window_axis(const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    int along = kn_vector_axis(nest);
+    for (int axis = along - 1; nest->reduces && !stage->axes[along].reduced && axis >= 0; axis--) {
+        KN_EACH(access, stage->accesses) {
+            if (access->buffer && stage->axes[axis].reduced && kn_slides_along(access, axis, along))
+                return axis;
+        }
+    }
+    return KN_NONE;
+}
+
+/* With its rows unrolled, all of a small window of two axes adds up in one block. */
+bool kn_unroll_window(kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    if (!is_worth_shaping(nest) || nest->is_irregular || kn_copy_count(nest) > 1) return false;
+    int axis = kn_window_axis(nest);
+    if (axis == KN_NONE || !can_unroll(nest, axis) ||
+        kn_first_reduced_loop(nest) == kn_outer_loop(nest, axis))
+        return false;
+    kn_unroll(nest, axis, (int)stage->axes[axis].extent, "a row of a window");
+    return true;
+}

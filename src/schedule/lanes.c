@@ -92,9 +92,12 @@ static int narrowest_size(const kn_stage *stage) {
 static int widest_lanes(const kn_nest *nest, int register_lanes) {
     int copies = kn_copy_count(nest);
     bool has_picking_lanes = nest->is_irregular && kn_has_indices_along(nest->stage, kn_vector_axis(nest));
-    int lanes = has_picking_lanes
-                    ? picking_lanes(nest, register_lanes)
-                    : KN_MIN(register_lanes * KN_MAX(registers_at_once(nest) / copies, 1), KN_VECTOR_POINTS);
+    /* The copies of a window's row all add to the same registers. */
+    bool unrolls_window = copies > 1 && kn_last_unrolled(nest)->axis == kn_window_axis(nest);
+    int registers =
+        unrolls_window ? KN_MIN(registers_at_once(nest), 4) : KN_MAX(registers_at_once(nest) / copies, 1);
+    int lanes = has_picking_lanes ? picking_lanes(nest, register_lanes)
+                                  : KN_MIN(register_lanes * registers, KN_VECTOR_POINTS);
     lanes = fit_to_registers(nest, lanes, register_lanes);
     /* Rows are transposed into lanes in squares of a chunk. */
     if (copies > 1 && !kn_is_packed(nest))

@@ -24,6 +24,20 @@ static void choose_distance(const kn_nest *nest, uint64_t index_axes, int64_t ro
     }
 }
 
+/* Loads of single values overlap each other anyway, but few stores can wait for their lines at once. */
+static bool prefetch_scattered_values(kn_nest *nest, const kn_access *store) {
+    const kn_stage *stage = nest->stage;
+    bool is_result = false;
+    KN_EACH(result, stage->results) is_result |= store == &stage->accesses.items[result->access];
+    if (!is_result || !store->index_count || stage->segments) return false;
+    kn_prefetch prefetch = {KN_PREFETCH_PICKED, .row_axis = KN_NONE, .bytes = 1};
+    choose_distance(nest, kn_index_axes(stage, store),
+                    kn_ceiling_divide(nest->schedule->thresholds->table_prefetch_bytes, KN_LINE_BYTES),
+                    &prefetch);
+    if (prefetch.distance) *prefetch_of(nest, store) = prefetch;
+    return prefetch.distance != 0;
+}
+
 /* Rows picked from a large table defeat the hardware's prefetcher, but the coming indices are at hand. A
  * short row is fetched all at once, and a long one vector by vector, in step with the present row. */
 bool kn_prefetch_picked_rows(kn_nest *nest) {
@@ -31,8 +45,12 @@ bool kn_prefetch_picked_rows(kn_nest *nest) {
     const kn_stage *stage = nest->stage;
     bool has_any = false;
     KN_EACH(access, stage->accesses) {
-        int row = access->index_reach >= thresholds->far_table_bytes ? kn_row_axis(stage, access) : KN_NONE;
-        if (row == KN_NONE) continue;
+        if (access->index_reach < thresholds->far_table_bytes) continue;
+        int row = kn_row_axis(stage, access);
+        if (row == KN_NONE) {
+            has_any |= prefetch_scattered_values(nest, access);
+            continue;
+        }
         int64_t size = kn_size(access->dtype), row_bytes = kn_longest_tile(nest, row) * size;
         int64_t at_once = kn_round_up(KN_MIN(row_bytes, thresholds->whole_row_bytes + 1), KN_CHUNK_BYTES);
         bool keeps_step = row_bytes > thresholds->whole_row_bytes && row == kn_vector_axis(nest);

@@ -17,6 +17,9 @@ bool kn_run_lanes_across_picks(kn_nest *nest);
 bool kn_unroll_inner_axis(kn_nest *nest);
 bool kn_pack_lanes(kn_nest *nest);
 bool kn_unroll_interleaved_axis(kn_nest *nest);
+bool kn_unroll_window(kn_nest *nest);
+/* body.c: the reduced axis within the sliding windows that the lanes run along, or KN_NONE. */
+int kn_window_axis(const kn_nest *nest);
 /* panels.c: the same, for a stage that fills a panel. */
 bool kn_transpose_in_registers(kn_nest *nest);
 

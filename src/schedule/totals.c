@@ -45,6 +45,8 @@ bool kn_bound_totals(kn_nest *nest) {
     int front = kn_first_reduced_loop(nest), totals_at = front;
     int64_t room =
         nest->schedule->thresholds->total_slots / slots_per_point(nest) / (int64_t)nest->stage->results.count;
+    /* Windows overlap, so a few of them are best finished before the next. */
+    if (kn_window_axis(nest) != KN_NONE) room = KN_MIN(room, 4 * KN_VECTOR_POINTS);
     for (int at = block_start(nest) - 1; at > totals_at;) {
         kn_loop loop = nest->loops[at];
         bool has_whole_tile = kn_is_point_loop(&loop) && kn_outer_loop(nest, loop.axis) == at;
