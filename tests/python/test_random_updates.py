@@ -53,7 +53,7 @@ def check_seed(seed, thresholds, is_compiled):
     mode = case.pick(TARGETS) if is_compiled else "general"
     settings += ",flexible=on" if case.chance(0.25) else ""
     if thresholds == "shrunk" and case.chance(0.4):
-        settings += f",{random_settings(rng)}"
+        settings = random_settings(rng) + settings.removeprefix(SHRUNK)
         print(f"KERNA_TUNING={settings}")
         context = context_for.__wrapped__(mode, settings)
     else:

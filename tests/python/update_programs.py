@@ -47,6 +47,8 @@ def exactly(function, operand_count=1):
 
 
 def exact_at(ufunc, array, index, values):
+    # NumPy's own broadcast of a vector over a matrix of keys reads past the vector's end.
+    values = np.broadcast_to(values, array[index].shape).copy()
     if array.dtype.kind != "f" or ufunc in (np.minimum, np.maximum):
         ufunc.at(array, index, values)
         return
