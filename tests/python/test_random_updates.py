@@ -3,12 +3,15 @@
 For a long run: KERNA_TEST_CASES=5000 pytest tests/python/test_random_updates.py
 """
 
+import contextlib
 import os
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 from contexts import SHRUNK, TARGETS, context_for
+from reference import assert_same
 from test_rules import random_settings
 from update_programs import UpdateCall, UpdateProgram
 
@@ -81,3 +84,31 @@ def test_compiled_with_shrunk_thresholds(seed):
 @pytest.mark.parametrize("is_compiled", [False, True], ids=["evaluated", "compiled"])
 def test_at_real_sizes(seed, is_compiled):
     check_seed(seed, "usual", is_compiled)
+
+
+def sparse_operands(case):
+    """The inputs, with most matrices of wide floats made sparse."""
+    return {
+        name: case.pick([sp.csr_array, sp.csc_array])(x)
+        if x.ndim == 2 and x.dtype in (np.float32, np.float64) and case.chance(0.7)
+        else x
+        for name, x in case.inputs.items()
+    }
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT // 2))
+def test_with_sparse_operands(seed):
+    rng = np.random.default_rng(seed)
+    while True:
+        case = UpdateProgram(rng, int(8 * 600 ** rng.random()))
+        context = context_for(TARGETS[-1] if case.chance(0.1) else "general", case.pick(["", SHRUNK]))
+        source = "; ".join([*case.statements, "".join(f"toarray({value}), " for value in case.outputs)])
+        program, operands = context.compile(source), sparse_operands(case)
+        inputs = [operands[name] for name in program.input_names]
+        if any(map(sp.issparse, inputs)):
+            print(source)
+            with contextlib.suppress(NotImplementedError):  # such as reshaping a sparse matrix
+                results = program(*inputs)
+                break
+    for result, value in zip(results, case.outputs, strict=True):
+        assert_same(result, value.array, signed_zeros=False)

@@ -110,3 +110,21 @@ def test_wide_products_into_many_columns(source, is_canonical, rng):
     arrays = [inputs[name] for name in program.input_names]
     np.testing.assert_array_equal(program(*arrays), right, strict=True)
     assert ("pattern of transpose" in program.dump(*arrays)) == ("rows" not in source)
+
+
+def test_rows_are_picked_by_the_values_of_a_sparse_matrix():
+    dense = np.diag([3.0, 1.0, 2.0, 0.0])
+    picked = kerna.compile("s[int64(s[:1, :1]) % 4] + 1")(sp.csc_array(dense))
+    np.testing.assert_array_equal(picked, dense[[[3]]] + 1, strict=True)
+
+
+def test_the_rewrite_may_share_work_that_no_output_needs():
+    statements = [
+        "s[s > 0] = k",
+        "unused = sum(t, axis=1, where=m)",
+        "s - maximum(s[::-1] - s[::-1], s) * s[14:15, 31] % 5",
+    ]
+    dense = np.eye(26, 62)
+    s = sp.csr_array(dense)
+    result = kerna.compile("; ".join(statements))(s=s, k=np.array(2.0), t=s.copy(), m=dense < 2)
+    np.testing.assert_array_equal(result, 2 * dense, strict=True)

@@ -158,8 +158,10 @@ typedef struct request {
 
 typedef KN_LIST(request) requests;
 
+/* Rewritten work may share an original tensor that was dead, and so has no replacement. */
 static request request_for(const kn_rewriter *r, const kn_tensor *tensor, kn_viewpoint at) {
-    bool is_replaced = tensor->id < r->original_count && !kn_sparsity_in(r, tensor).support;
+    bool is_replaced =
+        tensor->id < r->original_count && !kn_sparsity_in(r, tensor).support && r->replacements[tensor->id];
     if (tensor->rank == 0) at.map.rank = 0; /* a MAP's scalar operand */
     return (request){is_replaced ? r->replacements[tensor->id] : tensor, at};
 }

@@ -70,7 +70,7 @@ static void refuse_impossible_entries(const kn_sparse_analysis *analysis) {
 /* A prelude stores only the list of lines for a selection. Its other outputs are empty. */
 static const kn_tensor *const *prelude_outputs(kn_rewriter *r, const kn_tensor *selection, size_t count) {
     const kn_tensor **outputs = KN_NEW(r->builder->arena, const kn_tensor *, count);
-    outputs[0] = r->replacements[selection->args[1]->id];
+    outputs[0] = kn_densify(r, selection->args[1]);
     for (size_t i = 1; i < count; i++) outputs[i] = kn_tensor_range(r->builder, 0);
     return outputs;
 }
