@@ -1,5 +1,6 @@
 /* Casts, and the functions that give an operand's own values back, rounded or replaced. */
 #include "numpy/functions.h"
+#include "numpy/scatters.h"
 
 #include <float.h>
 #include <math.h>
@@ -86,7 +87,8 @@ static kn_object lower_update(kn_lowerer *lowerer, const kn_object *args) {
         kn_reject(lowerer, fits ? KERNA_ERROR_TYPE : KERNA_ERROR_VALUE,
                   "an update in place cannot turn %s into %s; write x = x + y, not x += y",
                   kn_describe(lowerer, args[0]), kn_describe(lowerer, args[1]));
-    return kn_object_of(kn_tensor_cast(&lowerer->builder, result, target->dtype));
+    return kn_object_of(
+        kn_replace_array(lowerer, target, kn_tensor_cast(&lowerer->builder, result, target->dtype)));
 }
 
 static kn_type type_of(const kn_lowerer *lowerer, kn_object object) {

@@ -39,6 +39,14 @@ static bool covers_all_in_order(const kn_tensor *array, const kn_update *update)
     return true;
 }
 
+/* A step with edges stays an assignment even if it covers the array, so that it can run in place. */
+static bool may_meet_edges(const kn_builder *builder, const kn_tensor *array, const kn_tensor *values) {
+    for (uint32_t id = array->id + 1; array->kind == KN_TENSOR_INPUT && id <= values->id; id++) {
+        if (builder->tensors.items[id]->kind == KN_TENSOR_PAD) return true;
+    }
+    return false;
+}
+
 /* No two of its values meet, so each is combined with the array's element beforehand. */
 static const kn_tensor *assign(kn_lowerer *lowerer, const kn_tensor *array, kn_update update) {
     kn_builder *builder = &lowerer->builder;
@@ -51,7 +59,9 @@ static const kn_tensor *assign(kn_lowerer *lowerer, const kn_tensor *array, kn_u
                                          update.values);
         update.accumulates = false;
     }
-    return covers_all_in_order(array, &update) ? update.values : update_as_given(lowerer, array, &update);
+    bool replaces_array =
+        covers_all_in_order(array, &update) && !may_meet_edges(builder, array, update.values);
+    return replaces_array ? update.values : update_as_given(lowerer, array, &update);
 }
 
 /* Totals for each task */
@@ -146,4 +156,12 @@ const kn_tensor *kn_apply_update(kn_lowerer *lowerer, const kn_tensor *array, co
     if (update->index_count == 0) return assign(lowerer, array, dense);
     int64_t tasks = private_tasks(lowerer->request->thresholds, array, &dense);
     return tasks ? scatter_privately(lowerer, array, dense, tasks) : update_as_given(lowerer, array, &dense);
+}
+
+const kn_tensor *kn_replace_array(kn_lowerer *lowerer, const kn_tensor *array, const kn_tensor *values) {
+    if (!may_meet_edges(&lowerer->builder, array, values) ||
+        kn_mark_dense(&lowerer->analysis, array) != array)
+        return values;
+    return kn_apply_update(
+        lowerer, array, &(kn_update){values, kn_index_map_identity(lowerer->builder.scratch, array->rank)});
 }

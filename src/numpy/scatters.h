@@ -24,3 +24,5 @@ typedef struct kn_update {
 
 /* The array with the values in their places. Any of the tensors may be sparse or empty. */
 const kn_tensor *kn_apply_update(kn_lowerer *lowerer, const kn_tensor *array, const kn_update *update);
+/* The same, where the values have the array's shape and dtype and take the place of all of it. */
+const kn_tensor *kn_replace_array(kn_lowerer *lowerer, const kn_tensor *array, const kn_tensor *values);

@@ -5,6 +5,7 @@
  * axis, and each lane has a row. The inner axis is unrolled: three vector loads and some shuffles give one
  * vector for each column. If most operands are contiguous, the lanes are *packed* instead. They then run on
  * across the rows in the order of memory, and only the other operands are shuffled. */
+#include "fuse/accumulator.h"
 #include "fuse/fusion.h"
 #include "schedule/rules.h"
 
@@ -211,10 +212,13 @@ int kn_window_axis(const kn_nest *nest) {
     return KN_NONE;
 }
 
-/* With its rows unrolled, all of a small window of two axes adds up in one block. */
+/* With its rows unrolled, all of a small window of two axes adds up in one block. A sum of products gains
+ * more from fused multiply-adds. */
 bool kn_unroll_window(kn_nest *nest) {
     const kn_stage *stage = nest->stage;
-    if (!is_worth_shaping(nest) || nest->is_irregular || kn_copy_count(nest) > 1) return false;
+    if (!is_worth_shaping(nest) || nest->is_irregular || kn_copy_count(nest) > 1 ||
+        kn_sums_products(stage->results.items, stage->terms.items))
+        return false;
     int axis = kn_window_axis(nest);
     if (axis == KN_NONE || !can_unroll(nest, axis) ||
         kn_first_reduced_loop(nest) == kn_outer_loop(nest, axis))

@@ -46,7 +46,7 @@ kn_schedule *kn_schedule_kernel(const kn_plan_request *request, const kn_kernel 
     try_reordering(schedule, KN_RULE_UNROLL_INNER_AXIS, kn_unroll_inner_axis);
     try_reordering(schedule, KN_RULE_PACK_LANES, kn_pack_lanes);
     try_reordering(schedule, KN_RULE_UNROLL_INTERLEAVED, kn_unroll_interleaved_axis);
-    try_reordering(schedule, KN_RULE_UNROLL_WINDOW, kn_unroll_window);
+    try_reordering(schedule, KN_RULE_UNROLL_INNER_AXIS, kn_unroll_window);
     try_rule(schedule, KN_RULE_PANEL, kn_transpose_in_registers);
 
     try_kernel_rule(schedule, KN_RULE_PRODUCT_TILES, kn_cut_product_tiles);

@@ -29,7 +29,6 @@
     ROW(UNROLL_INNER_AXIS, "unroll_inner_axis")                                                              \
     ROW(PACK_LANES, "pack_lanes")                                                                            \
     ROW(UNROLL_INTERLEAVED, "unroll_interleaved")                                                            \
-    ROW(UNROLL_WINDOW, "unroll_window")                                                                      \
     ROW(TILES, "tiles")                                                                                      \
     ROW(VECTORS, "vectors")                                                                                  \
     ROW(OVERRUN_ROWS, "overrun_rows")                                                                        \

@@ -1,6 +1,7 @@
 """Pads, rolls, differences, windows and convolutions against NumPy."""
 
 import os
+import re
 
 import ml_dtypes
 import numpy as np
@@ -219,6 +220,29 @@ def test_random_chains(seed):
     print(text, start.shape)
     context = context_for(str(rng.choice(MODES)), SHRUNK if seed % 2 else "")
     assert_same(context.compile(text)(start), x)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("window", [(3, 3), (2, 16), (40, 5)])
+def test_a_short_row_of_a_window_is_unrolled(mode, window):
+    u = np.random.default_rng(0).integers(-9, 9, (150, 301)).astype(np.float32)
+    source = f"w = sliding_window_view(u, {window}); w.sum((2, 3)), w.max((2, 3)), w.argmin(3)"
+    windows = np.lib.stride_tricks.sliding_window_view(u, window)
+    expected = windows.sum((2, 3)), windows.max((2, 3)), windows.argmin(3)
+    for result, wanted in zip(context_for(mode).compile(source)(u), expected, strict=True):
+        np.testing.assert_array_equal(result, wanted)
+    total = context_for(TARGETS[-1]).compile(f"sliding_window_view(u, {window}).sum((2, 3))")
+    assert "a row of a window" in total.dump(u)
+
+
+@pytest.mark.parametrize("statement", ["u +=", "u[:] = u +"])
+def test_a_periodic_step_in_place_keeps_a_few_rows_aside(statement):
+    u = np.random.default_rng(0).random((2000, 1000))
+    expected = u + 0.1 * (np.roll(u, 1, 0) + np.roll(u, -1, 1))
+    step = context_for(TARGETS[-1]).compile(f"{statement} 0.1 * (roll(u, 1, 0) + roll(u, -1, 1)); u")
+    assert int(re.search(r"temporaries: (\d+)", step.dump(u, out=u))[1]) < u.nbytes / 20
+    step(u, out=u)
+    assert_same(u, expected)
 
 
 ERRORS = [
