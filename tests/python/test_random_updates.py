@@ -29,7 +29,7 @@ def check_bad_index(call, context):
     keys.flat[case.pick([0, -1, case.between(0, keys.size - 1)])] = bad
     kept = [*call.guarded.values(), *(call.new_outputs if index.scatters else [])]
     before = [guarded.memory.copy() for guarded in kept]
-    with pytest.raises(IndexError, match=f"index {bad} |is negative"):
+    with pytest.raises(IndexError, match=f"index {bad} |key of bincount"):
         call.run(context)
     assert all(np.array_equal(guarded.memory, old) for guarded, old in zip(kept, before, strict=True))
     call.fill_inputs(case.inputs)

@@ -260,9 +260,8 @@ class UpdateProgram:
             keys -= extent * (self.rng.random(count) < 0.5)
         return self.add_input(keys.reshape(shape).astype(dtype))
 
-    def fancy_index(self, x):
+    def fancy_index(self, x, shape):
         """Returns the subscript, and the extent that each index input in it must stay below."""
-        shape = x.array.shape
         require(shape)
         count = min(self.pick([1, 1, 1, 2, 2, 3]), len(shape))
         axes = list(range(count)) if self.chance(0.6) else self.rng.permutation(len(shape))[:count].tolist()
@@ -394,12 +393,15 @@ class UpdateProgram:
         self.assign_slices(self.define(self.pick(["zeros_like({})", "ones_like({})"]).format(x)))
 
     def scatter(self, x):
-        index, bounds = self.fancy_index(x)
-        shape, dtype = self.evaluate(f"{x}[{index}]").shape, x.array.dtype
+        require(x.array.ndim)
+        items = [self.window(extent, self.spread(extent)) for extent in x.array.shape]
+        view = self.pick([".T", f"[{subscript(items)}]"]) if self.chance(0.15) else ""
+        index, bounds = self.fancy_index(x, self.evaluate(f"{x}{view}").shape)
+        shape, dtype = self.evaluate(f"{x}{view}[{index}]").shape, x.array.dtype
         ufuncs = ["maximum", "minimum", "add", "add", "add"] + ["subtract"] * (dtype.kind != "b")
         ufuncs += ["multiply"] * (dtype.kind != "f")
         operator = self.pick(ufuncs) if self.chance(0.6) else self.operator_for(x)
-        y = self.update(x, index, operator, self.expression(shape, dtype, x))
+        y = self.update(x, index, operator, self.expression(shape, dtype, x), view)
         self.note_indices(bounds, y, scatters=True)
 
     def scatter_all(self, x):
@@ -554,7 +556,7 @@ class UpdateProgram:
         self.define(f"matmul({x}, {self.new_input(shape, x.array.dtype)})")
 
     def gather(self, x):
-        index, bounds = self.fancy_index(x)
+        index, bounds = self.fancy_index(x, x.array.shape)
         self.note_indices(bounds, self.define(f"{x}[{index}]"), scatters=False)
 
     STEPS = (
