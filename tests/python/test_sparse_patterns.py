@@ -128,3 +128,9 @@ def test_the_rewrite_may_share_work_that_no_output_needs():
     s = sp.csr_array(dense)
     result = kerna.compile("; ".join(statements))(s=s, k=np.array(2.0), t=s.copy(), m=dense < 2)
     np.testing.assert_array_equal(result, 2 * dense, strict=True)
+
+
+def test_a_sum_over_one_matrixs_entries_is_seen_at_anothers(rng):
+    x, s, t = rng.integers(0, 9, (4, 5, 1, 3)).astype(float), np.ones((1, 3)), np.eye(4, 5)
+    result = kerna.compile("sum(t * sum(x * s, axis=(2, 3)))")(t=sp.csr_array(t), x=x, s=sp.csr_array(s))
+    assert result == np.sum(t * np.sum(x * s, axis=(2, 3)))

@@ -142,7 +142,9 @@ static const kn_tensor *see_directly(kn_rewriter *r, const kn_tensor *tensor, kn
         return kn_tensor_number(r->builder, tensor->dtype, sparsity.rest);
     if (sparsity.support && (tensor->kind == KN_TENSOR_INPUT || tensor->kind == KN_TENSOR_SELECT))
         return kn_see_sparse(r, tensor, sparsity.support, at);
-    bool computes = tensor->kind == KN_TENSOR_MAP || tensor->kind == KN_TENSOR_REDUCE;
+    /* A reduction over entries is in a frame of its own already, and cannot move to another. */
+    bool computes = tensor->kind == KN_TENSOR_MAP ||
+                    (tensor->kind == KN_TENSOR_REDUCE && !kn_entries_of(tensor->args[0]));
     /* A viewpoint pairs axes one to one, so it cannot take in a window's map. */
     bool is_plain_view = tensor->is_view && !kn_index_map_has_window(*tensor->map);
     bool moves = is_plain_view || sparsity.support || (computes && spans_pattern(tensor, at));
