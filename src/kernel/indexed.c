@@ -141,19 +141,14 @@ void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_
     kn_store_at(w, address, total.parts[0]);
 }
 
-/* The same for one value, with the total and its errors as the two lanes of a vector. Multiplying by (1, 0)
- * adds to the total alone, and takes work off the adders. */
+/* The same for one value, with the total and its errors as the two lanes of a vector. */
 static void add_to_pair(kn_writer *w, kn_ref address, kn_ref value) {
-    const uint64_t bits_of_one = UINT64_C(1023) << 52;
-    kn_ref zero = kn_literal(w, KERNA_FLOAT64, 1, 0);
-    kn_ref first_lane = kn_concatenate(w, (kn_ref[]){kn_literal(w, KERNA_FLOAT64, 1, bits_of_one), zero}, 2);
-    kn_ref pair = kn_read_back(w, address, KERNA_FLOAT64, 2, "total");
-    value = kn_splat(w, kn_cast(w, value, KERNA_FLOAT64), 2);
-    kn_ref sum =
-        kn_pure(w, (kn_node){KN_NODE_MULTIPLY_ADD, KERNA_FLOAT64, 2, .args = {value, first_lane, pair}});
-    kn_ref loss = kn_operate(w, KN_OP_SUBTRACT, value, kn_operate(w, KN_OP_SUBTRACT, sum, pair));
-    loss = kn_shuffle_lanes(w, loss, kn_splat(w, zero, 2), (uint8_t[]){2, 0}, 2);
-    kn_store_at(w, address, kn_operate(w, KN_OP_ADD, sum, loss));
+    kn_ref zero = kn_literal(w, KERNA_FLOAT64, 1, 0),
+           pair = kn_read_back(w, address, KERNA_FLOAT64, 2, "total");
+    kn_state sum =
+        sum_and_loss(w, pair, kn_concatenate(w, (kn_ref[]){kn_cast(w, value, KERNA_FLOAT64), zero}, 2));
+    kn_ref loss = kn_shuffle_lanes(w, sum.parts[1], kn_splat(w, zero, 2), (uint8_t[]){2, 0}, 2);
+    kn_store_at(w, address, kn_operate(w, KN_OP_ADD, sum.parts[0], loss));
 }
 
 /* What the last addition to the same place has lost joins the value, and this one's loss takes its place. */

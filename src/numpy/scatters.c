@@ -83,7 +83,7 @@ static int64_t private_tasks(const kn_thresholds *thresholds, const kn_tensor *a
         return 0;
     bool must_sort_values = is_float && update->reduction == KN_REDUCE_SUM && values / keys < SHORTEST_ROW;
     if (must_sort_values ? places / 2 > values : places > values / thresholds->private_ratio) return 0;
-    int64_t for_threads = KN_MIN(values / thresholds->private_values, thresholds->max_tasks / 2);
+    int64_t for_threads = KN_MIN(values / thresholds->private_values, thresholds->max_tasks / 4);
     int64_t affordable = KN_MAX(values / places / thresholds->private_ratio, 2);
     return kn_power_of_two_below(KN_MIN(for_threads, affordable));
 }

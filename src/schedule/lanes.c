@@ -39,9 +39,19 @@ static int fit_to_extent(int lanes, int register_lanes, int64_t extent) {
 
 /* Dense stages */
 
+/* Each lane stores for itself in any case. An index that comes out of a vector comes late, and holds up the
+ * loads of the totals. */
+static bool scatters_light_values(const kn_nest *nest) {
+    const kn_stage *stage = nest->stage;
+    const kn_access *store = &stage->accesses.items[stage->results.items[0].access];
+    return stage->scatters && !stage->segments && kn_index_axes(stage, store) >> kn_vector_axis(nest) & 1 &&
+           nest->cost <= nest->schedule->thresholds->light_cost;
+}
+
 /* Where each lane has an index of its own, many lanes only make more code. */
 static int picking_lanes(const kn_nest *nest, int register_lanes) {
     enum { MOST_LANES = 16 };
+    if (scatters_light_values(nest)) return MOST_LANES;
     bool is_costly = nest->cost * kn_copy_count(nest) > nest->schedule->thresholds->widened_cost / 4;
     return KN_MIN(register_lanes * (is_costly ? 1 : 2), MOST_LANES);
 }
@@ -259,15 +269,6 @@ static int sparse_lanes(kn_nest *nest, int register_lanes) {
         vector->reason = "each entry has a whole row of a dense operand";
         return lanes_along_dense_rows(nest, register_lanes);
     }
-}
-
-/* Each lane stores for itself in any case. An index that comes out of a vector comes late, and holds up the
- * loads of the totals. */
-static bool scatters_light_values(const kn_nest *nest) {
-    const kn_stage *stage = nest->stage;
-    const kn_access *store = &stage->accesses.items[stage->results.items[0].access];
-    return stage->scatters && !stage->segments && kn_index_axes(stage, store) >> kn_vector_axis(nest) & 1 &&
-           nest->cost <= nest->schedule->thresholds->light_cost;
 }
 
 bool kn_widen_vectors(kn_nest *nest) {

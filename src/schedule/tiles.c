@@ -58,10 +58,8 @@ static kn_tile_wish wish_of(const kn_nest *nest, const kn_nest *main, int axis) 
     if (nest->points < main->points / 8) return wish;
     /* A halo is computed twice, so it must be a small part of a tile. Rows that are read in part must be
      * long. */
-    enum { LEAST_HALOS = 3, WANTED_HALOS = 6 };
-    int64_t halo = nest->stage->axes[axis].halo;
-    wish.least = KN_MAX(wish.least, LEAST_HALOS * halo);
-    wish.wanted = KN_MAX(wish.wanted, WANTED_HALOS * halo);
+    enum { HALOS_PER_TILE = 3 };
+    wish.least = KN_MAX(wish.least, HALOS_PER_TILE * (int64_t)nest->stage->axes[axis].halo);
     if (nest->schedule->kernel->has_halos && axis == nest->stage->rank - 1 && axis > 0)
         wish.wanted =
             KN_MAX(wish.wanted, nest->schedule->thresholds->run_bytes / kn_widest_size(nest->stage));
