@@ -137,7 +137,7 @@ typedef struct kn_result {
     /* Each point combines its value with what is stored, by `reduction`. A sum of floats may keep its
      * rounding errors at `best_access`. */
     kn_flag accumulates;
-    kn_flag has_adjacent_errors; /* each right after its total. Those of an infinite total are not finite. */
+    kn_flag has_adjacent_errors; /* each right after its total. They may end up not finite. */
     kn_flag
         scans; /* each point stores the `reduction` of the points up to it, along the stage's reduced axis */
     kn_flag keeps_dtype; /* a sum needs no totals of a wider dtype */

@@ -107,17 +107,6 @@ void kn_prefetch_indexed(kn_writer *w, const kn_points *points, int access, kn_i
     kn_prefetch_at(w, lines, KN_TACTIC_PICKS);
 }
 
-/* An infinite sum leaves an infinity or a NaN as its error. A large number in its place does no harm. These
- * two choices are one instruction each. */
-static kn_ref limited_error(kn_writer *w, kn_ref error) {
-    const kerna_dtype dtype = KERNA_FLOAT64;
-    const uint64_t bits = UINT64_C(2023) << 52; /* of 2 ** 1000 */
-    kn_ref high = kn_literal(w, dtype, kn_lanes_at(w, error), bits);
-    kn_ref low = kn_literal(w, dtype, kn_lanes_at(w, error), bits | kn_negative_zero_bits(dtype));
-    error = kn_where(w, kn_operate(w, KN_OP_LESS, error, high), error, high);
-    return kn_where(w, kn_operate(w, KN_OP_LESS, low, error), error, low);
-}
-
 /* The sum, and what it has lost of the value. That is exact unless the value is the larger, and then it is
  * off by half an eps of the value, which the bound for sums allows. */
 static kn_state sum_and_loss(kn_writer *w, kn_ref total, kn_ref value) {
@@ -131,7 +120,8 @@ void kn_accumulate_at(kn_writer *w, const kn_accumulator *a, kn_ref address, kn_
     if (errors) {
         kn_ref lost = kn_read_back(w, errors, a->total_dtype, lanes, "total");
         total = sum_and_loss(w, total.parts[0], kn_cast(w, value, a->total_dtype));
-        kn_store_at(w, errors, limited_error(w, kn_operate(w, KN_OP_ADD, lost, total.parts[1])));
+        total.parts[1] = kn_operate(w, KN_OP_ADD, lost, total.parts[1]);
+        kn_store_at(w, errors, kn_finite_error(w, total));
     } else if (a->reduction == KN_REDUCE_GAP) { /* the total is the first number that has not come yet */
         kn_ref fills = kn_cast(w, kn_operate(w, KN_OP_EQUAL, total.parts[0], value), a->total_dtype);
         total.parts[0] = kn_operate(w, KN_OP_ADD, total.parts[0], fills);

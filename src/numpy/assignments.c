@@ -74,7 +74,8 @@ static const kn_tensor *broadcast_values(kn_lowerer *lowerer, const kn_tensor *v
 }
 
 /* NumPy combines in the promoted dtype, and casts back after each value. Casting the values first gives the
- * same, unless they are of a higher kind, or a large one would wrap where it should lose a comparison. */
+ * same integers, unless they are of a higher kind, or a large one would wrap where it should lose a
+ * comparison. For floats it is a listed difference. */
 static kn_object as_combined_values(kn_lowerer *lowerer, kn_object values, kerna_dtype dtype) {
     kn_reduction reduction = lowerer->builtin->variant;
     bool negates = lowerer->builtin->rule == COMBINES_NEGATED;

@@ -47,18 +47,38 @@ static bool may_meet_edges(const kn_builder *builder, const kn_tensor *array, co
     return false;
 }
 
+/* The elements that an assignment replaces. */
+static const kn_tensor *old_values(kn_builder *builder, const kn_tensor *array, const kn_update *update) {
+    kn_view old = kn_view_start(builder, array);
+    for (int axis = 0; axis < update->values->rank; axis++)
+        kn_view_add_new_axis(&old, update->values->shape[axis]);
+    old.map = update->map;
+    return kn_view_finish(&old);
+}
+
+/* `x[1:][i] = v` updates a view, and assigns that back. One update of x does the same, and touches less. */
+static const kn_tensor *update_through_view(kn_lowerer *lowerer, const kn_tensor *array,
+                                            const kn_update *outer) {
+    const kn_tensor *inner = outer->values;
+    kn_update update = {inner->args[1],
+                        kn_index_map_compose(lowerer->builder.scratch, outer->map, *inner->map),
+                        .index_count = inner->arg_count - kn_first_index(inner),
+                        .accumulates = inner->accumulates, .reduction = inner->reduction};
+    for (int i = 0; i < update.index_count; i++) update.indices[i] = inner->args[kn_first_index(inner) + i];
+    return update_as_given(lowerer, array, &update);
+}
+
 /* No two of its values meet, so each is combined with the array's element beforehand. */
 static const kn_tensor *assign(kn_lowerer *lowerer, const kn_tensor *array, kn_update update) {
     kn_builder *builder = &lowerer->builder;
     if (update.accumulates) {
-        kn_view old = kn_view_start(builder, array);
-        for (int axis = 0; axis < update.values->rank; axis++)
-            kn_view_add_new_axis(&old, update.values->shape[axis]);
-        old.map = update.map;
-        update.values = kn_tensor_binary(builder, kn_combining_ops[update.reduction], kn_view_finish(&old),
-                                         update.values);
+        update.values = kn_tensor_binary(builder, kn_combining_ops[update.reduction],
+                                         old_values(builder, array, &update), update.values);
         update.accumulates = false;
     }
+    if (update.values->kind == KN_TENSOR_UPDATE &&
+        update.values->args[0] == old_values(builder, array, &update))
+        return update_through_view(lowerer, array, &update);
     bool replaces_array =
         covers_all_in_order(array, &update) && !may_meet_edges(builder, array, update.values);
     return replaces_array ? update.values : update_as_given(lowerer, array, &update);
@@ -103,16 +123,14 @@ static const kn_tensor *part_of_totals(kn_builder *builder, const kn_tensor *tot
     return kn_view_finish(&view);
 }
 
-/* The errors of a total that is not finite mean nothing. */
+/* Errors that are not finite mean nothing. They come of a total that is not finite, or of an overflow. */
 static const kn_tensor *with_errors_added(kn_builder *builder, const kn_tensor *totals) {
-    const kn_tensor *sums = part_of_totals(builder, totals, 0);
+    const kn_tensor *sums = part_of_totals(builder, totals, 0), *errors = part_of_totals(builder, totals, 1);
     const kn_tensor *infinity =
         kn_tensor_constant(builder, sums->dtype, kn_identity_bits(KN_REDUCE_MIN, sums->dtype));
     const kn_tensor *is_finite =
-        kn_tensor_binary(builder, KN_OP_LESS, kn_tensor_unary(builder, KN_OP_ABS, sums), infinity);
-    return kn_tensor_where(builder, is_finite,
-                           kn_tensor_binary(builder, KN_OP_ADD, sums, part_of_totals(builder, totals, 1)),
-                           sums);
+        kn_tensor_binary(builder, KN_OP_LESS, kn_tensor_unary(builder, KN_OP_ABS, errors), infinity);
+    return kn_tensor_where(builder, is_finite, kn_tensor_binary(builder, KN_OP_ADD, sums, errors), sums);
 }
 
 /* A total lies beside its rounding errors, so the two share a line of the cache. */

@@ -35,6 +35,9 @@ static void shrink_to_tile(const kn_nest *writer, const kn_access *store) {
          * sets. */
         if (stage->fills_panel && !stage->packs && i == stage->rank - 1)
             shrunk = (kn_ceiling_divide(shrunk, KN_LINE_BYTES) | 1) * KN_LINE_BYTES;
+        /* A stencil's rows are a little short of a round length, so each is moved to the start of a line. */
+        if (writer->schedule->kernel->has_halos && i > 0 && i == stage->rank - 1)
+            shrunk = kn_round_up(shrunk, KN_LINE_BYTES);
         if (shrunk != period) shrink_axis(writer->schedule, store->buffer, period, shrunk);
     }
 }

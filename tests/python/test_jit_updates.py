@@ -43,6 +43,7 @@ def test_the_languages_cases(text):
     "text",
     [
         "t = n[:2]; n[0] = 9; t",
+        "t = x.conj(); t *= 2; x + 0",
         "t = x[1:].T; s = x[:, 2]; t[0] += 5; s * 1",
         "t = x.swapaxes(0, k); t[2] = 0; x.sum()",
         "t = np.moveaxis(x, 0, 2); x[1] = 0; t",
@@ -111,6 +112,7 @@ def test_a_changed_argument_may_share_no_memory():
         ("np.argmax(x[p])", "selection"),
         ("t = x.ravel(); t[0] = 1; t", "view of an argument"),
         ("t = x.ravel(); x[0] = 1; t", "take it again"),
+        ("t = np.diff(x, 0); x[0] = 1; t", "take it again"),
         ("t = x * 2; t.ravel()[0] = 1; t", "take it again"),
         ("t = np.zeros(3); np.add.at(t, i, 1); t", "not traced"),
         ("t = np.asarray(np.zeros(3), like=x); t[i] = 1; t", "from outside the function"),

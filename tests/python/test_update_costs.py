@@ -201,3 +201,35 @@ def test_a_long_chain_of_pads_is_cut_into_short_stages(step, rng):
     source, u = f"u = {step}; " * 200 + "u", rng.random((60, 60), np.float32)
     assert max(map(int, re.findall(r"v(\d+): ", plan_of(source, u=u)))) < 200
     assert_same(context_for("general").compile(source)(u), numpy_evaluate(source, u=u))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "source", ["bincount(k, v, 6)", "t = zeros((6, 2)); add.at(t, k, v[:, None]); t[:, 1]"]
+)
+def test_float64_totals_keep_the_bound_and_their_infinities(source, mode):
+    rng = np.random.default_rng(0)
+    k, v = rng.integers(0, 6, 300_000), np.full(300_000, 0.1)
+    k[:5], v[:5] = [1, 2, 3, 3, 4], [np.inf, -np.inf, np.inf, -np.inf, np.nan]
+    v[k == 5] *= 1.9 ** (np.arange(np.sum(k == 5)) % 60)  # often larger than the total so far
+    total = context_for(mode).compile(source)
+    extremes = np.concatenate([[-3 * 2.0**970, np.finfo(float).max], np.zeros(len(k) - 2)])
+    assert total(k=np.zeros_like(k), v=extremes)[0] == pytest.approx(extremes.sum(), rel=1e-15)
+    actual = total(k=k, v=v)
+    assert_same(actual[1:5], np.array([np.inf, -np.inf, np.nan, np.nan]))
+    exact = np.array([math.fsum(v[k == key]) for key in (0, 5)])
+    assert_within(actual[[0, 5]], exact, SUM_EPSILONS * np.finfo(np.float64).eps * exact)
+
+
+@pytest.mark.parametrize("keys", [3, 5000])
+@pytest.mark.parametrize(
+    "statement", ["t[1:][i] = 1", "t[:, 0][i] += 1", "add.at(t[::-2, 1:], i, 1)", "t[2:][:3][1] = 5 + i[0]"]
+)
+def test_an_update_through_a_view_costs_what_it_touches(statement, keys):
+    t = np.zeros((200_000, 8), np.float32)
+    i = np.random.default_rng(0).integers(-100_000, 100_000, keys)
+    assert points_stored(plan_of(f"{statement}; t", out="t", t=t, i=i)) < len(t) / 2
+    expected = t.copy()
+    exec(statement, {"add": np.add, "t": expected, "i": i})
+    context_for(TARGETS[-1]).compile(f"{statement}; t")(t=t, i=i, out=t)
+    assert_same(t, expected)

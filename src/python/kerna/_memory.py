@@ -75,7 +75,7 @@ def refresh(x: Tracer) -> None:
     if not is_current:
         raise TraceError(
             "cannot trace an array that was changed through a view, or a view whose array was changed, where "
-            "the view comes from reshape, ravel or the like: take it again afterwards, or copy it"
+            "a function such as reshape or split has made the view: take it again afterwards, or copy it"
         )
 
 
@@ -93,7 +93,7 @@ def write(x: Tracer, node: Node, what: str) -> None:
         changes.append((x, node))
     if x._view and memory.is_callers:
         raise TraceError(
-            f"cannot trace {what} on a view of an argument that comes from reshape, ravel or the like: "
+            f"cannot trace {what} on a view of an argument that a function such as reshape or split has made: "
             "index the argument itself, or change a copy"
         )
     memory.writes += 1

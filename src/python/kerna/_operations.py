@@ -464,6 +464,9 @@ def _result_of(
     """Return the tracer for a call's result, which knows the array that it is a view of."""
     first = args[0] if args else next((kwargs[k] for k in _FIRST_KEYWORDS if k in kwargs), None)
     may_be_view = name in _VIEWS or (name == "diag" and _rank_of(node) == 1)
+    if name == "diff":  # With an order of 0, NumPy returns the array itself.
+        order = args[1] if len(args) > 1 else kwargs.get("n", 1)
+        may_be_view = bool(order == 0)
     if name == "einsum":
         first, may_be_view = args[isinstance(args[0], str)], _einsum_is_view(args, node)
     is_captured = isinstance(first, np.ndarray) and not isinstance(first, tracer.Tracer)

@@ -136,6 +136,8 @@ class Tracer:
             raise AttributeError(f"cannot trace .{name}: Kerna's arrays have no such attribute or method")
         if name in ("real", "imag"):
             return operations.method(self, name, (), {})
+        if name in ("conj", "conjugate") and not is_sparse(self):
+            return lambda: self  # A real array is its own conjugate, and no copy.
         return lambda *args, **kwargs: operations.method(self, name, args, kwargs)
 
     def __repr__(self) -> str:
