@@ -7,6 +7,13 @@ compiling = {
   'include_directories': internal_headers,
   'gnu_symbol_visibility': 'hidden',
 }
+library_objects += static_library(
+  'kerna-compact',
+  compact_sources,
+  override_options: get_option('optimization') in ['2', '3'] ? ['optimization=s'] : [],
+  pic: true,
+  kwargs: compiling,
+).extract_all_objects(recursive: false)
 bare_library = static_library('kerna-bare', library_sources, objects: library_objects, pic: true, kwargs: compiling)
 
 # The evaluator's routines, which the rest of the library compiles here. execute/built_in.h says why.

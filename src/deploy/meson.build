@@ -1,6 +1,6 @@
-library_sources += files('bundler.c', 'listing.c', 'sweep.c', 'variants.c')
+compact_sources += files('bundler.c', 'listing.c', 'sweep.c', 'variants.c')
 
 # The reader of manifests
-library_sources += files('entry.c', 'formula.c', 'manifest.c', 'manifest_lines.c', 'ranges.c', 'specs.c')
-library_sources += files('replay.c')
+compact_sources += files('entry.c', 'formula.c', 'manifest.c', 'manifest_lines.c', 'ranges.c', 'specs.c')
+compact_sources += files('replay.c')
 library_deps += dependency('jansson', version: '>=2.11')

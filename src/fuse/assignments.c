@@ -17,7 +17,7 @@ enum { MOST_BOXES = 32, MOST_RESIDUES = 4 };
 typedef KN_LIST(kn_stretch *) boxes;
 
 typedef struct assigned_piece {
-    kn_piece piece;
+    kn_tensor_piece piece;
     const kn_tensor *assignment; /* that the plan's text credits it to */
 } assigned_piece;
 typedef KN_LIST(assigned_piece) pieces;
@@ -94,10 +94,9 @@ static void add_piece(chain *c, const kn_tensor *assignment, const kn_stretch *b
     for (int axis = 0; box && axis < values->rank; axis++) own[axis] = (kn_stretch){0, 1, 1};
     for (int axis = 0; box && axis < assignment->rank; axis++) {
         kn_subscript subscript = assignment->map->subscripts[axis];
-        int along = kn_followed_axis(subscript);
-        if (along == KN_NO_AXIS) continue;
         int64_t step = kn_sole_summand(subscript).step;
-        own[along] =
+        if (step == 0) continue;
+        own[kn_followed_axis(subscript)] =
             (kn_stretch){(box[axis].start - subscript.start) / step, box[axis].step / step, box[axis].count};
     }
     kn_location target = kn_mapped_location(c->arena, c->target, *assignment->map, values);

@@ -10,11 +10,11 @@ static bool reduces(const kn_tensor *tensor) {
 }
 
 /* The tensor whose elements are the points of the piece's stage. */
-static const kn_tensor *spanned_by(kn_piece piece) {
+static const kn_tensor *spanned_by(kn_tensor_piece piece) {
     return piece.is_root && reduces(piece.tensor) ? piece.tensor->args[0] : piece.tensor;
 }
 
-static uint64_t reduced_axes(kn_piece piece) {
+static uint64_t reduced_axes(kn_tensor_piece piece) {
     return piece.is_root && (reduces(piece.tensor) || piece.tensor->kind == KN_TENSOR_SCAN)
                ? piece.tensor->reduced
                : 0;
@@ -55,7 +55,7 @@ static void add_reduction(kn_stage_writer *w, const kn_tensor *reduce, int term,
     KN_PUSH(w->fusion->arena, w->stage->results, result);
 }
 
-static void add_result(kn_stage_writer *w, kn_piece piece, int term, kn_index_map at) {
+static void add_result(kn_stage_writer *w, kn_tensor_piece piece, int term, kn_index_map at) {
     const kn_tensor *tensor = piece.tensor;
     if (piece.is_root && reduces(tensor)) {
         add_reduction(w, tensor, term, piece.target, at);
@@ -69,7 +69,7 @@ static void add_result(kn_stage_writer *w, kn_piece piece, int term, kn_index_ma
 
 typedef KN_LIST(kn_stretch *) boxes;
 
-static kn_stretch *box_of(kn_arena *arena, kn_piece piece) {
+static kn_stretch *box_of(kn_arena *arena, kn_tensor_piece piece) {
     const kn_tensor *tensor = spanned_by(piece);
     if (piece.box) return KN_COPY(arena, piece.box, tensor->rank);
     kn_stretch *box = KN_NEW(arena, kn_stretch, tensor->rank);
@@ -88,7 +88,7 @@ static void add_border(kn_arena *arena, boxes *cells, const kn_stretch *box, int
 
 /* Cuts the stage in hand along some of the tensor's axes. Gives no cells if none of those has an interior
  * that is a good part of it. */
-static boxes cut_along(const kn_stage_writer *w, kn_piece piece, uint64_t axes) {
+static boxes cut_along(const kn_stage_writer *w, kn_tensor_piece piece, uint64_t axes) {
     kn_arena *arena = w->fusion->arena;
     int rank = spanned_by(piece)->rank;
     kn_stretch *rest = box_of(arena, piece);
@@ -119,9 +119,9 @@ typedef struct budget {
     int64_t least_points;
 } budget;
 
-static void write_cell(kn_stage_writer *w, kn_piece piece, budget *left);
+static void write_cell(kn_stage_writer *w, kn_tensor_piece piece, budget *left);
 
-static void write_cells(kn_stage_writer *w, kn_piece piece, boxes cells, int64_t target_stride,
+static void write_cells(kn_stage_writer *w, kn_tensor_piece piece, boxes cells, int64_t target_stride,
                         budget *left) {
     kn_give_parts(piece.target.buffer);
     size_t first = w->fusion->stages.count;
@@ -134,10 +134,10 @@ static void write_cells(kn_stage_writer *w, kn_piece piece, boxes cells, int64_t
         w->fusion->stages.items[i]->rules |= kn_rule_bit(KN_RULE_INTERIOR);
 }
 
-static void write_reduced_cells(kn_stage_writer *w, kn_piece piece, boxes cells, budget *left) {
+static void write_reduced_cells(kn_stage_writer *w, kn_tensor_piece piece, boxes cells, budget *left) {
     const kn_tensor *reduce = piece.tensor;
     int64_t count = (int64_t)cells.count, bytes = kn_element_count(reduce) * kn_size(reduce->dtype);
-    kn_piece partial = piece;
+    kn_tensor_piece partial = piece;
     partial.target =
         (kn_location){kn_temporary_new(w->fusion, count * kn_element_count(reduce), reduce->dtype, "cells"),
                       0, kn_c_strides(w->fusion->arena, reduce)};
@@ -159,7 +159,7 @@ static void write_reduced_cells(kn_stage_writer *w, kn_piece piece, boxes cells,
 }
 
 /* Writes the piece as cells in the place of the stage in hand, if that pays. */
-static bool try_cutting(kn_stage_writer *w, kn_piece piece, budget *left) {
+static bool try_cutting(kn_stage_writer *w, kn_tensor_piece piece, budget *left) {
     if (w->stage->segments || !meets_edges(w) || left->cells_left <= 0 ||
         kn_point_count(w->stage) < left->least_points ||
         !kn_allows(w->fusion->request->tuning, KN_RULE_INTERIOR))
@@ -180,7 +180,7 @@ static bool try_cutting(kn_stage_writer *w, kn_piece piece, budget *left) {
     return true;
 }
 
-static void write_cell(kn_stage_writer *w, kn_piece piece, budget *left) {
+static void write_cell(kn_stage_writer *w, kn_tensor_piece piece, budget *left) {
     enum { NEGLIGIBLE_SHARE = 1024 };
     const kn_tensor *tensor = piece.tensor;
     bool takes_operand = piece.is_root && (reduces(tensor) || tensor->kind == KN_TENSOR_SCAN);
@@ -195,7 +195,7 @@ static void write_cell(kn_stage_writer *w, kn_piece piece, budget *left) {
     kn_finish_statement(w);
 }
 
-void kn_write_piece(kn_stage_writer *w, kn_piece piece) {
+void kn_write_piece(kn_stage_writer *w, kn_tensor_piece piece) {
     enum { MOST_CELLS = 40 };
     write_cell(w, piece, &(budget){MOST_CELLS, w->fusion->thresholds->interior_points});
 }

@@ -361,7 +361,7 @@ static uint32_t keep_from_expiring(finder *f, const kn_tensor *tensor) {
         }
         bool is_late =
             expiry && f->lifetimes[tensor->id].last_use > expiry && !f->lifetimes[tensor->id].is_absorbed;
-        if (!is_late) return tensor->kind == KN_TENSOR_INPUT ? hand_on(f, tensor, root) : expiry;
+        if (!is_late) return root && tensor->kind == KN_TENSOR_INPUT ? hand_on(f, tensor, root) : expiry;
         store(f, tensor);
     }
     return hand_on(f, tensor, f->roots.tensors[tensor->id]);

@@ -267,7 +267,7 @@ void kn_write_scatter(kn_stage_writer *w, const kn_tensor *scatter, kn_location 
     sorting s = may_sort ? sorting_of(fusion->thresholds, scatter) : (sorting){0};
     if (may_sort && needs_sorting(fusion->thresholds, &s)) write_sort(w, &s);
     size_t first = fusion->stages.count;
-    if (!target.buffer->is_filled) kn_write_piece(w, (kn_piece){scatter->args[0], .target = target});
+    if (!target.buffer->is_filled) kn_write_piece(w, (kn_tensor_piece){scatter->args[0], .target = target});
     kn_close_version(fusion, target.buffer, first);
     if (s.workspace)
         write_sorted(w, &s, target);

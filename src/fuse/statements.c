@@ -84,7 +84,7 @@ static void write_parts(kn_stage_writer *w, const kn_tensor *join, kn_location t
         if (part->kind == KN_TENSOR_JOIN && !w->roots.tensors[part->id])
             write_parts(w, part, place);
         else
-            kn_write_piece(w, (kn_piece){part, .target = place});
+            kn_write_piece(w, (kn_tensor_piece){part, .target = place});
     }
 }
 
@@ -99,16 +99,16 @@ static void write_root(kn_stage_writer *w, const kn_tensor *tensor, kn_location 
     } else if (tensor->kind == KN_TENSOR_RESHAPE) {
         /* In C order, a reshape and its source are the same bytes. */
         target.strides = kn_c_strides(w->fusion->arena, tensor->args[0]);
-        kn_write_piece(w, (kn_piece){tensor->args[0], .target = target});
+        kn_write_piece(w, (kn_tensor_piece){tensor->args[0], .target = target});
     } else {
-        kn_write_piece(w, (kn_piece){tensor, .is_root = true, .target = target});
+        kn_write_piece(w, (kn_tensor_piece){tensor, .is_root = true, .target = target});
     }
     kn_close_version(w->fusion, target.buffer, first);
 }
 
 static void write_copy(kn_stage_writer *w, const kn_tensor *tensor, kn_location target) {
     size_t first = w->fusion->stages.count;
-    kn_write_piece(w, (kn_piece){tensor, .target = target});
+    kn_write_piece(w, (kn_tensor_piece){tensor, .target = target});
     kn_close_version(w->fusion, target.buffer, first);
 }
 

@@ -25,12 +25,12 @@ typedef struct kn_stage_writer {
 } kn_stage_writer;
 
 /* Some elements of a tensor, and where they go */
-typedef struct kn_piece {
+typedef struct kn_tensor_piece {
     const kn_tensor *tensor;
     bool is_root;          /* so it is computed, and not loaded from where it is being stored */
     const kn_stretch *box; /* along each of its axes; NULL for all of it. A reduction's are its operand's. */
     kn_location target;    /* of all of the tensor */
-} kn_piece;
+} kn_tensor_piece;
 
 /* terms.c: these add to the stage in hand, and return terms. */
 
@@ -68,7 +68,7 @@ static inline void kn_give_parts(kn_buffer *buffer) {
 }
 
 /* cells.c: appends one stage, or several where it meets edges. */
-void kn_write_piece(kn_stage_writer *w, kn_piece piece);
+void kn_write_piece(kn_stage_writer *w, kn_tensor_piece piece);
 /* assignments.c, scatters.c: these close their versions. */
 void kn_write_assignments(kn_stage_writer *w, const kn_tensor *last, kn_location target);
 void kn_write_scatter(kn_stage_writer *w, const kn_tensor *scatter, kn_location target);

@@ -14,4 +14,5 @@ extern const kn_builtin kn_elementwise_builtins[], kn_conversion_builtins[], kn_
     kn_outer_product_builtins[], kn_cross_builtins[], kn_diagonal_builtins[], kn_edge_builtins[],
     kn_difference_builtins[], kn_window_builtins[], kn_scan_builtins[], kn_creation_builtins[],
     kn_repeat_builtins[], kn_split_builtins[], kn_average_builtins[], kn_choice_builtins[],
-    kn_format_builtins[], kn_softmax_builtins[], kn_assignment_builtins[], kn_histogram_builtins[], kn_search_builtins[];
+    kn_format_builtins[], kn_softmax_builtins[], kn_assignment_builtins[], kn_histogram_builtins[],
+    kn_search_builtins[];

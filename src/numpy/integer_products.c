@@ -161,8 +161,9 @@ static bool suits_32_bits(const product *p, const kn_tensor *terms, kerna_dtype 
 
 static int longest_axis(const kn_tensor *tensor, uint64_t axes) {
     int longest = __builtin_ctzll(axes);
-    for (int axis = longest; axis < tensor->rank; axis++) {
-        if (axes >> axis & 1 && tensor->shape[axis] >= tensor->shape[longest]) longest = axis;
+    for (; axes; axes &= axes - 1) {
+        int axis = __builtin_ctzll(axes);
+        if (tensor->shape[axis] >= tensor->shape[longest]) longest = axis;
     }
     return longest;
 }

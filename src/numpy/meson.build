@@ -1,4 +1,4 @@
-library_sources += files(
+compact_sources += files(
   'arguments.c',
   'arithmetic.c',
   'assignments.c',

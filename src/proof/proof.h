@@ -24,7 +24,7 @@ typedef struct kn_proof {
     size_t debts_left; /* that no store has written so far */
 
     /* For versions.c */
-    KN_LIST(struct kn_history *) histories;
+    KN_LIST(struct kn_version_history *) histories;
     kn_map history_numbers;      /* by a buffer's address, from 1 */
     uint32_t checked_wave;       /* the first after the stages that guard the outputs */
     uint32_t first_storing_wave; /* that stores to an output */

@@ -4,7 +4,7 @@
 #include "proof/claims.h"
 
 /* Versions count from 1 here, so that 0 means none. */
-typedef struct kn_history {
+typedef struct kn_version_history {
     uint32_t wave;                    /* in hand */
     uint32_t settled, stored, loaded; /* the latest that is stored before this wave, stored, and loaded */
     /* In this wave: the first kernel that touches the buffer, and what the wave does with it. */

@@ -1,4 +1,4 @@
-library_sources += files(
+compact_sources += files(
   'fold.c',
   'sparse/analysis.c',
   'sparse/frames.c',

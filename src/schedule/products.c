@@ -229,6 +229,7 @@ static int transposed_axis(const kn_stage *stage) {
         if (!load->stores && (!largest || kn_footprint(stage, load) > kn_footprint(stage, largest)))
             largest = load;
     }
+    if (!largest) return KN_NONE;
     int axis = largest->index_count ? kn_row_axis(stage, largest) : kn_crossing_axis(stage, largest);
     return axis == stage->rank - 1 ? KN_NONE : axis;
 }

@@ -1,4 +1,4 @@
-library_sources += files(
+compact_sources += files(
   'builtin.c',
   'graph.c',
   'lexer.c',

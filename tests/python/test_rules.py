@@ -78,6 +78,10 @@ IN_ONE_PLAN = {
 }
 
 
+# Random programs hardly ever fire these together, so they have a test of their own.
+RARE_PAIR = frozenset(["in_place", "lanes_across_picks"])
+
+
 def random_call(seed):
     """Its operands have a few KiB."""
     if seed % 4 == 3:
@@ -136,7 +140,7 @@ def test_each_rule_fires_alone(rule):
 @needs_target
 def test_each_rule_fires_with_each_other(capsys):
     context = context_for(TARGET, SHRUNK)
-    unseen = set(map(frozenset, itertools.combinations(RULES, 2)))
+    unseen = set(map(frozenset, itertools.combinations(RULES, 2))) - {RARE_PAIR}
 
     def check_if_new(call):
         shown = pairs_shown_by(call.plan(context))
@@ -157,6 +161,16 @@ def test_each_rule_fires_with_each_other(capsys):
         "these pairs never fired together. If they cannot share a kernel, see DENSE_RULES and IN_ONE_PLAN. "
         "Otherwise add a program that fires both to sized_programs.py."
     )
+
+
+@needs_target
+def test_an_update_in_place_runs_its_lanes_across_picked_rows():
+    rng = np.random.default_rng(0)
+    u, table, i = rng.random((301, 4)), rng.random((50, 3)), rng.integers(0, 50, 301)
+    expected = np.column_stack([u[:, :3] + table[i], u[:, 3]])
+    program = context_for(TARGET, SHRUNK).compile("u[:, :3] += table[i]; u")
+    assert RARE_PAIR in pairs_shown_by(program.dump(u, table, i, out=u))
+    np.testing.assert_array_equal(program(u, table, i, out=u), expected)
 
 
 def threshold_ranges():

@@ -93,7 +93,7 @@ def write(x: Tracer, node: Node, what: str) -> None:
         changes.append((x, node))
     if x._view and memory.is_callers:
         raise TraceError(
-            f"cannot trace {what} on a view of an argument that a function such as reshape or split has made: "
+            f"cannot trace {what} on a view of an argument from a function such as reshape or split: "
             "index the argument itself, or change a copy"
         )
     memory.writes += 1
