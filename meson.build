@@ -36,7 +36,7 @@ assert(
 
 # Each folder adds to these.
 library_sources = []
-compact_sources = []  # large, and run once for a program or a plan, so they are optimized for size
+compact_sources = []  # these run once for a program, a plan or a kernel, so they are optimized for size
 library_objects = []
 library_deps = [m_dep, xxhash_dep]
 library_args = []

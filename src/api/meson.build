@@ -1,22 +1,18 @@
 library_sources += files(
   'aliases.c',
-  'builder.c',
   'call.c',
   'choice.c',
   'context.c',
-  'dump.c',
   'hints.c',
   'history.c',
   'index_bounds.c',
   'line.c',
   'log.c',
   'operands.c',
-  'options.c',
   'planning.c',
   'profile.c',
   'program.c',
   'recent.c',
-  'recorder.c',
   'run.c',
   'section_calls.c',
   'sections.c',
@@ -25,3 +21,4 @@ library_sources += files(
   'steadiness.c',
   'workbench.c',
 )
+compact_sources += files('builder.c', 'dump.c', 'options.c', 'recorder.c')

@@ -183,8 +183,8 @@ kn_product_choice kn_choose_product(const kn_machine *machine, const kn_threshol
                  .best.cycles = INFINITY};
     for (int argument = 1; argument >= 0; argument--) {
         give_parts(&c, arguments, argument);
-        for (int axis = stage->rank - 1; axis >= 0; axis--) {
-            if (c.own_axes[KN_COLUMN_FACTOR] & kn_axis_bit(axis)) try_column_axis(&c, argument, axis);
+        for (int axis = KN_MAX_RANK - 1; axis >= 0; axis--) {
+            if (c.own_axes[KN_COLUMN_FACTOR] >> axis & 1) try_column_axis(&c, argument, axis);
         }
     }
     for (int argument = 1; argument >= 0; argument--) {

@@ -1,11 +1,12 @@
-library_sources += files(
+library_sources += files('binding.c', 'form.c')
+
+# These run only for a kernel that is compiled.
+compact_sources += files(
   'access.c',
-  'binding.c',
   'block_loops.c',
   'body.c',
   'cursor.c',
   'expand.c',
-  'form.c',
   'indexed.c',
   'lanes.c',
   'lookahead.c',

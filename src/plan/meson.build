@@ -1,5 +1,2 @@
-library_sources += files(
-  'describe.c',
-  'known_forms.c',
-  'plan.c',
-)
+library_sources += files('known_forms.c', 'plan.c')
+compact_sources += files('describe.c')
