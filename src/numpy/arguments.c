@@ -1,5 +1,9 @@
 #include "numpy/arguments.h"
 
+#include "support/printable.h"
+
+enum { MOST_QUOTED_BYTES = 100 };
+
 static const char *describe_weak(const kn_lowerer *lowerer, kn_object object) {
     kn_number value = object.weak->value;
     if (object.type == KN_WEAK_BOOL) return value.integer ? "True" : "False";
@@ -16,7 +20,9 @@ const char *kn_describe(const kn_lowerer *lowerer, kn_object object) {
     case KN_OBJECT_NONE: return "None";
     case KN_OBJECT_ELLIPSIS: return "an ellipsis";
     case KN_OBJECT_DTYPE: return kn_arena_format(lowerer->scratch, "the dtype %s", kn_type_name(object.type));
-    case KN_OBJECT_STRING: return kn_arena_format(lowerer->scratch, "the string '%s'", object.text);
+    case KN_OBJECT_STRING:
+        return kn_arena_format(lowerer->scratch, "the string '%s'",
+                               kn_printable(lowerer->scratch, object.text, MOST_QUOTED_BYTES));
     case KN_OBJECT_WEAK: return describe_weak(lowerer, object);
     case KN_OBJECT_SELECTION: return "a selection by a mask";
     case KN_OBJECT_TUPLE: return "a tuple";

@@ -170,3 +170,11 @@ def test_bad_settings():
     assert_raises(ValueError, ["threads"], kerna.set_threads, -1)
     assert_raises(TypeError, ["float"], kerna.set_threads, 1.5)
     assert_raises(ValueError, ["'llvm'", "'ir'"], kerna.compile("a").dump, A, stage="llvm")
+
+
+@pytest.mark.parametrize(
+    "source", ["a.astype('{}')", "pad(a, 1, '{}')", "take(a, [0], mode='{}')", "a + '{}'"]
+)
+def test_a_message_quotes_a_string_without_its_control_characters(source):
+    with pytest.raises((TypeError, ValueError), match=r"the string 'f\?\[2J'"):
+        kerna.evaluate(source.format("f\x1b[2J"), a=np.ones(2))
