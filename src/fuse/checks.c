@@ -5,6 +5,7 @@
  */
 #include "fuse/build.h"
 #include "fuse/measure.h"
+#include "fuse/statements.h"
 #include "support/map.h"
 
 static bool is_check(const kn_term *term) {
@@ -19,7 +20,7 @@ static kn_stage *check_of(kn_fusion *fusion, const kn_stage *stage, int term, ui
     kerna_dtype dtype = check->terms.items[term].dtype;
     kn_access store = {kn_temporary_new(fusion, 1, dtype, "checked"), dtype,
                        .strides = (int64_t[KN_MAX_RANK]){0}};
-    store.buffer->has_parts = store.buffer->is_read_by_others = true;
+    kn_give_parts(store.buffer);
     kn_add_store(fusion, check, term, store);
     for (int axis = 0; axis < stage->rank; axis++)
         check->axes[axis] =

@@ -74,10 +74,6 @@ static void narrow_interior(kn_stage_writer *w, kn_subscript subscript, interval
     interior->count = KN_MAX(end - interior->start, 0);
 }
 
-static int with_parameter(kn_stage_writer *w, kn_op op, int term, int64_t value) {
-    return kn_int64_term(w, op, term, kn_parameter_term(w, value));
-}
-
 static int subtracted_from(kn_stage_writer *w, int64_t value, int term) {
     return kn_int64_term(w, KN_OP_SUBTRACT, kn_parameter_term(w, value), term);
 }
@@ -99,21 +95,21 @@ static int zero_term(kn_stage_writer *w, kerna_dtype dtype) {
  * division. */
 static int wrapped(kn_stage_writer *w, int place, interval range, int64_t period) {
     if (range.low < -period || range.high >= 2 * period)
-        return with_parameter(w, KN_OP_REMAINDER, place, period);
+        return kn_with_parameter(w, KN_OP_REMAINDER, place, period);
     if (range.low < 0) {
         int is_below = comparison_term(w, KN_OP_LESS, place, zero_term(w, KERNA_INT64));
-        place = choice_term(w, KERNA_INT64, is_below, with_parameter(w, KN_OP_ADD, place, period), place);
+        place = choice_term(w, KERNA_INT64, is_below, kn_with_parameter(w, KN_OP_ADD, place, period), place);
     }
     if (range.high < period) return place;
     int is_inside = comparison_term(w, KN_OP_LESS, place, kn_parameter_term(w, period));
-    return choice_term(w, KERNA_INT64, is_inside, place, with_parameter(w, KN_OP_SUBTRACT, place, period));
+    return choice_term(w, KERNA_INT64, is_inside, place, kn_with_parameter(w, KN_OP_SUBTRACT, place, period));
 }
 
 /* The element that a place leads to. For a fill, the nearest one. */
 static int element_term(kn_stage_writer *w, kn_edge edge, int place, interval range, int64_t extent) {
     if (edge == KN_EDGE_CLAMP || edge == KN_EDGE_FILL) {
         place = kn_int64_term(w, KN_OP_MAXIMUM, place, zero_term(w, KERNA_INT64));
-        return with_parameter(w, KN_OP_MINIMUM, place, extent - 1);
+        return kn_with_parameter(w, KN_OP_MINIMUM, place, extent - 1);
     }
     if (edge == KN_EDGE_WRAP) return wrapped(w, place, range, extent);
     int64_t period = edge == KN_EDGE_REFLECT ? 2 * (extent - 1) : 2 * extent;

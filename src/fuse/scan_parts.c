@@ -9,6 +9,7 @@
 #include "fuse/accumulator.h"
 #include "fuse/build.h"
 #include "fuse/measure.h"
+#include "fuse/statements.h"
 
 typedef struct splitter {
     kn_fusion *fusion;
@@ -30,7 +31,7 @@ static kn_access values_for_parts(const splitter *s, int64_t count, kerna_dtype 
         access.part_stride *= scan->axes[i].extent;
     }
     access.buffer = kn_temporary_new(s->fusion, count * access.part_stride / kn_size(dtype), dtype, "parts");
-    access.buffer->has_parts = access.buffer->is_read_by_others = true;
+    kn_give_parts(access.buffer);
     return access;
 }
 

@@ -111,10 +111,6 @@ static bool needs_sorting(const kn_thresholds *thresholds, const sorting *s) {
            (values / s->count >= SHORTEST_ROW && values >= thresholds->sorted_values);
 }
 
-static int with_parameter(kn_stage_writer *w, kn_op op, int term, int64_t value) {
-    return kn_int64_term(w, op, term, kn_parameter_term(w, value));
-}
-
 /* The items from `first` on, for a stage whose first axis runs over them. */
 static kn_access items_from(const kn_stage_writer *w, const sorting *s, int64_t first) {
     kn_access items = {s->workspace, KERNA_INT64, .version = s->workspace->version,
@@ -148,7 +144,7 @@ static void write_items(kn_stage_writer *w, const sorting *s) {
         int term = kn_term_of(w, s->scatter->args[kn_first_index(s->scatter) + indices[i].number], at, 0);
         kn_subscript_add(w->fleeting, &key, step, kn_index_coordinate(term, indices[i].count));
     }
-    int shifted = with_parameter(w, KN_OP_LEFT_SHIFT, kn_subscript_term(w, key), s->position_bits);
+    int shifted = kn_with_parameter(w, KN_OP_LEFT_SHIFT, kn_subscript_term(w, key), s->position_bits);
     kn_add_store(w->fusion, w->stage, kn_int64_term(w, KN_OP_OR, shifted, kn_subscript_term(w, position)),
                  items);
     finish_version(w, s->workspace);
@@ -194,8 +190,8 @@ static void write_sort(kn_stage_writer *w, sorting *s) {
 
 /* Takes the last digit of a number in mixed radix. The first one needs no division. */
 static kn_coordinate take_digit(kn_stage_writer *w, int *number, int64_t radix, bool is_first) {
-    int digit = is_first ? *number : with_parameter(w, KN_OP_REMAINDER, *number, radix);
-    if (!is_first) *number = with_parameter(w, KN_OP_FLOOR_DIVIDE, *number, radix);
+    int digit = is_first ? *number : kn_with_parameter(w, KN_OP_REMAINDER, *number, radix);
+    if (!is_first) *number = kn_with_parameter(w, KN_OP_FLOOR_DIVIDE, *number, radix);
     return kn_index_coordinate(digit, radix);
 }
 
@@ -237,14 +233,14 @@ static void write_sorted(kn_stage_writer *w, const sorting *s, kn_location targe
     kn_index_map at = kn_index_map_new(w->fleeting, values->rank);
     begin_over_items(w, s, at);
     int item = kn_add_load(w->fusion, w->stage, items_from(w, s, s->count + 1));
-    int position = with_parameter(w, KN_OP_AND, item, (INT64_C(1) << s->position_bits) - 1);
+    int position = kn_with_parameter(w, KN_OP_AND, item, (INT64_C(1) << s->position_bits) - 1);
     for (int axis = values->rank - 1; axis >= 0; axis--) {
         if (s->key_axes >> axis & 1)
             kn_subscript_add(
                 w->fleeting, &at.subscripts[axis], 1,
                 take_digit(w, &position, values->shape[axis], axis == __builtin_ctzll(s->key_axes)));
     }
-    int key = with_parameter(w, KN_OP_RIGHT_SHIFT, item, s->position_bits), rest = key;
+    int key = kn_with_parameter(w, KN_OP_RIGHT_SHIFT, item, s->position_bits), rest = key;
     kn_coordinate indices[KN_MAX_ARGUMENTS], digits[KN_MAX_ARGUMENTS];
     for (int i = list_indices(scatter, indices); i-- > 0;)
         digits[indices[i].number] = take_digit(w, &rest, indices[i].count, i == 0);
@@ -253,7 +249,7 @@ static void write_sorted(kn_stage_writer *w, const sorting *s, kn_location targe
     kn_result *result = add_result(w, scatter, target, places, at);
     if (adds_floats(scatter)) {
         int item_before = kn_add_load(w->fusion, w->stage, items_from(w, s, s->count));
-        int key_before = with_parameter(w, KN_OP_RIGHT_SHIFT, item_before, s->position_bits);
+        int key_before = kn_with_parameter(w, KN_OP_RIGHT_SHIFT, item_before, s->position_bits);
         result->position = kn_add_term(
             w->fusion, w->stage, (kn_term){KN_TERM_OPERATION, KERNA_BOOL, KN_OP_EQUAL, {key, key_before}});
         result->best_access = add_errors(w, scatter->dtype);

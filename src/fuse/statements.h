@@ -37,6 +37,10 @@ typedef struct kn_tensor_piece {
 int kn_int64_term(kn_stage_writer *w, kn_op op, int first, int second);
 /* An int64 that is passed to the kernel. */
 int kn_parameter_term(kn_stage_writer *w, int64_t value);
+/* `op` of an int64 term and such a parameter. */
+static inline int kn_with_parameter(kn_stage_writer *w, kn_op op, int term, int64_t value) {
+    return kn_int64_term(w, op, term, kn_parameter_term(w, value));
+}
 /* The value of a subscript of `at`, as an int64. */
 int kn_subscript_term(kn_stage_writer *w, kn_subscript subscript);
 /* Loads the tensor if it is in memory, and else computes it. `use` tells apart the uses of a scalar. */
