@@ -39,6 +39,7 @@ typedef struct {
     PyObject *positions_name; /* the name of the attribute in which Results maps names to positions */
     PyObject *axis_error;
     PyObject *numpy_members, *math_members; /* the two modules' dicts */
+    PyObject *lessons;                      /* a dict of the templates that elementwise.c has been given */
 } kn_py_imports;
 
 extern kn_py_imports kn_py;
@@ -161,6 +162,7 @@ static inline bool kn_py_is_tensor(PyObject *object) {
 /* arguments.c */
 
 PyObject *kn_py_convert_argument(PyObject *module, PyObject *const *args, Py_ssize_t count);
+PyObject *kn_py_call_class(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *kn_py_sort_arguments(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* scope.c */

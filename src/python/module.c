@@ -1,6 +1,6 @@
 /* The extension module kerna._core, and the mapping of statuses to exceptions. */
 #define KN_IMPORTS_NUMPY
-#include "binding.h"
+#include "deferred.h"
 
 kn_py_imports kn_py;
 
@@ -35,7 +35,9 @@ static bool import_from(const char *module_name, const char *name, PyObject **va
 
 static bool import_python_parts(void) {
     kn_py.positions_name = PyUnicode_InternFromString("_positions");
-    return kn_py.positions_name && import_from("kerna._operands", "as_input", &kn_py.as_input) &&
+    kn_py.lessons = PyDict_New();
+    return kn_py.positions_name && kn_py.lessons &&
+           import_from("kerna._operands", "as_input", &kn_py.as_input) &&
            import_from("kerna._operands", "as_output", &kn_py.as_output) &&
            import_from("kerna._sparse", "assemble", &kn_py.assemble) &&
            import_from("kerna._sparse", "forget_order", &kn_py.forget_order) &&
@@ -53,7 +55,9 @@ static bool import_python_parts(void) {
 }
 
 static PyMethodDef functions[] = {
+    {"call_class", KN_METHOD(kn_py_call_class), METH_FASTCALL},
     {"convert", KN_METHOD(kn_py_convert_argument), METH_FASTCALL},
+    {"current", kn_py_current_function, METH_O},
     {"flush_log", kn_py_flush_log, METH_NOARGS},
     {"layout_of", kn_py_layout_of, METH_VARARGS},
     {"may_replace", KN_METHOD(kn_py_may_replace), METH_FASTCALL},
@@ -75,10 +79,12 @@ PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes this name. */
         PyType_Ready(&kn_py_buffer_type) < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddType(module, &kn_py_context_type) < 0 ||
-                   PyModule_AddType(module, &kn_py_program_type) < 0 ||
-                   PyModule_AddType(module, &kn_py_tensor_type) < 0 ||
-                   PyModule_AddIntConstant(module, "MAX_TEXT_BYTES", KERNA_MAX_TEXT_BYTES) < 0 ||
+    PyTypeObject *const types[] = {&kn_py_context_type, &kn_py_program_type, &kn_py_tensor_type,
+                                   &kn_py_value_type,   &kn_py_lazy_type,    &kn_py_tape_type,
+                                   &kn_py_gate_type};
+    for (size_t i = 0; module && i < sizeof types / sizeof *types; i++)
+        if (PyModule_AddType(module, types[i]) < 0) Py_CLEAR(module);
+    if (module && (PyModule_AddIntConstant(module, "MAX_TEXT_BYTES", KERNA_MAX_TEXT_BYTES) < 0 ||
                    PyModule_AddStringConstant(module, "version", kerna_version()) < 0))
         Py_CLEAR(module);
     return module;

@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import numpy as np
@@ -7,7 +8,13 @@ from contexts import TEST_VARIABLES
 
 os.environ.update(TEST_VARIABLES)
 
-pytest.register_assert_rewrite("command", "expressions", "reference")
+pytest.register_assert_rewrite("command", "contract", "expressions", "reference", "snapshots")
+
+
+@pytest.fixture(params=["default", "deferred", "partly deferred", "no kernels"])
+def jit(request):
+    """Each way to run a function under kerna.jit. They are imported after the variables have been set."""
+    return importlib.import_module("tiers").WAYS[request.param]
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import scipy.special
 
 import kerna
 from reference import assert_same, axis_order, numpy_evaluate
+from tiers import as_one_program
 
 SCIPY_NAMES = ("erfc", "ndtr", "xlogy", "logsumexp", "softmax", "log_softmax")
 EXTRA_NAMES = {
@@ -39,7 +40,7 @@ def run_text(expressions, inputs, context=kerna):
 
 
 def run_traced(expressions, inputs):
-    return kerna.jit(lambda **traced: [expected_of(text, traced) for text in expressions])(**inputs)
+    return as_one_program(lambda **traced: [expected_of(text, traced) for text in expressions])(**inputs)
 
 
 def assert_like_numpy(expressions, results, inputs, *, same_order=False):

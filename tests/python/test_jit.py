@@ -19,6 +19,7 @@ import scipy.sparse as sp
 
 import kerna
 from reference import assert_same
+from tiers import counting
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 Pair = collections.namedtuple("Pair", "left right")
@@ -43,18 +44,6 @@ class Layer:
     @kerna.jit
     def forward(self, x):
         return self.weighted(x) + self.bias
-
-
-def counting(function, **options):
-    """Return a jitted function, and a list that grows at each trace."""
-    traces = []
-
-    @functools.wraps(function)
-    def counted(*args, **kwargs):
-        traces.append(None)
-        return function(*args, **kwargs)
-
-    return kerna.jit(counted, **options), traces
 
 
 # Arguments and results
@@ -165,7 +154,7 @@ def test_names_and_strings_stay_text():
         lambda x: x.sum(**{"axis=0) + np.sum(a0, axis": 0}),
     ):
         with pytest.raises(kerna.TraceError):
-            kerna.jit(attack)(X)
+            kerna.jit(attack, strict=True)(X)
 
 
 def test_a_context_jits():
@@ -245,7 +234,7 @@ def test_bad_static_arguments():
 
 def test_captured_arrays_are_read_at_each_call():
     weights = np.ones((5000, 1, 3), np.float32)
-    function, traces = counting(lambda x: x * weights + weights)
+    function, traces = counting(lambda x: x * weights + weights * 1)
     function(X)
     weights[:] = 2
     assert_same(function(X), X * weights + 2)
@@ -253,18 +242,16 @@ def test_captured_arrays_are_read_at_each_call():
 
 
 def test_replacing_what_a_function_reads_traces_it_again(monkeypatch):
-    weights, table, count = np.float32(1), {"steps": [1]}, 0
+    weights, table = np.float32(1), {"steps": [1]}
 
     def helper(x):
         return x + offset + sum(table["steps"])
 
-    @kerna.jit
+    @kerna.jit(strict=True)
     def function(x):
-        nonlocal count
-        count += 1
         return helper(x) * weights
 
-    assert [function(0), function(0.0), function(0), count] == [2, 2, 2, 2]
+    assert [function(0), function(0.0), function(0)] == [2, 2, 2]
     weights = np.array(2.0)
     assert function(0) == 4
     monkeypatch.setitem(globals(), "offset", 2)

@@ -1,4 +1,4 @@
-"""What kerna.jit cannot trace gets an error that says what and why."""
+"""What cannot be traced as one program gets an error that says what and why."""
 
 import math
 import operator
@@ -77,7 +77,7 @@ def reuse_a_buffer(x, k):
 )
 def test_refusals(function, words):
     with pytest.raises(kerna.TraceError, match=words):
-        kerna.jit(function)(X, 1)
+        kerna.jit(function).trace(X, 1)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_an_update_of_the_callers_array(view):
 )
 def test_an_update_that_cannot_reach_the_callers_array(view):
     with pytest.raises(kerna.TraceError, match="change a copy"):
-        kerna.jit(lambda p: operator.isub(view(p), 1))(X)
+        kerna.jit(lambda p: operator.isub(view(p), 1)).trace(X)
 
 
 def test_an_update_of_an_argument_without_axes():
@@ -125,7 +125,7 @@ def test_a_view_that_is_made_by_keyword():
         return y
 
     with pytest.raises(kerna.TraceError, match="through a view"):
-        kerna.jit(function)(X)
+        kerna.jit(function).trace(X)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_a_view_that_is_made_by_keyword():
 )
 def test_a_list_that_is_used_as_a_list(function):
     with pytest.raises(kerna.TraceError, match="pass a tuple"):
-        kerna.jit(function)([6, 1], [3, 4])
+        kerna.jit(function).trace([6, 1], [3, 4])
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore::DeprecationWarning")
@@ -160,42 +160,42 @@ def test_a_list_that_is_used_as_a_list(function):
     ],
 )
 def test_matrix_classes(kind, words):
-    square, matrix = kerna.jit(lambda a: a**2), kind(X)
+    square, matrix = kerna.jit(lambda a: a**2).trace, kind(X)
     square(X), square(scipy.sparse.csr_array(X))
     with pytest.raises(kerna.TraceError, match=f"'a'.*{words}"):
         square(matrix)
     with pytest.raises(kerna.TraceError, match=f"captured.*{words}"):
-        kerna.jit(lambda x: x * matrix)(X)
+        kerna.jit(lambda x: x * matrix).trace(X)
     with pytest.raises(kerna.TraceError):
-        kerna.jit(lambda x: matrix * x)(X.T)
+        kerna.jit(lambda x: matrix * x).trace(X.T)
 
 
 @pytest.mark.parametrize("function", [operator.add, operator.mul, operator.matmul, lambda _, s: s.tocsr()])
 def test_scipys_own_code_on_a_sparse_argument(function):
     captured = scipy.sparse.eye_array(3, format="csr")
     with pytest.raises(kerna.TraceError, match="sparse matrix that it meets"):
-        kerna.jit(lambda s: function(captured, s))(captured)
+        kerna.jit(lambda s: function(captured, s)).trace(captured)
 
 
 def test_masked_arrays_in_a_list():
     rows = [[np.ma.masked_array([1, 2, 3], [0, 1, 0])]]
-    for call in (lambda: kerna.evaluate("a", rows), lambda: kerna.jit(lambda x: x + rows)(X)):
+    for call in (lambda: kerna.evaluate("a", rows), lambda: kerna.jit(lambda x: x + rows).trace(X)):
         with pytest.raises(TypeError, match="holds a masked array"):
             call()
 
 
 def test_an_unknown_attribute_is_named():
     with pytest.raises(AttributeError, match="strides"):
-        kerna.jit(lambda x: x.strides)(X)
+        kerna.jit(lambda x: x.strides).trace(X)
 
 
 def test_a_traced_value_does_not_outlive_its_function():
     kept = []
-    kerna.jit(lambda x: kept.append(x) or x)(X)
+    kerna.jit(lambda x: kept.append(x) or x).trace(X)
     assert repr(kept[0]) == "<traced float32[2, 3]>"
     for use in (
         lambda: kept[0] + 1,
-        lambda: kerna.jit(lambda x: x + kept[0])(X),
+        lambda: kerna.jit(lambda x: x + kept[0]).trace(X),
         lambda: kerna.jit(abs)(kept[0]),
     ):
         with pytest.raises(kerna.TraceError, match="outlived"):
@@ -207,13 +207,13 @@ def test_a_traced_value_does_not_outlive_its_function():
 )
 def test_arrays_that_are_refused(value, words):
     with pytest.raises(TypeError, match=f"'data'.*{words}"):
-        kerna.jit(lambda data: data + 1)(value)
+        kerna.jit(lambda data: data + 1).trace(value)
     with pytest.raises(TypeError, match=f"captured.*{words}"):
-        kerna.jit(lambda x: x + value)(X)
+        kerna.jit(lambda x: x + value).trace(X)
 
 
 def test_an_error_points_to_the_functions_line():
-    @kerna.jit
+    @kerna.jit(strict=True)
     def function(a, b):
         c = np.exp(b)
         return a + c

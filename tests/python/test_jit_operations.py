@@ -13,6 +13,7 @@ import scipy.special
 import kerna
 from random_programs import RandomProgram
 from reference import assert_same, numpy_evaluate
+from tiers import as_one_program, deferred
 
 _rng = np.random.default_rng(0)
 OPERANDS = {
@@ -104,23 +105,27 @@ AS_METHODS = {
 }
 
 
+each_way = pytest.mark.parametrize("jit", [as_one_program, kerna.jit, deferred])
+
+
 def as_function(expressions):
     scope = {"np": np, "math": math, "special": scipy.special}
     return eval(f"lambda {', '.join(OPERANDS)}: ({', '.join(expressions)},)", scope)
 
 
-def assert_like_numpy(expressions):
+def assert_like_numpy(expressions, jit=as_one_program):
     function = as_function(expressions)
-    results = kerna.jit(function)(**OPERANDS)
     with np.errstate(all="ignore"):
+        results = jit(function)(**OPERANDS)
         wanted = function(**OPERANDS)
     for text, actual, expected in zip(expressions, results, wanted, strict=True):
         np.testing.assert_allclose(actual, expected, rtol=1e-5, strict=True, err_msg=text)
 
 
 @pytest.mark.parametrize("group", GROUPS)
-def test_expressions(group):
-    assert_like_numpy([text.strip() for text in re.split("[;\n]", GROUPS[group]) if text.strip()])
+@each_way
+def test_expressions(group, jit):
+    assert_like_numpy([text.strip() for text in re.split("[;\n]", GROUPS[group]) if text.strip()], jit)
 
 
 def documented_functions():
@@ -129,7 +134,8 @@ def documented_functions():
     return sorted({name for name in re.findall(r"`([a-z][\w.]*)[`(]", "".join(tables)) if name[:2] != "x."})
 
 
-def test_every_documented_ufunc():
+@each_way
+def test_every_documented_ufunc(jit):
     def call(name):
         ufunc = getattr(np, name)
         operands = ("x", "y") if any(kinds[0] == "f" for kinds in ufunc.types) else ("i", "j")
@@ -139,7 +145,7 @@ def test_every_documented_ufunc():
     names = [name for name, ufunc in ufuncs.items() if isinstance(ufunc, np.ufunc)]
     names = [name for name in names if name not in ("matvec", "vecmat")]  # These need other shapes.
     assert len(names) > 70
-    assert_like_numpy([call(name) for name in names])
+    assert_like_numpy([call(name) for name in names], jit)
 
 
 def test_every_other_documented_function_is_traced_in_a_test():
@@ -158,7 +164,7 @@ def test_a_random_program_traces_to_itself(seed):
     if not case.outputs:
         pytest.skip("the program lists no outputs")
 
-    @kerna.jit
+    @as_one_program
     def function(**inputs):
         return numpy_evaluate(case.source, **inputs, **AS_METHODS)
 
@@ -252,7 +258,7 @@ def test_sparse_operands():
 
 
 def test_shared_values_keep_the_text_linear():
-    @kerna.jit(static="steps")
+    @kerna.jit(static="steps", strict=True)
     def doubled(x, steps):
         for _ in range(steps):
             unused = np.exp(x)  # noqa: F841

@@ -92,7 +92,7 @@ def test_a_changed_argument_is_written_in_place_at_each_call():
 
 
 def test_a_changed_argument_may_share_no_memory():
-    @kerna.jit
+    @kerna.jit(strict=True)
     def copy_twice(a, b):
         a[0] = b[1]
         a[1] = b[0]
@@ -125,4 +125,4 @@ def test_a_changed_argument_may_share_no_memory():
 def test_what_cannot_be_traced(text, message):
     function = function_of(text)
     with pytest.raises(kerna.TraceError, match=message):
-        kerna.jit(function)(*arguments_of(function))
+        kerna.jit(function).trace(*arguments_of(function))

@@ -62,7 +62,7 @@ def doubled(leaf, times=30, pair=lambda t: [t, t]):
         kerna.jit(lambda x: np.sum(x, axis=doubled(0, pair=lambda t: (t, t)))),
         kerna.jit(lambda x: np.concatenate([x, doubled(x)])),
         kerna.jit(lambda x: doubled(x, pair=lambda t: (1, t, t))),
-        kerna.jit(lambda x: kerna.jit(lambda t: x)(doubled(x))),
+        kerna.jit(lambda x: kerna.jit(lambda t: x)(doubled(x))).trace,
     ],
 )
 def test_a_python_list_that_doubles_is_refused(call):
@@ -72,7 +72,7 @@ def test_a_python_list_that_doubles_is_refused(call):
 
 def test_a_ragged_python_list_that_doubles_is_refused():
     with pytest.raises(ValueError, match="cannot be made an array"):
-        kerna.jit(lambda t: t)([[1], doubled(1)])
+        kerna.evaluate("t", [[1], doubled(1)])
 
 
 def test_a_python_list_may_share_its_rows():

@@ -15,6 +15,7 @@ import scipy.sparse as sp
 import kerna
 from contexts import MODES, SHRUNK, TARGETS, context_for
 from reference import DTYPES, assert_same, axis_order, numpy_evaluate
+from tiers import as_one_program
 
 # NumPy deprecates cross products in the plane.
 pytestmark = pytest.mark.filterwarnings("ignore:.*2-dimensional vectors:DeprecationWarning")
@@ -42,7 +43,7 @@ def run_text(expressions, inputs, context=kerna):
 
 
 def run_traced(expressions, inputs):
-    return kerna.jit(lambda **traced: [numpy_evaluate(text, **traced) for text in expressions])(**inputs)
+    return as_one_program(lambda **traced: [numpy_evaluate(text, **traced) for text in expressions])(**inputs)
 
 
 def assert_like_numpy(expressions, results, inputs):
@@ -295,7 +296,7 @@ def test_subscripts_stay_text():
         kerna.evaluate("einsum('i\x1b[2J', u)", u=np.ones(2))
     for subscripts in ("i', u) + np.einsum('i", "{}", "i\n"):
         with pytest.raises(ValueError, match="may hold only the letters"):
-            kerna.jit(lambda u, subscripts: np.einsum(subscripts, u))(np.ones(2), subscripts)
+            kerna.jit(lambda u, subscripts: np.einsum(subscripts, u)).trace(np.ones(2), subscripts)
 
 
 # The order of contraction
@@ -437,7 +438,8 @@ def test_a_traced_diagonal_is_a_view():
     x = np.eye(3)
     for view in (np.diag, lambda y: np.einsum("ii->i", y), lambda y: np.einsum(y, [1, 0])):
         with pytest.raises(kerna.TraceError, match="view"):
-            kerna.jit(update_then_read)(x, view)
+            kerna.jit(update_then_read, strict=True)(x, view)
+        assert_same(kerna.jit(update_then_read)(x, view), update_then_read(x, view))
     for taken in (np.diagonal, np.trace, lambda y: np.diag(y[0]), lambda y: np.einsum("ij->i", y)):
         assert_same(kerna.jit(update_then_read)(x, taken), update_then_read(x, taken))
 

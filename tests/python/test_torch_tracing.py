@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings(
 )  # within PyTorch
 
 PROGRAM = kerna.compile("a * 2 + 1")
-JITTED = kerna.jit(lambda a: a * 2 + 1)
+JITTED = kerna.jit(lambda a: a * 2 + 1, strict=True)
 
 
 @pytest.fixture(autouse=True)

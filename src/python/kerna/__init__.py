@@ -19,11 +19,13 @@ from kerna._lines import Ranges, Stage
 from kerna._precompile import Call, Calls, Path, Targets
 from kerna._results import Results
 from kerna._scope import Scope, add_missing
-from kerna._trace import TraceError
+from kerna._tiers.subject import PerformanceWarning
+from kerna._tracing.trace import TraceError
 
 __all__ = [
     "Context",
     "JitFunction",
+    "PerformanceWarning",
     "Program",
     "Results",
     "TraceError",
@@ -88,16 +90,19 @@ def evaluate(
 
 
 @overload
-def jit(function: Callable[..., Any], /, *, static: Static = ()) -> JitFunction: ...
+def jit(function: Callable[..., Any], /, *, static: Static = (), strict: bool = False) -> JitFunction: ...
 @overload
-def jit(*, static: Static = ()) -> Callable[[Callable[..., Any]], JitFunction]: ...
-def jit(function: Callable[..., Any] | None = None, /, *, static: Static = ()) -> Any:
-    """Make a function that is written with NumPy's calls and operators run as one program.
+def jit(*, static: Static = (), strict: bool = False) -> Callable[[Callable[..., Any]], JitFunction]: ...
+def jit(function: Callable[..., Any] | None = None, /, *, static: Static = (), strict: bool = False) -> Any:
+    """Speed up a NumPy function. It keeps its results and its effects, to the accuracy of Kerna's language.
 
-    The function is traced at the first call with each combination of dtypes and ranks. Arrays, ints and
-    floats, also within tuples, lists and dicts, are the program's inputs. Other arguments are static:
-    the function sees their values, and is traced once for each. static= marks more, by name or position.
-    The result takes out= as a program does. What cannot be traced raises TraceError.
+    A pure function is traced, and runs as one program. In any other, the Python runs at each call, and
+    the work on large arrays is fused. One that gains nothing runs plain, with a PerformanceWarning.
+
+    static: the ints and floats, by name or position, whose values a trace may depend on.
+    strict: raise TraceError where the function would not run as one program.
+
+    The result takes out= as a program does, and its explain() says how a call runs.
 
     >>> @kerna.jit(static="center")
     ... def norm(x, center):
@@ -106,8 +111,8 @@ def jit(function: Callable[..., Any] | None = None, /, *, static: Static = ()) -
     np.float64(5.0)
     """
     if function is None:
-        return functools.partial(jit, static=static)
-    return JitFunction(function, static, lambda source: _default()._recent_program(source))
+        return functools.partial(jit, static=static, strict=strict)
+    return JitFunction(function, static, strict, _default)
 
 
 @overload

@@ -152,14 +152,20 @@ class Context:
         return program(*inputs, out=out, **named_inputs)
 
     @overload
-    def jit(self, function: Callable[..., Any], /, *, static: Static = ()) -> JitFunction: ...
+    def jit(
+        self, function: Callable[..., Any], /, *, static: Static = (), strict: bool = False
+    ) -> JitFunction: ...
     @overload
-    def jit(self, /, *, static: Static = ()) -> Callable[[Callable[..., Any]], JitFunction]: ...
-    def jit(self, function: Callable[..., Any] | None = None, /, *, static: Static = ()) -> Any:
-        """Trace a function into programs that run in this context. See kerna.jit()."""
+    def jit(
+        self, /, *, static: Static = (), strict: bool = False
+    ) -> Callable[[Callable[..., Any]], JitFunction]: ...
+    def jit(
+        self, function: Callable[..., Any] | None = None, /, *, static: Static = (), strict: bool = False
+    ) -> Any:
+        """Speed up a NumPy function with programs that run in this context. See kerna.jit()."""
         if function is None:
-            return functools.partial(self.jit, static=static)
-        return JitFunction(function, static, self._recent_program)
+            return functools.partial(self.jit, static=static, strict=strict)
+        return JitFunction(function, static, strict, lambda: self)
 
     @overload
     def precompile(self, calls: Calls, /, output: Path, *, targets: Targets = None) -> None: ...

@@ -1,6 +1,9 @@
+import contextvars
+import weakref
 from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeAlias, final
 
+import numpy as np
 from numpy.typing import NDArray
 
 class _Sparse(Protocol):
@@ -16,7 +19,9 @@ _Layout: TypeAlias = tuple[str, tuple[int, ...]]
 version: str
 MAX_TEXT_BYTES: int
 
+def call_class(args: tuple[Any, ...], kwargs: dict[str, Any], /) -> int: ...
 def convert(operand: object, name: str, /) -> object: ...
+def current(operand: Any, /) -> Any: ...
 def flush_log() -> None: ...
 def layout_of(operand: object, name: str, /) -> _Layout: ...
 def may_replace(program: Program, named: object, local_dict: object, global_dict: object, /) -> bool: ...
@@ -93,3 +98,46 @@ class Context:
     def set_threads(self, threads: int, /) -> None: ...
     def set_pool_limit(self, nbytes: int, /) -> None: ...
     def trim_pool(self) -> None: ...
+
+@final
+class Value:
+    def __new__(cls, dtype: np.dtype[Any], shape: tuple[int, ...], is_scalar: bool, /) -> Value: ...
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    entry: int
+    recipe: Any
+    result: Any
+    is_scalar: bool
+    is_selection: bool
+    has_views: bool
+
+@final
+class Lazy:
+    def __new__(cls, value: Value, /) -> Lazy: ...
+    @property
+    def value(self) -> Value: ...
+    def replace(self, value: Value, /) -> None: ...
+
+class Tape:
+    entries: list[tuple[Any, ...]]
+    steps: list[Any]
+    inputs: list[Any]
+    values: list[weakref.ref[Value]]
+    report: Any
+    error_variable: contextvars.ContextVar[Any]
+    quiet_error_state: object
+    least_elements: int
+    most_values: int
+    operations: int
+    total_bytes: float
+    largest_bytes: float
+    def add(self, step: tuple[Any, ...], shape: tuple[int, ...], /, *leaves: object) -> Value: ...
+    def clear(self) -> None: ...
+    def elementwise(self, callee: object, /, *operands: object) -> Any: ...
+
+@final
+class Gate:
+    def __new__(
+        cls, tape: contextvars.ContextVar[Any], prepare: Callable[..., tuple[Any, ...]], writes: bool, /
+    ) -> Gate: ...
+    def __call__(self, /, *operands_and_operator: Any) -> Any: ...

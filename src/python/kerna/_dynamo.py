@@ -106,7 +106,7 @@ def leave_evaluate(source: str, count: int, keywords: tuple[str, ...], reads_loc
     caller = getattr(_reader(), "parent", None)
     if caller and reads_locals:
         with contextlib.suppress(Exception):  # The call itself will report bad text.
-            names = names_to_find(kerna._trace.parse(source), count, keywords)
+            names = names_to_find(kerna._tracing.trace.parse(source), count, keywords)
             if not names.isdisjoint(_variables(caller.f_code)):
                 caller.should_compile_partial_graph = lambda: False
                 caller.current_speculation = None

@@ -1,8 +1,10 @@
 """Arguments and results: tuples, lists and dicts whose leaves are arrays, numbers or other objects."""
 
 import array
+import collections
 import copy
 import functools
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +18,10 @@ MOST_AXES = 64  # NumPy's limit, which also ends the search of a list that holds
 _MOST_REPEATS = 2**20
 # Sharing cannot multiply so few levels by much, and the lists in everyday calls have fewer.
 _SHALLOW_DEPTH = 4
+
+
+class TreeLimitError(ValueError):
+    """A nested list is too large to walk, for Kerna and for NumPy alike."""
 
 
 @functools.lru_cache(256)
@@ -46,7 +52,18 @@ def is_array(value: Any) -> bool:
 
 
 def is_branch(value: object) -> bool:
-    return type(value) is list or isinstance(value, (tuple, dict))
+    return type(value) is list or issubclass(type(value), (tuple, dict))
+
+
+@functools.lru_cache(256)
+def is_plain_branch(kind: type) -> bool:
+    """Whether a class of branches has no code of a user's, so that a copy acts as the original does."""
+    if kind in (tuple, list, dict, collections.OrderedDict):
+        return True
+    if kind.__bases__ != (tuple,) or not hasattr(kind, "_fields"):
+        return False
+    methods = (x for x in vars(kind).values() if isinstance(x, types.FunctionType | property))
+    return all(getattr(x, "__module__", None) == "collections" for x in methods)
 
 
 def _items(branch: Any) -> Any:
@@ -67,7 +84,7 @@ def refuse_huge(tree: object, what: str) -> None:
         return counts.get(id(branch), 0)
 
     if is_branch(tree) and count(tree, 0) - len(counts) > _MOST_REPEATS:
-        raise ValueError(f"{what} repeats its nested lists past the limit of 2**20 times; use an array")
+        raise TreeLimitError(f"{what} repeats its nested lists past the limit of 2**20 times; use an array")
 
 
 def starts_deep(tree: Any) -> bool:
@@ -79,15 +96,24 @@ def starts_deep(tree: Any) -> bool:
     return True
 
 
-def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Return a tree like this one, with what the function makes of each leaf."""
-    if not is_branch(tree) or is_array(tree):
+def _map(function: Callable[[Any], Any], tree: Any, is_leaf: Callable[[Any], bool]) -> Any:
+    if is_leaf(tree):
         return function(tree)
     if isinstance(tree, dict):
         mapped = copy.copy(tree)
-        mapped.update((key, map_leaves(function, item)) for key, item in tree.items())
+        mapped.update((key, _map(function, item, is_leaf)) for key, item in tree.items())
         return mapped
-    items = [map_leaves(function, item) for item in tree]
+    items = [_map(function, item, is_leaf) for item in tree]
     if hasattr(tree, "_make"):
         return tree._make(items)
     return tuple(items) if isinstance(tree, tuple) else items
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Return a tree like this one, with what the function makes of each leaf. A list of numbers is one."""
+    return _map(function, tree, lambda x: not is_branch(x) or is_array(x))
+
+
+def map_branches(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Do as map_leaves() does, but take lists of numbers apart too."""
+    return _map(function, tree, lambda x: not is_branch(x))

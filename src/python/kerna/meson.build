@@ -23,6 +23,14 @@ if get_option('wheel')
   python.install_sources(package_files, subdir: 'kerna', install_tag: 'python-runtime')
 endif
 
+# Each folder copies its own files, since a copy lands in the folder of the script that asks for it.
+foreach folder : ['_bytecode', '_deferred', '_replay', '_tiers', '_tracing']
+  subdir(folder)
+  if get_option('wheel')
+    python.install_sources(sources, subdir: 'kerna' / folder, install_tag: 'python-runtime')
+  endif
+endforeach
+
 # The library looks for the code generator beside the file that holds it.
 if is_variable('codegen_module')
   custom_target(

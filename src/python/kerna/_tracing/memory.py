@@ -11,10 +11,10 @@ import dataclasses
 import re
 from typing import TYPE_CHECKING
 
-from kerna._trace import Node, TraceError
+from kerna._tracing.trace import Node, TraceError
 
 if TYPE_CHECKING:
-    from kerna._tracer import Tracer
+    from kerna._tracing.tracer import Tracer
 
 # These always give a view, whatever the operand's layout.
 _SELF_INVERSES = {"matrix_transpose", "swapaxes", "flip", "asarray", "astype"}

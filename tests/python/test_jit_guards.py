@@ -9,6 +9,7 @@ import pytest
 
 import kerna
 from reference import assert_same
+from tiers import counting
 
 X = np.arange(1.0, 4)
 
@@ -72,19 +73,6 @@ def test_a_first_call_that_differs():
     assert [function(1) for _ in range(3)] == [2, 3, 3]
 
 
-def test_a_shared_count_of_calls_settles():
-    state = types.SimpleNamespace(calls=0)
-
-    def function(x):
-        state.calls += 1
-        return x + 1
-
-    one, other = kerna.jit(function), kerna.jit(function)
-    for _ in range(20):
-        assert one(1) == other(1) == one(1.0) == 2
-    assert state.calls <= 6
-
-
 def test_a_modules_function():
     config = module_of("from numpy import negative as act")
     assert_follows(lambda x: config.act(x), lambda: setattr(config, "act", np.square))
@@ -133,9 +121,36 @@ def test_a_small_array_that_changes_in_place():
 
 
 def test_nothing_else_traces_again():
-    state, traces = types.SimpleNamespace(w=np.ones(3), other=0), []
-    function = kerna.jit(lambda x: traces.append(None) or x * state.w)
+    state = types.SimpleNamespace(w=np.ones(3), other=0)
+    function, traces = counting(lambda x: x * state.w)
     for state.other in range(3):
         setattr(state, f"new{state.other}", 1)
-        function(X)
+        state.w = np.full(3, 2.0 + state.other)
+        assert_same(function(X), X * state.w)
     assert len(traces) == 1
+
+
+def test_instances_and_closures_share_a_trace():
+    class Scale:
+        def __init__(self, w):
+            self.w = w
+
+        @property
+        def doubled(self):
+            return self.w * 2
+
+    function, traces = counting(lambda scale, f, x: f(x) * scale.doubled)
+    for k in range(3):
+        w = np.full(3, float(k))
+        assert_same(function(Scale(w + 1), lambda x, w=w: x + w, X), (X + k) * 2 * (k + 1))
+    assert len(traces) == 1
+
+
+def test_two_paths_to_one_object_may_part():
+    a = b = types.SimpleNamespace(k=2)
+    function = kerna.jit(lambda x: x * a.k * b.k * (1 if a is b else -1), strict=True)
+    assert_same(function(X), X * 4)
+    b = types.SimpleNamespace(k=2)
+    assert_same(function(X), X * -4)
+    a = b
+    assert_same(function(X), X * 4)

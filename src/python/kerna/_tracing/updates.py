@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import kerna._operations as operations
-import kerna._tracer as tracer
-from kerna._memory import write
-from kerna._trace import TraceError
+import kerna._tracing.statements as statements
+import kerna._tracing.tracer as tracer
+from kerna._tracing.memory import write
+from kerna._tracing.trace import TraceError
 
 
 def _check_target(x: object, what: str) -> tracer.Tracer:
@@ -26,7 +26,7 @@ def _check_target(x: object, what: str) -> tracer.Tracer:
 
 def assign(x: tracer.Tracer, index: object, value: object) -> None:
     _check_target(x, "x[i] = v")
-    statement = operations.Statement(x._trace)
+    statement = statements.Statement(x._trace)
     part = f"{statement.data(x)}{statement.brackets(index)}"
     # Python ends `x[1:] += v` by assigning the view to itself.
     view = value._view if isinstance(value, tracer.Tracer) else None
@@ -40,7 +40,7 @@ def apply_at(x: tracer.Tracer, name: str, args: Sequence[Any]) -> None:
     what = f"np.{name}.at"
     if len(args) != 3:
         raise TraceError(f"cannot trace {what}: Kerna has at only for some functions of two operands")
-    target, statement = _check_target(args[0], what), operations.Statement(x._trace)
+    target, statement = _check_target(args[0], what), statements.Statement(x._trace)
     text = f"{what}({statement.data(target)}, {statement.setting(args[1])}, {statement.data(args[2])})"
     write(target, statement.array(what, text, updates=True), what)
 
@@ -52,8 +52,8 @@ def histogram(
         raise TraceError(
             f"cannot trace np.histogram with bins={bins!r}: give a number of bins, or their edges"
         )
-    trace = operations._tracers_in((a, bins, range, weights))[0]._trace
-    statement = operations.Statement(trace)
+    trace = statements.tracers_in((a, bins, range, weights))[0]._trace
+    statement = statements.Statement(trace)
     texts = [statement.data(a), statement.data(bins) if isinstance(bins, list) else statement.setting(bins)]
     if isinstance(range, list | tuple):  # Each end keeps its own dtype, which decides that of the edges.
         texts.append(f"range=[{', '.join(map(statement.data, range))}]")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kerna._trace import TraceError
+from kerna._tracing.trace import TraceError
 
 _WORDS = (
     *("raise", "wrap", "clip", "fro", "constant", "edge", "reflect", "symmetric", "even"),
@@ -25,6 +25,8 @@ def _dtype(value: Any) -> str:
     name = "bfloat16" if isinstance(value, str) and value == "bfloat16" else np.dtype(value).name
     if not re.fullmatch(r"bool|bfloat16|u?int(8|16|32|64)|float(16|32|64)", name):
         raise TraceError(f"cannot trace the dtype {name}: Kerna has bool, integers and real floats")
+    if name != "bfloat16" and not np.dtype(value).isnative:
+        raise TraceError(f"cannot trace the dtype {value}: a program's results have the machine's byte order")
     return f"np.{name}"
 
 

@@ -1,4 +1,4 @@
-"""What stands for an array or a number while a function is traced. The operations are in _operations.py."""
+"""What stands for an array or a number while a function is traced."""
 
 import math
 import operator
@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-import kerna._operations as operations
-import kerna._updates as updates
-from kerna._memory import Memory, View, refresh
+import kerna._tracing.functions as functions
+import kerna._tracing.operators as operators
+import kerna._tracing.updates as updates
 from kerna._operands import bfloat16
 from kerna._sparse import is_sparse
-from kerna._trace import Node, Trace, TraceError, is_function
+from kerna._tracing.memory import Memory, View, refresh
+from kerna._tracing.trace import Node, Trace, TraceError, is_function
 
 _BRANCH_ADVICE = "use np.where for if, np.maximum and np.minimum for max and min, and & | ~ for and, or, not"
 _ARRAY_ADVICE = (
@@ -87,6 +88,8 @@ class Tracer:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """What isinstance() goes by, so that the function takes the branch that it would with NumPy."""
+        if self._kind is np.ndarray and not self._is_mutable and not self._has_axes:
+            return self.dtype.type
         return self._kind
 
     @property
@@ -104,7 +107,7 @@ class Tracer:
 
     @property
     def shape(self) -> tuple["Tracer", ...]:
-        return tuple(operations.extent(self, axis) for axis in range(self.ndim))
+        return tuple(operators.extent(self, axis) for axis in range(self.ndim))
 
     @property
     def size(self) -> Any:
@@ -123,7 +126,7 @@ class Tracer:
             raise TraceError(
                 "cannot trace .view as another class: use np.asarray(m) for a captured np.matrix"
             )
-        return operations.method(self, "view", (dtype,), {})
+        return functions.method(self, "view", (dtype,), {})
 
     def __getattr__(self, name: str) -> Any:
         """Each function of the language is a method, apart from the attributes real and imag."""
@@ -135,16 +138,20 @@ class Tracer:
                 )
             raise AttributeError(f"cannot trace .{name}: Kerna's arrays have no such attribute or method")
         if name in ("real", "imag"):
-            return operations.method(self, name, (), {})
+            return functions.method(self, name, (), {})
         if name in ("conj", "conjugate") and not is_sparse(self):
             return lambda: self  # A real array is its own conjugate, and no copy.
-        return lambda *args, **kwargs: operations.method(self, name, args, kwargs)
+        return lambda *args, **kwargs: functions.method(self, name, args, kwargs)
 
     def __repr__(self) -> str:
         example = self._node.example
+        if self._is_size:
+            self._trace.pin(self._node.facts)
+            return repr(example)
+        self._trace.has_shown_a_value = True
         if isinstance(example, tuple):
             return f"<traced {example[0]}{list(example[1])}>"
-        return repr(example) if self._is_size else f"<traced {type(example).__name__}>"
+        return f"<traced {type(example).__name__}>"
 
     # What needs a value
 
@@ -186,7 +193,7 @@ class Tracer:
     def __len__(self) -> int:
         if not self._layout()[1]:
             raise TypeError("len() of unsized object")
-        return operator.index(operations.extent(self, 0))
+        return operator.index(operators.extent(self, 0))
 
     def __iter__(self) -> Iterator["Tracer"]:
         return (self[i] for i in range(len(self)))
@@ -202,19 +209,19 @@ class Tracer:
     # Operations
 
     def __getitem__(self, index: object) -> "Tracer":
-        return operations.subscript(self, index)
+        return operators.subscript(self, index)
 
     def __setitem__(self, index: object, value: object) -> None:
         updates.assign(self, index, value)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: object, **kwargs: object) -> Any:
-        return operations.ufunc(self, ufunc, method, args, kwargs)
+        return functions.ufunc(self, ufunc, method, args, kwargs)
 
     def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
-        return operations.function(self, function, args, kwargs)
+        return functions.function(self, function, args, kwargs)
 
     def __abs__(self) -> Any:
-        return operations.operate(self, "np.abs({})", abs, self)
+        return operators.operate(self, "np.abs({})", abs, self)
 
     def __divmod__(self, other: Any) -> Any:
         return operator.floordiv(self, other), operator.mod(self, other)
@@ -255,10 +262,10 @@ def _add_operator(name: str, symbol: str, forms: str) -> None:
     function = getattr(operator, f"__{name}__")
     text = f"{{}} {symbol} {{}}"
     methods = {
-        "unary": (name, lambda x: operations.operate(x, f"{symbol}{{}}", function, x)),
-        "binary": (name, lambda x, y: operations.operate(x, text, function, x, y)),
-        "reflected": (f"r{name}", lambda x, y: operations.operate(x, text, function, y, x)),
-        "update": (f"i{name}", lambda x, y: operations.update(x, symbol, y)),
+        "unary": (name, lambda x: operators.operate(x, f"{symbol}{{}}", function, x)),
+        "binary": (name, lambda x, y: operators.operate(x, text, function, x, y)),
+        "reflected": (f"r{name}", lambda x, y: operators.operate(x, text, function, y, x)),
+        "update": (f"i{name}", lambda x, y: operators.update(x, symbol, y)),
     }
     for form in forms.split():
         setattr(Tracer, f"__{methods[form][0]}__", methods[form][1])

@@ -9,7 +9,7 @@ import functools
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple, TypeAlias
@@ -21,8 +21,7 @@ from kerna import _core
 Number: TypeAlias = bool | int | float
 Layout: TypeAlias = tuple[str, tuple[int, ...]]
 
-_OWN_FOLDER = str(Path(__file__).with_name("_"))
-_LARGEST_CHECKED_BYTES = 2**20
+_OWN_FOLDER = str(Path(__file__).parent.with_name("_"))
 _SELECTION_AS_OUTPUT = "x[mask] cannot be an output"
 
 
@@ -30,6 +29,17 @@ class TraceError(TypeError):
     """A function under kerna.jit does something that a program cannot."""
 
     __module__ = "kerna"
+
+    def __init__(self, *args: object):
+        super().__init__(*args)
+        self.place = user_place()
+
+
+def reason_of(error: Exception, *, has_place: bool = True) -> str:
+    """Return what went wrong in a trace as a phrase, without the advice."""
+    text = re.sub(r"^cannot trace (a function that )?", lambda found: "it " * bool(found[1]), str(error))
+    text, place = text.partition(";")[0], getattr(error, "place", "")
+    return f"{text} ({place})" if has_place and place and place not in text else text
 
 
 def refuse_matrix(value: object, name: str) -> None:
@@ -166,21 +176,38 @@ def _infer_program(what: str, text: str, examples: dict[str, Number | Layout]) -
         raise type(error)(_cause(error)) from None
 
 
-def _user_place() -> str:
+def user_place() -> str:
+    """Return the file and the line that is running, outside Kerna."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_filename.startswith(_OWN_FOLDER):
         frame = frame.f_back
     return f"{frame.f_code.co_filename}, line {frame.f_lineno}" if frame else ""
 
 
+def _checksum(array: np.ndarray[Any, Any]) -> int:
+    stored = array[tuple(slice(None if stride else 1) for stride in array.strides)]  # without broadcasts
+    return hash(stored.tobytes())
+
+
+def _check_unchanged(array: np.ndarray[Any, Any], checksum: int) -> None:
+    if _checksum(array) != checksum:
+        raise TraceError(
+            "cannot trace a function that changes an array after using it: "
+            "a program reads all of its arrays at once, so make a new array instead"
+        )
+
+
 class Trace:
     def __init__(self) -> None:
         self.is_open = True
         self.captured: list[object] = []  # arrays that are not arguments, and follow them as inputs
-        self._inputs: list[Node] = []
+        self.inputs: list[Node] = []
+        # The first use of a value as a NumPy array where it has a meaning of its own, as a list has.
+        self.departure = ""
+        self.has_shown_a_value = False  # through repr(), which can give only a placeholder
         self._operations: dict[tuple[object, ...], Node] = {}
         self._captures: dict[int, Node] = {}
-        self._contents: list[tuple[Any, bytes]] = []
+        self._checksums: dict[int, tuple[Any, int]] = {}  # of captured arrays, by id
         self._names: set[str] = set()
         self._suffixes: dict[str, int] = {}
         self._facts: list[Fact] = []
@@ -196,7 +223,7 @@ class Trace:
 
     def _new_facts(self, axes: Iterable[int | None]) -> int:
         first = len(self._facts)
-        self._facts += [Fact(len(self._inputs), axis) for axis in axes]
+        self._facts += [Fact(len(self.inputs), axis) for axis in axes]
         return (1 << len(self._facts)) - (1 << first)
 
     def add_argument(self, name: str, value: object) -> Node:
@@ -210,24 +237,33 @@ class Trace:
             node = Node(text, (), value, self._new_facts([None]), numbers=frozenset([name]))
         else:
             node = Node(text, (), layout, self._new_facts(range(len(layout[1]))))
-        self._inputs.append(node)
+        self.inputs.append(node)
         return node
 
-    def capture(self, array: object) -> Node:
+    def capture(self, array: object, *, may_change: bool = True) -> Node:
         """Return the input for an array from outside the arguments, which each call reads anew."""
         if id(array) not in self._captures:
             refuse_matrix(array, "a captured value")
             layout = _core.layout_of(array, "a captured array")
             self._captures[id(array)] = node = Node(self._new_name("captured", numbered=True), (), layout)
-            self._inputs.append(node)
+            self.inputs.append(node)
             self.captured.append(array)
-            if isinstance(array, np.ndarray) and array.nbytes <= _LARGEST_CHECKED_BYTES:
-                self._contents.append((array, array.tobytes()))
+            if may_change and isinstance(array, np.ndarray):
+                self._checksums[id(array)] = array, _checksum(array)
+        elif id(array) in self._checksums:
+            _check_unchanged(*self._checksums[id(array)])
         return self._captures[id(array)]
+
+    @property
+    def operations(self) -> Collection[Node]:
+        return self._operations.values()
+
+    def depart(self, what: str) -> None:
+        self.departure = self.departure or f"{what} ({user_place()})"
 
     def add(self, node: Node) -> Node:
         """Return the node, or an earlier one that does the same."""
-        node.place = _user_place()
+        node.place = user_place()
         for operand in node.operands:
             node.type_facts |= operand.type_facts
         return self._operations.setdefault((node.text, *node.operands), node)
@@ -239,28 +275,28 @@ class Trace:
     def pinned_facts(self) -> set[Fact]:
         return {fact for bit, fact in enumerate(self._facts) if self._pinned >> bit & 1}
 
+    def needed_for(self, results: Iterable[Node]) -> list[Node]:
+        needed = set(results)
+        for node in reversed(self._operations.values()):
+            if node in needed:
+                needed.update(node.operands)
+        return [node for node in self._operations.values() if node in needed]
+
     def write(self, text: str, operands: Sequence[Node]) -> tuple[str, list[str]]:
         """Return the program that ends in this statement, and for each line the place that it came from."""
-        if any(array.tobytes() != contents for array, contents in self._contents):
-            raise TraceError(
-                "cannot trace a function that changes an array after using it: "
-                "a program reads all of its arrays at once, so make a new array instead"
-            )
+        for array, checksum in self._checksums.values():
+            _check_unchanged(array, checksum)
         if any(operand.is_selection for operand in operands):
             raise TraceError(
                 "cannot trace a function that returns x[mask], whose shape depends on values: reduce it, "
                 "use np.where(mask, x, 0), or apply the mask outside"
             )
-        needed = set(operands)
-        for node in reversed(self._operations.values()):
-            if node in needed:
-                needed.update(node.operands)
-        nodes = [node for node in self._operations.values() if node in needed]
+        nodes = self.needed_for(operands)
         nodes.append(Node(text, operands, 0))
-        names = {node: node.text for node in self._inputs}
+        names = {node: node.text for node in self.inputs}
         lines, places = [], [node.place for node in nodes]
         # A program's inputs are in order of first appearance, and must be the arguments in theirs.
-        if list({x: 0 for node in nodes for x in node.operands if x in names}) != self._inputs:
+        if list({x: 0 for node in nodes for x in node.operands if x in names}) != self.inputs:
             lines.append(f"{self._new_name('inputs')} = {', '.join(names.values())}")
             places.insert(0, "")
         for node in nodes[:-1]:

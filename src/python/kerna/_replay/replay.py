@@ -1,0 +1,197 @@
+"""A proved trace: its program, its guards, and how to make the function's result from the outputs."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from kerna import _core
+from kerna._arguments import Parameters
+from kerna._replay.guards import Check, Guards, Slot
+from kerna._replay.prover import Prover
+from kerna._replay.results import Form, form_of
+from kerna._sparse import is_sparse
+from kerna._tensors import is_torch
+from kerna._tiers.race import Workload
+from kerna._tracing.recording import Recording, finish
+from kerna._tracing.trace import Fact, Node, Trace, TraceError
+from kerna._tracing.tracer import Tracer
+from kerna._trees import NUMBERS
+
+# What PyTorch and NumPy agree on, for tensors of one float dtype.
+_SHARED_WITH_TORCH = re.compile(r"-?(\{\}|[-(]*[\d.e+-]+\)?)( (\+|-|\*|/|\*\*|@) (\{\}|[-(]*[\d.e+-]+\)?))?")
+# Python's operators on numbers that may raise, where the language's give a value.
+_MAY_RAISE = re.compile(r" (/|//|%|<<|>>) \{\}$| \*\* ")
+_TAKES_INDICES = re.compile(r"\{\}\[|\.take|\.at\(")
+
+
+@dataclasses.dataclass(slots=True)
+class Replay:
+    program: _core.Program
+    recording: Recording
+    check: Check
+    form: Form
+    facts: set[Fact]  # those that the trace has pinned
+    # Why the plain function may give another result, for arguments that are not NumPy's. Empty if it cannot.
+    departure: str
+    # What NumPy would do in the traced call, or None if the plain function cannot stand in for the program.
+    workload: Workload | None
+    input_bytes: int
+    is_simple: bool  # whether a call needs no more than the guards, the program and the form
+    is_only_meaning: bool = False  # whether the plain function has been seen to refuse the departure
+
+    def overlaps(self, inputs: Sequence[Any]) -> bool:
+        """Whether an argument that the function changes shares memory with another input."""
+        return any(
+            _overlap(inputs[position], other)
+            for position in self.recording.written
+            for i, other in enumerate(inputs)
+            if i != position
+        )
+
+    def run(self, inputs: Sequence[Any], out: Any) -> Any:
+        if self.recording.written:
+            out = destinations(self.program, self.recording, inputs, out)
+        return self.form(self.program(*inputs) if out is None else self.program(*inputs, out=out), inputs)
+
+    def add_place(self, error: Exception) -> None:
+        """Add a note to a program's error, with the line of the function that it comes from."""
+        if found := re.match(r"line (\d+),", str(error)):
+            line = int(found[1]) - 1
+            origin = f", from {place}" if (place := self.recording.places[line]) else ""
+            error.add_note(f"That line of the trace is `{self.program.source.splitlines()[line]}`{origin}.")
+
+
+def destinations(program: _core.Program, recording: Recording, inputs: Sequence[Any], out: Any) -> Any:
+    """Return the program's out=, from that of the call."""
+    if not recording.written:
+        return out
+    count = len(program.output_names) - len(recording.written)
+    given = (None,) * count if out is None else out if isinstance(out, tuple) else (out,)
+    if len(given) != count:
+        raise ValueError(f"out= needs an entry for each of the {count} results that is no changed argument")
+    return (*given, *(inputs[position] for position in recording.written))
+
+
+def _overlap(array: np.ndarray[Any, Any], other: Any) -> bool:
+    if type(other) in NUMBERS or type(other) is list:
+        return False
+    try:
+        return bool(np.shares_memory(array, np.asarray(other.data if is_sparse(other) else other)))
+    except (TypeError, RuntimeError):  # NumPy has no view of it, so the array is none either.
+        return False
+
+
+def bytes_of(inputs: Sequence[Any]) -> int:
+    return sum(x.nbytes for x in inputs if type(x) is np.ndarray)
+
+
+def _workload(trace: Trace) -> Workload:
+    workload = Workload()
+    for node in trace.operations:
+        if isinstance(node.example, tuple):
+            is_cheap = node.text.startswith("{}[") or node.is_selection
+            itemsize = int(re.sub(r"\D", "", node.example[0]) or 8) // 8
+            workload.add(0 if is_cheap else math.prod(node.example[1]) * itemsize)
+    return workload
+
+
+def _guard_arithmetic(trace: Trace, guards: Guards, argument_count: int) -> None:
+    """Have each call do Python's own arithmetic where that may raise, as a division by zero does."""
+    positions = {node: i for i, node in enumerate(trace.inputs[:argument_count])}
+
+    def slot_of(node: Node) -> Slot | None:
+        if node in positions:
+            return guards.read(f"inputs[{positions[node]}]")
+        if not node.is_weak:
+            return None
+        if node not in slots:
+            operands = [slot for slot in map(slot_of, node.operands) if slot]
+            is_known = len(operands) == len(node.operands)
+            slots[node] = guards.read(node.text, *operands) if is_known else None
+        return slots[node]
+
+    slots: dict[Node, Slot | None] = {}
+    for node in trace.operations:
+        if node.is_weak and _MAY_RAISE.search(node.text) and (slot := slot_of(node)):
+            guards.require("type({}) is not complex", slot)
+
+
+def _guard_unused(trace: Trace, unused: Sequence[Node]) -> None:
+    """An operation that the program leaves out must still raise where NumPy's would."""
+    for node in unused:
+        arrays = [x.example for x in node.operands if isinstance(x.example, tuple)]
+        if not node.is_weak:
+            trace.pin(node.facts)
+        if _TAKES_INDICES.search(node.text) and any("int" in dtype for dtype, _ in arrays[1:]):
+            raise TraceError(
+                f"cannot trace a function that never uses a result that it indexes ({node.place})"
+            )
+
+
+def _foreign_departure(prover: Prover, foreign: Sequence[Any]) -> str:
+    """Return why other libraries' arrays keep their own meaning in this function, if they do."""
+    trace = prover.trace
+    if all(map(is_torch, foreign)) and not prover.asks_about_arrays:
+        arrays = [node.example for node in trace.inputs if isinstance(node.example, tuple)]
+        dtypes = {dtype for dtype, _ in arrays}
+        is_uniform = len(arrays) == len(foreign) and len(dtypes) == 1 and "float" in dtypes.pop()
+        if is_uniform and all(_SHARED_WITH_TORCH.fullmatch(node.text) for node in trace.operations):
+            return ""
+    return f"works on a {type(foreign[0]).__name__}, whose operations have their own meaning"
+
+
+def prove(
+    function: Callable[..., Any],
+    parameters: Parameters,
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    compile: Callable[[str], _core.Program],
+    most_rounds: int,
+) -> Replay:
+    """Trace a call, with no effect on anything. Raise an exception if no program can take its place."""
+    prover = Prover(function, most_rounds)
+    try:
+        form, results, is_bare = form_of(prover.run(parameters, args, kwargs), prover)
+        recording = finish(prover.trace, prover.tracers, results, is_bare=is_bare)
+        return _replay_of(prover, recording, compile(recording.source), form, results)
+    finally:
+        prover.close()
+
+
+def _replay_of(
+    prover: Prover, recording: Recording, program: _core.Program, form: Form, results: Sequence[Any]
+) -> Replay:
+    trace, membrane = prover.trace, prover.membrane
+    _guard_arithmetic(trace, membrane.guards, len(prover.tracers))
+    _guard_unused(trace, recording.unused)
+    captured = [membrane.captured.get(id(x)) or membrane.guards.constant(x) for x in trace.captured]
+
+    others = [
+        x
+        for x in (*prover.values, *membrane.foreign_arrays)
+        if type(x) not in (*NUMBERS, list) and not isinstance(x, np.ndarray | np.generic)
+    ]
+    # Arrays that come through DLPack, as JAX's do, follow the array API, which NumPy's meaning fits.
+    foreign = [x for x in others if is_torch(x) or not (is_sparse(x) or hasattr(x, "__dlpack__"))]
+    if any(type(x) is np.ndarray and not x.dtype.isnative for x in prover.values + trace.captured):
+        trace.departure = trace.departure or "works on an array in another byte order, which copies keep"
+    departure = trace.departure or (_foreign_departure(prover, foreign) if foreign else "")
+    if prover.uses_extension and not foreign:  # The plain function cannot run at all.
+        departure = ""
+    gives_numbers = any(type(x) in NUMBERS or (isinstance(x, Tracer) and x._node.is_weak) for x in results)
+    is_interchangeable = not (others or departure or prover.uses_extension or gives_numbers)
+    return Replay(
+        program=program,
+        recording=recording,
+        check=membrane.guards.compile(captured),
+        form=form,
+        facts=trace.pinned_facts(),
+        departure=departure,
+        workload=_workload(trace) if is_interchangeable else None,
+        input_bytes=bytes_of(prover.values + trace.captured),
+        is_simple=not departure and not recording.written,
+    )

@@ -1,0 +1,1 @@
+"""Chooses how each class of calls runs: replayed, deferred or plain."""

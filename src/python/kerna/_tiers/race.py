@@ -1,0 +1,77 @@
+"""Finds out whether Kerna is quicker than the plain function, by timing the user's own calls."""
+
+import dataclasses
+import enum
+
+# NumPy is no quicker than this, even within the cache. Kerna need not race a function that it beats anyway.
+_SECONDS_PER_OPERATION = 4e-7
+_SECONDS_PER_BYTE = 2e-11
+_NEGLIGIBLE_SECONDS = 3e-6
+# NumPy stores every intermediate array, and one of this size might not fit into memory.
+_TOO_LARGE_TO_TRY = 2**30
+
+_MOST_WARM_UPS = 3
+_FIRST_SAMPLES = 2  # of Kerna, before any of the plain function
+_MOST_SAMPLES = 3  # of the plain function
+_CLEAR_RATIO = 1.5  # settles a race at once
+_TOLERATED_RATIO = 1.1  # Timings are noisy, so a tie goes to Kerna.
+
+
+@dataclasses.dataclass(slots=True)
+class Workload:
+    """What NumPy would do for some operations."""
+
+    operations: int = 0
+    total_bytes: float = 0
+    largest_bytes: float = 0
+
+    def add(self, nbytes: int) -> None:
+        self.operations += 1
+        self.total_bytes += nbytes
+        if nbytes > self.largest_bytes:
+            self.largest_bytes = nbytes
+
+    def scaled(self, factor: float) -> "Workload":
+        return Workload(self.operations, self.total_bytes * factor, self.largest_bytes * factor)
+
+    @property
+    def least_seconds(self) -> float:
+        return self.operations * _SECONDS_PER_OPERATION + self.total_bytes * _SECONDS_PER_BYTE
+
+
+class Winner(enum.Enum):
+    KERNA = enum.auto()
+    PLAIN = enum.auto()
+
+
+class Race:
+    """The two take turns, and the best times count."""
+
+    def __init__(self) -> None:
+        self.winner: Winner | None = None
+        self.kerna_seconds: list[float] = []
+        self.plain_seconds: list[float] = []
+        self._warm_ups = 0
+
+    @property
+    def is_plains_turn(self) -> bool:
+        return len(self.kerna_seconds) >= _FIRST_SAMPLES + len(self.plain_seconds)
+
+    def add_kerna(self, seconds: float, workload: Workload, *, has_compiled: bool) -> None:
+        """A function that never stops compiling pays for that in its times."""
+        if self._warm_ups == 0 or (has_compiled and self._warm_ups < _MOST_WARM_UPS):
+            self._warm_ups += 1
+            return
+        self.kerna_seconds.append(seconds)
+        if (
+            seconds <= workload.least_seconds + _NEGLIGIBLE_SECONDS
+            or workload.largest_bytes >= _TOO_LARGE_TO_TRY
+        ):
+            self.winner = Winner.KERNA
+
+    def add_plain(self, seconds: float) -> None:
+        self.plain_seconds.append(seconds)
+        kerna, plain = min(self.kerna_seconds) - _NEGLIGIBLE_SECONDS, min(self.plain_seconds)
+        is_clear = max(kerna, plain) >= _CLEAR_RATIO * min(kerna, plain)
+        if is_clear or len(self.plain_seconds) >= _MOST_SAMPLES:
+            self.winner = Winner.PLAIN if kerna > _TOLERATED_RATIO * plain else Winner.KERNA

@@ -1,0 +1,203 @@
+"""The way that one class of a jitted function's calls takes, and what moves it from one tier to the next."""
+
+from collections.abc import Callable
+from time import perf_counter as clock
+from typing import Any
+
+import numpy as np
+
+from kerna._deferred import running
+from kerna._deferred.calls import is_extension
+from kerna._kinds import error_state, has_own_meaning, traps_errors
+from kerna._replay.replay import Replay, bytes_of
+from kerna._tensors import is_torch
+from kerna._tiers.attempts import PROGRAM_ERRORS, TraceBudget, find_or_trace, obstacle
+from kerna._tiers.race import Race, Winner, Workload
+from kerna._tiers.report import Report
+from kerna._tiers.subject import Args, Keywords, Subject
+
+# Deferred calls in a row that record nothing, before the route goes plain. One long call is enough.
+_IDLE_CALLS, _LONG_SECONDS = 2, 0.02
+# A plain call this much longer than those before it has other work, so Kerna tries again.
+_GROWTH, _LEAST_GROWN_SECONDS = 8, 1e-3
+
+
+class Route:
+    """`run` takes a call's arguments, its keywords and its out=. It is replaced as the route learns."""
+
+    def __init__(self, subject: Subject):
+        self.run: Callable[[Args, Keywords, Any], Any] = self._run_timed
+        self._subject = subject
+        self._find = subject.store.find
+        self._budget = TraceBudget()
+        self._race = Race()
+        self._not_replayed = ""  # why, once that is known
+        self._not_deferred = ""  # why it is plain, while it is
+        self._plain_seconds = 0.0  # what a call took then
+        self._workload: Workload | None = None  # of the last call, if the plain function can stand in for it
+        self._idle_calls = 0
+
+    def explain(self, args: Args, kwargs: Keywords, out: Any, report: Report) -> None:
+        if reason := self._not_deferred:
+            self._run_plain(args, kwargs, out)
+        else:
+            self._run_kerna(args, kwargs, out, report)
+        if self._not_replayed:
+            report.reasons.append(f"not replayed: {self._not_replayed}")
+        if reason := reason or self._not_deferred:
+            report.tier = "plain"
+            report.reasons.append(f"plain: {reason}")
+
+    # Choosing
+
+    def _run_timed(self, args: Args, kwargs: Keywords, out: Any) -> Any:
+        if self._race.is_plains_turn and out is None and self._workload:
+            start = clock()
+            result = self._subject.function(*args, **kwargs)
+            self._race.add_plain(clock() - start)
+        else:
+            context = self._subject.context()
+            compiles, start = context.stats()["compiles"], clock()
+            result = self._run_kerna(args, kwargs, out)
+            seconds, stats = clock() - start, context.stats()
+            if self._not_deferred or self._idle_calls:
+                return result
+            if not self._workload or out is not None:
+                self._race.winner = Winner.KERNA
+            elif not stats["pending_compiles"]:  # or else the evaluator is standing in for kernels
+                self._race.add_kerna(seconds, self._workload, has_compiled=stats["compiles"] > compiles)
+        self._follow(self._race)
+        return result
+
+    def _follow(self, race: Race) -> None:
+        if race.winner is Winner.KERNA:
+            self.run = self._run_kerna if self._not_replayed else self._replay_quickly
+        elif race.winner is Winner.PLAIN:
+            kerna, plain = min(race.kerna_seconds), min(race.plain_seconds)
+            reason = f"it took {kerna * 1e3:.3g} ms with Kerna, and {plain * 1e3:.3g} ms without"
+            # A function that can be replayed is only passed over at these sizes, which is worth no warning.
+            self._go_plain(reason, plain, warns=bool(self._not_replayed))
+
+    def _start_again(self) -> None:
+        self.run, self._race, self._not_deferred = self._run_timed, Race(), ""
+
+    def _go_plain(self, reason: str, seconds: float, *, warns: bool = True) -> None:
+        self.run, self._not_deferred, self._plain_seconds = self._run_plain, reason, seconds
+        if warns:
+            self._subject.warn(reason)
+
+    def _count_idle_call(self, arguments: Args, seconds: float) -> None:
+        self._idle_calls += 1
+        reason = running.obstacle(self._subject.function, self._subject.package)
+        for x in arguments:
+            kind: type = type(x)
+            if not reason and (has_own_meaning(kind) or is_torch(x)):
+                reason = f"it works on a {kind.__name__}, whose operations have their own meaning"
+        if reason or seconds >= _LONG_SECONDS or self._idle_calls >= _IDLE_CALLS:
+            self._go_plain(reason or "it does no work on large arrays that Kerna could take", seconds)
+
+    # Replaying
+
+    def _replay_quickly(self, args: Args, kwargs: Keywords, out: Any) -> Any:
+        """The usual case of _run_kerna(), in as few steps as it takes."""
+        try:
+            found = self._find(args, kwargs)
+            if found and found[0].is_simple and out is None and not traps_errors(error_state()):
+                self._budget.calls += 1
+                replay, inputs = found
+                return replay.form(replay.program(*inputs), inputs)
+        except PROGRAM_ERRORS:
+            pass
+        return self._run_kerna(args, kwargs, out)
+
+    def _run_kerna(self, args: Args, kwargs: Keywords, out: Any, report: Report | None = None) -> Any:
+        if self._not_replayed:
+            return self._defer(args, kwargs, out, report, self._not_replayed)
+        self._workload = None
+        found = find_or_trace(self._subject.store, self._budget, args, kwargs)
+        if isinstance(found, str):
+            return self._defer(args, kwargs, out, report, found)
+        replay, inputs = found
+        if replay.departure:
+            return self._prefer_own_meaning(replay, inputs, (args, kwargs, out, report))
+        if not (reason := obstacle(replay, inputs)):
+            try:
+                return self._replay(replay, inputs, out, report)
+            except PROGRAM_ERRORS as error:
+                reason = f"its program raised {error!r}"
+        if report:
+            report.tier = "deferred"
+            report.reasons.append(f"not replayed: {reason}")
+        result = running.run(self._subject.new_tape(report), self._subject.function, args, kwargs)
+        return self._subject.deliver(result, args, kwargs, out)
+
+    def _replay(self, replay: Replay, inputs: list[Any], out: Any, report: Report | None) -> Any:
+        result = replay.run(inputs, out)
+        if replay.workload and self._race.winner is None:
+            self._workload = replay.workload.scaled(bytes_of(inputs) / (replay.input_bytes or 1) or 1)
+        if report:
+            report.add_replay(replay.recording.places)
+        return result
+
+    def _prefer_own_meaning(
+        self, replay: Replay, inputs: list[Any], call: tuple[Args, Keywords, Any, Report | None]
+    ) -> Any:
+        """Lists and other libraries' arrays get NumPy's meaning only where they have none of their own."""
+        out, report = call[2:]
+        if replay.is_only_meaning:
+            return self._replay(replay, inputs, out, report)
+        try:
+            return self._defer(*call, f"it {replay.departure}")
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            if replay.recording.written:
+                raise
+            try:
+                result = self._replay(replay, inputs, out, report)
+            except PROGRAM_ERRORS:
+                raise error from None
+            replay.is_only_meaning = isinstance(error, AttributeError | TypeError)  # These follow from types.
+            return result
+
+    # The other tiers
+
+    def _defer(self, args: Args, kwargs: Keywords, out: Any, report: Report | None, why: str) -> Any:
+        """A call that raises may be the caller's mistake, so only one that returns moves the route."""
+        subject = self._subject
+        if report:
+            report.tier = "deferred"
+        tape, start = subject.new_tape(report), clock()
+        try:
+            result = running.run(tape, subject.function, args, kwargs)
+        except AttributeError as error:
+            if not isinstance(error.obj, np.ndarray | np.number) or not is_extension(error.name or ""):
+                raise
+            result, tape.uses_extension = self._run_as_written(args, kwargs, error), True
+        seconds = clock() - start
+        result = subject.deliver(result, args, kwargs, out)
+        if not self._not_replayed:
+            self._not_replayed = why
+            self._start_again()
+        self._workload = tape.workload if tape.operations and not tape.uses_extension else None
+        if tape.operations or tape.uses_extension:
+            self._idle_calls = 0
+        else:
+            self._count_idle_call((*args, *kwargs.values()), seconds)
+        return result
+
+    def _run_as_written(self, args: Args, kwargs: Keywords, error: AttributeError) -> Any:
+        """Code that is not rewritten has called a method such as x.sigmoid(), which only a tracer has."""
+        try:
+            traced = self._subject.as_written(args, kwargs)
+        except TypeError:
+            raise error from None
+        if traced.recording.written:  # The failed call may have written already.
+            raise error
+        return traced.rebuild(self._subject.compile(traced.recording.source)(*traced.inputs))
+
+    def _run_plain(self, args: Args, kwargs: Keywords, out: Any) -> Any:
+        start = clock()
+        result = self._subject.function(*args, **kwargs)
+        seconds = clock() - start
+        if seconds > _LEAST_GROWN_SECONDS and seconds > _GROWTH * self._plain_seconds:
+            self._start_again()
+        return result if out is None else self._subject.deliver(result, args, kwargs, out)
