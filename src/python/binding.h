@@ -135,6 +135,8 @@ PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count
 /* A NULL name selects the first stage, which is the plan. */
 bool kn_py_find_stage(PyObject *name, kerna_stage *stage);
 PyObject *kn_py_dump_text(const kerna_call *call, kerna_stage stage);
+/* Program._run_on_tensors(export, *inputs, *outputs), where export() gives a tensor's DLPack capsule. */
+PyObject *kn_py_run_on_tensors(PyObject *self, PyObject *const *args, Py_ssize_t count);
 PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
 /* tensors.c */
@@ -154,6 +156,9 @@ extern PyTypeObject kn_py_tensor_type;
  * exception, and the caller falls back on the Python code, which converts the object or explains why it
  * cannot. */
 PyObject *kn_py_ready_tensor(PyObject *object, PyObject *name);
+
+/* Borrows the capsule that `export` makes of an object. */
+PyObject *kn_py_export(PyObject *export, PyObject *object, PyObject *name);
 
 static inline bool kn_py_is_tensor(PyObject *object) {
     return Py_IS_TYPE(object, &kn_py_tensor_type);

@@ -19,6 +19,7 @@ typedef struct {
     void **data;
     PyObject *out; /* the out= argument, or NULL */
     kerna_call *call;
+    bool has_outputs; /* whether the caller gives any */
     bool has_sparse;
     bool gives_torch; /* whether an input is a PyTorch tensor, so that new dense results are too */
     struct {
@@ -36,7 +37,7 @@ static bool open_frame(call_frame *frame, PyObject *program, PyObject *keywords)
     frame->count = frame->program->input_count + frame->program->output_count;
     frame->out = NULL;
     frame->call = NULL;
-    frame->has_sparse = frame->gives_torch = false;
+    frame->has_outputs = frame->has_sparse = frame->gives_torch = false;
     if (frame->count <= STACK_OPERANDS) {
         memset((void *)frame->stack.objects, 0, sizeof frame->stack.objects);
         frame->objects = frame->stack.objects;
@@ -147,6 +148,7 @@ static bool convert_inputs(call_frame *frame) {
 
 static bool take_outputs(call_frame *frame) {
     if (!frame->out) return true;
+    frame->has_outputs = true;
     Py_ssize_t needed = frame->program->output_count;
     bool is_tuple = PyTuple_Check(frame->out);
     if (!is_tuple && needed != 1) {
@@ -170,8 +172,7 @@ static bool take_outputs(call_frame *frame) {
 
 /* A description points to its array's shape, which Python code could change. So all operands are converted
  * before any is described, and no Python code may run until the descriptions have been used. */
-static bool describe(call_frame *frame) {
-    if (!convert_inputs(frame) || !take_outputs(frame)) return false;
+static bool describe_operands(call_frame *frame) {
     for (Py_ssize_t i = 0; i < frame->count; i++) {
         kerna_array *array = &frame->arrays[i];
         if (!frame->objects[i])
@@ -182,6 +183,10 @@ static bool describe(call_frame *frame) {
         frame->has_sparse |= array->pattern != NULL;
     }
     return true;
+}
+
+static bool describe(call_frame *frame) {
+    return convert_inputs(frame) && take_outputs(frame) && describe_operands(frame);
 }
 
 /* Running */
@@ -209,7 +214,7 @@ static int64_t *copy_shapes(call_frame *frame) {
 
 static kerna_status prepare_call(call_frame *frame) {
     const kn_py_program *program = frame->program;
-    const kerna_array *outputs = frame->out ? frame->arrays + program->input_count : NULL;
+    const kerna_array *outputs = frame->has_outputs ? frame->arrays + program->input_count : NULL;
     return kerna_prepare(program->handle, frame->arrays, (size_t)program->input_count, outputs,
                          (size_t)program->output_count, &frame->call);
 }
@@ -361,6 +366,26 @@ PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count
         result = frame.program->returns_tuple ? result_tuple(&frame) : result_at(&frame, 0);
     close_frame(&frame);
     return kn_py_after_logging(result);
+}
+
+/* The graphs of torch.compile have made the checks that a tensor otherwise gets, and have made the outputs.
+ */
+PyObject *kn_py_run_on_tensors(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+    call_frame frame;
+    if (!open_frame(&frame, self, NULL)) return NULL;
+    bool is_ready = count == 1 + frame.count;
+    if (!is_ready) PyErr_Format(PyExc_TypeError, "%zd operands given and %zd needed", count - 1, frame.count);
+    for (Py_ssize_t i = 0; is_ready && i < frame.count; i++) {
+        PyObject *operand = args[1 + i];
+        bool is_number = i < frame.program->input_count && kn_py_is_plain(operand);
+        frame.objects[i] =
+            is_number ? Py_NewRef(operand) : kn_py_export(args[0], operand, operand_name(&frame, i));
+        is_ready = frame.objects[i] != NULL;
+    }
+    frame.has_outputs = true;
+    bool has_run = is_ready && describe_operands(&frame) && prepare(&frame) && run(&frame);
+    close_frame(&frame);
+    return kn_py_after_logging(has_run ? Py_NewRef(Py_None) : NULL);
 }
 
 /* Dumping */

@@ -63,3 +63,6 @@ package_files = [
 ]
 extension_deps = [python_dep, numpy_dep]
 subdir('kerna')
+if not get_option('wheel')
+  subdir('kerna_build.dist-info')
+endif

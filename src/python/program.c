@@ -149,6 +149,7 @@ static PyMethodDef methods[] = {
      "loop nests, with reasons), 'ir' (LLVM IR as generated), 'opt' (the IR, optimized)\n"
      "or 'asm'."},
     {"_infer", KN_METHOD(kn_py_infer), METH_FASTCALL},
+    {"_run_on_tensors", KN_METHOD(kn_py_run_on_tensors), METH_FASTCALL},
     {"__reduce__", program_reduce, METH_NOARGS, "Pickle as text, to be compiled in the default context."},
     {"__copy__", program_copy, METH_NOARGS},
     {"__deepcopy__", program_copy, METH_O},

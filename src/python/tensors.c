@@ -71,6 +71,13 @@ static PyObject *tensor_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObj
     return borrow(capsule, source, name, start, bytes);
 }
 
+PyObject *kn_py_export(PyObject *export, PyObject *object, PyObject *name) {
+    PyObject *capsule = PyObject_CallOneArg(export, object);
+    PyObject *tensor = capsule ? borrow(capsule, object, name, 0, -1) : NULL;
+    Py_XDECREF(capsule);
+    return tensor;
+}
+
 /* The shortcut for plain PyTorch tensors */
 
 /* The items of kerna._tensors.SHORTCUT */

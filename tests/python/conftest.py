@@ -25,3 +25,10 @@ def rng():
 @pytest.fixture
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def no_refusals(caplog):
+    """The back end of torch.compile hands a graph back if a program is refused, which would hide a fault."""
+    yield
+    assert [record.message for record in caplog.get_records("call") if "was refused" in record.message] == []

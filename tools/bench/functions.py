@@ -7,27 +7,19 @@ get a caching malloc, and each call gets a fresh copy of the arguments.
 import argparse
 import copy
 import os
-import platform
 import statistics
 import time
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import kerna
 from everyday import FIELDS, Arguments, Case, check, select
-from measure import print_heading, print_row, use_caching_malloc
+from measure import cpu_name, print_heading, print_row, use_caching_malloc
 
 WARM_UP_CALLS = 6
 CALLS_IN_SERIES = 3
 SPIN_SECONDS = 0.1  # lets idle thread pools stop spinning
-
-
-def cpu_name() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return f"{next(names, platform.machine())}, {len(os.sched_getaffinity(0))} cores"
 
 
 def time_call(function: Callable[..., Any], arguments: Arguments) -> float:

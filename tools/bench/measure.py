@@ -2,11 +2,13 @@
 
 import multiprocessing
 import os
+import platform
 import statistics
 import sys
 import timeit
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ProcessPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -24,6 +26,12 @@ def use_caching_malloc() -> None:
     """Starts this script again with a caching malloc, unless it has one. Its children inherit that."""
     if os.environ.get("GLIBC_TUNABLES") != _CACHING_MALLOC:
         os.execve(sys.executable, sys.orig_argv, os.environ | {"GLIBC_TUNABLES": _CACHING_MALLOC})
+
+
+def cpu_name() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return f"{next(names, platform.machine())}, {len(os.sched_getaffinity(0))} cores"
 
 
 def seconds_per_call(function: Callable[[], object], budget: float) -> float:

@@ -107,6 +107,7 @@ class Context:
             background=isinstance(jit, str),
             perf=_switch(perf, "perf"),
         )
+        self._has_bundles = False  # whether load_bundle() has added any
         is_one = isinstance(bundles, str | os.PathLike | bytes | bytearray | memoryview)
         for bundle in cast(Iterable[Bundle], [bundles] if is_one and bundles != "" else bundles or ()):
             self.load_bundle(bundle)
@@ -199,6 +200,7 @@ class Context:
             self._core.load_bundle(os.fsencode(bundle))
         else:
             self._core.load_bundle_bytes(bundle)
+        self._has_bundles = True
 
     def stats(self) -> dict[str, int]:
         """Return this context's counters. See kerna.stats()."""

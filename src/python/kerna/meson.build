@@ -24,7 +24,7 @@ if get_option('wheel')
 endif
 
 # Each folder copies its own files, since a copy lands in the folder of the script that asks for it.
-foreach folder : ['_bytecode', '_deferred', '_replay', '_tiers', '_tracing']
+foreach folder : ['_bytecode', '_deferred', '_replay', '_tiers', '_tracing', 'torch']
   subdir(folder)
   if get_option('wheel')
     python.install_sources(sources, subdir: 'kerna' / folder, install_tag: 'python-runtime')
