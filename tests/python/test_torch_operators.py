@@ -44,7 +44,8 @@ gather __getitem__ index_put index_add scatter scatter_add slice_scatter select_
 addmm baddbmm addmv einsum
 """
 FUNCTIONAL = """
-relu silu gelu leaky_relu elu hardtanh softplus embedding linear layer_norm batch_norm group_norm rms_norm
+relu silu gelu leaky_relu elu hardtanh softplus embedding_bag
+embedding linear layer_norm batch_norm group_norm rms_norm
 max_pool2d avg_pool2d adaptive_avg_pool2d scaled_dot_product_attention cross_entropy mse_loss
 binary_cross_entropy_with_logits normalize conv2d
 """
@@ -92,15 +93,15 @@ def assert_close(actual, expected):
         torch.testing.assert_close(got, wanted, rtol=rtol, atol=rtol * max(scale, 1), equal_nan=True)
 
 
-def compare(function, tensors, with_gradients=False):
+def compare(function, tensors, with_gradients=False, dynamic=False):
     """Returns False if AOTAutograd does not match eager mode even with PyTorch's own operators."""
     try:
         expected = run(function, tensors, with_gradients)
-        traced = run(aot_function(function, lambda graph, _: graph), tensors, with_gradients)
+        traced = run(aot_function(function, lambda graph, _: graph, dynamic=dynamic), tensors, with_gradients)
         assert_close(traced, expected)
     except Exception:
         return False
-    actual = run(aot_function(function, **_backend.aot_options()), tensors, with_gradients)
+    actual = run(aot_function(function, **_backend.aot_options(), dynamic=dynamic), tensors, with_gradients)
     assert_close(actual, expected)
     for got, eager, reference in zip(actual[0], expected[0], traced[0], strict=True):
         assert order_of(got) in (order_of(eager), order_of(reference))
@@ -111,7 +112,7 @@ def order_of(x):
     return [stride for stride, extent in zip(x.stride(), x.shape, strict=True) if extent > 1 and x.numel()]
 
 
-def compare_sample(info, sample, with_gradients):
+def compare_sample(info, sample, with_gradients, dynamic=False):
     leaves, form = _pytree.tree_flatten((sample.input, sample.args, sample.kwargs))
 
     def function(*tensors):
@@ -122,7 +123,7 @@ def compare_sample(info, sample, with_gradients):
         return info.op(x, *args, **kwargs)
 
     print(sample.summary())  # pytest shows it when the test fails
-    return compare(function, list(filter(torch.is_tensor, leaves)), with_gradients)
+    return compare(function, list(filter(torch.is_tensor, leaves)), with_gradients, dynamic)
 
 
 @pytest.mark.parametrize("info", INFOS, ids=lambda info: f"{info.name}.{info.variant_test_name}".rstrip("."))
@@ -134,6 +135,8 @@ def test_an_operator(info):
         random.Random(f"{info.name} {dtype}").shuffle(samples)
         for sample in samples[: SAMPLES * (2 if dtype == torch.float32 else 1)]:
             compared += compare_sample(info, sample, has_gradients)
+        for sample in samples[-1 - SAMPLES // 4 :] if dtype == torch.float32 else ():
+            compared += compare_sample(info, sample, has_gradients, dynamic=True)
     assert compared
 
 
@@ -235,6 +238,12 @@ OTHERS = {
         lambda i: [i.index_put((i > 0,), i[0, 0]), i.scatter(0, i[:1] % 4, 7), i.scatter(0, i[:1] % 4, i)],
         INTS,
     ),
+    "bags": (
+        lambda x: torch.nn.functional.embedding_bag(
+            torch.arange(6) % 4, x, torch.tensor([0, 2, 2]), padding_idx=1
+        ),
+        X,
+    ),
     "an empty part": (lambda x: torch.cat([torch.tensor([]), x]), X),
     "batch norm": (lambda x: torch.nn.functional.batch_norm(x, x[0].detach(), x[3].detach(), x[1], x[2]), X),
     "attention": (
@@ -245,6 +254,8 @@ OTHERS = {
         lambda x: [
             *torch.nn.functional.max_pool2d(x[None], 3, 2, 1, return_indices=True),
             torch.nn.functional.avg_pool2d(x[None], 3, 2, 1, count_include_pad=False),
+            torch.nn.functional.avg_pool2d(x[None], 3, 2, ceil_mode=True),
+            torch.nn.functional.max_pool2d(x[None], 3, 2, ceil_mode=True),
             torch.nn.functional.adaptive_avg_pool2d(x[None], 2),
         ],
         X,

@@ -8,6 +8,7 @@ from kerna.torch._table import along, axis_of, cast, lowers, math_dtype, require
 from kerna.torch._terms import K, Tensor
 
 _MOST_INDEX_ARRAYS = 5  # in one update
+_SUM, _MEAN = 0, 1  # modes of an embedding bag
 
 
 def _unwrapped(index: Any, extent: Any) -> Any:
@@ -25,11 +26,42 @@ def _embedding(result: Tensor, table: Tensor, indices: Tensor, *args: Any, **kwa
 def _embedding_backward(
     result: Tensor, gradient: Tensor, indices: Tensor, rows: Any, padding: Any, scales_by_count: bool
 ) -> Any:
+    return _table_gradient(result, wide(gradient), indices, padding, scales_by_count)
+
+
+def _table_gradient(result: Tensor, values: Any, indices: Tensor, padding: Any, scales_by_count: bool) -> Any:
     require(not scales_by_count, "it scales by the counts of the indices")
-    values = wide(gradient)
     if type(padding) is not int or padding >= 0:
         values = K.where((indices == padding)[..., None], 0, values)
     return K.add_at(K.zeros(result.shape, math_dtype(result.dtype)), indices, values)
+
+
+@lowers("_embedding_bag_backward")
+def _embedding_bag_backward(
+    result: Tensor,
+    gradient: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    bag_of_index: Tensor,
+    bag_sizes: Tensor,
+    winners: Tensor,
+    rows: Any,
+    scales_by_count: bool,
+    mode: int,
+    is_sparse: bool,
+    weights: Any,
+    padding: int = -1,
+) -> Any:
+    """PyTorch's forward pass may leave out `bag_of_index`."""
+    require(mode in (_SUM, _MEAN), "it takes the maximum of each bag")
+    values = wide(gradient)
+    if mode == _MEAN:
+        values = (
+            values / K.astype(K.maximum(bag_sizes, 1), math_dtype(result.dtype))[: gradient.shape[0], None]
+        )
+    bags = K.searchsorted(offsets[: gradient.shape[0]], K.arange(indices.shape[0]), side="right") - 1
+    values = values[bags] if weights is None else values[bags] * wide(weights)[:, None]
+    return _table_gradient(result, values, indices, padding, scales_by_count)
 
 
 @lowers("index_select")
@@ -71,9 +103,8 @@ def _index_put(result: Tensor, x: Tensor, indices: Any, values: Tensor, accumula
     mask = indices[0]
     if len(indices) == 1 and mask is not None and mask.dtype == torch.bool and not values.ndim:
         values = cast(values, x.dtype)
-        return K.where(
-            mask[(..., *[None] * (x.ndim - mask.ndim))], K.add(x, values) if accumulate else values, x
-        )
+        mask = mask[(..., *[None] * (x.ndim - mask.ndim))]
+        return K.where(mask, K.add(x, values) if accumulate else values, x)
     return _update(x, _as_index(indices), values, accumulates=accumulate)
 
 

@@ -93,10 +93,7 @@ class Lowered:
         used = [user.args[1] for user in node.users if user.target is operator.getitem] if has_parts else [0]
         require(not has_parts or len(used) == len(node.users), "its results are used as one")
         operands = {x: _argument(x) for x in node.all_input_nodes}
-        tensors = [x for x in operands.values() if isinstance(x, Tensor)]
-        if node.target is torch.ops.aten.cat.default:
-            tensors = []
-        require(not any(map(_is_empty, [*tensors, *(results[i] for i in used)])), "a tensor is empty")
+        require(not any(_is_empty(results[i]) for i in used), "a tensor is empty")
         args, kwargs = torch.fx.node.map_aggregate((node.args, node.kwargs), lambda x: _convert(x, operands))
 
         terms = lowering.function(results if has_parts else results[0], *args, **kwargs)
@@ -106,8 +103,10 @@ class Lowered:
             if not lowering.is_view:
                 _check_storable(fakes[i], known_symbols)
                 terms[i] = K.astype(terms[i], results[i].dtype)
-            sizes = [leaf.expression for leaf in leaves_of(terms[i]) if isinstance(leaf, Size)]
-            require(all(size.free_symbols <= known_symbols for size in sizes), "a size is not known yet")
+            for leaf in leaves_of(terms[i]):
+                if isinstance(leaf, Size):
+                    require(leaf.expression.free_symbols <= known_symbols, "a size is not known yet")
+                require(not isinstance(leaf, Tensor) or not _is_empty(leaf), "a tensor is empty")
         if not has_parts:
             self._set_term(node, terms[0], is_view=lowering.is_view)
             return

@@ -22,18 +22,30 @@ class _Window:
         self.size, self.padding, self.dilation = _pair(size), _pair(padding), _pair(dilation)
         self.stride = _pair(stride or size)
         require(math.prod(self.size) <= _LARGEST_WINDOW, "its window is large")
-        require(not ceil_mode, "its last window may be cut short")
+        # With ceil_mode, the last window may reach this far past the padding.
+        self.overhang = [step - 1 if ceil_mode else 0 for step in self.stride]
+
+    def padded(self, x: Any, rank: int, fill: float) -> Any:
+        widths = [(p, p + extra) for p, extra in zip(self.padding, self.overhang, strict=True)]
+        return K.pad(x, [(0, 0)] * (rank - 2) + widths, constant_values=fill) if any(map(any, widths)) else x
+
+    def positions(self, pooled_shape: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+        """Yield the index of what each position of the window sees in a padded tensor, in PyTorch's order."""
+        for offsets in itertools.product(*map(range, self.size)):
+            axes = zip(map(operator.mul, offsets, self.dilation), self.stride, pooled_shape[-2:], strict=True)
+            yield ..., *(slice(start, start + (count - 1) * step + 1, step) for start, step, count in axes)
 
     def taps(self, x: Any, rank: int, pooled_shape: Sequence[Any], fill: float) -> Iterator[Any]:
-        """Yield what each position of the window sees, in PyTorch's order."""
-        if any(self.padding):
-            x = K.pad(x, [(0, 0)] * (rank - 2) + [(p, p) for p in self.padding], constant_values=fill)
-        for offsets in itertools.product(*map(range, self.size)):
-            starts = map(operator.mul, offsets, self.dilation)
-            axes = zip(starts, self.stride, pooled_shape[-2:], strict=True)
-            yield x[
-                (..., *(slice(start, start + (count - 1) * step + 1, step) for start, step, count in axes))
-            ]
+        return map(self.padded(x, rank, fill).__getitem__, self.positions(pooled_shape))
+
+    def divisor(self, x: Tensor, pooled_shape: Sequence[Any], counts_padding: bool) -> Any:
+        """Return how many elements each average has. The overhang never counts."""
+        if not any(self.overhang) and (counts_padding or not any(self.padding)):
+            return math.prod(self.size)
+        inside = K.ones(x.shape[-2:], math_dtype(x.dtype))
+        counted = K.pad(inside, [(p, p) for p in self.padding], constant_values=int(counts_padding))
+        counted = K.pad(counted, [(0, extra) for extra in self.overhang])
+        return functools.reduce(operator.add, map(counted.__getitem__, self.positions(pooled_shape)))
 
 
 @lowers("max_pool2d_with_indices")
@@ -79,13 +91,30 @@ def _average_pool(
 ) -> Any:
     require(x.dtype.is_floating_point, "it pools integers")
     window = _Window(size, stride, padding, (1,), ceil_mode)
+    total = functools.reduce(operator.add, window.taps(wide(x), x.ndim, result.shape, 0))
+    return total / (window.divisor(x, result.shape, counts_padding) if divisor is None else divisor)
 
-    def total(values: Any, rank: int) -> Any:
-        return functools.reduce(operator.add, window.taps(values, rank, result.shape, 0))
 
-    if divisor is None and not counts_padding:
-        return total(wide(x), x.ndim) / total(K.ones(x.shape[-2:], math_dtype(x.dtype)), 2)
-    return total(wide(x), x.ndim) / (divisor or math.prod(window.size))
+@lowers("avg_pool2d_backward")
+def _average_pool_backward(
+    result: Tensor,
+    gradient: Tensor,
+    x: Tensor,
+    size: Any,
+    stride: Any,
+    padding: Any,
+    ceil_mode: bool,
+    counts_padding: bool,
+    divisor: int | None,
+) -> Any:
+    window = _Window(size, stride, padding, (1,), ceil_mode)
+    shares = wide(gradient) / (
+        window.divisor(x, gradient.shape, counts_padding) if divisor is None else divisor
+    )
+    total = window.padded(K.zeros(x.shape, math_dtype(x.dtype)), x.ndim, 0)
+    for index in window.positions(gradient.shape):
+        total = K.add_at(total, index, shares)
+    return total[(..., *(slice(p, p + n) for p, n in zip(window.padding, x.shape[-2:], strict=True)))]
 
 
 @lowers("_adaptive_avg_pool2d")
