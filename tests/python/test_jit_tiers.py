@@ -16,6 +16,7 @@ import scipy.stats
 
 import kerna
 from kerna._tiers import route
+from kerna._tiers.race import Workload
 from tiers import counting
 
 LARGE = np.linspace(1, 2, 50_000)
@@ -359,6 +360,34 @@ def test_methods_beyond_numpy_in_code_that_is_not_followed():
     function = kerna.jit(lambda x: {"y": eval("x.sigmoid()")})
     for k in range(6):
         np.testing.assert_allclose(function(TINY * k)["y"], scipy.special.expit(TINY * k))
+
+
+def test_methods_beyond_numpy_after_other_calls_have_gone_plain():
+    function = kerna.jit(lambda x, mode: x.sigmoid() if mode == "squash" else x)
+    with pytest.warns(kerna.PerformanceWarning):
+        for _ in range(3):
+            function(TINY, "keep")
+    np.testing.assert_allclose(function(TINY, "squash"), scipy.special.expit(TINY))
+
+
+def test_a_race_may_start_again_during_a_call(monkeypatch):
+    """Another thread may do that at any time."""
+    monkeypatch.setattr(Workload, "least_seconds", -1)
+
+    @kerna.jit
+    def function(x, meddle):
+        if function.__wrapped__.__code__ is sys._getframe().f_code:  # It runs plain.
+            meddle()
+        return x * 2
+
+    restarts = []
+
+    def start_again():
+        restarts.extend(each._start_again() for each in function._routes.values())
+
+    for _ in range(8):
+        np.testing.assert_array_equal(function(LARGE, start_again), LARGE * 2)
+    assert restarts
 
 
 def test_a_list_keeps_its_own_meaning_where_it_has_one():

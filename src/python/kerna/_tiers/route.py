@@ -22,6 +22,10 @@ _IDLE_CALLS, _LONG_SECONDS = 2, 0.02
 _GROWTH, _LEAST_GROWN_SECONDS = 8, 1e-3
 
 
+def _lacks_extension(error: AttributeError) -> bool:
+    return isinstance(error.obj, np.ndarray | np.number) and is_extension(error.name or "")
+
+
 class Route:
     """`run` takes a call's arguments, its keywords and its out=. It is replaced as the route learns."""
 
@@ -51,10 +55,11 @@ class Route:
     # Choosing
 
     def _run_timed(self, args: Args, kwargs: Keywords, out: Any) -> Any:
-        if self._race.is_plains_turn and out is None and self._workload:
+        race = self._race  # Another thread may start a new one.
+        if race.is_plains_turn and out is None and self._workload:
             start = clock()
-            result = self._subject.function(*args, **kwargs)
-            self._race.add_plain(clock() - start)
+            result = self._call_plain(args, kwargs)
+            race.add_plain(clock() - start)
         else:
             context = self._subject.context()
             compiles, start = context.stats()["compiles"], clock()
@@ -62,11 +67,12 @@ class Route:
             seconds, stats = clock() - start, context.stats()
             if self._not_deferred or self._idle_calls:
                 return result
-            if not self._workload or out is not None:
-                self._race.winner = Winner.KERNA
+            race, workload = self._race, self._workload
+            if not workload or out is not None:
+                race.winner = Winner.KERNA
             elif not stats["pending_compiles"]:  # or else the evaluator is standing in for kernels
-                self._race.add_kerna(seconds, self._workload, has_compiled=stats["compiles"] > compiles)
-        self._follow(self._race)
+                race.add_kerna(seconds, workload, has_compiled=stats["compiles"] > compiles)
+        self._follow(race)
         return result
 
     def _follow(self, race: Race) -> None:
@@ -169,7 +175,7 @@ class Route:
         try:
             result = running.run(tape, subject.function, args, kwargs)
         except AttributeError as error:
-            if not isinstance(error.obj, np.ndarray | np.number) or not is_extension(error.name or ""):
+            if not _lacks_extension(error):
                 raise
             result, tape.uses_extension = self._run_as_written(args, kwargs, error), True
         seconds = clock() - start
@@ -194,9 +200,20 @@ class Route:
             raise error
         return traced.rebuild(self._subject.compile(traced.recording.source)(*traced.inputs))
 
+    def _call_plain(self, args: Args, kwargs: Keywords) -> Any:
+        """Unlike the calls before it, this one may need a method such as x.sigmoid()."""
+        try:
+            return self._subject.function(*args, **kwargs)
+        except AttributeError as error:
+            found = _lacks_extension(error) and find_or_trace(self._subject.store, self._budget, args, kwargs)
+            if not isinstance(found, tuple) or found[0].recording.written:  # It may have had effects already.
+                raise
+        replay, inputs = found
+        return replay.run(inputs, None)
+
     def _run_plain(self, args: Args, kwargs: Keywords, out: Any) -> Any:
         start = clock()
-        result = self._subject.function(*args, **kwargs)
+        result = self._call_plain(args, kwargs)
         seconds = clock() - start
         if seconds > _LEAST_GROWN_SECONDS and seconds > _GROWTH * self._plain_seconds:
             self._start_again()
