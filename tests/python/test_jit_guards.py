@@ -3,6 +3,7 @@
 import collections
 import functools
 import types
+import typing
 
 import numpy as np
 import pytest
@@ -143,6 +144,16 @@ def test_instances_and_closures_share_a_trace():
     for k in range(3):
         w = np.full(3, float(k))
         assert_same(function(Scale(w + 1), lambda x, w=w: x + w, X), (X + k) * 2 * (k + 1))
+    assert len(traces) == 1
+
+
+@pytest.mark.parametrize(
+    "kind", [collections.namedtuple("Gain", "k"), typing.NamedTuple("Gain", [("k", float)])]
+)
+def test_a_plain_named_tuple_is_replayed(kind):
+    function, traces = counting(lambda gain, x: x * gain.k)
+    for k in (2.0, 3.0):
+        assert_same(function(kind(k), X), X * k)
     assert len(traces) == 1
 
 

@@ -4,7 +4,6 @@ import array
 import collections
 import copy
 import functools
-import types
 from collections.abc import Callable
 from typing import Any
 
@@ -62,8 +61,15 @@ def is_plain_branch(kind: type) -> bool:
         return True
     if kind.__bases__ != (tuple,) or not hasattr(kind, "_fields"):
         return False
-    methods = (x for x in vars(kind).values() if isinstance(x, types.FunctionType | property))
-    return all(getattr(x, "__module__", None) == "collections" for x in methods)
+    return all(name in kind._fields or _is_generated(name, member) for name, member in vars(kind).items())
+
+
+def _is_generated(name: str, member: Any) -> bool:
+    """Whether a member of a named tuple's class comes from Python, and not from its author."""
+    if not hasattr(type(member), "__get__"):
+        return name in ("_fields", "_field_defaults") or name.startswith("__")
+    is_from_collections = getattr(member, "__module__", None) == "collections"
+    return is_from_collections or name in ("__new__", "_make", "__annotate_func__")
 
 
 def _items(branch: Any) -> Any:
