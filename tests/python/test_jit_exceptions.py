@@ -8,6 +8,7 @@ import pytest
 from contract import Cases, assert_array
 
 case = Cases()
+TABLE = np.ones(3)
 
 
 @case(raises=FloatingPointError)
@@ -57,6 +58,41 @@ def test_python_numbers_divide_by_zero(jit, function, kind):
         assert_array(jitted(x, k), function(x, k))
     with pytest.raises(ZeroDivisionError):
         jitted(x, kind(0))
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x, k: x * (1 / (k + len(TABLE) - 3)), lambda x, k: x * (len(x * 2) // k)]
+)
+def test_sizes_are_divided_by_zero(jit, function):
+    jitted, x = jit(function), np.ones(8)
+    assert_array(jitted(x, 1), function(x, 1))
+    with pytest.raises(ZeroDivisionError):
+        jitted(x, 0)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        *("y = x[x > 0].max()", "y = np.maximum.reduce(x[x > 0])", "y = np.ptp(a=x[x > 0])"),
+        *("y = np.power.outer(ints, ints)", "y = np.power(2, ints)", "y = np.take(x, ints * ints)"),
+        *("y = np.bincount(ints, minlength=9)", "y = len(np.bincount(ints * ints, minlength=9))"),
+        *("y = np.zeros_like(x[ints * ints])", "y = np.histogram(x / x, 3)[0]"),
+        *("y = np.average(ints, weights=x)", "y = np.cov(ints, aweights=x - 0.5)"),
+        *("ints[0] = (x / x).sum()", "y = ints.astype(np.int8); y[:] = (ints * ints).sum()"),
+        *("y = np.pad(ints, 1, constant_values=r)", "y = ints.sum(initial=r)", "y = np.int8(r)"),
+    ],
+)
+@pytest.mark.parametrize("result", ["y", "0"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_error_for_some_values_is_raised_on_its_line(jit, statement, result):
+    lines = ["def function(x, ints, r):", "y = 0", f"try: {statement}", "except Exception: return x - 1, -1"]
+    scope = {"np": np}
+    exec("\n    ".join([*lines, f"return x + 1, {result}"]), scope)
+    function = scope["function"]
+    jitted = jit(function)
+    for x, k, r in (1.0, 1, 1.0), (0.0, -9, float("nan")):
+        actual, expected = (f(np.full(8, x), np.full(8, k), r) for f in (jitted, function))
+        np.testing.assert_equal(actual, expected)
 
 
 def test_python_integers_do_not_wrap(jit):

@@ -72,6 +72,7 @@ def _product(a: Any, b: Any, function: Operator) -> Any:
     if function is operator.imatmul:
         _tape().flush("it writes to an array")
     elif (result := operations.product(_tape(), function, a, b)) is not None:
+        _settle()
         return result
     return function(*_for_python("Kerna lacks a product of these operands", a, b))
 

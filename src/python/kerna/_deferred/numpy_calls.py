@@ -12,9 +12,6 @@ from kerna._deferred.tape import Tape
 from kerna._tracing.signatures import VIEWS
 from kerna._tracing.stand_ins import FILLERS
 
-# Whether they raise, or what shape they give, depends on values.
-_MAY_RAISE = frozenset(["take", "take_along_axis", "bincount", "histogram", "digitize"])
-_RAISE_IF_EMPTY = frozenset(["min", "max", "amin", "amax", "nanmin", "nanmax", "ptp"])
 # For some weights the first two raise where Kerna does not. The others cost NumPy little.
 _LEFT_TO_NUMPY = frozenset(["average", "cov", "empty", "empty_like", "arange", "eye", "identity"])
 _ALL_PAIRS = frozenset(["outer", "kron", "meshgrid", "einsum"])
@@ -74,9 +71,7 @@ def record_function(tape: Tape, callee: Any, args: tuple[Any, ...], kwargs: dict
         _has_large(tape, args) or _has_large(tape, kwargs.values()) or _may_give_large(tape, callee, args)
     ):
         return None
-    may_be_empty = "where" in kwargs or operations.is_selection(first)
-    may_raise = name in _MAY_RAISE or (may_be_empty and name in _RAISE_IF_EMPTY)
-    return operations.function(tape, callee, args, kwargs, may_raise=may_raise)
+    return operations.function(tape, callee, args, kwargs)
 
 
 def only_reads(tape: Tape, callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

@@ -90,16 +90,20 @@ def function(
     args: Sequence[Any],
     kwargs: dict[str, Any],
     *,
-    may_raise: bool = False,
+    may_raise: bool | None = None,
     is_forced: bool = False,
 ) -> Any:
-    """Record a call. If it may raise for some values, it is computed at once."""
+    """Record a call. If it may raise for some values, it is computed at once.
+
+    The template tells whether it may, unless the caller knows better.
+    """
     found = tape.find(callee, args, kwargs) if tape.prepare() else None
     if found is None:
         return None
     template, leaves = found
     if template.steps[0].is_update or not (is_forced or is_worthwhile(tape, leaves, template.size)):
         return None
+    may_raise = template.may_raise if may_raise is None else may_raise
     if len(args) + len(kwargs) > 1 and any(map(is_selection, map(current, args))):
         others = [x for x in map(current, (*args, *kwargs.values())) if type(x) in ARRAYS and x.shape]
         may_raise |= len(others) > 1  # Their lengths may differ.
@@ -166,7 +170,7 @@ def subscript(tape: Tape, container: Any, index: Any) -> Any:
         return _derive(tape, operator.getitem, (source, parts), {}, *found)
     if not indices.is_gather(parts) or not is_worthwhile(tape, parts, indices.gathered_size(source, parts)):
         return None
-    result = function(tape, operator.getitem, (source, parts), {})
+    result = function(tape, operator.getitem, (source, parts), {}, may_raise=False)
     if result is not None and not indices.are_in_range(source, parts):
         tape.flush("its indices are checked as they are used")
     return result

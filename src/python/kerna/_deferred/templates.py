@@ -10,6 +10,7 @@ import numpy as np
 
 from kerna._deferred.lazy import Value
 from kerna._deferred.operands import DTYPES, Description, Operation, Sparse, evaluate
+from kerna._tracing import failures
 from kerna._tracing.statements import Statement
 from kerna._tracing.trace import Trace, TraceError, reason_of
 from kerna._tracing.tracer import Tracer, stand_in
@@ -35,6 +36,7 @@ class Template:
     sequence: type | None  # the class of the result, if that is a tuple or a list
     is_selection: bool
     is_view: bool  # whether NumPy's result may share a leaf's memory
+    may_raise: bool  # for some values
     has_sparse: bool
     size: int  # of the largest leaf or result
 
@@ -73,6 +75,8 @@ def _trace(operation: Operation) -> Template:
     result = evaluate(operation.description, leaves, trace)
     if any(x._memory.writes for x in leaves[1:]):
         raise TraceError("it changes another operand than its first")
+    for reason in filter(None, map(failures.leniency, trace.operations)):
+        raise TraceError(reason)
     is_update = bool(leaves) and leaves[0]._memory.writes > 0
     is_sequence = not is_update and type(result) in (tuple, list)
     results = [leaves[0]] if is_update else result if is_sequence else [result]
@@ -95,6 +99,7 @@ def _trace(operation: Operation) -> Template:
         sequence=type(result) if is_sequence else None,
         is_selection=any(x._node.is_selection for x in results),
         is_view=not is_update and any(x._memory.is_callers for x in results),
+        may_raise=any(map(failures.may_raise, trace.operations)),
         has_sparse=Sparse in map(type, operation.leaves),
         size=max(math.prod(getattr(x, "shape", ())) for x in (*operation.leaves, *steps)),
     )

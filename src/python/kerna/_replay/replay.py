@@ -16,6 +16,7 @@ from kerna._replay.results import Form, form_of
 from kerna._sparse import is_sparse
 from kerna._tensors import is_torch
 from kerna._tiers.race import Workload
+from kerna._tracing import failures
 from kerna._tracing.recording import Recording, finish
 from kerna._tracing.trace import Fact, Node, Trace, TraceError
 from kerna._tracing.tracer import Tracer
@@ -25,7 +26,7 @@ from kerna._trees import NUMBERS
 _SHARED_WITH_TORCH = re.compile(r"-?(\{\}|[-(]*[\d.e+-]+\)?)( (\+|-|\*|/|\*\*|@) (\{\}|[-(]*[\d.e+-]+\)?))?")
 # Python's operators on numbers that may raise, where the language's give a value.
 _MAY_RAISE = re.compile(r" (/|//|%|<<|>>) \{\}$| \*\* ")
-_TAKES_INDICES = re.compile(r"\{\}\[|\.take|\.at\(")
+_DIVIDES = re.compile(r" (/|//|%) \{\}$")
 
 
 @dataclasses.dataclass(slots=True)
@@ -37,6 +38,7 @@ class Replay:
     facts: set[Fact]  # those that the trace has pinned
     # Why the plain function may give another result, for arguments that are not NumPy's. Empty if it cannot.
     departure: str
+    leniency: str  # why the plain function may raise where the program does not, if it may
     # What NumPy would do in the traced call, or None if the plain function cannot stand in for the program.
     workload: Workload | None
     input_bytes: int
@@ -108,6 +110,8 @@ def _guard_arithmetic(trace: Trace, guards: Guards, argument_count: int) -> None
             return guards.read(f"inputs[{positions[node]}]")
         if not node.is_weak:
             return None
+        if not node.facts:
+            return guards.constant(node.example)
         if node not in slots:
             operands = [slot for slot in map(slot_of, node.operands) if slot]
             is_known = len(operands) == len(node.operands)
@@ -116,20 +120,29 @@ def _guard_arithmetic(trace: Trace, guards: Guards, argument_count: int) -> None
 
     slots: dict[Node, Slot | None] = {}
     for node in trace.operations:
-        if node.is_weak and _MAY_RAISE.search(node.text) and (slot := slot_of(node)):
+        if not node.is_weak or not _MAY_RAISE.search(node.text):
+            continue
+        if slot := slot_of(node):
             guards.require("type({}) is not complex", slot)
+        elif _DIVIDES.search(node.text) and (divisor := slot_of(node.operands[-1])):
+            guards.require("{} != 0", divisor)
 
 
-def _guard_unused(trace: Trace, unused: Sequence[Node]) -> None:
+def _guard_unused(trace: Trace, recording: Recording) -> None:
     """An operation that the program leaves out must still raise where NumPy's would."""
-    for node in unused:
-        arrays = [x.example for x in node.operands if isinstance(x.example, tuple)]
+    for node in recording.unused:
         if not node.is_weak:
             trace.pin(node.facts)
-        if _TAKES_INDICES.search(node.text) and any("int" in dtype for dtype, _ in arrays[1:]):
-            raise TraceError(
-                f"cannot trace a function that never uses a result that it indexes ({node.place})"
-            )
+    for node in filter(failures.may_raise, recording.uncomputed):
+        raise TraceError(
+            f"cannot trace a function that never uses the values of a result that may raise ({node.place})"
+        )
+
+
+def _leniency(trace: Trace) -> str:
+    return next(
+        (f"{why} ({node.place})" for node in trace.operations if (why := failures.leniency(node))), ""
+    )
 
 
 def _foreign_departure(prover: Prover, foreign: Sequence[Any]) -> str:
@@ -167,7 +180,7 @@ def _replay_of(
 ) -> Replay:
     trace, membrane = prover.trace, prover.membrane
     _guard_arithmetic(trace, membrane.guards, len(prover.tracers))
-    _guard_unused(trace, recording.unused)
+    _guard_unused(trace, recording)
     captured = [membrane.captured.get(id(x)) or membrane.guards.constant(x) for x in trace.captured]
 
     others = [
@@ -182,6 +195,7 @@ def _replay_of(
     departure = trace.departure or (_foreign_departure(prover, foreign) if foreign else "")
     if prover.uses_extension and not foreign:  # The plain function cannot run at all.
         departure = ""
+    leniency = "" if prover.uses_extension or departure else _leniency(trace)
     gives_numbers = any(type(x) in NUMBERS or (isinstance(x, Tracer) and x._node.is_weak) for x in results)
     is_interchangeable = not (others or departure or prover.uses_extension or gives_numbers)
     return Replay(
@@ -191,7 +205,8 @@ def _replay_of(
         form=form,
         facts=trace.pinned_facts(),
         departure=departure,
+        leniency=leniency,
         workload=_workload(trace) if is_interchangeable else None,
         input_bytes=bytes_of(prover.values + trace.captured),
-        is_simple=not departure and not recording.written,
+        is_simple=not (departure or leniency or recording.written),
     )

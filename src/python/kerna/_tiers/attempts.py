@@ -30,17 +30,16 @@ def find_or_trace(
     """Return a trace and its inputs, or else why there is none."""
     budget.calls += 1
     try:
-        if found := store.find(args, kwargs):
-            return found
-        if budget.traces >= _FREE_TRACES + budget.calls // _CALLS_PER_TRACE:
-            return "the values or sizes that its Python looks at change too often"
-        found = store.add(args, kwargs)
+        if not (found := store.find(args, kwargs)):
+            if budget.traces >= _FREE_TRACES + budget.calls // _CALLS_PER_TRACE:
+                return "the values or sizes that its Python looks at change too often"
+            found = store.add(args, kwargs)
+            budget.traces += 1
     except (StaticError, TreeLimitError):
         raise
     except Exception as error:  # Tracing has no effects, so the next tier can meet the same error anew.
         return reason_of(error)
-    budget.traces += 1
-    return found
+    return found[0].leniency or found
 
 
 def obstacle(replay: Replay, inputs: list[Any]) -> str:

@@ -1,5 +1,6 @@
 sources = files(
   '__init__.py',
+  'failures.py',
   'functions.py',
   'literals.py',
   'memory.py',

@@ -23,6 +23,7 @@ class Recording:
     places: list[str]  # where each line came from
     written: list[int]  # the inputs that the function changes, which are also the program's last outputs
     unused: list[Node]  # operations that no output needs
+    uncomputed: list[Node]  # those, and the ones that are needed only for their shapes
 
 
 @dataclasses.dataclass(slots=True)
@@ -79,7 +80,9 @@ def finish(trace: Trace, inputs: Sequence[Tracer], results: Sequence[Any], *, is
     text = ", ".join(outputs) + ("," if len(outputs) == 1 and not is_bare else "")
     needed = set(trace.needed_for(statement.operands))
     unused = [node for node in trace.operations if node not in needed]
-    return Recording(*trace.write(text, statement.operands), written, unused)
+    computed = set(trace.needed_for(statement.operands, for_values=True))
+    uncomputed = [node for node in trace.operations if node not in computed]
+    return Recording(*trace.write(text, statement.operands), written, unused, uncomputed)
 
 
 def record_as_written(

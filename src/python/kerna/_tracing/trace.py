@@ -21,8 +21,12 @@ from kerna import _core
 Number: TypeAlias = bool | int | float
 Layout: TypeAlias = tuple[str, tuple[int, ...]]
 
-_OWN_FOLDER = str(Path(__file__).parent.with_name("_"))
+# The paths of Kerna's code and of NumPy's start with these.
+_NOT_USERS = str(Path(__file__).parent.with_name("_")), f"{Path(np.__file__).parent}{os.sep}"
 _SELECTION_AS_OUTPUT = "x[mask] cannot be an output"
+_READS_A_SHAPE = re.compile(r"\{\}\.shape|np\.\w+_like\(\{\}")  # of the first operand
+_GIVES_DENSE = re.compile(r"np\.(sum|mean|toarray)\(")
+_DENSE_IF_AN_OPERAND_IS = re.compile(r"\{\} [-+@] \{\}|np\.(dot|matmul)\(\{\}, \{\}\)")
 
 
 class TraceError(TypeError):
@@ -275,11 +279,12 @@ class Trace:
     def pinned_facts(self) -> set[Fact]:
         return {fact for bit, fact in enumerate(self._facts) if self._pinned >> bit & 1}
 
-    def needed_for(self, results: Iterable[Node]) -> list[Node]:
+    def needed_for(self, results: Iterable[Node], *, for_values: bool = False) -> list[Node]:
+        """With `for_values`, leave out an array of which only the shape matters, as a program does."""
         needed = set(results)
         for node in reversed(self._operations.values()):
             if node in needed:
-                needed.update(node.operands)
+                needed.update(node.operands[bool(for_values and _READS_A_SHAPE.match(node.text)) :])
         return [node for node in self._operations.values() if node in needed]
 
     def write(self, text: str, operands: Sequence[Node]) -> tuple[str, list[str]]:
