@@ -115,6 +115,22 @@ def test_what_is_deferred_and_why(function, reason):
         kerna.jit(function, strict=True)(LARGE)
 
 
+def fills_a_constant(x):
+    table = np.tri(2)
+    table[0, 0] = x.sum()
+    return table
+
+
+@pytest.mark.parametrize(
+    ("function", "offset"),
+    [(fills_a_constant, 2), (lambda x: np.linspace(0, x.max(), x.argmax()), 0), (lambda x: x[1:], None)],
+)
+def test_a_reason_names_no_line_but_the_functions_own(function, offset):
+    jitted = kerna.jit(function)
+    places = re.findall(r"\(([^()]*, line \d+)\)", jitted.explain(LARGE).splitlines()[1])
+    assert places == ([] if offset is None else [line_of(jitted, offset)])
+
+
 def test_explain_names_the_lines():
     @kerna.jit
     def function(x):

@@ -6,8 +6,10 @@ dtypes and shapes, and an error is raised in the line of the function that cause
 
 import dataclasses
 import functools
+import os
 import re
 import sys
+import traceback
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -34,16 +36,20 @@ class TraceError(TypeError):
 
     __module__ = "kerna"
 
-    def __init__(self, *args: object):
-        super().__init__(*args)
-        self.place = user_place()
-
 
 def reason_of(error: Exception, *, has_place: bool = True) -> str:
     """Return what went wrong in a trace as a phrase, without the advice."""
-    text = re.sub(r"^cannot trace (a function that )?", lambda found: "it " * bool(found[1]), str(error))
-    text, place = text.partition(";")[0], getattr(error, "place", "")
-    return f"{text} ({place})" if has_place and place and place not in text else text
+    # NumPy may have wrapped it in an error of its own.
+    cause = error.__cause__ if isinstance(error.__cause__, TraceError) else error
+    text = re.sub(r"^cannot trace (a function that )?", lambda found: "it " * bool(found[1]), str(cause))
+    # What is found after the function has returned has only the place of its caller.
+    text = text.partition(";")[0].removesuffix(f" ({user_place()})")
+    places = [
+        _place(frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith(_NOT_USERS)
+    ]
+    return f"{text} ({places[-1]})" if has_place and places and places[-1] not in text else text
 
 
 def refuse_matrix(value: object, name: str) -> None:
@@ -180,12 +186,27 @@ def _infer_program(what: str, text: str, examples: dict[str, Number | Layout]) -
         raise type(error)(_cause(error)) from None
 
 
-def user_place() -> str:
-    """Return the file and the line that is running, outside Kerna."""
+def _place(frame: FrameType, line: int) -> str:
+    return f"{frame.f_code.co_filename}, line {line}"
+
+
+def _user_frame() -> FrameType | None:
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_code.co_filename.startswith(_OWN_FOLDER):
+    while frame and frame.f_code.co_filename.startswith(_NOT_USERS):
         frame = frame.f_back
-    return f"{frame.f_code.co_filename}, line {frame.f_lineno}" if frame else ""
+    return frame
+
+
+def user_place() -> str:
+    """Return the file and the line that is running, outside Kerna and NumPy."""
+    frame = _user_frame()
+    return _place(frame, frame.f_lineno) if frame else ""
+
+
+def expects_missing_attributes() -> bool:
+    """Whether the running code may try a method, such as .toarray(), to learn what kind of array it has."""
+    frame = _user_frame()
+    return frame is not None and "AttributeError" in frame.f_code.co_names
 
 
 def _checksum(array: np.ndarray[Any, Any]) -> int:
