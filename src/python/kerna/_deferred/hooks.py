@@ -77,10 +77,16 @@ def _product(a: Any, b: Any, function: Operator) -> Any:
     return function(*_for_python("Kerna lacks a product of these operands", a, b))
 
 
+def _flattened(index: Any) -> Any:
+    """A tuple that is built as an index has passed no hook."""
+    return _built_tuple(index) if type(index) is tuple else index
+
+
 def _subscript(container: Any, index: Any) -> Any:
     known = current(container)
     if (type(known) is _ndarray or type(known) in _CONTAINERS) and indices.is_simple(index):
         return known[index]
+    index = _flattened(index)
     result = operations.subscript(_tape(), container, index)
     if result is None:
         return operator.getitem(*_for_python("it takes a part of a computed array", container, index))
@@ -91,7 +97,9 @@ def _assign(value: Any, container: Any, index: Any) -> None:
     tape, known = _tape(), current(container)
     if type(known) is _ndarray and not tape.values and indices.is_simple(index):
         known[index] = tape.real(value, "")
-    elif type(known) in _CONTAINERS or not writes.assign(tape, container, index, value):
+        return
+    index = _flattened(index)
+    if type(known) in _CONTAINERS or not writes.assign(tape, container, index, value):
         tape.flush("it assigns to an item")
         operator.setitem(*tape.all_real((container, index, value), ""))
 
