@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.special
 
 from contract import Cases, assert_like_plain
 
@@ -135,6 +136,30 @@ def meets_unusual_arrays(x):
 def meets_scipy(matrix):
     doubled = matrix * 2
     return sp.csr_array(doubled) @ (matrix[0] + 1), (doubled[:4] @ sp.eye_array(4)).sum()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(
+            lambda s: np.size(s) * s.sum(),
+            lambda s: (s * 2).size * s.sum(),
+            lambda s: (s * 2).max(1).toarray(),
+        ),
+        *(lambda s: isinstance(s.T, np.ndarray) * s.sum(), lambda s: hasattr(-s, "toarray") * s.sum()),
+    ],
+)
+def test_a_computed_sparse_array_is_sparse(jit, function):
+    matrix = sp.csr_array(np.eye(3))
+    np.testing.assert_array_equal(jit(function)(matrix), function(matrix), strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int64", "float16", "float32"])
+def test_scipys_ufuncs_keep_their_dtypes(jit, dtype):
+    def function(x):
+        return scipy.special.erf(x), scipy.special.expit(x), scipy.special.xlogy(x, 2.0)
+
+    assert_like_plain(jit, function, lambda: {"x": np.arange(16).astype(dtype)})
 
 
 @case

@@ -157,6 +157,36 @@ def assigns_nan_to_an_integer(ints):
     ints[0] = float("nan")
 
 
+@case(raises=ValueError)
+def writes_to_a_diagonal(matrix):
+    diagonal = np.diag(matrix + 1)
+    diagonal[1:] = 0
+    return diagonal.sum()
+
+
+@case(raises=ValueError)
+def writes_to_a_broadcast(x):
+    rows = np.broadcast_to(x + 1, (2, len(x)))
+    rows += 1
+    return rows
+
+
+@case
+def tries_a_method_of_sparse_arrays(x):
+    y = x + 1
+    try:
+        first, second = x.toarray(), None
+    except AttributeError:
+        first = x
+    try:
+        second = y.toarray()
+    except AttributeError:
+        second = y
+    first += 1
+    second += 1
+    return y
+
+
 @case(raises=UnboundLocalError)
 def reads_a_deleted_name(x):
     y = x + 1

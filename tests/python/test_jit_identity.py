@@ -16,6 +16,44 @@ case = Cases()
 
 
 @case
+def swaps_rows_by_a_computed_index(matrix):
+    pivot = np.argmax(matrix.sum(axis=1))
+    matrix[(0, pivot), :] = matrix[(pivot, 0), :]
+
+
+@case
+def nests_a_computed_key(x, table):
+    table[(0, x.argmax()), 1] = 2
+
+
+@case
+def writes_through_a_view_of_a_selection(x):
+    picked = x[x > 0]
+    same = np.asarray(picked)
+    same += 1
+    return picked.sum()
+
+
+@case
+def gives_arrays_without_axes(x):
+    total = x.sum()
+    return np.copy(total), total.copy(), np.roll(total, 1), np.pad(total, 1), np.cov(x * 0)
+
+
+@case
+def contracts_to_an_array_without_axes(matrix):
+    total = np.tensordot(matrix, matrix)
+    same, flipped = total, np.flip(total)
+    same += 1
+    return total, flipped
+
+
+@case
+def keeps_pythons_bool(x, log):
+    log.append(np.allclose(x + 1, x))
+
+
+@case
 def changes_a_list(items):
     items[0] = items[0] + items[1]
     items[1] *= 2

@@ -5,6 +5,7 @@ import functools
 import inspect
 import logging
 import threading
+import typing
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +15,59 @@ import pytest
 from contract import Cases, assert_array
 
 case = Cases()
+
+
+class ByValue(type):
+    def __instancecheck__(cls, array):
+        return bool(array.max() > 0)
+
+
+class Positive(metaclass=ByValue):
+    pass
+
+
+@case
+def asks_a_class_with_its_own_test(y):
+    return y * isinstance(y + 1, Positive)
+
+
+@case
+def compares_where_numpy_swallows_errors(x):
+    return x * np.array_equal([x[0], x[1]], [-2, -1])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, k: x * k.real + k.imag,
+        lambda x, k: x * np.real(k),
+        lambda x, k: x * ~(k > 1),
+        lambda x, k: x * isinstance(2**k, int),
+        lambda x, k: x * np.array_equal((k, 1), (2, 1)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Bitwise inversion:DeprecationWarning")
+def test_a_number_keeps_pythons_meaning(jit, function):
+    jitted, x = jit(function), np.ones(8, np.float32)
+    for k in (2, -1, 1.5):
+        assert_array(jitted(x, k), function(x, k))
+
+
+def test_a_named_tuple_with_members_of_its_own(jit):
+    draws = iter(range(3))
+
+    class Drawing(typing.NamedTuple):
+        k: int
+        draw = staticmethod(lambda: next(draws))
+
+    class Scaled(typing.NamedTuple):
+        k: int
+        scale = 1
+
+    draw, scale, x = jit(lambda x, p: x * p.draw()), jit(lambda x: x * Scaled.scale), np.ones(8)
+    for Scaled.scale in range(3):
+        assert_array(draw(x, Drawing(1)), x * Scaled.scale)
+        assert_array(scale(x), x * Scaled.scale)
 
 
 class Layer:

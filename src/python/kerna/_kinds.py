@@ -1,12 +1,13 @@
 """Tells apart the kinds of value and of function that a jitted function meets."""
 
+import abc
 import contextvars
 import functools
 import math
 import os
 import sys
 import types
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -99,6 +100,16 @@ def class_attribute(kind: type, name: str) -> Any:
         if name in (namespace := vars(base)):
             return namespace[name]
     return MISSING
+
+
+def goes_by_class(kinds: Any) -> bool:
+    """Whether isinstance(x, kinds) depends only on the class of x."""
+    if type(kinds) is tuple:
+        return all(map(goes_by_class, kinds))
+    if type(kinds) is types.UnionType:
+        return goes_by_class(get_args(kinds))
+    test = class_attribute(type(kinds), "__instancecheck__")
+    return any(test is vars(metaclass)["__instancecheck__"] for metaclass in (type, abc.ABCMeta))
 
 
 _PASSIVE_DESCRIPTORS = (types.FunctionType, types.MemberDescriptorType, staticmethod, classmethod)

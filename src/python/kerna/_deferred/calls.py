@@ -14,9 +14,18 @@ from kerna._deferred.following import passed_on, twin
 from kerna._deferred.lazy import Lazy, LazyMethod, Value, current
 from kerna._deferred.operands import MOST_DEPTH, MOST_ITEMS, method
 from kerna._deferred.tape import Tape
-from kerna._kinds import ATOMS, DISPATCHER, MATH_FUNCTIONS, is_atom, is_numpy_function, is_users, members
+from kerna._kinds import (
+    ATOMS,
+    DISPATCHER,
+    MATH_FUNCTIONS,
+    goes_by_class,
+    is_atom,
+    is_numpy_function,
+    is_users,
+    members,
+)
 from kerna._tracing.stand_ins import traced_form
-from kerna._tracing.trace import is_function
+from kerna._tracing.trace import expects_missing_attributes, is_function
 
 # Calls in a row that record nothing, after which the callee runs as it is. Loops have their own count.
 _IDLE_CALLS = 64
@@ -48,6 +57,11 @@ def is_extension(name: str) -> bool:
         and name.isidentifier()
         and is_function(name)
     )
+
+
+def offers_extension(name: str) -> bool:
+    """Whether the running code gets such a method, where NumPy would raise AttributeError."""
+    return is_extension(name) and not expects_missing_attributes()
 
 
 def unchanged(result: Any) -> Any:
@@ -85,6 +99,8 @@ def _call_numpy(tape: Tape, callee: Any, args: tuple[Any, ...], kwargs: dict[str
         return _done(None)
     else:
         result = None
+    if result is not None and callee is np.allclose:
+        return {}, (result,), lambda answer: bool(tape.real(answer, "np.allclose gives a Python bool"))
     if result is not None:
         return _done(result)
     may_wait = (
@@ -118,7 +134,7 @@ def _answer(tape: Tape, callee: Any, args: tuple[Any, ...]) -> Any:
         return None
     if len(args) == 1 and callee is len and value.shape:
         return value.shape[0]
-    if len(args) == 2 and callee is isinstance:
+    if len(args) == 2 and callee is isinstance and goes_by_class(args[1]):
         return isinstance(value.dtype.type() if value.is_scalar else np.empty(0), args[1])
     return None
 

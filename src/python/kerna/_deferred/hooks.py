@@ -104,6 +104,10 @@ def _assign(value: Any, container: Any, index: Any) -> None:
         operator.setitem(*tape.all_real((container, index, value), ""))
 
 
+def _is_public_method(name: str) -> bool:
+    return callable(getattr(_ndarray, name, None)) and not name.startswith("_")
+
+
 def _lazy_attribute(owner: Lazy, value: Value, name: str) -> Any:
     if name in _TYPE or (name in _LAYOUT and not value.is_selection):
         return (_TYPE.get(name) or _LAYOUT[name])(value)
@@ -111,7 +115,7 @@ def _lazy_attribute(owner: Lazy, value: Value, name: str) -> Any:
         view = operations.function(_tape(), _VIEW_ATTRIBUTES[name], (owner,), {})
         if view is not None:
             return view
-    elif (callable(getattr(_ndarray, name, None)) and not name.startswith("_")) or calls.is_extension(name):
+    elif _is_public_method(name) or calls.offers_extension(name):
         if not value.is_scalar or hasattr(value.dtype.type, name) == hasattr(_ndarray, name):
             return LazyMethod(owner, name)
     return _attribute(_tape().real(owner, f"it reads .{name}"), name)
@@ -127,7 +131,7 @@ def _attribute(owner: Any, name: str) -> Any:
     if kind is _ndarray or issubclass(kind, np.number):
         return (
             LazyMethod(owner, name)
-            if not hasattr(kind, name) and calls.is_extension(name)
+            if not hasattr(kind, name) and calls.offers_extension(name)
             else getattr(owner, name)
         )
     if kind is not types.ModuleType and kind not in ATOMS:

@@ -8,14 +8,14 @@ from typing import Any
 
 from kerna._arguments import Parameters
 from kerna._bytecode.hooks import Call, Hooks
-from kerna._kinds import MISSING, is_atom, package_of
+from kerna._kinds import MISSING, goes_by_class, is_atom, package_of
 from kerna._replay.membrane import Membrane, Outsider
 from kerna._replay.purity import is_harmless_attribute, is_pure
 from kerna._sparse import is_sparse
 from kerna._tensors import refuse_proxy
 from kerna._tracing.recording import lift_arguments
 from kerna._tracing.stand_ins import traced_form
-from kerna._tracing.trace import Trace
+from kerna._tracing.trace import Trace, expects_missing_attributes
 from kerna._tracing.tracer import Tracer
 from kerna._trees import is_branch
 
@@ -63,8 +63,8 @@ class Prover:
             if membrane.refusal:
                 raise membrane.refusal from None
         membrane.check_copies()
-        if self.trace.has_shown_a_value:
-            membrane.refuse("turns an array into text")
+        if self.trace.withheld:
+            membrane.refuse(self.trace.withheld)
         return returned
 
     def close(self) -> None:
@@ -103,12 +103,11 @@ class Prover:
         return default if found is MISSING else found
 
     def _tracer_attribute(self, x: Tracer, name: str, *, may_lack: bool) -> Any:
-        kind = self._class_of(x)
-        if is_sparse(x):
+        if x._node.may_be_sparse:
             if name not in _SPARSE_ATTRIBUTES:
                 self.trace.depart(f"uses .{name} of a sparse array")
-        elif not hasattr(kind, name):
-            if may_lack:
+        elif not hasattr(self._class_of(x), name):
+            if may_lack or expects_missing_attributes():
                 return MISSING
             self.uses_extension = True
         try:
@@ -119,8 +118,12 @@ class Prover:
     def _class_of(self, x: Any) -> type:
         if isinstance(x, Tracer):
             self.asks_about_arrays = True
+            if x._node.is_weak:
+                self.trace.pin(x._node.type_facts)
             if x._from_list:
                 self.trace.depart("treats a list as an array")
+            if x._node.may_be_sparse and x._node.operands:
+                self.trace.depart("asks for the class of an array that may be sparse")
         kind: type = x.__class__
         return kind
 
@@ -141,7 +144,10 @@ class Prover:
     def _isinstance(self, x: Any, kinds: Any) -> bool:
         if type(kinds) is tuple:
             return any(self._isinstance(x, kind) for kind in kinds)
-        return issubclass(self._class_of(x), kinds._real if type(kinds) is Outsider else kinds)
+        kinds = kinds._real if type(kinds) is Outsider else kinds
+        if not goes_by_class(kinds):
+            self.membrane.refuse("calls isinstance with a class that has a test of its own")
+        return issubclass(self._class_of(x), kinds)
 
     def _hasattr(self, x: Any, name: str) -> bool:
         if isinstance(x, Tracer):

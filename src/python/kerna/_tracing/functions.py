@@ -44,14 +44,24 @@ def _as_array(a: tracer.Tracer) -> Any:
     return call(a._trace, "asarray", [a], {}) if statements.is_weak_value(a) else a
 
 
-def _result_type(*values: Any) -> Any:
-    def stand_in(x: Any) -> Any:
-        if not isinstance(x, tracer.Tracer):
-            return x
-        dtype = _as_array(x).dtype
-        return dtype.type().item() if statements.is_weak_value(x) else dtype
+def _example_of(x: Any) -> Any:
+    """Return a value that NumPy promotes in the same way."""
+    if not isinstance(x, tracer.Tracer):
+        return x
+    zero = np.zeros((), _as_array(x).dtype)
+    return zero.item() if statements.is_weak_value(x) else zero
 
-    return np.result_type(*map(stand_in, values))
+
+def _in_scipys_dtype(trace: Trace, ufunc: np.ufunc, args: Sequence[Any]) -> list[Any]:
+    """SciPy's ufuncs have other loops than NumPy's, which the language follows."""
+    with np.errstate(all="ignore"):
+        dtype = ufunc(*map(_example_of, args)).dtype
+    return [
+        x
+        if isinstance(x, tracer.Tracer) and _dtype_of(x._node) == dtype.name
+        else call(trace, "asarray", [x, dtype], {})
+        for x in args
+    ]
 
 
 # What gives no array, or is made of other functions.
@@ -62,7 +72,7 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "size": lambda a, axis=None: (
         _as_array(a).size if axis is None else math.prod(a.shape[i] for i in np.atleast_1d(axis))
     ),
-    "result_type": _result_type,
+    "result_type": lambda *values: np.result_type(*map(_example_of, values)),
     "divmod": divmod,
     "histogram": lambda *args, **kwargs: updates.histogram(*args, **kwargs),
 }
@@ -107,6 +117,8 @@ def call(trace: Trace, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     what = f"np.{name}"
     if name in _COMPOSED:
         return _COMPOSED[name](*args, **kwargs)
+    if name in ("real", "imag") and args and statements.is_weak_value(args[0]):  # It stays a Python number.
+        return +args[0] if name == "real" else _example_of(args[0]).imag
     is_in_place = name == "nan_to_num" and not (args[1] if len(args) > 1 else kwargs.get("copy", True))
     if is_in_place or kwargs.get("out") is not None:
         raise TraceError(
@@ -173,6 +185,8 @@ def _count_results(name: str, statement: statements.Statement, text: str) -> int
 def _result_of(trace: Trace, name: str, node: Node, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Return the tracer for a call's result, which knows the array that it is a view of."""
     first = args[0] if args else next((kwargs[k] for k in FIRST_KEYWORDS if k in kwargs), None)
+    if name == "flip" and _rank_of(node) == 0:  # NumPy takes x[()], which is a scalar.
+        return tracer.Tracer(trace, node)
     may_be_view = name in VIEWS or (name == "diag" and _rank_of(node) == 1)
     if name == "diff":  # With an order of 0, NumPy returns the array itself.
         order = args[1] if len(args) > 1 else kwargs.get("n", 1)
@@ -189,7 +203,7 @@ def _result_of(trace: Trace, name: str, node: Node, args: Sequence[Any], kwargs:
         and (name == "view" or _dtype_of(source._node) == _dtype_of(node))
     )
     result = tracer.Tracer(trace, node, source if is_view else None)
-    keeps_kind = name in VIEWS or name in ("copy", "astype")
+    keeps_kind = name in VIEWS or name in ("astype", "imag")
     result._is_mutable |= name in ARRAY_MAKERS or (keeps_kind and source is not None and source._is_mutable)
     return result
 
@@ -203,7 +217,7 @@ def _rank_of(node: Node) -> int:
 
 
 def method(x: tracer.Tracer, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    if name == "copy" and x._from_list:
+    if name == "copy" and (x._from_list or not (x._is_mutable or x._has_axes)):
         return x.__copy__()
     if name == "copy" and x.ndim > 1 and not args and not kwargs and not is_sparse(x):
         return call(x._trace, "copy", [call(x._trace, "ascontiguousarray", [x], {})], {})  # unlike np.copy
@@ -217,6 +231,8 @@ def function(x: tracer.Tracer, callee: Any, args: Sequence[Any], kwargs: Mapping
         return statements.on_sizes(callee, args, kwargs)
     name = name_in_language(callee)
     if name and (name in _COMPOSED or is_function(name)):
+        if type(callee) is np.ufunc and vars(np).get(name) is not callee:
+            args = _in_scipys_dtype(x._trace, callee, args)
         return call(x._trace, name, args, kwargs)
     module = getattr(callee, "__module__", None)
     raise TraceError(

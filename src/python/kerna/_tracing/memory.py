@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _SELF_INVERSES = {"matrix_transpose", "swapaxes", "flip", "asarray", "astype"}
 _RESHAPED_BY_UNIT_AXES = {"expand_dims", "squeeze"}
 _OTHER_VIEWS = {"transpose", "permute_dims", "moveaxis", "broadcast_to", "diagonal", "linalg.diagonal"}
+_READ_ONLY_VIEWS = {"broadcast_to", "diag", "diagonal", "linalg.diagonal", "sliding_window_view"}
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -41,6 +42,13 @@ class View:
             return "[]"
         call = re.match(r"np\.([\w.]+)\(\{\}[,)]", self.made.text)
         return call[1] if call else None
+
+    @property
+    def is_read_only(self) -> bool:
+        view: View | None = self
+        while view and view._function not in _READ_ONLY_VIEWS:
+            view = view.base._view
+        return view is not None
 
     def again(self) -> Node | None:
         """Return the view of what the base holds now, if it is certain to be a view."""
@@ -87,6 +95,8 @@ def write(x: Tracer, node: Node, what: str) -> None:
             f"cannot trace {what} on an array from outside the function, or on a view of one, unless it is "
             "a NumPy array and an argument: pass it as one, or change a copy and return that"
         )
+    if x._view and x._view.is_read_only:
+        raise TraceError(f"cannot trace {what} on a read-only view, such as a diagonal: change a copy")
     changes = [(x, node)]
     while x._view and (in_base := x._view.written_back(node)):
         x, node = x._view.base, x._trace.add(in_base)

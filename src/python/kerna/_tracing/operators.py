@@ -85,6 +85,8 @@ def operate(x: tracer.Tracer, form: str, function: Callable[..., Any], *values: 
     is_weak = all(map(statements.is_weak_value, values))
     if not is_weak and statements.has_only_sizes(x, values):
         return statements.on_sizes(function, values, {})
+    if function is operator.invert and type(x._node.example) is bool:  # Python takes it for an int.
+        return ~operator.add(x, 0)
     statement = statements.Statement(x._trace)
     text = form.format(*(_operand(statement, value) for value in values))
     operands = statement.operands

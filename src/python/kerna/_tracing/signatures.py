@@ -70,6 +70,7 @@ ARRAY_MAKERS = {
     "ones_like",
     "empty_like",
     "full_like",
+    *("copy", "cov", "cross", "pad", "roll", "tensordot", "linalg.tensordot"),
     *SHAPE_FILLERS,
 }
 FIRST_KEYWORDS = ("a", "x", "m", "arr", "ary", "array", "arrays", "tup", "object", "v", "x1")

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from kerna import _core
+from kerna._sparse import is_sparse
 
 Number: TypeAlias = bool | int | float
 Layout: TypeAlias = tuple[str, tuple[int, ...]]
@@ -95,6 +96,7 @@ class Node:
     numbers: frozenset[str] = frozenset()  # the number arguments that a weak value comes from
     updates: bool = False  # whether the text is a statement such as "{} += {}"
     place: str = ""
+    may_be_sparse: bool = False
 
     @property
     def is_weak(self) -> bool:
@@ -103,6 +105,13 @@ class Node:
     @property
     def is_selection(self) -> bool:
         return isinstance(self.example, SelectionLayout)
+
+
+def _may_give_sparse(node: Node) -> bool:
+    sparse = [x.may_be_sparse for x in node.operands if not x.is_weak]
+    if node.is_weak or not any(sparse) or _GIVES_DENSE.match(node.text):
+        return False
+    return all(sparse) or not _DENSE_IF_AN_OPERAND_IS.fullmatch(node.text)
 
 
 def _line(name: str, text: str, fields: Sequence[str], updates: bool) -> str:
@@ -229,7 +238,9 @@ class Trace:
         self.inputs: list[Node] = []
         # The first use of a value as a NumPy array where it has a meaning of its own, as a list has.
         self.departure = ""
-        self.has_shown_a_value = False  # through repr(), which can give only a placeholder
+        # The first request for a value. Code may go on without it: repr() gives a placeholder, and
+        # np.array_equal swallows the error.
+        self.withheld = ""
         self._operations: dict[tuple[object, ...], Node] = {}
         self._captures: dict[int, Node] = {}
         self._checksums: dict[int, tuple[Any, int]] = {}  # of captured arrays, by id
@@ -262,6 +273,7 @@ class Trace:
             node = Node(text, (), value, self._new_facts([None]), numbers=frozenset([name]))
         else:
             node = Node(text, (), layout, self._new_facts(range(len(layout[1]))))
+        node.may_be_sparse = is_sparse(value)
         self.inputs.append(node)
         return node
 
@@ -271,6 +283,7 @@ class Trace:
             refuse_matrix(array, "a captured value")
             layout = _core.layout_of(array, "a captured array")
             self._captures[id(array)] = node = Node(self._new_name("captured", numbered=True), (), layout)
+            node.may_be_sparse = is_sparse(array)
             self.inputs.append(node)
             self.captured.append(array)
             if may_change and isinstance(array, np.ndarray):
@@ -286,9 +299,12 @@ class Trace:
     def depart(self, what: str) -> None:
         self.departure = self.departure or f"{what} ({user_place()})"
 
+    def withhold(self, what: str) -> None:
+        self.withheld = self.withheld or what
+
     def add(self, node: Node) -> Node:
         """Return the node, or an earlier one that does the same."""
-        node.place = user_place()
+        node.place, node.may_be_sparse = user_place(), _may_give_sparse(node)
         for operand in node.operands:
             node.type_facts |= operand.type_facts
         return self._operations.setdefault((node.text, *node.operands), node)

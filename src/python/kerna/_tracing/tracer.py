@@ -43,8 +43,7 @@ class Tracer:
         self._kind: type = np.ndarray if isinstance(node.example, tuple) else type(node.example)
         self._from_list = False  # whether it is a list argument, or a part of one
         self._is_mutable = self._has_axes  # whether += changes it, as it does an array and not a scalar
-        is_view = base is not None and base._is_mutable and not node.is_selection
-        self._view = View(base, node) if base is not None and is_view else None
+        self._view = View(base, node) if base is not None and base._is_mutable else None
         self._memory: Memory = self._view.base._memory if self._view else Memory()
         self._seen_writes = self._memory.writes
 
@@ -68,6 +67,7 @@ class Tracer:
         if self._is_size:
             self._trace.pin(node.facts)
             return node.example
+        self._trace.withhold(f"needs a value for {what}")
         if node.is_weak:
             names = sorted(node.numbers)
             raise TraceError(
@@ -111,6 +111,8 @@ class Tracer:
 
     @property
     def size(self) -> Any:
+        if self._node.may_be_sparse:
+            self._trace.depart("takes the size of a sparse array, which counts what is stored")
         return math.prod(self.shape)
 
     @property
@@ -148,7 +150,7 @@ class Tracer:
         if self._is_size:
             self._trace.pin(self._node.facts)
             return repr(example)
-        self._trace.has_shown_a_value = True
+        self._trace.withhold("turns an array into text")
         if isinstance(example, tuple):
             return f"<traced {example[0]}{list(example[1])}>"
         return f"<traced {type(example).__name__}>"
