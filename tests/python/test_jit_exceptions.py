@@ -137,6 +137,17 @@ def drops_a_failing_gather(x, ints):
     return x + 1
 
 
+@case(raises=ValueError)
+def drops_a_sum_with_a_selection_of_another_length(ints):
+    ints[:2] + ints[ints % 2 == 0]
+    return ints + 1
+
+
+@case(raises=ValueError)
+def adds_a_selection_of_another_length(ints):
+    return (ints[:2] + ints[ints % 2 == 0]).sum()
+
+
 @case(raises=IndexError)
 def fails_between_writes(x, y, ints):
     x += 1

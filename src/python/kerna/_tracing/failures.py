@@ -39,6 +39,12 @@ def _narrows_a_scalar(node: Node) -> bool:
     )
 
 
+def _needs_a_length(node: Node) -> bool:
+    """Whether a selection meets another array, which it fits only for some masks."""
+    has_axes = [x for x in node.operands if isinstance(x.example, tuple) and x.example[1]]
+    return len({x.is_selection for x in has_axes}) == 2
+
+
 def may_raise(node: Node) -> bool:
     """Whether a program raises for some values too, but only if it computes this node."""
     text = node.text
@@ -46,6 +52,7 @@ def may_raise(node: Node) -> bool:
         (_TAKES_INDICES.search(text) and any("int" in dtype for dtype in _dtypes(node)[1:]))
         or _SORTS_INTO_BINS.match(text)
         or (_NEEDS_AN_ELEMENT.match(text) and any(x.is_selection for x in node.operands))
+        or _needs_a_length(node)
         or (_POWER.search(text) and _is_integer(node))
         or _makes_a_float_whole(node)
     )
