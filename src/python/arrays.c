@@ -180,6 +180,10 @@ static pooled_buffer *buffer_new(kerna_context *context, size_t bytes) {
     return NULL;
 }
 
+PyObject *kn_py_buffer_new(kerna_context *context, size_t bytes) {
+    return (PyObject *)buffer_new(context, bytes);
+}
+
 static PyArray_Descr *new_descr(kerna_dtype dtype) {
     if (dtype != KERNA_BFLOAT16) return PyArray_DescrFromType(type_number_of_dtype[dtype]);
     return load_bfloat16() ? (PyArray_Descr *)Py_NewRef(bfloat16) : NULL;

@@ -215,6 +215,8 @@ PyObject *kn_py_own(const kerna_array *result);
 PyObject *kn_py_view(PyObject *base, const kerna_array *array);
 /* An uninitialized NumPy array with this dtype, shape and strides. */
 PyObject *kn_py_allocate(kerna_context *context, const kerna_array *layout);
+/* Returns memory from the pool, as an object with the buffer protocol. */
+PyObject *kn_py_buffer_new(kerna_context *context, size_t bytes);
 
 /* sparse.c */
 

@@ -98,6 +98,11 @@ static PyObject *context_trim_pool(PyObject *self, PyObject *Py_UNUSED(nothing))
     Py_RETURN_NONE;
 }
 
+static PyObject *context_buffer(PyObject *self, PyObject *argument) {
+    size_t bytes = PyLong_AsSize_t(argument);
+    return PyErr_Occurred() ? NULL : kn_py_buffer_new(handle_of(self), bytes);
+}
+
 static PyObject *context_load_bundle(PyObject *self, PyObject *argument) {
     const char *path = NULL;
     if (!PyArg_Parse(argument, "y", &path)) return NULL;
@@ -127,6 +132,7 @@ static PyMethodDef methods[] = {
     {"set_threads", context_set_threads, METH_O},
     {"set_pool_limit", context_set_pool_limit, METH_O},
     {"trim_pool", context_trim_pool, METH_NOARGS},
+    {"buffer", context_buffer, METH_O},
     {"dump_line", kn_py_dump_line, METH_VARARGS},
     {"precompile", kn_py_precompile, METH_VARARGS},
     {NULL},

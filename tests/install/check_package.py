@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from importlib.metadata import files
+from importlib.metadata import entry_points, files
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +23,11 @@ def run(*arguments, **variables):
 def check_files():
     assert PACKAGE.is_relative_to(sys.prefix), PACKAGE
     names = [file.name for file in files("kerna")]
-    wanted = {path.name for path in SOURCES.glob("*.py*")} - {"_command.py"} | {"py.typed"}
+    wanted = {path.name for path in SOURCES.rglob("*.py")} - {"_command.py"} | {"_core.pyi", "py.typed"}
     assert wanted <= set(names), wanted - set(names)
     libraries = [name for name in names if name.startswith("libkerna")]
     assert libraries == [f"libkerna-codegen-{kerna.__version__}.so"], libraries
+    assert entry_points(group="torch_dynamo_backends")["kerna"].value == "kerna.torch:backend"
 
 
 def check_module():

@@ -96,7 +96,7 @@ def test_strides_are_eager_modes_wherever_they_can_be_seen(memory_format):
         strided = second.as_strided((5,), (3,))
         return first, second, third.flatten(2).sort().values, strided + 1, (x.permute(3, 1, 0, 2) + 1)[1:]
 
-    x = torch.randn(2, 4, 9, 10).contiguous(memory_format=memory_format)
+    x = torch.randn(2, 4, 70, 80).contiguous(memory_format=memory_format)
     for actual, expected in zip(compiled(function)(x), function(x), strict=True):
         torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, check_stride=True)
 

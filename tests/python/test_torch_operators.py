@@ -19,6 +19,7 @@ with warnings.catch_warnings():
     from torch.utils import _pytree
 
     from kerna.torch import _backend, _lowering
+    from kerna.torch._decompositions import decompositions
     from kerna.torch._lowerings import LOWERINGS
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("no_refusals")]
@@ -97,7 +98,9 @@ def compare(function, tensors, with_gradients=False, dynamic=False):
     """Returns False if AOTAutograd does not match eager mode even with PyTorch's own operators."""
     try:
         expected = run(function, tensors, with_gradients)
-        traced = run(aot_function(function, lambda graph, _: graph, dynamic=dynamic), tensors, with_gradients)
+        # Without Dynamo, PyTorch cannot trace a few of its own decompositions for dynamic shapes.
+        options = {"dynamic": True, "decompositions": decompositions()} if dynamic else {}
+        traced = run(aot_function(function, lambda graph, _: graph, **options), tensors, with_gradients)
         assert_close(traced, expected)
     except Exception:
         return False

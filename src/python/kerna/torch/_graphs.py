@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
+from kerna.torch import _memory
 from kerna.torch._layouts import Layouts
 from kerna.torch._lowering import SYMBOLIC, Lowered
 from kerna.torch._programs import caller, parse, write
@@ -17,11 +18,6 @@ from kerna.torch._sizes import Sizes, defined_symbols
 
 _aten = torch.ops.aten
 _SIZE_QUERIES = (_aten.sym_size.int, _aten.sym_numel.default, _aten.sym_stride.int)
-_empty_strided = torch._C._dynamo.guards._empty_strided_cpu  # It skips the dispatcher.
-
-
-def _allocate(shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype) -> Any:
-    return _empty_strided(shape, strides, dtype)
 
 
 def _take_all(arguments: list[Any]) -> tuple[Any, ...]:
@@ -29,14 +25,6 @@ def _take_all(arguments: list[Any]) -> tuple[Any, ...]:
     taken = tuple(arguments)
     arguments.clear()
     return taken
-
-
-def _channels_last(x: Any) -> Any:
-    return x.contiguous(memory_format=torch.channels_last)
-
-
-def _with_strides(x: Any, strides: tuple[int, ...]) -> Any:
-    return x if x.stride() == strides else _allocate(tuple(x.shape), strides, x.dtype).copy_(x)
 
 
 class Compiler:
@@ -111,13 +99,13 @@ class Compiler:
             self._run_waiting()
         operands = {x: self._value(x) for x in node.all_input_nodes}
         is_rearranged = node in self._layouts.convolutions
-        if is_rearranged:
-            operands[node.args[0]] = self._graph.call_function(_channels_last, (operands[node.args[0]],))
+        for x in node.args[:2] if is_rearranged else ():
+            operands[x] = self._graph.call_function(_memory.with_channels_last, (operands[x],))
         compiled = self._graph.node_copy(node, operands.__getitem__)
         compiled.meta = {"reason": self._lowered.reasons.get(node)}
         if is_rearranged and not self._layouts.is_free(node):
             strides = tuple(map(self._sizes.of_value, node.meta["val"].stride()))
-            compiled = self._graph.call_function(_with_strides, (compiled, strides))
+            compiled = self._graph.call_function(_memory.with_strides, (compiled, strides))
         self._keep(node, compiled)
 
     def _run_waiting(self) -> None:
@@ -134,7 +122,8 @@ class Compiler:
             shape, strides = (
                 tuple(map(self._sizes.of_value, x)) for x in (fake.shape, self._layouts.strides(node))
             )
-            self._values[node] = self._graph.call_function(_allocate, (shape, strides, fake.dtype))
+            allocate = _memory.allocate_unseen if self._layouts.is_free(node) else _memory.allocate
+            self._values[node] = self._graph.call_function(allocate, (shape, strides, fake.dtype))
         call = self._graph.call_function(
             caller(program), (*operands, *(self._values[node] for node in outputs))
         )

@@ -9,6 +9,7 @@ sources = files(
   '_lowering.py',
   '_lowerings.py',
   '_measuring.py',
+  '_memory.py',
   '_norms.py',
   '_pooling.py',
   '_products.py',
