@@ -16,7 +16,7 @@ from typing import Any
 from measure import cpu_name, format_seconds, in_new_process, print_heading, print_row, seconds_per_call
 
 BACKENDS = ("kerna", "inductor")
-MODELS = ("minilm", "distilgpt2", "resnet18", "transformer_step", "dlrm_step")
+MODELS = ("minilm", "distilgpt2", "resnet18", "transformer_step", "dlrm_step", "tiny")
 TOLERANCE = 1e-4  # of a tensor's largest value
 
 

@@ -118,4 +118,8 @@ def dlrm_step() -> tuple[Any, Cases]:
     return Recommender(), {"2048": functools.partial(_step, batch)}
 
 
-MODELS = {maker.__name__: maker for maker in (minilm, distilgpt2, resnet18, transformer_step, dlrm_step)}
+def tiny() -> tuple[Any, Cases]:
+    """Its time is that of a graph's call in Python."""
+    x = torch.randn(2, 8)
+    model = torch.nn.Sequential(torch.nn.LayerNorm(8), torch.nn.ReLU()).requires_grad_(False)
+    return model, {"2 x 8": lambda model: [model(x)]}

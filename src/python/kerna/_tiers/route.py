@@ -58,7 +58,10 @@ class Route:
         race = self._race  # Another thread may start a new one.
         if race.is_plains_turn and out is None and self._workload:
             start = clock()
-            result = self._call_plain(args, kwargs)
+            try:
+                result = self._subject.function(*args, **kwargs)
+            except AttributeError as error:
+                return self._replay_instead(args, kwargs, error)
             race.add_plain(clock() - start)
         else:
             context = self._subject.context()
@@ -200,20 +203,20 @@ class Route:
             raise error
         return traced.rebuild(self._subject.compile(traced.recording.source)(*traced.inputs))
 
-    def _call_plain(self, args: Args, kwargs: Keywords) -> Any:
-        """Unlike the calls before it, this one may need a method such as x.sigmoid()."""
-        try:
-            return self._subject.function(*args, **kwargs)
-        except AttributeError as error:
-            found = _lacks_extension(error) and find_or_trace(self._subject.store, self._budget, args, kwargs)
-            if not isinstance(found, tuple) or found[0].recording.written:  # It may have had effects already.
-                raise
+    def _replay_instead(self, args: Args, kwargs: Keywords, error: AttributeError) -> Any:
+        """Unlike the plain calls before it, this one may need a method such as x.sigmoid()."""
+        found = _lacks_extension(error) and find_or_trace(self._subject.store, self._budget, args, kwargs)
+        if not isinstance(found, tuple) or found[0].recording.written:  # It may have had effects already.
+            raise error
         replay, inputs = found
         return replay.run(inputs, None)
 
     def _run_plain(self, args: Args, kwargs: Keywords, out: Any) -> Any:
         start = clock()
-        result = self._call_plain(args, kwargs)
+        try:
+            result = self._subject.function(*args, **kwargs)
+        except AttributeError as error:
+            result = self._replay_instead(args, kwargs, error)
         seconds = clock() - start
         if seconds > _LEAST_GROWN_SECONDS and seconds > _GROWTH * self._plain_seconds:
             self._start_again()

@@ -2,7 +2,8 @@
 
 A tensor that PyTorch's operators or the caller will see must have the strides that eager mode gives it. One
 that only programs and convolutions read may have any. PyTorch's convolutions are quickest with the channels
-last, so in inference such tensors stay that way from one to the next.
+last, so in inference such tensors stay that way from one to the next. In training that was measured to be
+slower, in the convolutions' gradients.
 """
 
 from typing import Any
