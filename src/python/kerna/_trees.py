@@ -4,7 +4,7 @@ import array
 import collections
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -123,3 +123,17 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
 def map_branches(function: Callable[[Any], Any], tree: Any) -> Any:
     """Do as map_leaves() does, but take lists of numbers apart too."""
     return _map(function, tree, lambda x: not is_branch(x))
+
+
+def leaves_in(tree: Any) -> list[Any]:
+    """Return the leaves that map_leaves() visits, in its order."""
+    leaves: list[Any] = []
+    map_leaves(leaves.append, tree)
+    return leaves
+
+
+def branches_in(branch: Any) -> Iterator[Any]:
+    """Yield a tuple, a list or a dict, and then each one within it."""
+    yield branch
+    for item in filter(is_branch, _items(branch)):
+        yield from branches_in(item)

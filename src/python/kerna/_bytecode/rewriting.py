@@ -19,6 +19,7 @@ from kerna._bytecode.assembly import Handler, Step, assemble, disassemble
 from kerna._bytecode.hooks import Call, Hooks
 from kerna._bytecode.liveness import last_reads
 from kerna._bytecode.loops import copy_loop, find_loops, variables_read
+from kerna._kinds import MISSING, class_attribute
 
 Steps: TypeAlias = list[Step]
 
@@ -356,11 +357,10 @@ def _stand_ins_of_caller(is_stand_in: Callable[[Any], bool]) -> set[str]:
 
 
 def _special_method(owner: object, name: str) -> Any:
-    for kind in type(owner).__mro__:
-        if name in vars(kind):
-            found = vars(kind)[name]
-            return found.__get__(owner, type(owner)) if hasattr(type(found), "__get__") else found
-    raise TypeError(f"{type(owner).__name__!r} object does not support the context manager protocol")
+    found = class_attribute(type(owner), name)
+    if found is MISSING:
+        raise TypeError(f"{type(owner).__name__!r} object does not support the context manager protocol")
+    return found.__get__(owner, type(owner)) if hasattr(type(found), "__get__") else found
 
 
 @functools.lru_cache(2048)

@@ -17,7 +17,7 @@ from kerna._tracing.recording import lift_arguments
 from kerna._tracing.stand_ins import traced_form
 from kerna._tracing.trace import Trace, expects_missing_attributes
 from kerna._tracing.tracer import Tracer
-from kerna._trees import is_branch
+from kerna._trees import branches_in
 
 # These mean for SciPy's sparse arrays what they mean in the language.
 _SPARSE_ATTRIBUTES = frozenset(
@@ -51,7 +51,9 @@ class Prover:
             return leaf if is_atom(leaf) else membrane.admit(leaf, next(statics))
 
         args, kwargs, self.tracers, self.values = lift_arguments(self.trace, parameters, args, kwargs, admit)
-        self._watch_branches((*args, *kwargs.values()))
+        for branch in branches_in((*args, *kwargs.values())):
+            if isinstance(branch, list | dict):
+                membrane.watch(branch)
         function = membrane.admit(self._function, guards.constant(self._function))
         token = _current.set(self)
         try:
@@ -72,12 +74,6 @@ class Prover:
         self.trace.captured.clear()
         self.values.clear()
         self.membrane.close()
-
-    def _watch_branches(self, tree: Any) -> None:
-        if isinstance(tree, list | dict):
-            self.membrane.watch(tree)
-        for item in filter(is_branch, tree.values() if isinstance(tree, dict) else tree):
-            self._watch_branches(item)
 
     def count_round(self, loop: object) -> None:
         """A round that adds operations makes the program longer. Any other only takes time."""

@@ -11,7 +11,7 @@ from kerna._replay.membrane import Outsider, describe
 from kerna._replay.prover import Prover
 from kerna._tracing.recording import is_output
 from kerna._tracing.tracer import Tracer
-from kerna._trees import is_branch, map_branches, refuse_huge
+from kerna._trees import branches_in, map_branches, refuse_huge
 
 # Takes what the program returns and its inputs, and returns the function's result.
 Form: TypeAlias = Callable[[Any, Sequence[Any]], Any]
@@ -28,13 +28,11 @@ class _Argument:
     position: int  # among the inputs
 
 
-def _check_branches(tree: Any, prover: Prover) -> None:
-    if prover.membrane.is_copy(tree):
-        prover.membrane.refuse(f"returns a {type(tree).__name__} from outside")
-    if isinstance(tree, dict) and not all(map(is_atom, tree)):
+def _check_branch(branch: Any, prover: Prover) -> None:
+    if prover.membrane.is_copy(branch):
+        prover.membrane.refuse(f"returns a {type(branch).__name__} from outside")
+    if isinstance(branch, dict) and not all(map(is_atom, branch)):
         prover.membrane.refuse("returns a dict with keys that are computed")
-    for item in filter(is_branch, tree.values() if isinstance(tree, dict) else tree):
-        _check_branches(item, prover)
 
 
 def _check_unshared(results: Sequence[Any], prover: Prover) -> None:
@@ -72,7 +70,8 @@ def form_of(returned: Any, prover: Prover) -> tuple[Form, list[Any], bool]:
         return next((_Argument(i) for i, x in enumerate(prover.tracers) if x is leaf), leaf)
 
     refuse_huge(returned, "the result")
-    _check_branches((returned,), prover)
+    for branch in branches_in((returned,)):
+        _check_branch(branch, prover)
     tree = map_branches(take, returned)
     _check_unshared(results, prover)
 

@@ -4,13 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from kerna import _core
-from kerna._trees import NUMBERS, is_array, map_leaves
+from kerna._trees import NUMBERS, is_array, leaves_in, map_leaves
 
 
 def _arrays_in(tree: Any) -> list[Any]:
-    leaves: list[Any] = []
-    map_leaves(leaves.append, tree)
-    return [leaf for leaf in leaves if type(leaf) in NUMBERS or is_array(leaf)]
+    return [leaf for leaf in leaves_in(tree) if type(leaf) in NUMBERS or is_array(leaf)]
 
 
 def copy_to(out: Any, result: Any, arguments: Sequence[Any], compile: Callable[[str], _core.Program]) -> Any:

@@ -11,7 +11,7 @@ from kerna._arguments import Parameters
 from kerna._tracing.statements import Statement
 from kerna._tracing.trace import Node, Trace, TraceError, refuse_matrix
 from kerna._tracing.tracer import Tracer, stand_in
-from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
+from kerna._trees import NUMBERS, is_array, leaves_in, map_leaves, refuse_huge
 
 # The trace that is being made of code as it was written. A jitted function that such code calls joins it.
 open_trace: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("kerna_trace", default=None)
@@ -95,9 +95,7 @@ def record_as_written(
         args, kwargs, tracers, values = lift_arguments(trace, parameters, args, kwargs)
         returned = function(*args, **kwargs)
         refuse_huge(returned, "the result")
-        leaves: list[Any] = []
-        map_leaves(leaves.append, returned)
-        results = [leaf for leaf in leaves if is_output(leaf, tracers)]
+        results = [leaf for leaf in leaves_in(returned) if is_output(leaf, tracers)]
         is_bare = any(x is returned for x in results)
         recording = finish(trace, tracers, results, is_bare=is_bare)
         return AsWritten(recording, values + trace.captured, returned, is_bare)

@@ -13,7 +13,7 @@ import kerna._tracing.tracer as tracer
 from kerna._operands import refuse_masked
 from kerna._tracing.literals import literal
 from kerna._tracing.trace import Node, Trace, TraceError, infer
-from kerna._trees import NUMBERS, is_array, map_leaves, refuse_huge
+from kerna._trees import NUMBERS, is_array, leaves_in, map_leaves, refuse_huge
 
 
 class Statement:
@@ -91,9 +91,7 @@ def facts_of(nodes: Sequence[Node]) -> int:
 
 def tracers_in(tree: object) -> list[tracer.Tracer]:
     refuse_huge(tree, "an operand")
-    leaves: list[object] = []
-    map_leaves(leaves.append, tree)
-    return [leaf for leaf in leaves if isinstance(leaf, tracer.Tracer)]
+    return [leaf for leaf in leaves_in(tree) if isinstance(leaf, tracer.Tracer)]
 
 
 def on_sizes(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

@@ -76,7 +76,8 @@ class Compiler:
             if node in self._queries:
                 self._values[node] = self._sizes.of_value(node.meta["val"])
             elif node in self._lowered:
-                self._waiting += [node] * (node in self._lowered.terms and node not in self._lowered.remade)
+                if node in self._lowered.terms and node not in self._lowered.remade:
+                    self._waiting.append(node)
             elif node.op != "placeholder":
                 self._leave_to_torch(node)
         return torch.fx.GraphModule(self._module, self._graph)
