@@ -70,6 +70,44 @@ PyObject *kn_py_sort_arguments(PyObject *Py_UNUSED(module), PyObject *const *arg
     return result;
 }
 
+typedef struct {
+    uintptr_t begin, end;
+} address_range;
+
+static address_range range_of(PyArrayObject *array) {
+    uintptr_t first = (uintptr_t)PyArray_DATA(array);
+    address_range range = {first, first + (uintptr_t)PyArray_ITEMSIZE(array)};
+    for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
+        if (PyArray_DIM(array, axis) == 0) return (address_range){0, 0};
+        npy_intp stride = PyArray_STRIDE(array, axis);
+        *(stride < 0 ? &range.begin : &range.end) +=
+            (uintptr_t)stride * (uintptr_t)(PyArray_DIM(array, axis) - 1);
+    }
+    return range;
+}
+
+static bool are_surely_apart(PyObject *array, PyObject *other) {
+    if (!PyArray_Check(array)) return false;
+    if (!PyArray_Check(other)) return kn_py_is_plain(other);
+    address_range a = range_of((PyArrayObject *)array), b = range_of((PyArrayObject *)other);
+    return a.end <= b.begin || b.end <= a.begin;
+}
+
+/* Whether an input at one of the positions may share memory with another, going by their bounds alone. */
+PyObject *kn_py_may_overlap(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (count != 2 || !PyList_Check(args[0]) || !PyList_Check(args[1]))
+        return PyErr_Format(PyExc_TypeError, "may_overlap takes a list of inputs and a list of positions");
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(args[1]); i++) {
+        Py_ssize_t position = PyLong_AsSsize_t(PyList_GET_ITEM(args[1], i));
+        PyObject *array = PyErr_Occurred() ? NULL : PyList_GetItem(args[0], position);
+        if (!array) return NULL;
+        for (Py_ssize_t other = 0; other < PyList_GET_SIZE(args[0]); other++)
+            if (other != position && !are_surely_apart(array, PyList_GET_ITEM(args[0], other)))
+                Py_RETURN_TRUE;
+    }
+    Py_RETURN_FALSE;
+}
+
 PyObject *kn_py_convert_argument(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
     if (count != 2) return PyErr_Format(PyExc_TypeError, "convert takes an operand and its name");
     return kn_py_convert(args[0], args[1]);

@@ -168,6 +168,7 @@ static inline bool kn_py_is_tensor(PyObject *object) {
 
 PyObject *kn_py_convert_argument(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *kn_py_call_class(PyObject *module, PyObject *const *args, Py_ssize_t count);
+PyObject *kn_py_may_overlap(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *kn_py_sort_arguments(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* scope.c */

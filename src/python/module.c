@@ -60,6 +60,7 @@ static PyMethodDef functions[] = {
     {"current", kn_py_current_function, METH_O},
     {"flush_log", kn_py_flush_log, METH_NOARGS},
     {"layout_of", kn_py_layout_of, METH_VARARGS},
+    {"may_overlap", KN_METHOD(kn_py_may_overlap), METH_FASTCALL},
     {"may_replace", KN_METHOD(kn_py_may_replace), METH_FASTCALL},
     {"sort_arguments", KN_METHOD(kn_py_sort_arguments), METH_FASTCALL},
     {"spec_of", kn_py_spec_of, METH_VARARGS},

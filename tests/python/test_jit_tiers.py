@@ -413,3 +413,66 @@ def test_a_list_keeps_its_own_meaning_where_it_has_one():
     assert [halve([1, k]).tolist() for k in (2, 4)] == [[0.5, 1], [0.5, 2]]
     with pytest.raises(kerna.TraceError, match="computes with a list"):
         kerna.jit(lambda p: p / 2, strict=True)([1, 2])
+
+
+# Which replays are raced
+
+
+def slow_down_kerna(monkeypatch, seconds=1.0):
+    """Have each call under Kerna seem to take this long, and each plain one a microsecond."""
+    now = [0.0]
+
+    def ticking(method):
+        def call(*args, **kwargs):
+            now[0] += seconds
+            return method(*args, **kwargs)
+
+        return call
+
+    def clock():
+        now[0] += 1e-6
+        return now[0]
+
+    monkeypatch.setattr(route, "clock", clock)
+    monkeypatch.setattr(route.Route, "_run_kerna", ticking(route.Route._run_kerna))
+
+
+def tier_after_race(function, *args):
+    jitted = kerna.jit(function)
+    assert not collect_warnings(jitted, [args] * 5)
+    return tier_of(jitted, *args)
+
+
+BANDS = sp.diags_array([np.ones(1999), np.arange(2000.0)], offsets=[-1, 0])
+
+
+@pytest.mark.parametrize(
+    ("function", "args"),
+    [
+        (lambda x: (x.sum(), len(x)), [TINY]),
+        (lambda x: np.asarray(x).std(), [LARGE[:2000].tolist()]),
+        (lambda s, x: s @ x, [BANDS, LARGE[:2000]]),
+        (lambda s, x: (2 * s - s.T / 3).dot(x) + s.sum(axis=0) / s.shape[0], [BANDS.tocoo(), LARGE[:2000]]),
+        (lambda x: x @ BANDS, [LARGE[:2000]]),
+    ],
+)
+def test_a_replay_that_loses_gives_way(monkeypatch, function, args):
+    slow_down_kerna(monkeypatch, 1e-4)
+    assert tier_after_race(function, *args) == "plain"
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda s, x: (s + 1) @ x,
+        lambda s, x: np.dot(s, x),
+        lambda s, x: x.dot(s),
+        lambda s, x: s @ x / len(s),
+        lambda s, x: s[1:] @ x,
+        lambda s, x: (len(x) / s).sum(),
+        lambda s, x: (x / (s + s)).sum(),
+    ],
+)
+def test_a_replay_that_scipy_cannot_stand_in_for_is_not_raced(monkeypatch, function):
+    slow_down_kerna(monkeypatch)
+    assert tier_after_race(function, sp.eye_array(3), TINY) == "replay"

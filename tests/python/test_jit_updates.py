@@ -126,3 +126,28 @@ def test_what_cannot_be_traced(text, message):
     function = function_of(text)
     with pytest.raises(kerna.TraceError, match=message):
         kerna.jit(function).trace(*arguments_of(function))
+
+
+@pytest.mark.parametrize(
+    ("target", "source"),
+    [
+        (np.s_[:4], np.s_[4:]),
+        (np.s_[:4], np.s_[3:7]),
+        (np.s_[3:7], np.s_[:4]),
+        (np.s_[7:3:-1], np.s_[1:5]),
+        (np.s_[1:5], np.s_[7:3:-1]),
+        (np.s_[::2], np.s_[1::2]),
+    ],
+)
+def test_a_settled_replay_sees_arguments_that_overlap(target, source):
+    def function(a, b):
+        a += 1
+        return b * 2
+
+    jitted = kerna.jit(function)
+    jitted(np.zeros(4), np.zeros(4))
+    (route,) = jitted._routes.values()
+    ours, theirs = np.arange(8.0), np.arange(8.0)
+    result = route._replay_quickly((ours[target], ours[source]), {}, None)
+    assert result.tolist() == function(theirs[target], theirs[source]).tolist()
+    assert ours.tolist() == theirs.tolist()

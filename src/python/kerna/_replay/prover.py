@@ -17,7 +17,7 @@ from kerna._tracing.recording import lift_arguments
 from kerna._tracing.stand_ins import traced_form
 from kerna._tracing.trace import Trace, expects_missing_attributes
 from kerna._tracing.tracer import Tracer
-from kerna._trees import branches_in
+from kerna._trees import branches_in, leaves_in
 
 # These mean for SciPy's sparse arrays what they mean in the language.
 _SPARSE_ATTRIBUTES = frozenset(
@@ -37,6 +37,7 @@ class Prover:
         self.values: list[Any] = []  # what they stand for
         self.uses_extension = False  # whether it calls a method that NumPy lacks
         self.asks_about_arrays = False  # whether it reads an attribute of a tracer, or tests its class
+        self.gives_sparse_to_numpy = False  # or to a builtin, neither of which knows sparse arrays
         self._function = function
         self._most_rounds = most_rounds
         self._loops: dict[object, tuple[int, int, int]] = {}
@@ -123,6 +124,12 @@ class Prover:
         kind: type = x.__class__
         return kind
 
+    def note_call(self, callee: Any, operands: tuple[Any, ...]) -> None:
+        has_sparse = any(node.may_be_sparse for node in self.trace.inputs)
+        if has_sparse and is_pure(callee._real if type(callee) is Outsider else callee):
+            tracers = [x for x in leaves_in(operands) if isinstance(x, Tracer)]
+            self.gives_sparse_to_numpy |= any(x._node.may_be_sparse for x in tracers)
+
     def are_identical(self, a: Any, b: Any) -> bool:
         for one, other in (a, b), (b, a):
             if type(one) is Outsider:
@@ -171,7 +178,9 @@ class Prover:
 
 
 def _call(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
-    return kwargs, args, _current.get().callee(callee)
+    prover = _current.get()
+    prover.note_call(callee, (*args, *kwargs.values()))
+    return kwargs, args, prover.callee(callee)
 
 
 _HOOKS = Hooks(

@@ -24,6 +24,11 @@ from kerna._trees import NUMBERS
 
 # What PyTorch and NumPy agree on, for tensors of one float dtype.
 _SHARED_WITH_TORCH = re.compile(r"-?(\{\}|[-(]*[\d.e+-]+\)?)( (\+|-|\*|/|\*\*|@) (\{\}|[-(]*[\d.e+-]+\)?))?")
+# What SciPy and the language agree on, for one sparse array and numbers.
+_SHARED_WITH_SCIPY = re.compile(
+    r"-\{\}|[-(\d.e+)]+ \* \{\}|\{\} [*/] (\{\}|[-(\d.e+)]+)|\{\}\.shape\[\d\]"
+    r"|np\.(transpose|toarray|copy)\(\{\}\)|np\.(sum|mean)\(\{\}(, (axis=)?-?\d)?\)"
+)
 # Python's operators on numbers that may raise, where the language's give a value.
 _MAY_RAISE = re.compile(r" (/|//|%|<<|>>) \{\}$| \*\* ")
 _DIVIDES = re.compile(r" (/|//|%) \{\}$")
@@ -41,15 +46,16 @@ class Replay:
     leniency: str  # why the plain function may raise where the program does not, if it may
     # What NumPy would do in the traced call, or None if the plain function cannot stand in for the program.
     workload: Workload | None
-    input_bytes: int
-    is_simple: bool  # whether a call needs no more than the guards, the program and the form
+    is_simple: bool  # whether it serves any call that passes its guards, bar errstate and overlaps
+    input_bytes: int = 0  # in the traced call, with lists counted as the arrays that they become
     is_only_meaning: bool = False  # whether the plain function has been seen to refuse the departure
 
-    def overlaps(self, inputs: Sequence[Any]) -> bool:
+    def overlaps(self, inputs: list[Any]) -> bool:
         """Whether an argument that the function changes shares memory with another input."""
-        return any(
+        written = self.recording.written
+        return _core.may_overlap(inputs, written) and any(
             _overlap(inputs[position], other)
-            for position in self.recording.written
+            for position in written
             for i, other in enumerate(inputs)
             if i != position
         )
@@ -71,11 +77,12 @@ def destinations(program: _core.Program, recording: Recording, inputs: Sequence[
     """Return the program's out=, from that of the call."""
     if not recording.written:
         return out
-    count = len(program.output_names) - len(recording.written)
+    changed = [inputs[position] for position in recording.written]
+    count = len(program.output_names) - len(changed)
     given = (None,) * count if out is None else out if isinstance(out, tuple) else (out,)
     if len(given) != count:
         raise ValueError(f"out= needs an entry for each of the {count} results that is no changed argument")
-    return (*given, *(inputs[position] for position in recording.written))
+    return (*given, *changed)
 
 
 def _overlap(array: np.ndarray[Any, Any], other: Any) -> bool:
@@ -95,7 +102,7 @@ def _workload(trace: Trace) -> Workload:
     workload = Workload()
     for node in trace.operations:
         if isinstance(node.example, tuple):
-            is_cheap = node.text.startswith("{}[") or node.is_selection
+            is_cheap = node.text.startswith("{}[") or node.is_selection or node.may_be_sparse
             itemsize = int(re.sub(r"\D", "", node.example[0]) or 8) // 8
             workload.add(0 if is_cheap else math.prod(node.example[1]) * itemsize)
     return workload
@@ -157,6 +164,26 @@ def _foreign_departure(prover: Prover, foreign: Sequence[Any]) -> str:
     return f"works on a {type(foreign[0]).__name__}, whose operations have their own meaning"
 
 
+def _is_shared_with_scipy(node: Node) -> bool:
+    """Whether SciPy gives the same values for this operation on a sparse array of any format."""
+    arrays = [x for x in node.operands if isinstance(x.example, tuple)]
+    shapes = [x.example[1] for x in arrays if isinstance(x.example, tuple)]
+    if node.text in ("{} + {}", "{} - {}"):
+        return len(shapes) == 2 and shapes[0] == shapes[1]
+    if node.text in ("{} @ {}", "{} * {}"):
+        return all(len(shape) <= 2 for shape in shapes)
+    if node.text == "np.dot({}, {})":
+        return arrays[0].may_be_sparse and all(len(shape) in (1, 2) for shape in shapes)
+    is_of_one_matrix = node.operands[0].may_be_sparse and not any(shapes[1:])
+    return is_of_one_matrix and bool(_SHARED_WITH_SCIPY.fullmatch(node.text))
+
+
+def _is_within_scipy(prover: Prover) -> bool:
+    """Whether the plain function surely runs, where the language does more with sparse arrays than SciPy."""
+    on_sparse = [node for node in prover.trace.operations if any(x.may_be_sparse for x in node.operands)]
+    return not prover.gives_sparse_to_numpy and all(map(_is_shared_with_scipy, on_sparse))
+
+
 def prove(
     function: Callable[..., Any],
     parameters: Parameters,
@@ -197,7 +224,9 @@ def _replay_of(
         departure = ""
     leniency = "" if prover.uses_extension or departure else _leniency(trace)
     gives_numbers = any(type(x) in NUMBERS or (isinstance(x, Tracer) and x._node.is_weak) for x in results)
-    is_interchangeable = not (others or departure or prover.uses_extension or gives_numbers)
+    is_interchangeable = not (departure or prover.uses_extension or gives_numbers) and (
+        not others or (all(map(is_sparse, others)) and _is_within_scipy(prover))
+    )
     return Replay(
         program=program,
         recording=recording,
@@ -207,6 +236,5 @@ def _replay_of(
         departure=departure,
         leniency=leniency,
         workload=_workload(trace) if is_interchangeable else None,
-        input_bytes=bytes_of(prover.values + trace.captured),
-        is_simple=not (departure or leniency or recording.written),
+        is_simple=not (departure or leniency),
     )

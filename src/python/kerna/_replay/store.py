@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from kerna import _core, _dynamo
 from kerna._arguments import Parameters
-from kerna._replay.replay import Replay, prove
+from kerna._replay.replay import Replay, bytes_of, prove
 from kerna._tracing.trace import Fact, TraceError
 
 Key: TypeAlias = tuple[Any, ...]
@@ -59,6 +59,7 @@ class Store:
         captured = replay.check(statics, inputs)
         if captured is None:
             raise TraceError("cannot trace a function whose surroundings change while it is traced")
+        replay.input_bytes = bytes_of(inputs + captured)
 
         family = self._families.get(key)
         if not family or not replay.facts.issubset(family.facts) or len(family.traces) >= _MOST_KEYS:

@@ -112,9 +112,13 @@ class Route:
         try:
             found = self._find(args, kwargs)
             if found and found[0].is_simple and out is None and not traps_errors(error_state()):
-                self._budget.calls += 1
                 replay, inputs = found
-                return replay.form(replay.program(*inputs), inputs)
+                if not replay.recording.written:
+                    self._budget.calls += 1
+                    return replay.form(replay.program(*inputs), inputs)
+                if not replay.overlaps(inputs):
+                    self._budget.calls += 1
+                    return replay.run(inputs, None)
         except PROGRAM_ERRORS:
             pass
         return self._run_kerna(args, kwargs, out)
