@@ -476,3 +476,45 @@ def test_a_replay_that_loses_gives_way(monkeypatch, function, args):
 def test_a_replay_that_scipy_cannot_stand_in_for_is_not_raced(monkeypatch, function):
     slow_down_kerna(monkeypatch)
     assert tier_after_race(function, sp.eye_array(3), TINY) == "replay"
+
+
+def adds_to(target, x):
+    target += x * 0
+
+
+@pytest.mark.parametrize("good_calls", [0, 6])
+@pytest.mark.parametrize("obstacle", ["errstate", "overlap"])
+def test_a_replay_that_is_always_deferred_gives_way(monkeypatch, obstacle, good_calls):
+    function, x = kerna.jit(adds_to), TINY.copy()
+    monkeypatch.setattr(route, "clock", lambda: 0.0)
+    collect_warnings(function, [(x, TINY)] * good_calls)
+    slow_down_kerna(monkeypatch)
+    with np.errstate(all="raise" if obstacle == "errstate" else "ignore"):
+        assert not collect_warnings(function, [(x, x if obstacle == "overlap" else TINY)] * 13)
+    assert tier_of(function, x, TINY) == "plain"
+
+
+# A verdict is not for ever
+
+
+def test_kerna_gets_another_race_at_growing_intervals(monkeypatch):
+    clock, function = Clock(monkeypatch, 1.0, 0.5), kerna.jit(doubles)
+    call = clock, types.SimpleNamespace(x=LARGE)
+    assert len(collect_warnings(function, [call] * 390)) == 1
+    clock.seconds["K"] = 0.25
+    collect_warnings(function, [call] * 20)
+    assert clock.calls == "KKKP" + "P" * 129 + "KKKP" + "P" * 257 + "KKKP" + "K" * 12
+
+
+def test_kerna_loses_its_win_when_it_slows_down(monkeypatch):
+    clock, function = Clock(monkeypatch, 1.0, 2.0), kerna.jit(doubles)
+    for clock.seconds["K"] in [1.0] * 4 + ([4.0] * 7 + [1.0]) * 2 + [4.0] * 14:
+        collect_warnings(function, [(clock, types.SimpleNamespace(x=LARGE))])
+    assert clock.calls == "KKKP" + "K" * 16 + "K" * 8 + "KKKP" + "PP"
+
+
+def test_other_work_is_raced_again(monkeypatch):
+    clock, function = Clock(monkeypatch, 1.0, 2.0), kerna.jit(doubles)
+    for x, clock.seconds["P"] in [(LARGE, 2.0)] * 4 + [(LARGE[:10_000], 0.5)] * 14:
+        collect_warnings(function, [(clock, types.SimpleNamespace(x=x))])
+    assert clock.calls == "KKKP" + "K" * 8 + "KKKP" + "PP"

@@ -16,6 +16,12 @@ _MOST_SAMPLES = 3  # of the plain function
 _CLEAR_RATIO = 1.5  # settles a race at once
 _TOLERATED_RATIO = 1.1  # Timings are noisy, so a tie goes to Kerna.
 
+# A verdict rests on a few calls, which may have met a busy machine or been unlike the later ones.
+_UPSET_RATIO = 1.25
+_OTHER_WORK_RATIO = 2
+# A plain function runs this many times as long as Kerna's samples took before the next race, or a second.
+_REST_FACTOR, _LEAST_REST_SECONDS = 32, 1.0
+
 
 @dataclasses.dataclass(slots=True)
 class Workload:
@@ -38,6 +44,14 @@ class Workload:
     def least_seconds(self) -> float:
         return self.operations * _SECONDS_PER_OPERATION + self.total_bytes * _SECONDS_PER_BYTE
 
+    def needs_no_race(self, kerna_seconds: float) -> bool:
+        is_quick = kerna_seconds <= self.least_seconds + _NEGLIGIBLE_SECONDS
+        return is_quick or self.largest_bytes >= _TOO_LARGE_TO_TRY
+
+    def resembles(self, other: "Workload") -> bool:
+        pairs = (self.operations, other.operations), (self.total_bytes, other.total_bytes)
+        return all(max(pair) <= _OTHER_WORK_RATIO * min(pair) for pair in pairs)
+
 
 class Winner(enum.Enum):
     KERNA = enum.auto()
@@ -52,6 +66,7 @@ class Race:
         self.kerna_seconds: list[float] = []
         self.plain_seconds: list[float] = []
         self._warm_ups = 0
+        self._workload = Workload()  # of Kerna's last sample
 
     @property
     def is_plains_turn(self) -> bool:
@@ -63,10 +78,8 @@ class Race:
             self._warm_ups += 1
             return
         self.kerna_seconds.append(seconds)
-        if (
-            seconds <= workload.least_seconds + _NEGLIGIBLE_SECONDS
-            or workload.largest_bytes >= _TOO_LARGE_TO_TRY
-        ):
+        self._workload = workload
+        if workload.needs_no_race(seconds):
             self.winner = Winner.KERNA
 
     def add_plain(self, seconds: float) -> None:
@@ -75,3 +88,15 @@ class Race:
         is_clear = max(kerna, plain) >= _CLEAR_RATIO * min(kerna, plain)
         if is_clear or len(self.plain_seconds) >= _MOST_SAMPLES:
             self.winner = Winner.PLAIN if kerna > _TOLERATED_RATIO * plain else Winner.KERNA
+
+    def vouches_for(self, seconds: float, workload: Workload) -> bool:
+        """Whether Kerna's win also covers a later call."""
+        if workload.needs_no_race(seconds):
+            return True
+        limit = _UPSET_RATIO * min(self.plain_seconds, default=0) + _NEGLIGIBLE_SECONDS
+        return seconds <= limit and workload.resembles(self._workload)
+
+    @property
+    def rest_seconds(self) -> float:
+        """How long the plain function is to run after it has won, so that another race costs little."""
+        return max(_REST_FACTOR * sum(self.kerna_seconds), _LEAST_REST_SECONDS)

@@ -1,5 +1,6 @@
 """The way that one class of a jitted function's calls takes, and what moves it from one tier to the next."""
 
+import math
 from collections.abc import Callable
 from time import perf_counter as clock
 from typing import Any
@@ -20,6 +21,8 @@ from kerna._tiers.subject import Args, Keywords, Subject
 _IDLE_CALLS, _LONG_SECONDS = 2, 0.02
 # A plain call this much longer than those before it has other work, so Kerna tries again.
 _GROWTH, _LEAST_GROWN_SECONDS = 8, 1e-3
+# Calls that Kerna's win does not cover, before the next race. Deferred ones must come in a row.
+_MOST_DOUBTS = 8
 
 
 def _lacks_extension(error: AttributeError) -> bool:
@@ -40,6 +43,9 @@ class Route:
         self._plain_seconds = 0.0  # what a call took then
         self._workload: Workload | None = None  # of the last call, if the plain function can stand in for it
         self._idle_calls = 0
+        self._doubts = 0
+        self._rest_seconds = math.inf  # that the plain function still runs before the next race
+        self._patience = 1  # scales both waits, and doubles with each race that they lead to
 
     def explain(self, args: Args, kwargs: Keywords, out: Any, report: Report) -> None:
         if reason := self._not_deferred:
@@ -80,15 +86,37 @@ class Route:
 
     def _follow(self, race: Race) -> None:
         if race.winner is Winner.KERNA:
-            self.run = self._run_kerna if self._not_replayed else self._replay_quickly
+            self.run = self._run_watched if self._not_replayed else self._replay_quickly
         elif race.winner is Winner.PLAIN:
             kerna, plain = min(race.kerna_seconds), min(race.plain_seconds)
             reason = f"it took {kerna * 1e3:.3g} ms with Kerna, and {plain * 1e3:.3g} ms without"
             # A function that can be replayed is only passed over at these sizes, which is worth no warning.
             self._go_plain(reason, plain, warns=bool(self._not_replayed))
+            self._rest_seconds = race.rest_seconds * self._patience
+
+    def _run_watched(self, args: Args, kwargs: Keywords, out: Any) -> Any:
+        """Make a deferred call after Kerna has won."""
+        start = clock()
+        result = self._run_kerna(args, kwargs, out)
+        seconds, workload = clock() - start, self._workload
+        if workload and out is None and not self._race.vouches_for(seconds, workload):
+            self._count_doubt()
+        else:
+            self._doubts = 0
+        return result
+
+    def _count_doubt(self) -> None:
+        self._doubts += 1
+        if self._doubts >= _MOST_DOUBTS * self._patience:
+            self._race_again()
+
+    def _race_again(self) -> None:
+        self._patience *= 2
+        self._start_again()
 
     def _start_again(self) -> None:
         self.run, self._race, self._not_deferred = self._run_timed, Race(), ""
+        self._doubts, self._rest_seconds = 0, math.inf
 
     def _go_plain(self, reason: str, seconds: float, *, warns: bool = True) -> None:
         self.run, self._not_deferred, self._plain_seconds = self._run_plain, reason, seconds
@@ -141,7 +169,12 @@ class Route:
         if report:
             report.tier = "deferred"
             report.reasons.append(f"not replayed: {reason}")
-        result = running.run(self._subject.new_tape(report), self._subject.function, args, kwargs)
+        tape = self._subject.new_tape(report)
+        result = running.run(tape, self._subject.function, args, kwargs)
+        if replay.workload and out is None:  # Every call may meet the same obstacle.
+            self._workload = tape.workload
+            if self._race.winner is Winner.KERNA:
+                self._count_doubt()
         return self._subject.deliver(result, args, kwargs, out)
 
     def _replay(self, replay: Replay, inputs: list[Any], out: Any, report: Report | None) -> Any:
@@ -224,4 +257,7 @@ class Route:
         seconds = clock() - start
         if seconds > _LEAST_GROWN_SECONDS and seconds > _GROWTH * self._plain_seconds:
             self._start_again()
+        self._rest_seconds -= seconds
+        if self._rest_seconds < 0:
+            self._race_again()
         return result if out is None else self._subject.deliver(result, args, kwargs, out)
