@@ -15,6 +15,7 @@ import scipy.special
 import scipy.stats
 
 import kerna
+from kerna._deferred import running
 from kerna._tiers import route
 from kerna._tiers.race import Workload
 from tiers import counting
@@ -518,3 +519,49 @@ def test_other_work_is_raced_again(monkeypatch):
     for x, clock.seconds["P"] in [(LARGE, 2.0)] * 4 + [(LARGE[:10_000], 0.5)] * 14:
         collect_warnings(function, [(clock, types.SimpleNamespace(x=x))])
     assert clock.calls == "KKKP" + "K" * 8 + "KKKP" + "PP"
+
+
+# Work on a small part of a large array
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.interp(TINY, x, x),
+        lambda x: x[x.searchsorted(1.5)],
+        lambda x: np.take(x, np.arange(3)) * 2,
+        lambda x: np.trace(x.reshape(200, -1)),
+    ],
+)
+def test_a_few_lookups_in_a_large_table_are_left_to_numpy(function):
+    def has_an_effect(x):
+        SETTINGS.last = None
+        return function(x)
+
+    assert programs_run(has_an_effect, LARGE) == []
+
+
+def test_many_lookups_are_recorded():
+    assert programs_run(lambda x: np.sort(np.interp(x, TINY.cumsum(), TINY) * 2), LARGE) == [2]
+
+
+def scatters(table, picks):
+    np.add.at(table, picks, 1.0)
+
+
+def assigns_picks(table, picks):
+    table[picks] = picks * 2.0
+
+
+@pytest.mark.parametrize("function", [scatters, assigns_picks])
+def test_a_scatter_counts_as_the_work_on_what_it_picks(function):
+    table, picks = np.zeros(2**20), np.arange(2**14)
+    subject = kerna.jit(function)._subject
+    running.run(tape := subject.new_tape(), function, (table, picks), {})
+    assert picks.nbytes <= tape.workload.total_bytes <= 2 * picks.nbytes
+    assert subject.store.add((table, picks), {})[0].workload.total_bytes <= picks.nbytes
+
+
+def test_views_count_as_no_work():
+    store = kerna.jit(lambda x: np.flip(x.reshape(200, -1).T)[3] * 2)._subject.store
+    assert store.add((LARGE,), {})[0].workload.total_bytes == 200 * 8

@@ -16,6 +16,8 @@ from kerna._tracing.trace import Trace, TraceError, reason_of
 from kerna._tracing.tracer import Tracer, stand_in
 
 _MOST_TEMPLATES = 8192
+# Their work goes by the size of the result, however large an operand is.
+_LOOKUPS = frozenset(["getitem", "take", "take_along_axis", "searchsorted", "interp", "diag", "trace"])
 
 
 class Step(NamedTuple):
@@ -38,7 +40,7 @@ class Template:
     is_view: bool  # whether NumPy's result may share a leaf's memory
     may_raise: bool  # for some values
     has_sparse: bool
-    size: int  # of the largest leaf or result
+    size: int  # of the largest result, or leaf that is read whole
 
 
 _found: dict[Description, Template | str] = {}
@@ -94,6 +96,7 @@ def _trace(operation: Operation) -> Template:
         )
         for i, x in enumerate(results)
     )
+    read_whole = () if operation.description[1].__name__ in _LOOKUPS else operation.leaves
     return Template(
         steps=steps,
         sequence=type(result) if is_sequence else None,
@@ -101,7 +104,7 @@ def _trace(operation: Operation) -> Template:
         is_view=not is_update and any(x._memory.is_callers for x in results),
         may_raise=any(map(failures.may_raise, trace.operations)),
         has_sparse=Sparse in map(type, operation.leaves),
-        size=max(math.prod(getattr(x, "shape", ())) for x in (*operation.leaves, *steps)),
+        size=max(math.prod(getattr(x, "shape", ())) for x in (*read_whole, *steps)),
     )
 
 

@@ -57,6 +57,15 @@ def _update(tape: Tape, holder: Any, callee: Any, args: Sequence[Any], is_elemen
     return True
 
 
+def _update_picked(tape: Tape, holder: Any, callee: Any, args: Sequence[Any]) -> bool:
+    """Record an update through index arrays, in which NumPy touches only what they pick."""
+    (target, parts, _), total_bytes = args, tape.total_bytes
+    if not _update(tape, holder, callee, args):
+        return False
+    tape.total_bytes = total_bytes + indices.gathered_size(target, parts) * target.dtype.itemsize
+    return True
+
+
 def in_place(tape: Tape, callee: Any, holder: Any, operand: Any) -> bool:
     target, operand = _target(tape, holder, may_wait=True), current(operand)
     if target is None or is_selection(operand) or not (type(operand) in ARRAYS or type(operand) in NUMBERS):
@@ -88,8 +97,9 @@ def assign(tape: Tape, holder: Any, index: Any, assigned: Any) -> bool:
         except (IndexError, ValueError):
             return False
         return _update(tape, part, _overwrite, (part, value), is_elementwise=True)
-    elif not indices.is_gather(parts):
-        return False
+    else:
+        is_gather = indices.is_gather(parts)
+        return is_gather and _update_picked(tape, holder, operator.setitem, (target, parts, value))
     return _update(tape, holder, operator.setitem, (target, parts, value))
 
 
@@ -104,4 +114,4 @@ def scatter(tape: Tape, callee: Any, holder: Any, index: Any, operand: Any) -> b
     ):
         return False
     is_large = is_worthwhile(tape, (value, *parts), indices.gathered_size(target, parts))
-    return is_large and _update(tape, target, callee, (target, parts, value))
+    return is_large and _update_picked(tape, target, callee, (target, parts, value))

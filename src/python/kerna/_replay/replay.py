@@ -18,6 +18,7 @@ from kerna._tensors import is_torch
 from kerna._tiers.race import Workload
 from kerna._tracing import failures
 from kerna._tracing.recording import Recording, finish
+from kerna._tracing.signatures import VIEWS
 from kerna._tracing.trace import Fact, Node, Trace, TraceError
 from kerna._tracing.tracer import Tracer
 from kerna._trees import NUMBERS
@@ -28,6 +29,10 @@ _SHARED_WITH_TORCH = re.compile(r"-?(\{\}|[-(]*[\d.e+-]+\)?)( (\+|-|\*|/|\*\*|@)
 _SHARED_WITH_SCIPY = re.compile(
     r"-\{\}|[-(\d.e+)]+ \* \{\}|\{\} [*/] (\{\}|[-(\d.e+)]+)|\{\}\.shape\[\d\]"
     r"|np\.(transpose|toarray|copy)\(\{\}\)|np\.(sum|mean)\(\{\}(, (axis=)?-?\d)?\)"
+)
+# An index, a view, an array that is not filled, or a ufunc's at.
+_MAY_TOUCH_LITTLE = re.compile(
+    r"\{\}\[|np\.(" + "|".join(sorted(VIEWS)) + r"|zeros|empty|empty_like|\w+\.at)\("
 )
 # Python's operators on numbers that may raise, where the language's give a value.
 _MAY_RAISE = re.compile(r" (/|//|%|<<|>>) \{\}$| \*\* ")
@@ -102,7 +107,7 @@ def _workload(trace: Trace) -> Workload:
     workload = Workload()
     for node in trace.operations:
         if isinstance(node.example, tuple):
-            is_cheap = node.text.startswith("{}[") or node.is_selection or node.may_be_sparse
+            is_cheap = _MAY_TOUCH_LITTLE.match(node.text) or node.is_selection or node.may_be_sparse
             itemsize = int(re.sub(r"\D", "", node.example[0]) or 8) // 8
             workload.add(0 if is_cheap else math.prod(node.example[1]) * itemsize)
     return workload
