@@ -319,6 +319,7 @@ def doubles(clock, state):
     [
         (1e-6, 1.0, "KKKKKKKKKK", False),  # NumPy cannot be that quick, so it is never tried.
         (1.0, 2.0, "KKKPKKKKKK", False),
+        (0.01, 0.02, "KKKPKPKKKK", False),  # One short plain call may have been cold.
         (1.0, 0.95, "KKKPKPKPKK", False),
         (1.0, 0.8, "KKKPKPKPPP", True),
         (1.0, 0.5, "KKKPPPPPPP", True),
@@ -329,6 +330,13 @@ def test_the_race(monkeypatch, kerna_seconds, plain_seconds, calls, warns):
     caught = collect_warnings(function, [(clock, types.SimpleNamespace(x=LARGE))] * 10)
     assert clock.calls == calls
     assert ["with Kerna, and" in str(warning.message) for warning in caught] == [True] * warns
+
+
+def test_a_cold_plain_call_does_not_decide(monkeypatch):
+    clock, function = Clock(monkeypatch, 0.003, 0.02), kerna.jit(doubles)
+    for clock.seconds["P"] in [0.02] * 4 + [0.001] * 4:
+        collect_warnings(function, [(clock, types.SimpleNamespace(x=LARGE))])
+    assert clock.calls == "KKKPKPPP"
 
 
 def test_a_plain_function_is_tried_again_when_its_work_grows(monkeypatch):

@@ -14,6 +14,7 @@ _MOST_WARM_UPS = 3
 _FIRST_SAMPLES = 2  # of Kerna, before any of the plain function
 _MOST_SAMPLES = 3  # of the plain function
 _CLEAR_RATIO = 1.5  # settles a race at once
+_COLD_SECONDS = 0.1  # The first plain call may lose this much to page faults and imports.
 _TOLERATED_RATIO = 1.1  # Timings are noisy, so a tie goes to Kerna.
 
 # A verdict rests on a few calls, which may have met a busy machine or been unlike the later ones.
@@ -85,7 +86,8 @@ class Race:
     def add_plain(self, seconds: float) -> None:
         self.plain_seconds.append(seconds)
         kerna, plain = min(self.kerna_seconds) - _NEGLIGIBLE_SECONDS, min(self.plain_seconds)
-        is_clear = max(kerna, plain) >= _CLEAR_RATIO * min(kerna, plain)
+        warm_plain = plain - _COLD_SECONDS if len(self.plain_seconds) == 1 else plain
+        is_clear = kerna >= _CLEAR_RATIO * plain or warm_plain >= _CLEAR_RATIO * kerna
         if is_clear or len(self.plain_seconds) >= _MOST_SAMPLES:
             self.winner = Winner.PLAIN if kerna > _TOLERATED_RATIO * plain else Winner.KERNA
 
