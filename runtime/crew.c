@@ -35,6 +35,10 @@ __attribute__((constructor)) static void follow_wait_policy(void) {
     if (policy && strcasecmp(policy, "passive") == 0) spins = 0;
 }
 
+bool kn_threads_spin(void) {
+    return spins > 0;
+}
+
 static void await(sem_t *semaphore) {
     for (int spin = 0; spin < spins; spin++) {
         if (sem_trywait(semaphore) == 0) return;

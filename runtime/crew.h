@@ -10,6 +10,9 @@
  * among themselves. */
 void kn_crew_run(int count, void (*work)(void *argument, int index), void *argument);
 
+/* False if OMP_WAIT_POLICY has idle threads sleep at once, which the crew obeys as OpenMP does. */
+bool kn_threads_spin(void);
+
 /* OMP_PROC_BIND pins a thread to one place, and a thread that it starts would inherit that. If threads are
  * pinned, this gives the CPUs of all places, and returns true. kn_start_openmp must have succeeded. */
 bool kn_find_all_places(cpu_set_t *cpus);

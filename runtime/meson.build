@@ -25,6 +25,7 @@ library_sources += files(
   'perf.c',
   'pool.c',
   'sort.c',
+  'stalls.c',
   'threads.c',
   'x86.c',
 )

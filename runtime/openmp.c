@@ -1,15 +1,19 @@
-/* GNU's OpenMP keeps one team for each thread that leads regions, which brings two troubles.
+/* GNU's OpenMP keeps one team for each thread that leads regions, which brings three troubles.
  *
  * - It ends or starts threads whenever a region's size differs from the last one's. So Kerna leads only
  *   teams of the size that the host's regions have, and gives other work to the crew.
  * - A forked child waits forever for the parent's team. So the team is dismissed before a fork, and where
  *   that was not done, the thread that forked uses the crew.
+ * - A team that lacks cores stalls (stalls.h). The crew waits for no late thread, so it takes over for a
+ * while.
  *
  * LLVM's OpenMP has another: `exit` frees its state under the threads that are using it. */
 #include "runtime/openmp.h"
 
 #include "runtime/crew.h"
 #include "runtime/fork.h"
+#include "runtime/stalls.h"
+#include "support/clock.h"
 #include "support/float_mode.h"
 
 #include <dlfcn.h>
@@ -25,6 +29,7 @@ static int (*pause_resources)(omp_pause_resource_t); /* NULL before GCC 9 */
 static long variable_at_load;
 
 static _Thread_local bool has_run_team, has_dismissed_team;
+static _Thread_local kn_stalls stalls;
 /* The generation of a child whose parent dismissed its team. */
 static unsigned clean_generation;
 
@@ -121,15 +126,31 @@ static bool suits_openmp(int threads) {
     if (omp_in_parallel()) return true;
     if (may_have_dead_team()) return false;
     if (!is_gnu) return true;
+    if (!pause_resources) return false;
     /* A user who pins OpenMP's threads wants the work on them, whatever their number. */
-    return pause_resources &&
-           (threads == omp_get_max_threads() || omp_get_proc_bind() != omp_proc_bind_false);
+    if (omp_get_proc_bind() != omp_proc_bind_false) return true;
+    return threads == omp_get_max_threads() &&
+           !(kn_threads_spin() && kn_is_shunned(&stalls, kn_nanoseconds()));
+}
+
+/* Short work is left out, so that the threads of a short region write nothing that they share. */
+static void keep_longest(_Atomic uint64_t *longest_ns, uint64_t ns) {
+    if (ns < KN_LEAST_STALL_NS / 4) return;
+    for (uint64_t seen = *longest_ns; seen < ns;) atomic_compare_exchange_weak(longest_ns, &seen, ns);
 }
 
 /* The team is whole even for few pieces, so that its size stays the same. */
 static void lead_team(int threads, int count, void (*work)(void *, int), void *argument) {
+    _Atomic uint64_t longest_work_ns = 0;
+    uint64_t start = kn_nanoseconds();
 #pragma omp parallel num_threads(threads)
-    if (omp_get_thread_num() < count) work(argument, omp_get_thread_num());
+    if (omp_get_thread_num() < count) {
+        uint64_t arrival = kn_nanoseconds();
+        work(argument, omp_get_thread_num());
+        keep_longest(&longest_work_ns, kn_nanoseconds() - arrival);
+    }
+    uint64_t end = kn_nanoseconds();
+    kn_note_wait(&stalls, end, end - start - longest_work_ns);
 }
 
 /* LLVM's OpenMP computes in floating point, so it too needs the standard mode. */

@@ -1,3 +1,3 @@
-foreach name : ['cache', 'cpu', 'fork', 'overlap', 'pool', 'stream', 'threads']
+foreach name : ['cache', 'cpu', 'fork', 'overlap', 'pool', 'stalls', 'stream', 'threads']
   check_suites += [[name, files('test_' + name + '.c')]]
 endforeach
