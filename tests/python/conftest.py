@@ -17,6 +17,12 @@ def jit(request):
     return importlib.import_module("tiers").WAYS[request.param]
 
 
+@pytest.fixture(autouse=True)
+def tiny_calls_are_replayed(monkeypatch):
+    """Most tests of kerna.jit have tiny arrays, and would otherwise compare the plain function with itself."""
+    monkeypatch.setattr("kerna._tiers.race._TINY_SECONDS", 0)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

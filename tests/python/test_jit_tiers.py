@@ -458,7 +458,7 @@ BANDS = sp.diags_array([np.ones(1999), np.arange(2000.0)], offsets=[-1, 0])
 @pytest.mark.parametrize(
     ("function", "args"),
     [
-        (lambda x: (x.sum(), len(x)), [TINY]),
+        (lambda x: (x.sum(), x / len(x)), [TINY]),
         (lambda x: np.asarray(x).std(), [LARGE[:2000].tolist()]),
         (lambda s, x: s @ x, [BANDS, LARGE[:2000]]),
         (lambda s, x: (2 * s - s.T / 3).dot(x) + s.sum(axis=0) / s.shape[0], [BANDS.tocoo(), LARGE[:2000]]),
@@ -501,6 +501,31 @@ def test_a_replay_that_is_always_deferred_gives_way(monkeypatch, obstacle, good_
     with np.errstate(all="raise" if obstacle == "errstate" else "ignore"):
         assert not collect_warnings(function, [(x, x if obstacle == "overlap" else TINY)] * 13)
     assert tier_of(function, x, TINY) == "plain"
+
+
+def test_tiny_calls_compile_for_new_sizes_only_when_they_have_earned_it(monkeypatch):
+    monkeypatch.undo()
+    slow_down_kerna(monkeypatch, 0)
+    context = kerna.Context()
+    mean = context.jit(lambda x: x.sum() / len(x))
+    assert [mean(np.arange(n + 1.0)) for n in range(100, 1000)] == [n / 2 for n in range(100, 1000)]
+    assert context.stats()["plans"] == 1
+    mean(np.ones(100_000))
+    assert context.stats()["plans"] == 2
+    x = np.ones(600)
+    assert all(mean(x) == 1 for _ in range(30_000))
+    assert context.stats()["plans"] == 3
+
+
+@pytest.mark.parametrize("is_replayed", [True, False])
+def test_no_call_runs_plain_while_calls_are_recorded(monkeypatch, tmp_path, is_replayed):
+    monkeypatch.undo()
+    slow_down_kerna(monkeypatch)
+    context, seen = kerna.Context(record=tmp_path / "calls.jsonl"), []
+    double = context.jit((lambda x: x * 2) if is_replayed else (lambda x: seen.append(1) or x * 2))
+    for extra in range(40):
+        double(np.ones((128 if is_replayed else 2**16) + extra))
+    assert context.stats()["plans"] == 40
 
 
 # A verdict is not for ever

@@ -107,7 +107,8 @@ class Context:
             background=isinstance(jit, str),
             perf=_switch(perf, "perf"),
         )
-        self._has_bundles = False  # whether load_bundle() has added any
+        self._is_recording = bool(os.environ.get("KERNA_RECORD") if record is None else record)
+        self._has_bundles = bundles is None and bool(os.environ.get("KERNA_BUNDLES"))
         is_one = isinstance(bundles, str | os.PathLike | bytes | bytearray | memoryview)
         for bundle in cast(Iterable[Bundle], [bundles] if is_one and bundles != "" else bundles or ()):
             self.load_bundle(bundle)

@@ -65,6 +65,9 @@ class Replay:
             if i != position
         )
 
+    def workload_of(self, inputs: Sequence[Any]) -> Workload | None:
+        return self.workload and self.workload.scaled(bytes_of(inputs) / (self.input_bytes or 1) or 1)
+
     def run(self, inputs: Sequence[Any], out: Any) -> Any:
         if self.recording.written:
             out = destinations(self.program, self.recording, inputs, out)

@@ -7,6 +7,7 @@ import enum
 _SECONDS_PER_OPERATION = 4e-7
 _SECONDS_PER_BYTE = 2e-11
 _NEGLIGIBLE_SECONDS = 3e-6
+_TINY_SECONDS = 4e-6  # by the same estimate: a call that can gain only microseconds
 # NumPy stores every intermediate array, and one of this size might not fit into memory.
 _TOO_LARGE_TO_TRY = 2**30
 
@@ -44,6 +45,9 @@ class Workload:
     @property
     def least_seconds(self) -> float:
         return self.operations * _SECONDS_PER_OPERATION + self.total_bytes * _SECONDS_PER_BYTE
+
+    def is_tiny(self, input_bytes: int) -> bool:
+        return self.least_seconds + input_bytes * _SECONDS_PER_BYTE < _TINY_SECONDS
 
     def needs_no_race(self, kerna_seconds: float) -> bool:
         is_quick = kerna_seconds <= self.least_seconds + _NEGLIGIBLE_SECONDS

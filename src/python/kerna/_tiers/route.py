@@ -23,6 +23,8 @@ _IDLE_CALLS, _LONG_SECONDS = 2, 0.02
 _GROWTH, _LEAST_GROWN_SECONDS = 8, 1e-3
 # Calls that Kerna's win does not cover, before the next race. Deferred ones must come in a row.
 _MOST_DOUBTS = 8
+# About what the kernels for new sizes take to compile. Tiny calls run plain until they have taken as long.
+_COMPILE_SECONDS = 0.03
 
 
 def _lacks_extension(error: AttributeError) -> bool:
@@ -61,6 +63,9 @@ class Route:
     # Choosing
 
     def _run_timed(self, args: Args, kwargs: Keywords, out: Any) -> Any:
+        if self._patience == 1 and out is None and self._is_tiny_at_new_size(args, kwargs):
+            self.run, self._rest_seconds = self._run_plain, _COMPILE_SECONDS
+            return self._run_plain(args, kwargs, out)
         race = self._race  # Another thread may start a new one.
         if race.is_plains_turn and out is None and self._workload:
             start = clock()
@@ -77,12 +82,28 @@ class Route:
             if self._not_deferred or self._idle_calls:
                 return result
             race, workload = self._race, self._workload
-            if not workload or out is not None:
+            # A deployed call may meet another verdict, so a recording must have all that Kerna could run.
+            if not workload or out is not None or context._is_recording:
                 race.winner = Winner.KERNA
             elif not stats["pending_compiles"]:  # or else the evaluator is standing in for kernels
                 race.add_kerna(seconds, workload, has_compiled=stats["compiles"] > compiles)
         self._follow(race)
         return result
+
+    def _is_tiny_at_new_size(self, args: Args, kwargs: Keywords) -> bool:
+        """Whether a replay may need a compile that only thousands of such calls could repay."""
+        context = self._subject.context()
+        if self._not_replayed or context._is_recording or context._has_bundles:
+            return False
+        try:
+            found = self._find(args, kwargs)
+        except PROGRAM_ERRORS:
+            return False
+        if not found:
+            return False
+        replay, inputs = found
+        workload, input_bytes = replay.workload_of(inputs), bytes_of(inputs)
+        return workload is not None and workload.is_tiny(input_bytes) and input_bytes != replay.input_bytes
 
     def _follow(self, race: Race) -> None:
         if race.winner is Winner.KERNA:
@@ -179,8 +200,8 @@ class Route:
 
     def _replay(self, replay: Replay, inputs: list[Any], out: Any, report: Report | None) -> Any:
         result = replay.run(inputs, out)
-        if replay.workload and self._race.winner is None:
-            self._workload = replay.workload.scaled(bytes_of(inputs) / (replay.input_bytes or 1) or 1)
+        if self._race.winner is None:
+            self._workload = replay.workload_of(inputs)
         if report:
             report.add_replay(replay.recording.places)
         return result

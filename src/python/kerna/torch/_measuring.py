@@ -1,7 +1,6 @@
 """Finds out whether PyTorch's large products are quicker than Kerna's on this machine."""
 
 import functools
-import os
 import time
 from collections.abc import Callable
 
@@ -34,6 +33,7 @@ def _is_torch_quicker(dtype: torch.dtype, threads: int) -> bool:
 
 def leaves_products_to_torch(dtype: torch.dtype) -> bool:
     """A bundle serves the programs that were recorded, so these must not depend on timing."""
-    if kerna._default()._has_bundles or os.environ.get("KERNA_RECORD") or os.environ.get("KERNA_BUNDLES"):
+    context = kerna._default()
+    if context._is_recording or context._has_bundles:
         return False
     return _is_torch_quicker(dtype, torch.get_num_threads())
