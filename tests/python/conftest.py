@@ -34,6 +34,12 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def own_products(monkeypatch):
+    """The back end of torch.compile keeps every product, whichever library is quicker on this machine."""
+    monkeypatch.setattr("kerna.torch._products.leaves_products_to_torch", lambda dtype: False)
+
+
+@pytest.fixture
 def no_refusals(caplog):
     """The back end of torch.compile hands a graph back if a program is refused, which would hide a fault."""
     yield

@@ -101,6 +101,53 @@ def test_strides_are_eager_modes_wherever_they_can_be_seen(memory_format):
         torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, check_stride=True)
 
 
+@pytest.mark.usefixtures("no_refusals", "own_products")
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
+def test_pointwise_convolutions_fuse(memory_format, dynamic):
+    model = nn.Sequential(
+        *(nn.Conv2d(6, 40, 1, stride=2), nn.BatchNorm2d(40), nn.ReLU(), nn.Conv2d(40, 40, 3, groups=40)),
+        *(nn.Conv2d(40, 9, 1, bias=False), nn.SiLU(), nn.Conv2d(9, 5, 1)),
+    )
+    twin = compiled(copy.deepcopy(model), dynamic=dynamic)
+    images = torch.randn(3, 6, 61, 50).contiguous(memory_format=memory_format)
+    torch.testing.assert_close(train(twin, images), train(model, images), rtol=1e-4, atol=1e-5)
+    with torch.no_grad(), kerna_torch.profile() as profile:
+        torch.testing.assert_close(twin.eval()(images), model.eval()(images), check_stride=True)
+    assert (profile.programs.calls, [row.calls for row in profile.fallbacks.values()]) == (2, [1])
+
+
+@pytest.mark.usefixtures("no_refusals")
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_attention_with_shared_heads_fuses(dynamic):
+    def attend(query, key, value):
+        return functional.scaled_dot_product_attention(query, key, value, is_causal=True, enable_gqa=True)
+
+    def step(function):
+        result = function(*operands)
+        return result, torch.autograd.grad(result.square().sum(), operands)
+
+    operands = [torch.randn(2, heads, 37, 16, requires_grad=True) for heads in (9, 3, 3)]
+    actual, programs, fallbacks = fallbacks_of(step, compiled(attend, dynamic=dynamic))
+    torch.testing.assert_close(actual, step(attend), rtol=1e-4, atol=1e-4)
+    backward = "aten._scaled_dot_product_flash_attention_for_cpu_backward.default"
+    assert (programs, fallbacks) == ((1, {backward}) if dynamic else (2, set()))
+
+
+@pytest.mark.usefixtures("no_refusals")
+def test_an_optimizers_step_is_one_program():
+    models = [first := encoder(), copy.deepcopy(first)]
+    optimizers = [torch.optim.AdamW(model.parameters()) for model in models]
+    step = compiled(optimizers[0].step)
+    for _ in range(2):
+        train(models[1], torch.randint(50, (3, 10)))
+        for ours, theirs in zip(*(model.parameters() for model in models), strict=True):
+            ours.grad = theirs.grad.clone()
+        assert fallbacks_of(step)[1:] == (1, set())
+        optimizers[1].step()
+    torch.testing.assert_close(models[0].state_dict(), models[1].state_dict())
+
+
 @pytest.mark.usefixtures("no_refusals")
 def test_dynamic_shapes_reuse_kernels():
     model = encoder().eval()
@@ -121,8 +168,8 @@ def test_sizes_that_depend_on_values():
 
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
         twin = compiled(function, fullgraph=True)
-        for x in torch.randn(3, 20):
-            torch.testing.assert_close(twin(x), function(x))
+        for x in (*torch.randn(3, 20), -torch.ones(20), torch.eye(20)[3]):
+            torch.testing.assert_close(twin(x), function(x), equal_nan=True)
 
 
 @pytest.mark.usefixtures("no_refusals")

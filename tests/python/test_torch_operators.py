@@ -22,7 +22,7 @@ with warnings.catch_warnings():
     from kerna.torch._decompositions import decompositions
     from kerna.torch._lowerings import LOWERINGS
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("no_refusals")]
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("no_refusals", "own_products")]
 
 SAMPLES = int(
     os.environ.get("KERNA_TEST_CASES", "2")
@@ -48,7 +48,7 @@ FUNCTIONAL = """
 relu silu gelu leaky_relu elu hardtanh softplus embedding_bag
 embedding linear layer_norm batch_norm group_norm rms_norm
 max_pool2d avg_pool2d adaptive_avg_pool2d scaled_dot_product_attention cross_entropy mse_loss
-binary_cross_entropy_with_logits normalize conv2d
+binary_cross_entropy_with_logits normalize conv1d conv2d
 """
 WANTED = {*NAMES.split(), *(f"nn.functional.{name}" for name in FUNCTIONAL.split())}
 INFOS = [
@@ -253,6 +253,24 @@ OTHERS = {
         lambda x: torch.nn.functional.scaled_dot_product_attention(*[x.view(1, 2, 4, 3)] * 3, is_causal=True),
         X,
     ),
+    "attention with shared heads": (
+        lambda x: torch.nn.functional.scaled_dot_product_attention(
+            x.view(1, 4, 2, 3), x.view(1, 2, 4, 3).sin(), x.view(1, 2, 4, 3).cos(), enable_gqa=True
+        ),
+        X,
+    ),
+    "pointwise convolutions": (
+        lambda x: [
+            torch.nn.functional.conv1d(x[None], x.T[..., None], x[0], stride=4),
+            torch.nn.functional.conv2d(x.view(2, 2, 3, 2), x.view(12, 2, 1, 1), stride=(2, 1), dilation=2),
+            torch.nn.functional.conv3d(x.view(1, 3, 2, 2, 2), x.view(8, 3, 1, 1, 1), stride=[2]),
+            torch.nn.functional.conv1d(x[None], x.T[..., None], padding=1),
+            torch.nn.functional.conv1d(x[None], x.view(12, 2, 1), groups=2),
+            torch.nn.functional.conv_transpose1d(x[None], x[..., None], stride=2),
+        ],
+        X,
+    ),
+    "a multiply-add": (lambda x: prims.fma(x, x[0], x * 2), X),
     "pooling": (
         lambda x: [
             *torch.nn.functional.max_pool2d(x[None], 3, 2, 1, return_indices=True),
@@ -272,6 +290,7 @@ def test_other_uses(name):
     assert compare(function, [x])
     if x is X and name not in (
         "copies",
+        "a multiply-add",
         "reductions",
         "more reductions",
         "division by a number",

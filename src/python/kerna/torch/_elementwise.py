@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch._inductor.inductor_prims  # It defines prims.fma.
 
 from kerna.torch._table import cast, lowers, require, widen
 from kerna.torch._terms import K, Size, Tensor, Term
@@ -29,6 +30,7 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "neg": lambda x: -x,
     "mul.Tensor mul.Scalar": lambda a, b: a * b,
     "div.Tensor div.Scalar true_divide.Tensor": lambda a, b: a / b,
+    "prims.fma": lambda a, b, c: a * b + c,  # A compiled optimizer has it, for eager mode's addcmul.
     "rsqrt": lambda x: 1 / K.sqrt(x),
     "relu": lambda x: K.maximum(x, 0),
     "silu": lambda x: x * K.sigmoid(x),

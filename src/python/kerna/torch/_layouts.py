@@ -33,7 +33,11 @@ def channels_last(fake: Any) -> tuple[Any, ...]:
 class Layouts:
     def __init__(self, graph: torch.fx.Graph, lowered: Lowered, *, is_inference: bool):
         self._lowered = lowered
-        self.convolutions = {node for node in graph.nodes if is_inference and _takes_channels_last(node)}
+        self.convolutions = {
+            node
+            for node in graph.nodes
+            if is_inference and node not in lowered and _takes_channels_last(node)
+        }
 
     def is_free(self, node: Node) -> bool:
         """Whether no one depends on a tensor's strides."""

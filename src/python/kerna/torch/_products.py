@@ -1,4 +1,4 @@
-"""Lowerings of matrix products and of attention."""
+"""Lowerings of matrix products, of the convolutions that are products, and of attention."""
 
 import math
 from typing import Any
@@ -13,12 +13,16 @@ _LARGE_EXTENT = 128
 _LONGEST_STORED = 512
 
 
+def _require_quick_products(dtype: Any) -> None:
+    require(not leaves_products_to_torch(dtype), "PyTorch's large products are quicker on this machine")
+
+
 def _product(a: Tensor, b: Tensor) -> Any:
     """A product of 16-bit floats stays in float32 until the operator's result is rounded."""
     extents = (*a.shape, b.shape[-1])
     is_large = a.ndim == b.ndim == 2 and all(isinstance(n, Size) or n >= _LARGE_EXTENT for n in extents)
     if is_large and a.dtype.is_floating_point:
-        require(not leaves_products_to_torch(a.dtype), "PyTorch's large products are quicker on this machine")
+        _require_quick_products(a.dtype)
     return wide(a) @ wide(b)
 
 
@@ -34,15 +38,50 @@ def _add_product(result: Tensor, x: Tensor, a: Tensor, b: Tensor, beta: Any = 1,
     return product + (wide(x) if beta == 1 else wide(x) * widen(beta, result.dtype))
 
 
+@lowers("convolution")
+def _convolution(
+    result: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    strides: Any,
+    padding: Any,
+    dilation: Any,
+    is_transposed: bool,
+    output_padding: Any,
+    groups: Any,
+) -> Any:
+    """One with a window of a single point is a product over the channels."""
+    is_pointwise = all(type(n) is int and n == 1 for n in (*weight.shape[2:], groups))
+    is_plain = not is_transposed and all(type(n) is int and n == 0 for n in padding)
+    require(is_pointwise and is_plain and x.dtype.is_floating_point, "it is no plain product of floats")
+    _require_quick_products(x.dtype)
+    steps = list(strides) * ((x.ndim - 2) // len(strides))
+    rows = K.moveaxis(wide(x)[(..., *(slice(None, None, step) for step in steps))], 1, -1)
+    y = rows @ K.transpose(K.reshape(wide(weight), weight.shape[:2]))
+    return K.moveaxis(y if bias is None else y + wide(bias), -1, 1)
+
+
 def _scale_of(query: Tensor, scale: float | None) -> Any:
     return query.shape[-1] ** -0.5 if scale is None else scale
 
 
+def _for_each_head(x: Tensor, query: Tensor) -> Any:
+    """Return keys or values with as many heads as the queries. Neighbouring heads of those may share one."""
+    batch, heads, length, width = x.shape
+    groups = K.broadcast_to(wide(x)[:, :, None], (batch, heads, query.shape[1] // heads, length, width))
+    return K.reshape(groups, (batch, query.shape[1], length, width))
+
+
+def _sum_of_heads(gradient: Any, x: Tensor) -> Any:
+    """Return the gradient of keys or values, from that of what _for_each_head() made of them."""
+    batch, heads, length, width = x.shape
+    return K.sum(K.reshape(gradient, (batch, heads, -1, length, width)), 2)
+
+
 def _scores(query: Tensor, key: Tensor, dropout: float, is_causal: bool, mask: Any, scale: Any) -> Any:
     require(dropout == 0, "it draws random numbers")
-    heads = query.shape[1], key.shape[1]
-    require(heads[0] is heads[1] or heads[0] == heads[1], "its keys have fewer heads than its queries")
-    scores = (wide(query) @ K.swapaxes(wide(key), -1, -2)) * scale
+    scores = (wide(query) @ K.swapaxes(_for_each_head(key, query), -1, -2)) * scale
     if mask is not None:
         require(mask.dtype.is_floating_point, "its mask is not of floats")
         scores = scores + widen(mask, math_dtype(query.dtype))
@@ -66,7 +105,7 @@ def _attention(
     top, exponentials, total = softmax_parts(scores, -1, is_safe=attn_mask is not None)
     # For float64, PyTorch may announce the second result as float32, though its backward pass needs float64.
     logsumexp = (top + K.log(total))[..., 0] if results[1].dtype == math_dtype(query.dtype) else None
-    return (exponentials * (1 / total)) @ wide(value), logsumexp
+    return (exponentials * (1 / total)) @ _for_each_head(value, query), logsumexp
 
 
 @lowers("_scaled_dot_product_flash_attention_for_cpu_backward")
@@ -87,9 +126,10 @@ def _attention_backward(
     scale = _scale_of(query, scale)
     weights = K.exp(_scores(query, key, dropout, is_causal, attn_mask, scale) - logsumexp[..., None])
     expected = K.sum(wide(gradient) * wide(output), -1, keepdims=True)
-    of_scores = weights * (wide(gradient) @ K.swapaxes(wide(value), -1, -2) - expected) * scale
+    of_weights = wide(gradient) @ K.swapaxes(_for_each_head(value, query), -1, -2)
+    of_scores = weights * (of_weights - expected) * scale
     return (
-        of_scores @ wide(key),
-        K.swapaxes(of_scores, -1, -2) @ wide(query),
-        K.swapaxes(weights, -1, -2) @ wide(gradient),
+        of_scores @ _for_each_head(key, query),
+        _sum_of_heads(K.swapaxes(of_scores, -1, -2) @ wide(query), key),
+        _sum_of_heads(K.swapaxes(weights, -1, -2) @ wide(gradient), value),
     )
