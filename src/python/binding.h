@@ -135,7 +135,7 @@ PyObject *kn_py_call(PyObject *self, PyObject *const *args, size_t flagged_count
 /* A NULL name selects the first stage, which is the plan. */
 bool kn_py_find_stage(PyObject *name, kerna_stage *stage);
 PyObject *kn_py_dump_text(const kerna_call *call, kerna_stage stage);
-/* Program._run_on_tensors(export, *inputs, *outputs), where export() gives a tensor's DLPack capsule. */
+/* Program._run_on_tensors(exchange, *inputs, *outputs), with `exchange` as kn_py_view_tensor takes it. */
 PyObject *kn_py_run_on_tensors(PyObject *self, PyObject *const *args, Py_ssize_t count);
 PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
@@ -144,7 +144,7 @@ PyObject *kn_py_dump(PyObject *self, PyObject *const *args, Py_ssize_t count, Py
 /* Another library's array, lent through DLPack. */
 typedef struct {
     PyObject ob_base;
-    PyObject *capsule, *source;
+    PyObject *capsule, *source; /* A view has no capsule. */
     bool is_torch;
     kerna_array array;
     int64_t shape[KERNA_MAX_RANK], strides[KERNA_MAX_RANK];
@@ -157,8 +157,8 @@ extern PyTypeObject kn_py_tensor_type;
  * cannot. */
 PyObject *kn_py_ready_tensor(PyObject *object, PyObject *name);
 
-/* Borrows the capsule that `export` makes of an object. */
-PyObject *kn_py_export(PyObject *export, PyObject *object, PyObject *name);
+/* Borrows a tensor by way of `exchange`, which is the __dlpack_c_exchange_api__ of its class. */
+PyObject *kn_py_view_tensor(PyObject *exchange, PyObject *object, PyObject *name);
 
 static inline bool kn_py_is_tensor(PyObject *object) {
     return Py_IS_TYPE(object, &kn_py_tensor_type);

@@ -379,7 +379,7 @@ PyObject *kn_py_run_on_tensors(PyObject *self, PyObject *const *args, Py_ssize_t
         PyObject *operand = args[1 + i];
         bool is_number = i < frame.program->input_count && kn_py_is_plain(operand);
         frame.objects[i] =
-            is_number ? Py_NewRef(operand) : kn_py_export(args[0], operand, operand_name(&frame, i));
+            is_number ? Py_NewRef(operand) : kn_py_view_tensor(args[0], operand, operand_name(&frame, i));
         is_ready = frame.objects[i] != NULL;
     }
     frame.has_outputs = true;

@@ -33,33 +33,39 @@ static bool lies_within(const kerna_array *array, uintptr_t start, size_t bytes)
     return (uintptr_t)array->data >= start && end - start <= bytes;
 }
 
-/* For a PyTorch tensor, `start` and `bytes` give its storage, which the tensor is checked against. For any
- * other library's, `bytes` is -1. */
-static PyObject *borrow(PyObject *capsule, PyObject *source, PyObject *name, uintptr_t start,
-                        Py_ssize_t bytes) {
-    bool is_torch = bytes >= 0;
-    const DLTensor *tensor = tensor_in(capsule);
-    if (!tensor) return PyErr_Format(PyExc_TypeError, "%R gave no unused capsule of DLPack 0.x or 1.x", name);
+/* The result keeps `source` alive, and has its own copy of the shape, which PyTorch may change. */
+static kn_py_tensor *describe(const DLTensor *tensor, PyObject *source, PyObject *name) {
     kn_py_tensor *self = (kn_py_tensor *)PyType_GenericAlloc(&kn_py_tensor_type, 0);
     if (!self) return NULL;
     const char *cause = NULL;
     kerna_status status = kerna_from_dlpack(tensor, &self->array, self->strides, &cause);
     if (status != KERNA_OK) {
         Py_DECREF(self);
-        return PyErr_Format(status == KERNA_ERROR_TYPE ? PyExc_TypeError : PyExc_ValueError,
-                            "%R cannot be an operand: %s", name, cause);
+        PyErr_Format(status == KERNA_ERROR_TYPE ? PyExc_TypeError : PyExc_ValueError,
+                     "%R cannot be an operand: %s", name, cause);
+        return NULL;
     }
-    if (is_torch && !lies_within(&self->array, start, (size_t)bytes)) {
+    for (int axis = 0; axis < self->array.rank; axis++) self->shape[axis] = self->array.shape[axis];
+    self->array.shape = self->shape;
+    self->source = Py_NewRef(source);
+    return self;
+}
+
+/* For a PyTorch tensor, `start` and `bytes` give its storage, which the tensor is checked against. For any
+ * other library's, `bytes` is -1. */
+static PyObject *borrow(PyObject *capsule, PyObject *source, PyObject *name, uintptr_t start,
+                        Py_ssize_t bytes) {
+    const DLTensor *tensor = tensor_in(capsule);
+    if (!tensor) return PyErr_Format(PyExc_TypeError, "%R gave no unused capsule of DLPack 0.x or 1.x", name);
+    kn_py_tensor *self = describe(tensor, source, name);
+    if (!self) return NULL;
+    self->capsule = Py_NewRef(capsule);
+    self->is_torch = bytes >= 0;
+    if (self->is_torch && !lies_within(&self->array, start, (size_t)bytes)) {
         Py_DECREF(self);
         return PyErr_Format(PyExc_TypeError, "%R reaches past its storage, which has been freed or shrunk",
                             name);
     }
-    /* PyTorch lends its live shape, which another thread might change. */
-    for (int axis = 0; axis < self->array.rank; axis++) self->shape[axis] = self->array.shape[axis];
-    self->array.shape = self->shape;
-    self->capsule = Py_NewRef(capsule);
-    self->source = Py_NewRef(source);
-    self->is_torch = is_torch;
     return (PyObject *)self;
 }
 
@@ -71,11 +77,20 @@ static PyObject *tensor_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObj
     return borrow(capsule, source, name, start, bytes);
 }
 
-PyObject *kn_py_export(PyObject *export, PyObject *object, PyObject *name) {
-    PyObject *capsule = PyObject_CallOneArg(export, object);
-    PyObject *tensor = capsule ? borrow(capsule, object, name, 0, -1) : NULL;
-    Py_XDECREF(capsule);
-    return tensor;
+/* The start of DLPackExchangeAPI, which a class of tensors offers from DLPack 1.3 on. */
+typedef struct {
+    uint32_t major, minor;
+    void *older_table, *allocate, *to_managed, *from_managed;
+    int (*view)(void *object, DLTensor *tensor); /* It allocates nothing, and returns 0 on success. */
+} exchange_table;
+
+PyObject *kn_py_view_tensor(PyObject *exchange, PyObject *object, PyObject *name) {
+    const exchange_table *table = PyCapsule_GetPointer(exchange, "dlpack_exchange_api");
+    if (!table) return NULL;
+    if (table->major != 1 || !table->view)
+        return PyErr_Format(PyExc_TypeError, "%R has no view by DLPack 1.x", name);
+    DLTensor tensor;
+    return table->view(object, &tensor) == 0 ? (PyObject *)describe(&tensor, object, name) : NULL;
 }
 
 /* The shortcut for plain PyTorch tensors */

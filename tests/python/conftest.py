@@ -19,7 +19,7 @@ def jit(request):
 
 @pytest.fixture(autouse=True)
 def tiny_calls_are_replayed(monkeypatch):
-    """Most tests of kerna.jit have tiny arrays, and would otherwise compare the plain function with itself."""
+    """Most tests of kerna.jit have tiny arrays, and would otherwise never reach a program."""
     monkeypatch.setattr("kerna._tiers.race._TINY_SECONDS", 0)
 
 

@@ -27,7 +27,7 @@ def best_seconds(function: Callable[[], object]) -> float:
 def _is_torch_quicker(dtype: torch.dtype, threads: int) -> bool:
     x, weights = torch.ones(_ROWS, _WIDTH, dtype=dtype), torch.ones(_WIDTH, _WIDTH, dtype=dtype).T
     program, result = kerna._default()._recent_program("x @ weights"), torch.empty_like(x)
-    ours = best_seconds(lambda: program._run_on_tensors(torch.utils.dlpack.to_dlpack, x, weights, result))
+    ours = best_seconds(lambda: program._run_on_tensors(x.__dlpack_c_exchange_api__, x, weights, result))
     return ours > _WORTHWHILE_RATIO * best_seconds(lambda: torch.mm(x, weights, out=result))
 
 

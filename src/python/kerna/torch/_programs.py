@@ -10,7 +10,7 @@ import kerna
 from kerna.torch._lowering import Lowered
 from kerna.torch._terms import Size, Tensor, Term
 
-_to_dlpack = torch.utils.dlpack.to_dlpack
+_EXCHANGE = torch.Tensor.__dlpack_c_exchange_api__
 
 
 def write(lowered: Lowered, members: set[Node], outputs: Sequence[Node]) -> tuple[str, dict[str, Any]]:
@@ -63,7 +63,7 @@ def caller(program: kerna.Program) -> Callable[..., None]:
 
     def kerna_program(*operands: Any) -> None:
         try:
-            run(_to_dlpack, *operands)
+            run(_EXCHANGE, *operands)
         except _REFUSALS as error:
             raise RefusalError(error) from error
 
