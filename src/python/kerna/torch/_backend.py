@@ -55,13 +55,19 @@ def _runner(graph: torch.fx.GraphModule) -> Callable[[list[Any]], Any]:
     return run
 
 
+def _partition(*args: Any, **kwargs: Any) -> Any:
+    """Kerna merges equal operations itself, and PyTorch's pass for that takes a second to import."""
+    with torch._functorch.config.patch(cse=False):
+        return min_cut_rematerialization_partition(*args, **kwargs)
+
+
 def aot_options() -> dict[str, Any]:
     for_training = functools.partial(_Graph, is_inference=False)
     return {
         "inference_compiler": functools.partial(_Graph, is_inference=True),
         "fw_compiler": for_training,
         "bw_compiler": for_training,
-        "partition_fn": min_cut_rematerialization_partition,
+        "partition_fn": _partition,
         "decompositions": decompositions(),
     }
 
