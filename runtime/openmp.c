@@ -4,8 +4,8 @@
  *   teams of the size that the host's regions have, and gives other work to the crew.
  * - A forked child waits forever for the parent's team. So the team is dismissed before a fork, and where
  *   that was not done, the thread that forked uses the crew.
- * - A team that lacks cores stalls (stalls.h). The crew waits for no late thread, so it takes over for a
- * while.
+ * - A team that lacks cores stalls (stalls.h). The crew waits for no late thread, so it takes over for
+ *   a while.
  *
  * LLVM's OpenMP has another: `exit` frees its state under the threads that are using it. */
 #include "runtime/openmp.h"
