@@ -11,11 +11,11 @@ typedef struct regions {
 } regions;
 
 static const regions cases[] = {
-    {900, 0, 0},       /* slow wake-ups */
-    {8000, 0, 3},      /* two threads on one core */
-    {3000, 1000, 4},   /* another pool, between the regions */
-    {4000, 40000, 0},  /* a stall now and then */
-    {5000000, 0, 3},   /* One long pause, as under a debugger, is not enough. */
+    {900, 0, 0},      /* slow wake-ups */
+    {8000, 0, 3},     /* two threads on one core */
+    {3000, 1000, 4},  /* another pool, between the regions */
+    {4000, 40000, 0}, /* a stall now and then */
+    {5000000, 0, 3},  /* One long pause, as under a debugger, is not enough. */
 };
 
 START_TEST(only_frequent_stalls_shun_the_team) {
