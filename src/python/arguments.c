@@ -80,8 +80,11 @@ static address_range range_of(PyArrayObject *array) {
     for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
         if (PyArray_DIM(array, axis) == 0) return (address_range){0, 0};
         npy_intp stride = PyArray_STRIDE(array, axis);
-        *(stride < 0 ? &range.begin : &range.end) +=
-            (uintptr_t)stride * (uintptr_t)(PyArray_DIM(array, axis) - 1);
+        uintptr_t to_last = (uintptr_t)stride * (uintptr_t)(PyArray_DIM(array, axis) - 1);
+        if (stride < 0)
+            range.begin += to_last;
+        else
+            range.end += to_last;
     }
     return range;
 }

@@ -2,6 +2,7 @@ sources = files(
   '__init__.py',
   'guards.py',
   'membrane.py',
+  'other_libraries.py',
   'prover.py',
   'purity.py',
   'replay.py',

@@ -11,6 +11,7 @@ import numpy as np
 from kerna import _core
 from kerna._arguments import Parameters
 from kerna._replay.guards import Check, Guards, Slot
+from kerna._replay.other_libraries import foreign_departure, is_within_scipy
 from kerna._replay.prover import Prover
 from kerna._replay.results import Form, form_of
 from kerna._sparse import is_sparse
@@ -23,13 +24,6 @@ from kerna._tracing.trace import Fact, Node, Trace, TraceError
 from kerna._tracing.tracer import Tracer
 from kerna._trees import NUMBERS
 
-# What PyTorch and NumPy agree on, for tensors of one float dtype.
-_SHARED_WITH_TORCH = re.compile(r"-?(\{\}|[-(]*[\d.e+-]+\)?)( (\+|-|\*|/|\*\*|@) (\{\}|[-(]*[\d.e+-]+\)?))?")
-# What SciPy and the language agree on, for one sparse array and numbers.
-_SHARED_WITH_SCIPY = re.compile(
-    r"-\{\}|[-(\d.e+)]+ \* \{\}|\{\} [*/] (\{\}|[-(\d.e+)]+)|\{\}\.shape\[\d\]"
-    r"|np\.(transpose|toarray|copy)\(\{\}\)|np\.(sum|mean)\(\{\}(, (axis=)?-?\d)?\)"
-)
 # An index, a view, an array that is not filled, or a ufunc's at.
 _MAY_TOUCH_LITTLE = re.compile(
     r"\{\}\[|np\.(" + "|".join(sorted(VIEWS)) + r"|zeros|empty|empty_like|\w+\.at)\("
@@ -160,38 +154,6 @@ def _leniency(trace: Trace) -> str:
     )
 
 
-def _foreign_departure(prover: Prover, foreign: Sequence[Any]) -> str:
-    """Return why other libraries' arrays keep their own meaning in this function, if they do."""
-    trace = prover.trace
-    if all(map(is_torch, foreign)) and not prover.asks_about_arrays:
-        arrays = [node.example for node in trace.inputs if isinstance(node.example, tuple)]
-        dtypes = {dtype for dtype, _ in arrays}
-        is_uniform = len(arrays) == len(foreign) and len(dtypes) == 1 and "float" in dtypes.pop()
-        if is_uniform and all(_SHARED_WITH_TORCH.fullmatch(node.text) for node in trace.operations):
-            return ""
-    return f"works on a {type(foreign[0]).__name__}, whose operations have their own meaning"
-
-
-def _is_shared_with_scipy(node: Node) -> bool:
-    """Whether SciPy gives the same values for this operation on a sparse array of any format."""
-    arrays = [x for x in node.operands if isinstance(x.example, tuple)]
-    shapes = [x.example[1] for x in arrays if isinstance(x.example, tuple)]
-    if node.text in ("{} + {}", "{} - {}"):
-        return len(shapes) == 2 and shapes[0] == shapes[1]
-    if node.text in ("{} @ {}", "{} * {}"):
-        return all(len(shape) <= 2 for shape in shapes)
-    if node.text == "np.dot({}, {})":
-        return arrays[0].may_be_sparse and all(len(shape) in (1, 2) for shape in shapes)
-    is_of_one_matrix = node.operands[0].may_be_sparse and not any(shapes[1:])
-    return is_of_one_matrix and bool(_SHARED_WITH_SCIPY.fullmatch(node.text))
-
-
-def _is_within_scipy(prover: Prover) -> bool:
-    """Whether the plain function surely runs, where the language does more with sparse arrays than SciPy."""
-    on_sparse = [node for node in prover.trace.operations if any(x.may_be_sparse for x in node.operands)]
-    return not prover.gives_sparse_to_numpy and all(map(_is_shared_with_scipy, on_sparse))
-
-
 def prove(
     function: Callable[..., Any],
     parameters: Parameters,
@@ -227,13 +189,13 @@ def _replay_of(
     foreign = [x for x in others if is_torch(x) or not (is_sparse(x) or hasattr(x, "__dlpack__"))]
     if any(type(x) is np.ndarray and not x.dtype.isnative for x in prover.values + trace.captured):
         trace.departure = trace.departure or "works on an array in another byte order, which copies keep"
-    departure = trace.departure or (_foreign_departure(prover, foreign) if foreign else "")
+    departure = trace.departure or (foreign_departure(prover, foreign) if foreign else "")
     if prover.uses_extension and not foreign:  # The plain function cannot run at all.
         departure = ""
     leniency = "" if prover.uses_extension or departure else _leniency(trace)
     gives_numbers = any(type(x) in NUMBERS or (isinstance(x, Tracer) and x._node.is_weak) for x in results)
     is_interchangeable = not (departure or prover.uses_extension or gives_numbers) and (
-        not others or (all(map(is_sparse, others)) and _is_within_scipy(prover))
+        not others or (all(map(is_sparse, others)) and is_within_scipy(prover))
     )
     return Replay(
         program=program,

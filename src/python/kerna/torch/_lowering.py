@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 
 from kerna.torch._lowerings import LOWERINGS
-from kerna.torch._table import require
+from kerna.torch._table import is_static, require
 from kerna.torch._terms import DTYPE_NAMES, K, Size, Tensor, Term, UnsupportedError, leaves_of
 
 _MOST_AXES = 16  # Lowerings may add as many again, and a program takes 32.
@@ -23,11 +23,6 @@ def number_term(value: Any) -> Any:
     return value.node.pytype(expression) if expression.is_number else Size(expression)
 
 
-def _is_static(value: Any, number: int) -> bool:
-    """Comparing a dynamic size would add a guard."""
-    return type(value) is int and value == number
-
-
 def _tensor_term(node: Node, fake: Any) -> Tensor:
     require(isinstance(fake, torch.Tensor), "it has a value that is no tensor")
     require(fake.device.type == "cpu" and fake.layout == torch.strided, "a tensor is not dense on the CPU")
@@ -37,7 +32,7 @@ def _tensor_term(node: Node, fake: Any) -> Tensor:
 
 
 def _is_empty(x: Tensor) -> bool:
-    return any(_is_static(extent, 0) for extent in x.shape)
+    return any(is_static(extent, 0) for extent in x.shape)
 
 
 def _argument(node: Node) -> Any:
@@ -123,7 +118,7 @@ def _convert(argument: Any, operands: dict[Node, Any]) -> Any:
 def _check_storable(fake: Any, known_symbols: set[Any]) -> None:
     """PyTorch gives a few results the layout of an operand, which may be a broadcast or a slice."""
     pairs = zip(fake.shape, fake.stride(), strict=True)
-    overlaps = any(_is_static(stride, 0) and not _is_static(extent, 1) for extent, stride in pairs)
-    require(not overlaps and _is_static(fake.storage_offset(), 0), "its result is laid out as a view")
+    overlaps = any(is_static(stride, 0) and not is_static(extent, 1) for extent, stride in pairs)
+    require(not overlaps and is_static(fake.storage_offset(), 0), "its result is laid out as a view")
     sizes = [x for x in map(number_term, (*fake.shape, *fake.stride())) if isinstance(x, Size)]
     require(all(size.expression.free_symbols <= known_symbols for size in sizes), "a size is not known yet")

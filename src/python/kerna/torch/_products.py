@@ -5,7 +5,7 @@ from typing import Any
 
 from kerna.torch._measuring import leaves_products_to_torch
 from kerna.torch._norms import softmax_parts
-from kerna.torch._table import lowers, math_dtype, require, wide, widen
+from kerna.torch._table import is_static, lowers, math_dtype, require, wide, widen
 from kerna.torch._terms import K, Size, Tensor
 
 _LARGE_EXTENT = 128
@@ -52,8 +52,8 @@ def _convolution(
     groups: Any,
 ) -> Any:
     """One with a window of a single point is a product over the channels."""
-    is_pointwise = all(type(n) is int and n == 1 for n in (*weight.shape[2:], groups))
-    is_plain = not is_transposed and all(type(n) is int and n == 0 for n in padding)
+    is_pointwise = all(is_static(n, 1) for n in (*weight.shape[2:], groups))
+    is_plain = not is_transposed and all(is_static(n, 0) for n in padding)
     require(is_pointwise and is_plain and x.dtype.is_floating_point, "it is no plain product of floats")
     _require_quick_products(x.dtype)
     steps = list(strides) * ((x.ndim - 2) // len(strides))

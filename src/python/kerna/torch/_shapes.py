@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from kerna.torch._table import along, axis_of, cast, lowers, require
+from kerna.torch._table import along, axis_of, cast, is_static, lowers, require
 from kerna.torch._terms import K, Tensor, Term
 
 # Views
@@ -67,7 +67,7 @@ def _diagonal(result: Tensor, x: Tensor, offset: int = 0, dim1: int = 0, dim2: i
 @lowers("cat")
 def _concatenate(result: Tensor, parts: Any, dim: int = 0) -> Any:
     """An empty vector joins a tensor of any rank."""
-    parts = [cast(x, result.dtype) for x in parts if not any(type(n) is int and n == 0 for n in x.shape)]
+    parts = [cast(x, result.dtype) for x in parts if not any(is_static(n, 0) for n in x.shape)]
     return K.concatenate(parts, dim)
 
 

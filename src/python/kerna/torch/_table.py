@@ -45,6 +45,11 @@ def require(condition: object, otherwise: str) -> None:
         raise UnsupportedError(otherwise)
 
 
+def is_static(value: Any, number: int) -> bool:
+    """Whether a size is fixed at this number. Comparing a dynamic one would add a guard."""
+    return type(value) is int and value == number
+
+
 def math_dtype(dtype: torch.dtype) -> torch.dtype:
     """PyTorch computes on 16-bit floats in float32, and rounds each operator's result."""
     return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
