@@ -11,6 +11,7 @@
 #include "runtime/compiler.h"
 #include "runtime/files.h"
 #include "runtime/identity.h"
+#include "support/system_calls.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -19,7 +20,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -207,7 +207,7 @@ static void count_toward_limit(const kn_disk *disk, int folder, size_t bytes) {
 /* A reader sees the whole file or none. After a crash it may be torn, which its checksum shows. */
 static bool publish(int folder, const char *name, const char *bytes, size_t length) {
     kn_hash unique;
-    if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) != sizeof unique) return false;
+    if (!kn_fill_randomly(&unique, sizeof unique)) return false;
     file_name draft = name_from(unique, DRAFT_SUFFIX);
     int file = openat(folder, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0) return false;

@@ -30,13 +30,21 @@ static void release_all(void) {
     kn_lock_release(&registry);
 }
 
+/* A timed wait must not notice a change of the date. */
+static void start_condition(kn_lock *lock) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&lock->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 static void start_child(void) {
     generation++;
     waiting_forks = 0;
     /* A condition still counts the parent's waiters. */
-    pthread_cond_init(&registry.changed, NULL);
-    for (kn_lock *lock = LIST_FIRST(&locks); lock; lock = LIST_NEXT(lock, link))
-        pthread_cond_init(&lock->changed, NULL);
+    start_condition(&registry);
+    for (kn_lock *lock = LIST_FIRST(&locks); lock; lock = LIST_NEXT(lock, link)) start_condition(lock);
     release_all();
 }
 
@@ -85,7 +93,7 @@ void kn_allow_forks(void) {
 
 void kn_lock_init(kn_lock *lock) {
     pthread_mutex_init(&lock->mutex, NULL);
-    pthread_cond_init(&lock->changed, NULL);
+    start_condition(lock);
     kn_lock_acquire(&registry);
     LIST_INSERT_HEAD(&locks, lock, link);
     kn_lock_release(&registry);
@@ -105,5 +113,5 @@ void kn_lock_wait_at_most(kn_lock *lock, int milliseconds) {
     clock_gettime(CLOCK_MONOTONIC, &end);
     long nanoseconds = end.tv_nsec + milliseconds * 1000000L;
     end = (struct timespec){end.tv_sec + nanoseconds / BILLION, nanoseconds % BILLION};
-    pthread_cond_clockwait(&lock->changed, &lock->mutex, CLOCK_MONOTONIC, &end);
+    pthread_cond_timedwait(&lock->changed, &lock->mutex, &end);
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/files.h"
 #include "support/error.h"
+#include "support/system_calls.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static int copy_and_protect(const kn_image *image, char *pages) {
 /* Under PR_SET_MDWE or systemd's MemoryDenyWriteExecute, no page may become executable, but a file may still
  * be mapped so. This is the second choice, since it takes a descriptor and more system calls. */
 static int map_through_file(const kn_image *image, char *pages) {
-    int file = memfd_create("kerna", MFD_CLOEXEC);
+    int file = kn_open_memory_file("kerna");
     if (file < 0) return errno;
     bool is_mapped =
         kn_append(file, image->bytes, image->size) &&

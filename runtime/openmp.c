@@ -15,6 +15,7 @@
 #include "runtime/stalls.h"
 #include "support/clock.h"
 #include "support/float_mode.h"
+#include "support/system_calls.h"
 
 #include <dlfcn.h>
 #include <omp.h>
@@ -78,7 +79,7 @@ __attribute__((destructor)) static void close_openmp(void) {
 
 /* Whether this is the thread that forked, in a child whose parent may have left it a team. */
 static bool may_have_dead_team(void) {
-    return kn_process_forked() && clean_generation != kn_process_generation() && gettid() == getpid();
+    return kn_process_forked() && clean_generation != kn_process_generation() && kn_is_first_thread();
 }
 
 /* Runs before a fork. Inside a region OpenMP refuses to pause, and the team stays. Otherwise the parent's

@@ -1,6 +1,8 @@
 /* Releases the GIL while the library does long work, so that other threads can run and Ctrl-C still works. */
 #include "binding.h"
 
+#include <sys/syscall.h>
+
 static _Thread_local bool has_released;
 
 bool kn_py_holds_gil(void) {
@@ -23,7 +25,7 @@ static void restore(PyThreadState *thread) {
  * process id. */
 static bool handler_has_raised(void *argument) {
     kn_py_released_gil *gil = argument;
-    if (gil->has_raised || gettid() != getpid()) return gil->has_raised;
+    if (gil->has_raised || syscall(SYS_gettid) != getpid()) return gil->has_raised;
     restore(gil->thread);
     gil->has_raised = PyErr_CheckSignals() < 0;
     gil->thread = release();

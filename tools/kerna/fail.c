@@ -55,7 +55,8 @@ void *allocate(size_t count, size_t size) {
 }
 
 void *reallocate(void *items, size_t count, size_t size) {
-    void *moved = reallocarray(items, count ? count : 1, size);
+    size_t bytes;
+    void *moved = __builtin_mul_overflow(count ? count : 1, size, &bytes) ? NULL : realloc(items, bytes);
     if (!moved) fail("out of memory");
     return moved;
 }

@@ -77,7 +77,12 @@ FILE *gzip_reader(FILE *file, const char *path) {
 }
 
 static ssize_t pack(void *cookie, const char *bytes, size_t count) {
-    return (ssize_t)gzfwrite(bytes, 1, count, cookie);
+    enum { MOST_AT_ONCE = 1 << 30 }; /* gzwrite counts in an int */
+    for (size_t done = 0; done < count; done += MOST_AT_ONCE) {
+        size_t left = count - done;
+        if (gzwrite(cookie, bytes + done, left < MOST_AT_ONCE ? (unsigned)left : MOST_AT_ONCE) == 0) return 0;
+    }
+    return (ssize_t)count;
 }
 
 static int close_writer(void *cookie) {

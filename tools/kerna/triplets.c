@@ -10,9 +10,7 @@
 void triplets_add(triplets *list, triplet entry) {
     if (list->count == list->capacity) {
         list->capacity = 2 * list->capacity + 64;
-        triplet *items = reallocarray(list->items, list->capacity, sizeof *items);
-        if (!items) fail("out of memory");
-        list->items = items;
+        list->items = reallocate(list->items, list->capacity, sizeof *list->items);
     }
     list->items[list->count++] = entry;
 }
