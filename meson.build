@@ -24,15 +24,10 @@ endif
 public_headers = include_directories('src/include')
 internal_headers = include_directories('.', 'src', 'src/include')
 
-m_dep = cc.find_library('m')
-xxhash_dep = dependency('libxxhash').partial_dependency(compile_args: true)
+# A command that takes a folder and a path, and prints the way from the one to the other.
+path_from = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
 
-# Meson 1.0's dependency('openmp') does not know the version that Clang 19 offers.
-openmp_dep = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
-assert(
-  cc.has_function('omp_get_num_procs', prefix: '#include <omp.h>', dependencies: openmp_dep),
-  'Kerna needs OpenMP. With Clang on Debian, install libomp-VERSION-dev.',
-)
+subdir('packaging/dependencies')
 
 # Each folder adds to these.
 library_sources = []
@@ -59,10 +54,14 @@ subdir('src/execute')
 subdir('src/api')
 subdir('src/deploy')
 subdir('src')
+subdir('packaging/cmake')
 
-# A project that embeds Kerna gets the library alone, unless it asks for more.
-subdir('tools')
-if get_option('wheel') or get_option('python').disable_auto_if(meson.is_subproject()).allowed()
+if has_part['command']
+  subdir('tools')
+endif
+if has_part['python']
   subdir('src/python')
 endif
-subdir('tests')
+if has_part['tests']
+  subdir('tests')
+endif

@@ -7,9 +7,10 @@
  *
  * So when LLVM is loaded for Kerna alone, it is kept from registering destructors, which would only free
  * memory:
- *   1. This module is linked with `-z initfirst`, so prepare_for_exit runs before LLVM's constructors.
- *   2. That finds LLVM among the loaded libraries, and in it the GOT slot through which it calls
- *      __cxa_atexit, the function that registers a C++ destructor.
+ *   1. prepare_for_exit runs before LLVM's constructors. This module is linked with `-z initfirst`, and
+ *      where LLVM is linked into it, the constructor's priority does the same.
+ *   2. That finds the library that holds LLVM, and in it the GOT slot through which it calls __cxa_atexit,
+ *      the function that registers a C++ destructor.
  *   3. It points the slot at a function that does nothing.
  * `exit` then has nothing to wait for, and even the host program's own exit handlers may compile.
  *
@@ -95,13 +96,14 @@ static bool drop_destructors(const library *lib) {
 static bool llvm_outlasts_exit;
 
 /* Libraries are visited in the order in which they were loaded. So LLVM was loaded for this module only if
- * it comes after the module. Each of the two is recognized by holding the address of one of its functions. */
+ * it does not come before the module. Each of the two is recognized by holding the address of one of its
+ * functions. */
 static int visit_library(library *lib, size_t size, void *argument) {
     (void)size;
-    bool *is_past_module = argument;
-    if (*is_past_module && find_segment(lib, PT_LOAD, (uintptr_t)LLVMContextCreate))
+    bool *has_met_module = argument;
+    if (find_segment(lib, PT_LOAD, (uintptr_t)visit_library)) *has_met_module = true;
+    if (*has_met_module && find_segment(lib, PT_LOAD, (uintptr_t)LLVMContextCreate))
         llvm_outlasts_exit = drop_destructors(lib);
-    if (find_segment(lib, PT_LOAD, (uintptr_t)visit_library)) *is_past_module = true;
     return 0;
 }
 
@@ -116,9 +118,11 @@ static void wait_for_users(void) {
     while (users) usleep(PAUSE_MICROSECONDS);
 }
 
-__attribute__((constructor)) static void prepare_for_exit(void) {
-    bool is_past_module = false;
-    dl_iterate_phdr(visit_library, &is_past_module);
+enum { EARLIEST_PRIORITY = 101 };
+
+__attribute__((constructor(EARLIEST_PRIORITY))) static void prepare_for_exit(void) {
+    bool has_met_module = false;
+    dl_iterate_phdr(visit_library, &has_met_module);
     if (!llvm_outlasts_exit) (void)atexit(wait_for_users);
 }
 

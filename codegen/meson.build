@@ -11,15 +11,25 @@ maths_sources = files(
 )
 library_sources += maths_sources + files('evaluate.c')
 
-if not llvm_config.found()
+if not has_part['jit']
   subdir_done()
 endif
 
 llvm_libdir = run_command(llvm_config, '--libdir', check: true).stdout().strip()
-llvm_dep = declare_dependency(
-  compile_args: '-isystem' + run_command(llvm_config, '--includedir', check: true).stdout().strip(),
-  link_args: ['-L' + llvm_libdir] + run_command(llvm_config, '--link-shared', '--libs', check: true).stdout().split(),
-)
+if get_option('static_llvm')
+  components = ['aarch64codegen', 'scalaropts', 'x86asmparser', 'x86codegen']
+  llvm_query = ['--link-static', '--libs', '--system-libs'] + components
+  # Only what the code generator reaches is kept, and the C++ library goes in with it.
+  llvm_link_args = ['-Wl,--gc-sections', '-static-libstdc++', '-static-libgcc']
+  llvm_link_args += cc.get_supported_link_arguments('-Wl,--icf=all')
+  passes = files('passes_static.cpp')
+else
+  llvm_query = ['--link-shared', '--libs']
+  llvm_link_args = []
+  passes = files('passes.c')
+endif
+llvm_link_args += ['-L' + llvm_libdir] + run_command(llvm_config, llvm_query, check: true).stdout().split()
+llvm_dep = declare_dependency(compile_args: '-isystem' + llvm_headers, link_args: llvm_link_args)
 
 # The module's own copy of what it shares with the library, so that it needs no symbol from there.
 codegen_support = static_library(
@@ -47,21 +57,24 @@ codegen_module = shared_module(
     'module.c',
     'outside.c',
     'part_products.c',
-  'poll.c',
+    'poll.c',
     'real.c',
     'division.c',
     'reciprocal.c',
     'scaling.c',
   ),
   maths_sources,
+  passes,
   build_identity,
   c_args: '-DKN_EMITS_IR',
+  cpp_args: ['-std=c++17', '-fno-exceptions', '-fno-rtti'],
   dependencies: [llvm_dep, m_dep, dependency('threads')],
   include_directories: internal_headers,
   implicit_include_directories: false, # or link.h would hide the system's
   link_with: codegen_support,
-  # exit.c must start before LLVM does.
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,initfirst'],
+  # One symbol is exported, so that another LLVM in the process never meets this one. exit.c explains initfirst.
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'symbols.map', '-Wl,-z,initfirst'],
+  link_depends: 'symbols.map',
   gnu_symbol_visibility: 'hidden',
   build_rpath: llvm_libdir,
   install_rpath: llvm_libdir,

@@ -10,16 +10,11 @@
 #include "codegen/emit.h"
 #include "codegen/exit.h"
 #include "codegen/link.h"
+#include "codegen/passes.h"
 #include "runtime/identity.h"
 
 #include <llvm-c/Analysis.h>
-#include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
-
-/* Kernels arrive already vectorized and unrolled, with their invariants hoisted. These passes only put
- * locals in registers and remove repeated or unused instructions. LLVM's standard pipelines would double
- * the compile time, and would add calls to memset, which an image cannot link to. */
-static const char passes[] = "function(mem2reg,early-cse,adce)";
 
 /* One compile. It holds every LLVM object, so that `run` can free them even if a stage raises an error. */
 typedef struct job {
@@ -71,9 +66,7 @@ static void verify(job *work) {
 }
 
 static void optimize(job *work) {
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(work->ir.module, passes, work->machine, options);
-    LLVMDisposePassBuilderOptions(options);
+    LLVMErrorRef error = kn_run_passes(work->ir.module, work->machine);
     if (!error) return;
     char *message = LLVMGetErrorMessage(error);
     kerna_status status = kn_fail(KERNA_ERROR_COMPILE, "LLVM cannot optimize a kernel: %s", message);

@@ -3,12 +3,16 @@
 #include "runtime/cpu.h"
 #include "runtime/fault.h"
 #include "runtime/interrupt.h"
+#include "runtime/logaddexp.h"
 #include "runtime/pattern.h"
 #include "runtime/sort.h"
 #include "runtime/stream.h"
 #include "runtime/vector_call.h"
 
 #include <math.h>
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
 
 /* SLEEF's fmod gives NaN for huge quotients, so these use libm's. That may take a thousand times as long as
  * the planner expects, so they poll for an interrupt themselves. */
@@ -22,63 +26,64 @@ static void fmod_doubles(double *a, const double *b, int64_t count) {
     for (int64_t i = 0; i < count; i++) a[i] = fmod(a[i], b[i]);
 }
 
-/* 113 bits of precision. glibc declares x86's functions only to GCC. */
-#if defined(__x86_64__)
-__float128 expf128(__float128 x), expm1f128(__float128 x);
-#define QUAD(function) function##f128
+/* Kerna needs functions in which a lane's result does not depend on the other lanes. SLEEF 3 gives those a
+ * prefix, and in SLEEF 4 all are so. */
+#if KN_SLEEF_MAJOR < 4
+#define SLEEF(name, accuracy, prefix, shape, isa) Sleef_##prefix##_##name##shape##_##accuracy##isa
 #else
-#define QUAD(function) function##l
+#define SLEEF(name, accuracy, prefix, shape, isa) Sleef_##name##shape##_##accuracy##isa
 #endif
 
-/* Here exp(a) + exp(b) is close to 1, so the result is log1p(expm1(a) + exp(b)), and the two terms nearly
- * cancel. A long double has enough spare bits unless more than nine cancel, and then quadruple precision
- * takes over. */
-static void logaddexp_near_zero(double *a, const double *b, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        if (isnan(a[i])) continue;
-        long double lesser = expl(b[i]), excess = expm1l(a[i]) + lesser;
-        if (fabsl(excess) < lesser * 0x1p-9) excess = (long double)(QUAD(expm1)(a[i]) + QUAD(exp)(b[i]));
-        a[i] = log1p((double)excess);
-    }
-}
-
-/* The cinz and finz variants are those in which a lane's result does not depend on the other lanes. */
-#define SLEEF(name, accuracy, variant, shape, isa) Sleef_##variant##_##name##shape##_##accuracy##isa
-
 /* sleef.h declares only what the compiler's own target can call, and just the addresses are needed here. */
-#define DECLARE(op, name, accuracy, variant, floats, doubles, isa)                                           \
-    void SLEEF(name, accuracy, variant, floats, isa)(void);                                                  \
-    void SLEEF(name, accuracy, variant, doubles, isa)(void);
+#define DECLARE(op, name, accuracy, prefix, floats, doubles, isa)                                            \
+    void SLEEF(name, accuracy, prefix, floats, isa)(void);                                                   \
+    void SLEEF(name, accuracy, prefix, doubles, isa)(void);
 
-#define ENTRIES(op, name, accuracy, variant, floats, doubles, isa)                                           \
-    [KN_FUNCTION_SLOT(KN_FUNCTION_##op, 4)] = SLEEF(name, accuracy, variant, floats, isa),                   \
-                                        [KN_FUNCTION_SLOT(KN_FUNCTION_##op, 8)] =                            \
-                                            SLEEF(name, accuracy, variant, doubles, isa),
+/* SLEEF 4 has no vector functions for SSE4, so these take their names, and call its scalar ones. */
+#define DEFINE_BY_LANES(op, name, accuracy, prefix, floats, doubles, isa)                                    \
+    BY_LANES(SLEEF(name, accuracy, prefix, floats, isa), __m128, float, SLEEF(name, accuracy, , f, ))        \
+    BY_LANES(SLEEF(name, accuracy, prefix, doubles, isa), __m128d, double, SLEEF(name, accuracy, , , ))
 
-#define DEFINE_TABLE(table, stream_writer, ...)                                                              \
-    KN_VECTOR_FUNCTIONS(DECLARE, __VA_ARGS__)                                                                \
-    static const kn_function table[] = {                                                                     \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_FIND, 8)] = (kn_function)kn_find_entries,                              \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_SORT, 8)] = (kn_function)kn_sort_keys,                                 \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_BAD_INDEX, 8)] = (kn_function)kn_note_bad_indices,                     \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_STREAM, 8)] = (kn_function)(stream_writer),                            \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_SHOULD_STOP, 8)] = (kn_function)kn_should_stop,                        \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 4)] = (kn_function)fmod_floats,                                  \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_FMOD, 8)] = (kn_function)fmod_doubles,                                 \
-        [KN_FUNCTION_SLOT(KN_FUNCTION_LOGADDEXP_NEAR_ZERO, 8)] = (kn_function)logaddexp_near_zero,           \
-        KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
+#define BY_LANES(function, vector, lane, scalar_function)                                                    \
+    lane scalar_function(lane x);                                                                            \
+    static vector function(vector x) {                                                                       \
+        for (size_t i = 0; i < sizeof x / sizeof(lane); i++) x[i] = scalar_function(x[i]);                   \
+        return x;                                                                                            \
+    }
+
+#define ENTRY(op, size, function) [KN_FUNCTION_SLOT(KN_FUNCTION_##op, size)] = (kn_function)(function)
+
+#define ENTRIES(op, name, accuracy, prefix, floats, doubles, isa)                                            \
+    ENTRY(op, 4, SLEEF(name, accuracy, prefix, floats, isa)),                                                \
+        ENTRY(op, 8, SLEEF(name, accuracy, prefix, doubles, isa)),
+
+#define DEFINE_TABLE(table, stream_writer, PROVIDE, ...)                                                     \
+    KN_VECTOR_FUNCTIONS(PROVIDE, __VA_ARGS__)                                                                \
+    static const kn_function table[] = {ENTRY(FIND, 8, kn_find_entries),                                     \
+                                        ENTRY(SORT, 8, kn_sort_keys),                                        \
+                                        ENTRY(BAD_INDEX, 8, kn_note_bad_indices),                            \
+                                        ENTRY(STREAM, 8, stream_writer),                                     \
+                                        ENTRY(SHOULD_STOP, 8, kn_should_stop),                               \
+                                        ENTRY(FMOD, 4, fmod_floats),                                         \
+                                        ENTRY(FMOD, 8, fmod_doubles),                                        \
+                                        ENTRY(LOGADDEXP_NEAR_ZERO, 8, kn_logaddexp_near_zero),               \
+                                        KN_VECTOR_FUNCTIONS(ENTRIES, __VA_ARGS__)}
 
 #if defined(__x86_64__)
-DEFINE_TABLE(sse4, kn_stream_in_16_bytes, cinz, f4, d2, sse4);
-DEFINE_TABLE(avx2, kn_stream_in_32_bytes, finz, f8, d4, avx2);
-DEFINE_TABLE(avx512, kn_stream_in_64_bytes, finz, f16, d8, avx512f);
+#if KN_SLEEF_MAJOR < 4
+DEFINE_TABLE(sse4, kn_stream_in_16_bytes, DECLARE, cinz, f4, d2, sse4);
+#else
+DEFINE_TABLE(sse4, kn_stream_in_16_bytes, DEFINE_BY_LANES, cinz, f4, d2, sse4);
+#endif
+DEFINE_TABLE(avx2, kn_stream_in_32_bytes, DECLARE, finz, f8, d4, avx2);
+DEFINE_TABLE(avx512, kn_stream_in_64_bytes, DECLARE, finz, f16, d8, avx512f);
 static const kn_function *const tables[KN_TARGET_COUNT] = {
     [KN_X86_64_V2] = sse4, [KN_X86_64_V3] = avx2, [KN_X86_64_V4] = avx512};
 static kn_vector_caller *const callers[KN_TARGET_COUNT] = {[KN_X86_64_V2] = kn_call_on_16_bytes,
                                                            [KN_X86_64_V3] = kn_call_on_32_bytes,
                                                            [KN_X86_64_V4] = kn_call_on_64_bytes};
 #else
-DEFINE_TABLE(neon, kn_stream_in_16_bytes, finz, f4, d2, advsimd);
+DEFINE_TABLE(neon, kn_stream_in_16_bytes, DECLARE, finz, f4, d2, advsimd);
 static const kn_function *const tables[KN_TARGET_COUNT] = {[KN_AARCH64] = neon};
 static kn_vector_caller *const callers[KN_TARGET_COUNT] = {[KN_AARCH64] = kn_call_on_16_bytes};
 #endif

@@ -5,8 +5,8 @@
 set -eu
 
 sources() {
-    find codegen runtime src -path src/python -prune -o \( -name '[!.]*.[ch]' -o -name meson.build \) -print |
-        LC_ALL=C sort
+    find codegen runtime src -path src/python -prune -o \
+        \( -name '[!.]*.[ch]' -o -name '[!.]*.cpp' -o -name meson.build \) -print | LC_ALL=C sort
 }
 
 hash=$(cd "$1" && sources | xargs sha256sum | sha256sum | cut -c 1-32)

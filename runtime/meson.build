@@ -29,7 +29,9 @@ library_sources += files(
   'threads.c',
   'x86.c',
 )
-library_deps += [openmp_dep, dependency('sleef'), dependency('threads')]
+compact_sources += files('logaddexp.c')
+library_deps += [openmp_dep, sleef_dep, dependency('threads'), cc.find_library('dl', required: false)]
+library_args += '-DKN_SLEEF_MAJOR=' + sleef_dep.version().split('.')[0]
 
 vector_flags = {'16': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -51,14 +53,8 @@ foreach bytes, flags : vector_flags
   ).extract_all_objects(recursive: false)
 endforeach
 
-# The way to the code generator. Meson 1.0 does not know these versions' names, and a plain llvm-config is often too old.
-llvm_names = ['llvm-config-19', 'llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config']
-llvm_config = find_program(
-  get_option('llvm_config') == '' ? llvm_names : get_option('llvm_config'),
-  version: '>=19',
-  required: get_option('jit'),
-)
-if not llvm_config.found()
+# The way to the code generator
+if not has_part['jit']
   library_sources += files('no_compiler.c')
   subdir_done()
 endif
@@ -74,4 +70,3 @@ module_paths.set_quoted('KN_LLVM_VERSION', llvm_config.version())
 configure_file(output: 'module_paths.h', configuration: module_paths)
 
 library_sources += files('compiler.c')
-library_deps += cc.find_library('dl', required: false)

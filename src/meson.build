@@ -43,16 +43,21 @@ internal_dep = declare_dependency(
   include_directories: internal_headers,
 )
 
+library_linking = {
+  'objects': internal_library.extract_all_objects(recursive: true),
+  'dependencies': library_deps,
+  # Unloading would unmap OpenMP under its idle threads.
+  'link_args': ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'symbols.map'],
+  # Whoever builds just one program that uses the library needs the code generator too.
+  'link_depends': [files('symbols.map'), get_variable('codegen_module', [])],
+}
+soversion = '0'
 kerna_library = both_libraries(
   'kerna',
-  objects: internal_library.extract_all_objects(recursive: true),
-  dependencies: library_deps,
   version: meson.project_version(),
-  # Unloading would unmap OpenMP under its idle threads.
-  link_args: '-Wl,-z,nodelete',
-  # Whoever builds just one program that uses the library needs the code generator too.
-  link_depends: get_variable('codegen_module', []),
+  soversion: soversion,
   install: true,
+  kwargs: library_linking,
 )
 kerna_dep = declare_dependency(
   link_with: get_option('default_library') == 'static' ? kerna_library.get_static_lib() : kerna_library,

@@ -1,9 +1,3 @@
-tests_wanted = get_option('tests').disable_auto_if(get_option('wheel') or meson.is_subproject())
-check_dep = dependency('check', required: tests_wanted)
-if not check_dep.found()
-  subdir_done()
-endif
-
 # Each folder adds [name, sources] to this.
 check_suites = []
 subdir('ir')

@@ -50,6 +50,18 @@ need_python_packages() {
     cp "$root/$1" "$record"
 }
 
+# Takes a folder, and the packages to install there from conda-forge. A list of them records that it is whole.
+need_conda_environment() {
+    local folder=$1
+    shift
+    [[ $(cat "$folder/installed" 2>/dev/null) != "$*" ]] || return 0
+    command -v micromamba >/dev/null || fail "this needs micromamba on PATH, to install from conda-forge: $*"
+    say "Installing into $folder: $*"
+    rm -rf "$folder"
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
+    echo "$*" >"$folder/installed"
+}
+
 need_build_packages() {
     need_system_packages build-essential ca-certificates check libdlpack-dev libjansson-dev libsleef-dev \
         libunistring-dev libxxhash-dev libzip-dev llvm-19-dev meson ninja-build pkgconf python3-dev python3-venv \

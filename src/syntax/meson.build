@@ -12,4 +12,4 @@ compact_sources += files(
   'spec_read.c',
   'spec_write.c',
 )
-library_deps += cc.find_library('unistring', has_headers: 'unistr.h')
+library_deps += unistring_dep

@@ -1,6 +1,7 @@
 /* Options, counters, the buffer pool and the lifetimes of handles. */
 #include "tests/api/fixture.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,7 +118,10 @@ START_TEST(freeing_null_does_nothing) {
     kerna_context_free(NULL);
     kerna_program_free(NULL);
     kerna_text_free(NULL);
-    ck_assert_str_ne(kerna_version(), "");
+    char version[32];
+    (void)snprintf(version, sizeof version, "%d.%d.%d", KERNA_VERSION_MAJOR, KERNA_VERSION_MINOR,
+                   KERNA_VERSION_PATCH);
+    ck_assert_str_eq(kerna_version(), version);
 }
 
 /* The loop's index picks one of the 24 orders. Whatever is left must work after each step. */

@@ -41,7 +41,7 @@ results = [
 print("bits", hashlib.sha256(b"".join(y.tobytes() for y in results)).hexdigest())
 for name, count in kerna.stats().items():
     print(name, count)
-print("llvm", "mapped" if "libLLVM" in open("/proc/self/maps").read() else "absent")
+print("llvm", "mapped" if "libkerna-codegen" in open("/proc/self/maps").read() else "absent")
 """
 
 

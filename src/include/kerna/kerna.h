@@ -22,7 +22,12 @@ extern "C" {
  * on threads takes up to 256 bytes more of the caller's for each of them. */
 #define KERNA_STACK_BYTES 65536
 
-/* The release, such as "0.1.0". */
+/* The release of this header */
+#define KERNA_VERSION_MAJOR 0
+#define KERNA_VERSION_MINOR 1
+#define KERNA_VERSION_PATCH 0
+
+/* The release of the library that is running, such as "0.1.0". */
 KERNA_API const char *kerna_version(void);
 
 /* Errors */

@@ -7,6 +7,7 @@ array([-2., -1.,  3.])
 """
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -32,6 +33,8 @@ __all__ = [
     "compile",
     "dump",
     "evaluate",
+    "get_include",
+    "get_library_dir",
     "get_threads",
     "jit",
     "load_bundle",
@@ -191,3 +194,13 @@ def set_pool_limit(nbytes: int, /) -> None:
 def trim_pool() -> None:
     """Return the buffer pool's idle memory to the system."""
     _default().trim_pool()
+
+
+def get_include() -> str:
+    """Return the folder to give a C compiler with -I, for <kerna/kerna.h> and the other headers."""
+    return os.path.join(get_library_dir(), "include")
+
+
+def get_library_dir() -> str:
+    """Return the folder that holds libkerna, for -L and the run path, or for CMAKE_PREFIX_PATH."""
+    return os.path.dirname(os.path.abspath(_core.__file__))

@@ -1,6 +1,7 @@
 # This folder of the build holds the whole package, so PYTHONPATH=BUILD/src/python imports it.
 # A wheel takes the files that are tagged python-runtime, and no others.
 package_dir = python.get_install_dir() / 'kerna'
+in_wheel = {'install': get_option('wheel'), 'install_tag': 'python-runtime'}
 
 python.extension_module(
   '_core',
@@ -11,9 +12,8 @@ python.extension_module(
   # Private symbols, so that another copy of Kerna in the process stays apart from this one.
   # Never unloaded, since OpenMP's idle threads would lose their code.
   link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete'],
-  install: get_option('wheel'),
-  install_tag: 'python-runtime',
   subdir: 'kerna',
+  kwargs: in_wheel,
 )
 
 foreach name : package_files
@@ -31,7 +31,7 @@ foreach folder : ['_bytecode', '_deferred', '_replay', '_tiers', '_tracing', 'to
   endif
 endforeach
 
-# The library looks for the code generator beside the file that holds it.
+# Each copy of the library looks for the code generator beside the file that holds it.
 if is_variable('codegen_module')
   custom_target(
     'codegen-for-python',
@@ -39,11 +39,28 @@ if is_variable('codegen_module')
     output: '@PLAINNAME@',
     command: ['cp', '--remove-destination', '@INPUT@', '@OUTPUT@'],
     build_by_default: true,
-    install: get_option('wheel'),
     install_dir: package_dir,
-    install_tag: 'python-runtime',
+    kwargs: in_wheel,
   )
 endif
+
+# For C extensions: the library, its headers, and a package for CMake. A wheel holds no links, so the name that
+# -lkerna looks for is a script that sends the linker on.
+package_library = shared_library(
+  'kerna',
+  name_suffix: 'so.' + soversion,
+  install_dir: package_dir,
+  kwargs: library_linking + in_wheel,
+)
+configure_file(
+  input: 'libkerna.so.in',
+  output: '@BASENAME@',
+  configuration: cmake_values,
+  install_dir: package_dir,
+  kwargs: in_wheel,
+)
+subdir('include/kerna')
+subdir('cmake')
 
 if is_variable('kerna_command')
   subdir('bin')
