@@ -21,7 +21,8 @@ need_groups() {
     local group packages=()
     for group; do
         case $group in
-        base) packages+=(ccache git strace) ;;
+        abi) packages+=(abigail-tools) ;;
+        base) packages+=(ccache cmake git strace) ;;
         clang) packages+=(clang-19 libclang-rt-19-dev libomp-19-dev llvm-22-dev) ;;
         lint) packages+=(clang-format-19 clang-tidy-19 shellcheck universal-ctags) ;;
         qemu) [[ $(uname -m) != x86_64 ]] || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user) ;;
@@ -80,4 +81,14 @@ expect() {
     shift
     output=$("$@") || fail "this failed: $*"
     grep -Eqx -- "$pattern" <<<"$output" || fail "expected '$pattern' from '$*', but it printed: $output"
+}
+
+# Takes a prefix in which CMake is to find Kerna. Builds and runs the example.
+expect_cmake_finds() {
+    rm -rf cmake-project
+    cp -r "$root/tests/install/cmake" cmake-project
+    cp "$root/examples/first.c" cmake-project
+    cmake -S cmake-project -B cmake-project/build -G Ninja -DCMAKE_PREFIX_PATH="$1"
+    cmake --build cmake-project/build
+    expect '36 75' cmake-project/build/first
 }

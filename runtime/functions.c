@@ -5,6 +5,7 @@
 #include "runtime/interrupt.h"
 #include "runtime/logaddexp.h"
 #include "runtime/pattern.h"
+#include "runtime/sleef_version.h"
 #include "runtime/sort.h"
 #include "runtime/stream.h"
 #include "runtime/vector_call.h"

@@ -31,7 +31,7 @@ library_sources += files(
 )
 compact_sources += files('logaddexp.c')
 library_deps += [openmp_dep, sleef_dep, dependency('threads'), cc.find_library('dl', required: false)]
-library_args += '-DKN_SLEEF_MAJOR=' + sleef_dep.version().split('.')[0]
+configure_file(output: 'sleef_version.h', configuration: {'KN_SLEEF_MAJOR': sleef_dep.version().split('.')[0]})
 
 vector_flags = {'16': []}
 if host_machine.cpu_family() == 'x86_64'

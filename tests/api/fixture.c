@@ -20,8 +20,8 @@ static int target_count(void) {
 static const char *const targets[] = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
 
 static int target_count(void) {
-    if (__builtin_cpu_supports("x86-64-v4")) return 3;
-    return __builtin_cpu_supports("x86-64-v3") ? 2 : 1;
+    if (__builtin_cpu_supports("avx512bw")) return 3;
+    return __builtin_cpu_supports("avx2") ? 2 : 1;
 }
 #endif
 

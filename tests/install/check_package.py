@@ -25,8 +25,10 @@ def check_files():
     names = [file.name for file in files("kerna")]
     wanted = {path.name for path in SOURCES.rglob("*.py")} - {"_command.py"} | {"_core.pyi", "py.typed"}
     assert wanted <= set(names), wanted - set(names)
-    libraries = [name for name in names if name.startswith("libkerna")]
-    assert libraries == [f"libkerna-codegen-{kerna.__version__}.so"], libraries
+    libraries = sorted(name for name in names if name.startswith("libkerna"))
+    assert libraries == [f"libkerna-codegen-{kerna.__version__}.so", "libkerna.so", "libkerna.so.0"], (
+        libraries
+    )
     assert entry_points(group="torch_dynamo_backends")["kerna"].value == "kerna.torch:backend"
 
 

@@ -165,6 +165,8 @@ def broken_package(tmp_path):
     shutil.copytree(
         package, tmp_path / "kerna", ignore=shutil.ignore_patterns("libkerna-codegen*", "bin", "*.p")
     )
+    # A wheel keeps the libraries that it brings beside the package.
+    (tmp_path / "kerna.libs").symlink_to(package.with_name("kerna.libs"))
     [module] = package.glob("libkerna-codegen*.so")
     (tmp_path / "kerna" / module.name).write_bytes(b"not a library")
     return str(tmp_path)

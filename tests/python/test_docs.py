@@ -5,6 +5,7 @@ import importlib.util
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +21,7 @@ pytestmark = needs_command
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ARCHITECTURE = ROOT / "docs/architecture.md"
-FOLDERS = [".ci", "codegen", "docs", "examples", "runtime", "src", "tests", "tools"]
+FOLDERS = [".ci", "codegen", "docs", "examples", "packaging", "runtime", "src", "tests", "tools"]
 
 # What the fragments of C take for granted
 C_PRELUDE = """
@@ -140,6 +141,7 @@ def test_manifests(page):
     succeed("precompile", "-", "-o", "example.kerna", input=manifest.encode())
 
 
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 @pages_with("c")
 def test_c(page):
     for _, text in blocks(page, "c"):

@@ -46,6 +46,18 @@ def test_either_order_of_import(package, kerna_first):
     run_script(package, 2 * uses + "print('done')")
 
 
+@pytest.mark.parametrize("imports", ["kerna, torch", "torch, kerna"])
+def test_pytorch_and_kerna_have_the_same_openmp(imports):
+    script = f"""
+import {imports}
+import ctypes
+functions = [ctypes.CDLL(module.__file__).omp_get_max_threads for module in (kerna._core, torch._C)]
+assert len({{ctypes.cast(function, ctypes.c_void_p).value for function in functions}}) == 1
+print("done")
+"""
+    run_script("torch", script)
+
+
 @pytest.mark.parametrize("in_parent", [USE_KERNA, ""], ids=["used before the fork", "loaded after the fork"])
 def test_forked_data_loader_workers(in_parent):
     loader = """

@@ -10,9 +10,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#if defined(__x86_64__)
-#include <sys/platform/x86.h>
-#endif
 
 START_TEST(targets_have_names) {
     const char *names[] = {"x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"};
@@ -60,9 +57,9 @@ START_TEST(each_level_has_its_own_vnni) {
 
 START_TEST(the_best_target_is_the_highest_that_runs) {
 #if defined(__x86_64__)
-    kn_target expected = CPU_FEATURE_ACTIVE(AVX512BW) ? KN_X86_64_V4
-                         : CPU_FEATURE_ACTIVE(AVX2)   ? KN_X86_64_V3
-                                                      : KN_X86_64_V2;
+    kn_target expected = __builtin_cpu_supports("avx512bw") ? KN_X86_64_V4
+                         : __builtin_cpu_supports("avx2")   ? KN_X86_64_V3
+                                                            : KN_X86_64_V2;
     for (kn_target target = 0; target < KN_TARGET_COUNT; target++)
         ck_assert_int_eq(kn_cpu_runs(target), target <= expected);
 #else

@@ -1,0 +1,6 @@
+c_compiler: [gcc]
+c_compiler_version: ["14"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.17"]
+llvm: ["19"]
+python: ["3.13.* *_cp313"]
