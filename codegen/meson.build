@@ -34,7 +34,7 @@ llvm_dep = declare_dependency(compile_args: '-isystem' + llvm_headers, link_args
 # The module's own copy of what it shares with the library, so that it needs no symbol from there.
 codegen_support = static_library(
   'kerna-codegen-support',
-  files('../src/ir/dtype.c', '../src/ir/op.c', '../src/support/arena.c', '../src/support/error.c'),
+  files('../src/ir/dtype.c', '../src/ir/number.c', '../src/ir/op.c', '../src/support/arena.c', '../src/support/error.c'),
   include_directories: internal_headers,
   pic: true,
 )
@@ -72,8 +72,14 @@ codegen_module = shared_module(
   include_directories: internal_headers,
   implicit_include_directories: false, # or link.h would hide the system's
   link_with: codegen_support,
-  # One symbol is exported, so that another LLVM in the process never meets this one. exit.c explains initfirst.
-  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'symbols.map', '-Wl,-z,initfirst'],
+  link_args: [
+    # One symbol is exported, so that another LLVM in the process never meets this one.
+    '-Wl,--version-script=' + meson.current_source_dir() / 'symbols.map',
+    # exit.c must start before LLVM does.
+    '-Wl,-z,initfirst',
+    # Where a distribution binds all symbols at once, one that is missing stops the load, even if it is never used.
+    get_option('b_lundef') ? '-Wl,--no-undefined' : [],
+  ],
   link_depends: 'symbols.map',
   gnu_symbol_visibility: 'hidden',
   build_rpath: llvm_libdir,
