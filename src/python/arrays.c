@@ -23,11 +23,12 @@ static const int type_number_of_dtype[] = {
 };
 
 /* ml_dtypes' bfloat16, once it has been needed. */
-static PyArray_Descr *bfloat16;
+static PyObject *_Atomic bfloat16;
 
-static bool load_bfloat16(void) {
-    if (!bfloat16) bfloat16 = (PyArray_Descr *)PyObject_CallNoArgs(kn_py.bfloat16);
-    return bfloat16 != NULL;
+/* Returns a borrowed reference. */
+static PyObject *load_bfloat16(void) {
+    PyObject *loaded = bfloat16;
+    return loaded ? loaded : kn_py_keep_first(&bfloat16, PyObject_CallNoArgs(kn_py.bfloat16));
 }
 
 /* Inputs and given outputs */
@@ -94,33 +95,40 @@ bool kn_py_describe(PyObject *object, PyObject *name, kerna_array *array, kn_py_
     return array->dtype != KERNA_DTYPE_NONE;
 }
 
-static bool is_int64_list(PyObject *object) {
-    if (!PyList_CheckExact(object) || PyList_GET_SIZE(object) == 0) return false;
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(object); i++) {
-        PyObject *item = PyList_GET_ITEM(object, i);
+/* Returns whether the list holds just `length` ints, which all fit. */
+static bool copy_int64s(PyObject *list, int64_t *values, npy_intp length) {
+    if (PyList_GET_SIZE(list) != length) return false;
+    for (npy_intp i = 0; i < length; i++) {
+        PyObject *item = PyList_GET_ITEM(list, i);
         if (!PyLong_CheckExact(item)) return false;
         int overflow = 0;
-        PyLong_AsLongLongAndOverflow(item, &overflow);
+        values[i] = PyLong_AsLongLongAndOverflow(item, &overflow);
         if (overflow) return false;
     }
     return true;
 }
 
 /* Data loaders pass row indices as lists of ints, and numpy.asarray would take longer to convert such a list
- * than the kernel takes to gather the rows. */
+ * than the kernel takes to gather the rows. For any other list this returns NULL and sets no exception. */
 static PyObject *from_int64_list(PyObject *list) {
+    PyObject *array = NULL;
+    Py_BEGIN_CRITICAL_SECTION(list);
     npy_intp length = PyList_GET_SIZE(list);
-    PyObject *array = PyArray_SimpleNew(1, &length, NPY_INT64);
-    if (!array) return NULL;
-    int64_t *values = PyArray_DATA((PyArrayObject *)array);
-    for (npy_intp i = 0; i < length; i++) values[i] = PyLong_AsLongLong(PyList_GET_ITEM(list, i));
+    /* To allocate may suspend the critical section, so the copy checks the list anew. */
+    if (length > 0 && PyLong_CheckExact(PyList_GET_ITEM(list, 0)))
+        array = PyArray_SimpleNew(1, &length, NPY_INT64);
+    if (array && !copy_int64s(list, PyArray_DATA((PyArrayObject *)array), length)) Py_CLEAR(array);
+    Py_END_CRITICAL_SECTION();
     return array;
 }
 
 PyObject *kn_py_convert(PyObject *object, PyObject *name) {
     if (kn_py_is_tensor(object)) return Py_NewRef(object);
     if (PyArray_IsScalar(object, Generic)) return PyArray_FromScalar(object, NULL);
-    if (is_int64_list(object)) return from_int64_list(object);
+    if (PyList_CheckExact(object)) {
+        PyObject *array = from_int64_list(object);
+        if (array || PyErr_Occurred()) return array;
+    }
     PyObject *ready = kn_py_ready_tensor(object, name);
     if (!ready) ready = kn_py_ready_parts(object);
     return ready ? ready : PyObject_CallFunctionObjArgs(kn_py.as_input, object, name, NULL);
@@ -186,7 +194,7 @@ PyObject *kn_py_buffer_new(kerna_context *context, size_t bytes) {
 
 static PyArray_Descr *new_descr(kerna_dtype dtype) {
     if (dtype != KERNA_BFLOAT16) return PyArray_DescrFromType(type_number_of_dtype[dtype]);
-    return load_bfloat16() ? (PyArray_Descr *)Py_NewRef(bfloat16) : NULL;
+    return (PyArray_Descr *)Py_XNewRef(load_bfloat16());
 }
 
 /* NumPy allocates if `data` is NULL. */

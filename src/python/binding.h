@@ -9,7 +9,7 @@
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "sharing.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
@@ -60,7 +60,8 @@ typedef struct {
  * library's work is interrupted and the exception stays set. */
 void kn_py_release_gil(kn_py_released_gil *gil);
 void kn_py_restore_gil(const kn_py_released_gil *gil);
-/* Any thread may ask, from within the library. It knows only of releases by kn_py_release_gil. */
+/* Any thread may ask, from within the library. It knows only of releases by kn_py_release_gil. In a
+ * free-threaded Python the answer is always no. */
 bool kn_py_holds_gil(void);
 
 /* log.c */

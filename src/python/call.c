@@ -223,6 +223,7 @@ static kerna_status prepare_call(call_frame *frame) {
  * second, and releasing the GIL would slow down every call. */
 static bool prepare(call_frame *frame) {
     enum { LONG_SOURCE = 50000 };
+    if (!KN_PY_HAS_GIL) kn_py_read_log_level(); /* See `wants` in log.c. */
     if (PyUnicode_GET_LENGTH(frame->program->source) < LONG_SOURCE) return succeeded(prepare_call(frame));
     int64_t *shapes = copy_shapes(frame);
     if (!shapes) return false;

@@ -18,18 +18,33 @@ static uint64_t bit_length(int64_t count) {
 
 static uint64_t mix_value(uint64_t hash, PyObject *value, int depth);
 
-static uint64_t mix_items(uint64_t hash, PyObject *container, int depth) {
+/* Gives new references to the first items of a dict or a list, which another thread may be changing. Returns
+ * their count. */
+static int take_items(PyObject *container, PyObject *items[MOST_ITEMS]) {
+    int count = 0;
+    Py_BEGIN_CRITICAL_SECTION(container);
     if (PyDict_CheckExact(container)) {
         PyObject *item = NULL;
-        Py_ssize_t next = 0;
-        for (int i = 0; i < MOST_ITEMS && PyDict_Next(container, &next, NULL, &item); i++)
-            hash = mix_value(hash, item, depth);
-    } else if (PyTuple_Check(container)) {
+        for (Py_ssize_t next = 0; count < MOST_ITEMS && PyDict_Next(container, &next, NULL, &item);)
+            items[count++] = Py_NewRef(item);
+    } else if (PyList_GET_SIZE(container) > 0) {
+        /* A list often grows from call to call, and its items are alike. */
+        items[count++] = Py_NewRef(PyList_GET_ITEM(container, 0));
+    }
+    Py_END_CRITICAL_SECTION();
+    return count;
+}
+
+static uint64_t mix_items(uint64_t hash, PyObject *container, int depth) {
+    if (PyTuple_Check(container)) {
         for (Py_ssize_t i = 0; i < Py_MIN(PyTuple_GET_SIZE(container), MOST_ITEMS); i++)
             hash = mix_value(hash, PyTuple_GET_ITEM(container, i), depth);
-    } else if (PyList_CheckExact(container) && PyList_GET_SIZE(container) > 0) {
-        /* A list often grows from call to call, and its items are alike. */
-        hash = mix_value(hash, PyList_GET_ITEM(container, 0), depth);
+    } else if (PyDict_CheckExact(container) || PyList_CheckExact(container)) {
+        PyObject *items[MOST_ITEMS];
+        for (int i = 0, count = take_items(container, items); i < count; i++) {
+            hash = mix_value(hash, items[i], depth);
+            Py_DECREF(items[i]);
+        }
     }
     return hash;
 }

@@ -143,10 +143,9 @@ static PyObject *lesson_for(kn_py_tape *tape, PyObject *callee, const kn_py_oper
     Py_XDECREF(signature);
     if (!key) return NULL;
     /* A report wants to hear of each operation that has no template. */
-    PyObject *lesson = tape->report && tape->report != Py_None ? NULL : PyDict_GetItem(kn_py.lessons, key);
-    if (lesson) {
-        Py_INCREF(lesson);
-    } else {
+    bool has_report = tape->report && tape->report != Py_None;
+    PyObject *lesson = NULL;
+    if (has_report || PyDict_GetItemRef(kn_py.lessons, key, &lesson) == 0) {
         PyObject *given = PyTuple_New(all->count);
         for (Py_ssize_t i = 0; given && i < all->count; i++)
             PyTuple_SET_ITEM(given, i, Py_NewRef(all->objects[i]));

@@ -1,4 +1,7 @@
-/* Releases the GIL while the library does long work, so that other threads can run and Ctrl-C still works. */
+/* Releases the GIL while the library does long work, so that other threads can run and Ctrl-C still works.
+ *
+ * In a free-threaded Python the same calls detach the thread. The collector and fork wait for every thread
+ * that is attached, and all the others wait with them. */
 #include "binding.h"
 
 #include <sys/syscall.h>
@@ -7,7 +10,7 @@ static _Thread_local bool has_released;
 
 bool kn_py_holds_gil(void) {
     /* The library's own threads have no state in Python. */
-    return !has_released && PyGILState_GetThisThreadState();
+    return KN_PY_HAS_GIL && !has_released && PyGILState_GetThisThreadState();
 }
 
 static PyThreadState *release(void) {

@@ -19,7 +19,7 @@ typedef struct kn_py_line {
 
 kn_py_line *_Atomic kn_py_unlogged; /* the latest first */
 
-static PyObject *logger; /* NULL until the first line, since to import `logging` takes milliseconds */
+static PyObject *_Atomic logger; /* NULL until the first line, since to import `logging` takes milliseconds */
 static PyObject *module_name, *level_name, *parent_name;
 /* The logger's effective level when it was last read, for the threads that cannot read it now. */
 static atomic_long least_level;
@@ -27,7 +27,7 @@ static atomic_long least_level;
 /* Does what Logger.getEffectiveLevel does, but runs no Python code. */
 static long effective_level(void) {
     long level = 0;
-    PyObject *each = Py_NewRef(logger);
+    PyObject *each = Py_NewRef(atomic_load(&logger));
     while (each && each != Py_None) {
         PyObject *own = PyObject_GetAttr(each, level_name);
         level = own ? PyLong_AsLong(own) : -1;
@@ -48,9 +48,14 @@ static long presumed_level(void) {
 }
 
 void kn_py_read_log_level(void) {
-    atomic_store_explicit(&least_level, logger ? effective_level() : presumed_level(), memory_order_relaxed);
+    long level = logger ? effective_level() : presumed_level();
+    /* A store by every call would take the cache line from all other threads. */
+    if (level != atomic_load_explicit(&least_level, memory_order_relaxed))
+        atomic_store_explicit(&least_level, level, memory_order_relaxed);
 }
 
+/* Without a GIL, even to read an attribute may wait for the collector. That in turn may be waiting for a
+ * thread which needs the kernel that this one has claimed. So there each call reads the level beforehand. */
 static bool wants(void *Py_UNUSED(user), kerna_log_level level) {
     if (kn_py_holds_gil()) kn_py_read_log_level();
     return python_levels[level] >= atomic_load_explicit(&least_level, memory_order_relaxed);
@@ -84,8 +89,7 @@ static bool find_logger(void) {
     PyObject *logging = PyImport_Import(module_name);
     PyObject *found = logging ? PyObject_CallMethod(logging, "getLogger", "s", "kerna") : NULL;
     Py_XDECREF(logging);
-    if (found) Py_XSETREF(logger, found); /* Another thread may have found it meanwhile. */
-    return found != NULL;
+    return kn_py_keep_first(&logger, found) != NULL;
 }
 
 static bool log_line(const kn_py_line *line) {

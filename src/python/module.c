@@ -88,5 +88,8 @@ PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes this name. */
     if (module && (PyModule_AddIntConstant(module, "MAX_TEXT_BYTES", KERNA_MAX_TEXT_BYTES) < 0 ||
                    PyModule_AddStringConstant(module, "version", kerna_version()) < 0))
         Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) Py_CLEAR(module);
+#endif
     return module;
 }

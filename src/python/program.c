@@ -95,7 +95,8 @@ PyObject *kn_py_program_for(PyObject *program, PyObject *keywords) {
     if (!key) return NULL;
     PyObject *variant = PyDict_GetItem(self->variants, key);
     if (!variant) {
-        /* Parsing lets other threads run, and one of them may add the variant first. */
+        /* Parsing lets other threads run, and one of them may add the variant first. None is ever replaced,
+         * so it is safe to borrow. */
         PyObject *made = program_new(self->context, self->source, names, count);
         variant = made ? PyDict_SetDefault(self->variants, key, made) : NULL;
         Py_XDECREF(made);

@@ -9,7 +9,8 @@
 /* Each of the next functions returns 1, 0, or -1 with an exception. */
 
 /* A variable that holds NumPy's or math's own constant, as after `from math import pi`, is not a rival. A
- * mapping that is not a plain dict is assumed to have one. */
+ * mapping that is not a plain dict is assumed to have one. Another thread may free a borrowed value, so only
+ * its address is used. */
 static int mapping_has_rival(PyObject *variables, PyObject *names) {
     if (!variables) return -1;
     if (!PyDict_CheckExact(variables)) return 1;

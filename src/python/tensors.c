@@ -127,11 +127,18 @@ static bool is_plain(PyObject *tensor) {
            !PyErr_Occurred();
 }
 
+/* The list is empty until the Python code has met its first PyTorch tensor, and then keeps the same items. */
+static bool is_exact_tensor(PyObject *object) {
+    bool is_exact = false;
+    Py_BEGIN_CRITICAL_SECTION(kn_py.torch_shortcut);
+    is_exact = PyList_GET_SIZE(kn_py.torch_shortcut) == PART_COUNT &&
+               (PyObject *)Py_TYPE(object) == part(TENSOR_CLASS);
+    Py_END_CRITICAL_SECTION();
+    return is_exact;
+}
+
 PyObject *kn_py_ready_tensor(PyObject *object, PyObject *name) {
-    /* The list is empty until the Python code has met its first PyTorch tensor. */
-    if (PyList_GET_SIZE(kn_py.torch_shortcut) != PART_COUNT ||
-        (PyObject *)Py_TYPE(object) != part(TENSOR_CLASS))
-        return NULL;
+    if (!is_exact_tensor(object)) return NULL;
     PyObject *storage =
         is_plain(object) ? PyObject_CallMethodNoArgs(object, attribute_name(UNTYPED_STORAGE)) : NULL;
     Py_ssize_t start =
