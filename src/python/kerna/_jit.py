@@ -15,7 +15,7 @@ from kerna._tiers.report import Report
 from kerna._tiers.route import Route
 from kerna._tiers.strict import StrictRoute
 from kerna._tiers.subject import Subject
-from kerna._tracing.recording import join, open_trace
+from kerna._tracing.recording import belongs_to, join, open_trace
 
 if TYPE_CHECKING:
     from kerna._context import Context
@@ -51,7 +51,7 @@ class JitFunction:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if _dynamo.is_tracing():
             _dynamo.leave()
-        if (trace := open_trace.get()) is not None and trace.is_open:
+        if (trace := open_trace.get()) is not None and belongs_to(trace, args, kwargs):
             return join(trace, self.__wrapped__, self._parameters, args, kwargs)
         out = self._take_out(kwargs) if kwargs else None
         route = self._routes.get(_core.call_class(args, kwargs)) or self._route(args, kwargs)
@@ -103,7 +103,7 @@ class JitFunction:
             self._routes.clear()
         key = _core.call_class(args, kwargs)
         if (route := self._routes.get(key)) is None:
-            route = self._routes[key] = (StrictRoute if self.strict else Route)(self._subject)
+            route = self._routes.setdefault(key, (StrictRoute if self.strict else Route)(self._subject))
         return route
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:

@@ -35,11 +35,12 @@ def _find(items: list[Any] | tuple[Any, ...], wanted: type) -> list[Any]:
 
 
 def refuse_masked(value: object, name: str) -> None:
-    # None can exist unless the module is loaded, and it is slow to import.
-    masked = sys.modules.get("numpy.ma")
-    if masked and isinstance(value, masked.MaskedArray):
+    # None can exist unless the module is loaded. It is slow to import, which another thread may be doing.
+    module = sys.modules.get("numpy.ma")
+    masked = module and getattr(module, "MaskedArray", None)
+    if masked and isinstance(value, masked):
         raise TypeError(f"{name!r} is a masked array, whose mask Kerna would ignore; use .filled() or .data")
-    if masked and isinstance(value, list | tuple) and _find(value, masked.MaskedArray):
+    if masked and isinstance(value, list | tuple) and _find(value, masked):
         raise TypeError(
             f"{name!r} holds a masked array, whose mask Kerna would ignore; use .filled() or .data"
         )

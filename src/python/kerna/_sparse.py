@@ -28,7 +28,10 @@ class Parts(NamedTuple):
 def is_sparse(value: object) -> bool:
     # None can exist unless the module is loaded, and it is slow to import.
     sparse = sys.modules.get("scipy.sparse")
-    return bool(sparse and sparse.issparse(value))
+    try:
+        return bool(sparse and sparse.issparse(value))
+    except AttributeError:  # Another thread is still importing it.
+        return False
 
 
 def _plain(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

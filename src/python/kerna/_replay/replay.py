@@ -48,6 +48,7 @@ class Replay:
     is_simple: bool  # whether it serves any call that passes its guards, bar errstate and overlaps
     input_bytes: int = 0  # in the traced call, with lists counted as the arrays that they become
     is_only_meaning: bool = False  # whether the plain function has been seen to refuse the departure
+    is_paid_for: bool = False  # whether it has been taken from a budget of traces
 
     def overlaps(self, inputs: list[Any]) -> bool:
         """Whether an argument that the function changes shares memory with another input."""

@@ -1,4 +1,7 @@
-"""Keeps a function's proved traces, and finds the one that holds for a call."""
+"""Keeps a function's proved traces, and finds the one that holds for a call.
+
+Threads share a store without a lock. Of two traces that are added at once one may be lost, and is made again.
+"""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -56,6 +59,8 @@ class Store:
         replay = _dynamo.shield(prove)(
             self._function, parameters, args, kwargs, self._compile, self._most_rounds
         )
+        if found := self.find(args, kwargs):  # Another thread has traced such a call meanwhile.
+            return found
         captured = replay.check(statics, inputs)
         if captured is None:
             raise TraceError("cannot trace a function whose surroundings change while it is traced")

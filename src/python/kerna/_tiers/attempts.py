@@ -34,7 +34,9 @@ def find_or_trace(
             if budget.traces >= _FREE_TRACES + budget.calls // _CALLS_PER_TRACE:
                 return "the values or sizes that its Python looks at change too often"
             found = store.add(args, kwargs)
-            budget.traces += 1
+            if not found[0].is_paid_for:  # Threads that trace at once all get the first one's trace.
+                found[0].is_paid_for = True
+                budget.traces += 1
     except (StaticError, TreeLimitError):
         raise
     except Exception as error:  # Tracing has no effects, so the next tier can meet the same error anew.

@@ -32,7 +32,10 @@ def _lacks_extension(error: AttributeError) -> bool:
 
 
 class Route:
-    """`run` takes a call's arguments, its keywords and its out=. It is replaced as the route learns."""
+    """`run` takes a call's arguments, its keywords and its out=. It is replaced as the route learns.
+
+    Threads share a route without a lock. Any tier gives the right result, so a lost update only costs time.
+    """
 
     def __init__(self, subject: Subject):
         self.run: Callable[[Args, Keywords, Any], Any] = self._run_timed

@@ -1,5 +1,6 @@
 """A jitted function as the tiers see it: what all of its routes share."""
 
+import itertools
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -42,7 +43,7 @@ class Subject:
         self.store = Store(function, parameters, compile, most_rounds)
         self._parameters = parameters
         self._assemble = assembler(compile)
-        self._has_warned = False
+        self._earlier_warnings = itertools.count()  # which gives only one thread the zero
 
     def new_tape(self, report: Report | None = None) -> Tape:
         return Tape(self._assemble, self.package, report)
@@ -55,9 +56,8 @@ class Subject:
         return result if out is None else copy_to(out, result, (args, kwargs), self.compile)
 
     def warn(self, reason: str) -> None:
-        if self._has_warned:
+        if next(self._earlier_warnings):
             return
-        self._has_warned = True
         name = getattr(self.function, "__qualname__", type(self.function).__name__)
         message = f"{name} runs as plain Python under kerna.jit: {reason}"
         code = getattr(self.function, "__code__", None)

@@ -1,5 +1,6 @@
 """Traces a whole function: lifts its arguments, runs it, and makes its results the program's outputs."""
 
+import _thread
 import contextvars
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -102,6 +103,13 @@ def record_as_written(
     finally:
         trace.is_open = False
         open_trace.reset(token)
+
+
+def belongs_to(trace: Trace, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
+    """Whether a call is to join the trace. A new thread may inherit `open_trace`, and yet do other work."""
+    return trace.is_open and (
+        trace.thread == _thread.get_ident() or any(isinstance(x, Tracer) for x in leaves_in((args, kwargs)))
+    )
 
 
 def join(

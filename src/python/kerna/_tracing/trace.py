@@ -4,6 +4,7 @@ The library itself infers each operation, as a program of one line. So tracing h
 dtypes and shapes, and an error is raised in the line of the function that causes it.
 """
 
+import _thread
 import dataclasses
 import functools
 import os
@@ -234,6 +235,7 @@ def _check_unchanged(array: np.ndarray[Any, Any], checksum: int) -> None:
 class Trace:
     def __init__(self) -> None:
         self.is_open = True
+        self.thread = _thread.get_ident()
         self.captured: list[object] = []  # arrays that are not arguments, and follow them as inputs
         self.inputs: list[Node] = []
         # The first use of a value as a NumPy array where it has a meaning of its own, as a list has.
