@@ -101,6 +101,22 @@ def test_a_program_and_its_variants():
     together(work)
 
 
+def test_threads_that_start_at_once_share_the_default_context():
+    code = f"""if True:
+        import threading, kerna
+        barrier = threading.Barrier({THREADS})
+        def work(count):
+            barrier.wait()
+            kerna.evaluate("x" + " + x" * count, 1.0)
+        threads = [threading.Thread(target=work, args=[count]) for count in range({THREADS})]
+        for step in threading.Thread.start, threading.Thread.join:
+            for thread in threads:
+                step(thread)
+        print(kerna.stats()["plans"])
+    """
+    assert output_of(code) == str(THREADS)
+
+
 @pytest.mark.parametrize("mode", [True, "background"])
 def test_a_context_whose_settings_change(mode):
     context = kerna.Context(jit=mode)
