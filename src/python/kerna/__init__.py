@@ -48,11 +48,14 @@ __all__ = [
 
 __version__: str = _core.version
 
+_contexts: dict[str, Context] = {}
+
 
 @functools.cache
 def _default() -> Context:
     """Return the default context. It reads the KERNA_* variables at first use, not at import."""
-    return Context()
+    # Threads that come first together each make one, and all keep the same.
+    return _contexts.setdefault("default", Context())
 
 
 def compile(source: str, /) -> Program:
