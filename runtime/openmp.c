@@ -154,18 +154,23 @@ static void lead_team(int threads, int count, void (*work)(void *, int), void *a
     kn_note_wait(&stalls, end, end - start - longest_work_ns);
 }
 
+/* Clang takes OpenMP's queries for pure, and may move one to the start of its function. So this is never
+ * inlined into the function that checks whether OpenMP may be called. */
+__attribute__((noinline)) static void run_on_team_or_crew(int threads, int count, void (*work)(void *, int),
+                                                          void *argument) {
+    has_run_team = true;
+    if (suits_openmp(threads))
+        lead_team(threads, count, work, argument);
+    else
+        kn_crew_run(count < omp_get_thread_limit() ? count : omp_get_thread_limit(), work, argument);
+}
+
 /* LLVM's OpenMP computes in floating point, so it too needs the standard mode. */
 void kn_run_team(int threads, int count, void (*work)(void *, int), void *argument) {
     kn_float_mode mode = kn_float_mode_enter();
     users++;
     bool is_usable = kn_start_openmp();
-    if (is_usable) {
-        has_run_team = true;
-        if (suits_openmp(threads))
-            lead_team(threads, count, work, argument);
-        else
-            kn_crew_run(count < omp_get_thread_limit() ? count : omp_get_thread_limit(), work, argument);
-    }
+    if (is_usable) run_on_team_or_crew(threads, count, work, argument);
     users--;
     if (!is_usable) work(argument, 0);
     kn_float_mode_leave(mode);

@@ -189,7 +189,7 @@ kerna_status kn_call_compile(kerna_call *call) {
     }
     kn_history_add(&call->program->history, &call->plan.extents);
     kn_code_search search = kn_search_for(call, true);
-    switch (call->runner) {
+    switch (atomic_load(&call->runner)) {
     case KN_RUNNER_INTERIM: status = kn_catch_up(call); break;
     case KN_RUNNER_EVALUATOR: status = kn_load_routines(&search, &call->plan, call->target); break;
     default: status = kn_load_kernels(&search, &call->plan);

@@ -93,7 +93,7 @@ static void report_progress(sweep *s, finder *f) {
     enum { POINTS_PER_REPORT = 4096 };
     const kn_sweep_request *request = s->request;
     if (request->progress && f->unreported_points == POINTS_PER_REPORT) {
-        size_t done = s->reported_points += POINTS_PER_REPORT;
+        size_t done = atomic_fetch_add(&s->reported_points, POINTS_PER_REPORT) + POINTS_PER_REPORT;
         f->unreported_points = 0;
         if (f == s->finders) request->progress(request->user, done, (size_t)s->entry->point_count);
     }
@@ -143,7 +143,8 @@ static void run_sweep(void *argument) {
     enum { POINTS_WORTH_A_THREAD = 16 };
     sweep *s = argument;
     const kerna_context *context = s->entry->program->context;
-    int64_t count = s->end = s->entry->point_count;
+    int64_t count = s->entry->point_count;
+    s->end = count;
     int threads = (int)KN_MIN(kerna_context_threads(context), count / POINTS_WORTH_A_THREAD + 1);
     s->finders = KN_NEW(&s->arena, finder, threads);
     for (s->finder_count = 0; s->finder_count < threads; s->finder_count++)
