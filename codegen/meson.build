@@ -9,7 +9,7 @@ maths_sources = files(
   'power.c',
   'trigonometry.c',
 )
-library_sources += maths_sources + files('evaluate.c')
+compact_sources += maths_sources + files('evaluate.c')
 
 if not has_part['jit']
   subdir_done()

@@ -8,7 +8,6 @@ library_sources += build_identity
 library_sources += files(
   'bundle.c',
   'cache.c',
-  'cgroup.c',
   'cpu.c',
   'crew.c',
   'disk.c',
@@ -22,14 +21,12 @@ library_sources += files(
   'openmp.c',
   'overlap.c',
   'pattern.c',
-  'perf.c',
   'pool.c',
   'sort.c',
   'stalls.c',
   'threads.c',
-  'x86.c',
 )
-compact_sources += files('logaddexp.c')
+compact_sources += files('cgroup.c', 'logaddexp.c', 'perf.c', 'x86.c')
 library_deps += [openmp_dep, sleef_dep, dependency('threads'), cc.find_library('dl', required: false)]
 configure_file(output: 'sleef_version.h', configuration: {'KN_SLEEF_MAJOR': sleef_dep.version().split('.')[0]})
 

@@ -9,7 +9,7 @@ library_sources += files(
   'block_terms.c',
   'evaluator.c',
   'grid.c',
-  'routine_code.c',
   'routines.c',
   'workspace.c',
 )
+compact_sources += files('routine_code.c')

@@ -10,6 +10,7 @@ endforeach
 llvm_path = configure_file(
   output: 'llvm_path.h',
   configuration: {
+    'IS_LLVM_STATIC': get_option('static_llvm').to_int(),
     'LLVM_PATH': '"@0@"'.format(run_command(llvm_config, '--link-shared', '--libfiles', check: true).stdout().strip()),
   },
 )

@@ -108,6 +108,6 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("exit");
     tcase_add_loop_test(tests, compiles_go_on_during_exit, 0, 6);
     tcase_add_loop_test(tests, exit_need_not_wait_for_threads, 0, COUNT_OF(bodies));
-    tcase_add_test(tests, compiles_end_before_the_hosts_llvm_does);
+    if (!IS_LLVM_STATIC) tcase_add_test(tests, compiles_end_before_the_hosts_llvm_does);
     return test_suite_of("exit", tests);
 }
