@@ -62,6 +62,16 @@ if is_allowed['jit']
   needs += [[has_llvm, 'jit', 'LLVM 19 or later' + origin, 'llvm-19-dev', 'llvmdev']]
   if get_option('static_llvm')
     needs += [[add_languages('cpp', native: false, required: false), 'jit', 'a C++ compiler', 'g++', 'cxx-compiler']]
+    llvm_needs = has_llvm ? run_command(llvm_config, '--link-static', '--system-libs', check: true).stdout().split() : []
+    foreach name, packages : {
+      'xml2': ['libxml2-dev', 'libxml2-devel'],
+      'z': ['zlib1g-dev', 'zlib'],
+      'zstd': ['libzstd-dev', 'zstd'],
+    }
+      if '-l' + name in llvm_needs
+        needs += [[cc.find_library(name, required: false).found(), 'jit', 'lib@0@, for a static LLVM'.format(name)] + packages]
+      endif
+    endforeach
   endif
 endif
 

@@ -53,7 +53,10 @@ wrapped_library = custom_target(
   command: [cc.cmd_array(), '-r', '-nostdlib', wrap_allocating, '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
   depends: wrapped_module,
 )
-check_suites += [['host_allocation', [host_support, files('test_allocation.c'), wrapped_library]]]
+# A static LLVM's own allocations would be wrapped too, and it keeps some of them for good.
+if not get_option('static_llvm')
+  check_suites += [['host_allocation', [host_support, files('test_allocation.c'), wrapped_library]]]
+endif
 
 benchmark(
   'soak',
