@@ -157,9 +157,20 @@ def test_a_computed_sparse_array_is_sparse(jit, function):
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int64", "float16", "float32"])
 def test_scipys_ufuncs_keep_their_dtypes(jit, dtype):
     def function(x):
-        return scipy.special.erf(x), scipy.special.expit(x), scipy.special.xlogy(x, 2.0)
+        special = scipy.special
+        products = special.xlogy(x, 2.0), special.xlogy(x, 2), special.xlogy(x, x)
+        return special.erf(x), special.expit(x), special.erfc(x), special.ndtr(x), products
 
-    assert_like_plain(jit, function, lambda: {"x": np.arange(16).astype(dtype)})
+    assert_like_plain(jit, function, lambda: {"x": (np.arange(16) % 5).astype(dtype)})
+
+
+@case
+def takes_all_pairs_with_a_number(ints):
+    return np.multiply.outer(ints.astype(np.int8), 100), np.subtract.outer(0.1, ints.astype(np.float32))
+
+
+def test_unary_plus_takes_bools_if_the_installed_numpy_does(jit):
+    assert_like_plain(jit, lambda x: +(x > 2), lambda: {"x": np.arange(16)})
 
 
 @case

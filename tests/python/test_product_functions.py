@@ -17,9 +17,6 @@ from contexts import MODES, SHRUNK, TARGETS, context_for
 from reference import DTYPES, assert_same, axis_order, numpy_evaluate
 from tiers import as_one_program
 
-# NumPy deprecates cross products in the plane.
-pytestmark = pytest.mark.filterwarnings("ignore:.*2-dimensional vectors:DeprecationWarning")
-
 CASE_COUNT = int(os.environ.get("KERNA_TEST_CASES", "25"))
 SHAPES = {"u": (3,), "v": (4,), "a": (3, 4), "b": (4, 5), "q": (4, 4), "t": (2, 3, 4), "w": (4, 3, 4, 2)}
 
@@ -46,10 +43,20 @@ def run_traced(expressions, inputs):
     return as_one_program(lambda **traced: [numpy_evaluate(text, **traced) for text in expressions])(**inputs)
 
 
+# The language keeps what NumPy has deprecated or withdrawn. Each case has a spelling for any release.
+WITHDRAWN = {
+    "dot(t, w)": "tensordot(t, w, (-1, -2))",
+    "dot(a=a, b=w)": "tensordot(a, w, (-1, -2))",
+    "cross(u[:2], u)": "cross(pad(u[:2], (0, 1)), u)",
+    "cross(u, a[:, :2])": "cross(u, pad(a[:, :2], [(0, 0), (0, 1)]))",
+    "cross(a[:, :2], u[1:])": "a[:, 0] * u[2] - a[:, 1] * u[1]",
+}
+
+
 def assert_like_numpy(expressions, results, inputs):
     for text, result in zip(expressions, results, strict=True):
         print(text)  # pytest shows it when the test fails
-        assert_same(result, numpy_evaluate(text, **inputs), signed_zeros=False)
+        assert_same(result, numpy_evaluate(WITHDRAWN.get(text, text), **inputs), signed_zeros=False)
 
 
 # Each group is one program.
@@ -77,8 +84,7 @@ GROUPS = {
     """,
     "outer": """
         outer(u, v); outer(a, t); outer(2, v); outer(a.T, u[:0]); linalg.outer(u, v); multiply.outer(a, u)
-        np.add.outer(u, t); subtract.outer(v, 2.0); less.outer(u, v); maximum.outer(2, u); add.outer(k, u)
-        floor_divide.outer(int8(u), 300); logical_xor.outer(u[0], v[0]); add.outer(u, v)[1:].T
+        np.add.outer(u, t); less.outer(u, v); logical_xor.outer(u[0], v[0]); add.outer(u, v)[1:].T
     """,
     "kron": """
         kron(a, b); kron(u, v); kron(u, a); kron(t, a.T); kron(2, a); kron(a, u[0]); kron(a[:1], b[:, :1])
@@ -138,6 +144,27 @@ def test_text(group, mode):
 def test_traced(group):
     # NumPy does not hand over a cast that is spelled as a call of a dtype.
     expressions = [text for text in split(GROUPS[group]) if "int8(" not in text]
+    inputs = operands()
+    assert_like_numpy(expressions, run_traced(expressions, inputs), inputs)
+
+
+@pytest.mark.parametrize("mode", [TARGETS[-1], "general"])
+def test_a_number_in_a_ufuncs_outer_is_not_weak(mode):
+    meanings = {
+        "subtract.outer(v, 2.0)": "v - float64(2)",
+        "maximum.outer(2, u)": "maximum(int64(2), u)",
+        "add.outer(k, u)": "int64(k) + u",
+        "floor_divide.outer(int8(u), 300)": "int8(u) // int64(300)",
+    }
+    inputs = operands()
+    assert_like_numpy(meanings.values(), run_text(meanings, inputs, context_for(mode, SHRUNK)), inputs)
+
+
+def test_a_number_in_a_traced_outer_is_as_weak_as_in_the_installed_numpy():
+    expressions = split("""
+        subtract.outer(v, 2.0); maximum.outer(2, u); add.outer(k, u); subtract.outer(a.shape[0], a)
+        equal.outer(u / 10, 0.1); multiply.outer(u.astype(int8), 100); add.outer(k, 2.5); add.outer(u[0], k)
+    """)
     inputs = operands()
     assert_like_numpy(expressions, run_traced(expressions, inputs), inputs)
 
@@ -447,7 +474,7 @@ def test_a_traced_diagonal_is_a_view():
 def test_a_trace_follows_a_rank_that_a_number_or_an_extent_decides():
     contracted = kerna.jit(lambda x, count: x * np.tensordot(x, x, count).ndim)
     assert [contracted(np.ones((2, 2)), count)[0, 0] for count in (0, 1, 2)] == [4, 2, 0]
-    crossed = kerna.jit(lambda x: x * np.cross(x, x).ndim)
+    crossed = kerna.jit(lambda x: x * np.cross(x, x).ndim, strict=True)
     assert [crossed(np.ones(size))[0] for size in (3, 2)] == [1, 0]
 
 

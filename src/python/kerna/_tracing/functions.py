@@ -38,6 +38,8 @@ _REDUCTIONS = {
     "logical_and": "all",
     "logical_or": "any",
 }
+# A ufunc's outer makes an array of a Python number in the language, but not in every release of NumPy.
+_OUTER_KEEPS_NUMBERS_WEAK = np.add.outer(np.zeros(1, np.int8), 0).dtype == np.int8
 
 
 def _as_array(a: tracer.Tracer) -> Any:
@@ -257,7 +259,8 @@ def name_in_language(callee: Any) -> str | None:
 
 def ufunc(x: tracer.Tracer, callee: np.ufunc, how: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     name = callee.__name__
-    if how == "__call__":
+    has_weak_side = how == "outer" and _OUTER_KEEPS_NUMBERS_WEAK and any(map(statements.is_weak_value, args))
+    if how == "__call__" or has_weak_side:  # A number has no axes, so broadcasting gives all pairs.
         return function(x, callee, args, kwargs)
     if how == "reduce" and name in _REDUCTIONS and name_in_language(callee):
         return call(x._trace, _REDUCTIONS[name], args, {"axis": 0, **kwargs})
