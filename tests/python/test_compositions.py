@@ -81,8 +81,8 @@ NEAR = {
         cov(b, dtype=float32); cov(a[:, :1]); cov(u, u * u, rowvar=False)
     """,
     "ufuncs": """
-        erfc(a); special.ndtr(a); scipy.special.erfc(a > 0); xlogy(a, a * a); xlogy(a, a[0]); cbrt(a)
-        xlogy(a - a, a / 0); special.erf(a); special.expit(a); ndtr(a.astype(float16))
+        erfc(a); special.ndtr(a); scipy.special.erfc(-a); xlogy(a, a * a); xlogy(a, a[0]); cbrt(a)
+        xlogy(a - a, a / 0); special.erf(a); special.expit(a)
     """,
 }
 SOFTMAX = """
@@ -139,7 +139,18 @@ def test_softmax_and_its_kin_are_traced_as_methods():
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_dtypes(dtype):
     check_text(EACH_DTYPE, small_operands(dtype))
-    check_near("average(a, 1); average(a, 0, u * u + 1); cov(b); erfc(a); xlogy(a, a)", small_operands(dtype))
+    check_near("average(a, 1); average(a, 0, u * u + 1); cov(b)", small_operands(dtype))
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, np.dtype(ml_dtypes.bfloat16)], ids=str)
+def test_scipys_ufuncs_work_in_float64_for_all_but_float32(dtype):
+    expressions = each_of("erfc(a); ndtr(a); xlogy(a, a)")
+    a = small_operands(dtype)["a"]
+    wide = a if dtype == np.float32 else a.astype(np.float64)
+    slack = 32 * float(np.finfo(wide.dtype).eps)
+    for text, result in zip(expressions, run_text(expressions, {"a": a}), strict=True):
+        expected = expected_of(text, {"a": wide})
+        np.testing.assert_allclose(result, expected, rtol=slack, atol=slack, err_msg=text, strict=True)
 
 
 def test_empty_is_zeros():

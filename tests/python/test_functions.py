@@ -69,7 +69,7 @@ def check_maths(source, *operands):
 
 
 @each_dtype
-@pytest.mark.parametrize("source", ["-a", "+a", "~a", *(f"{name}(a)" for name in EXACT_UNARY)])
+@pytest.mark.parametrize("source", ["-a", "~a", *(f"{name}(a)" for name in EXACT_UNARY)])
 def test_exact_unary(source, dtype):
     check_exact(source, *hard_operands(dtype))
 
@@ -78,6 +78,16 @@ def test_exact_unary(source, dtype):
 @pytest.mark.parametrize("source", [*(f"a {s} b" for s in OPERATORS), *(f"{f}(a, b)" for f in EXACT_BINARY)])
 def test_exact_binary(source, dtype):
     check_exact(source, *hard_operands(dtype, dtype))
+
+
+@each_dtype
+def test_unary_plus_keeps_numbers_and_refuses_bools(dtype):
+    (a,) = hard_operands(dtype)
+    if dtype.kind == "b":
+        with pytest.raises(TypeError, match="positive does not take bool"):
+            kerna.evaluate("+a", a)
+    else:
+        assert_same(kerna.evaluate("+a", a), a)
 
 
 @each_dtype

@@ -30,6 +30,12 @@ def test_reduction_of_some_elements(text, mode):
     assert_same(run(text, operands(), mode), numpys(text, operands()))
 
 
+@pytest.mark.parametrize("mode", BOTH_ENGINES)
+def test_at_wraps_a_number_that_the_dtype_cannot_hold(mode):
+    arrays = {"u": np.uint8([1, 10, 7]), "i": np.array([0, 1, 1])}
+    assert_same(run("add.at(u, i, -3); u", arrays, mode), np.uint8([254, 4, 7]))
+
+
 def random_index(random, shape):
     """Items for each axis, with None and ... among them, and either index arrays or one mask."""
     items, axis, has_mask, has_array = [], 0, False, False

@@ -104,7 +104,7 @@ UPDATES = [
     "add.at(x[1:, 0], i, v[:3]); x",
     "add.at(x, p, 2); x",
     "subtract.at(x, m, x[m]); x",
-    "add.at(u, i, -3); u",
+    "add.at(u, i, int64(-3)); u",
     "minimum.at(u, i, i * 0 + 300); u",
     "maximum.at(g, [0, 1, 2], [nan, 1, 7]); g",
     "multiply.at(f, i, 2); f",
