@@ -169,6 +169,17 @@ def takes_all_pairs_with_a_number(ints):
     return np.multiply.outer(ints.astype(np.int8), 100), np.subtract.outer(0.1, ints.astype(np.float32))
 
 
+@case
+def joins_numbers_to_an_array(ints):
+    narrow = ints.astype(np.uint8), ints.astype(np.float32)
+    return [np.concatenate([2, x, len(x) % 7], axis=None) for x in narrow]
+
+
+@case
+def clips_a_number_to_arrays(ints):
+    return np.clip(2, ints.astype(np.uint8), None), np.clip(2.1, None, ints.astype(np.float32))
+
+
 def test_unary_plus_takes_bools_if_the_installed_numpy_does(jit):
     assert_like_plain(jit, lambda x: +(x > 2), lambda: {"x": np.arange(16)})
 

@@ -66,6 +66,17 @@ def _in_scipys_dtype(trace: Trace, ufunc: np.ufunc, args: Sequence[Any]) -> list
     ]
 
 
+def _with_numpys_promotion(trace: Trace, name: str, first: Any) -> Any:
+    """Convert the numbers of a first argument that are weak in only one of NumPy and the language."""
+    if name == "clip" and statements.is_weak_value(first):
+        return call(trace, "asarray", [first], {})
+    is_join = name in ("concatenate", "concat") and isinstance(first, list | tuple)
+    if not (is_join and any(map(statements.is_weak_value, first))):
+        return first
+    dtype = np.concatenate(list(map(_example_of, first)), axis=None).dtype
+    return [call(trace, "asarray", [x, dtype], {}) if statements.is_weak_value(x) else x for x in first]
+
+
 # What gives no array, or is made of other functions.
 _COMPOSED: dict[str, Callable[..., Any]] = {
     "len": len,
@@ -127,6 +138,8 @@ def call(trace: Trace, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
             f"cannot trace {what} into an existing array: write y = y + x for y += x where y is not traced, "
             "y[...] = x where it is, or pass out= when you call the function"
         )
+    if args and "dtype" not in kwargs:
+        args = [_with_numpys_promotion(trace, name, args[0]), *args[1:]]
     statement = statements.Statement(trace)
 
     def write(value: Any, place: int | str) -> str:
