@@ -23,12 +23,14 @@ static const DLTensor *tensor_in(PyObject *capsule) {
     return versioned->major == 1 ? &versioned->tensor : NULL;
 }
 
-/* Whether the memory at `start` holds every element. PyTorch gives strides, and none is negative. */
+/* Whether the memory at `start` holds every element. None of PyTorch's strides is negative. */
 static bool lies_within(const kerna_array *array, uintptr_t start, size_t bytes) {
-    uintptr_t end = (uintptr_t)array->data + kerna_dtype_size(array->dtype);
-    for (int axis = 0; array->strides && axis < array->rank; axis++) {
-        if (array->shape[axis] == 0) return true;
-        end += (uintptr_t)(array->shape[axis] - 1) * (uintptr_t)array->strides[axis];
+    uintptr_t dense_stride = kerna_dtype_size(array->dtype), end = (uintptr_t)array->data + dense_stride;
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        uintptr_t extent = (uintptr_t)array->shape[axis];
+        if (extent == 0) return true;
+        end += (extent - 1) * (array->strides ? (uintptr_t)array->strides[axis] : dense_stride);
+        dense_stride *= extent;
     }
     return (uintptr_t)array->data >= start && end - start <= bytes;
 }

@@ -130,7 +130,7 @@ def test_random_programs(seed):
         runs.append(program(*given))
     context.set_threads(2)
 
-    for (text, is_sparse), right, *actual in zip(outputs, expected, *runs, strict=True):
+    for (text, is_sparse), right, *actual in zip(outputs, map(np.asarray, expected), *runs, strict=True):
         assert sp.issparse(actual[0]) == is_sparse, text
         first, *others = (np.asarray(as_dense(x)) for x in actual)
         assert (first.dtype, first.shape) == (right.dtype, right.shape), text
