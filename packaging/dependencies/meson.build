@@ -101,7 +101,7 @@ if is_allowed['python']
     )
     needs += [
       [python_dep.found(), 'python', 'the headers of ' + python.full_path(), 'python3-dev', 'python'],
-      [numpy_probe.returncode() == 0, 'python', 'NumPy 2 for ' + python.full_path(), 'numpy, with pip', 'numpy'],
+      [numpy_probe.returncode() == 0, 'python', 'NumPy 2 for ' + python.full_path(), 'numpy from PyPI', 'numpy'],
     ]
   endif
 endif

@@ -63,7 +63,7 @@ def notices_of(package: Package) -> list[Path]:
     installed = (PREFIX / file for file in package["files"] if file.startswith("share/licenses/"))
     notices = [path for path in [*kept, *installed] if path.is_file()]
     if not notices:
-        sys.exit(f"the package {package['name']} has no licence notice to copy")
+        sys.exit(f"found no notice of {package['name']}; if micromamba's cache was cleaned, delete {PREFIX}")
     return notices
 
 
@@ -77,6 +77,10 @@ def copy_notices(libraries: Path, folder: Path) -> None:
         for notice in notices_of(package):
             shutil.copy(notice, folder / package["name"])
         lines.append(f"{package['name']} {package['version']} ({package['license']}): {code}")
+    lines += [
+        "",
+        "GCC's packages have only their exception to the GPL 3.0. Its text is libunistring/COPYING.",
+    ]
     (folder / "README.txt").write_text("\n".join(lines) + "\n")
 
 

@@ -3,6 +3,7 @@
 import importlib.util
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,12 +48,16 @@ def test_either_order_of_import(package, kerna_first):
 
 
 @pytest.mark.parametrize("imports", ["kerna, torch", "torch, kerna"])
-def test_pytorch_and_kerna_have_the_same_openmp(imports):
+def test_a_limit_on_pytorchs_openmp_holds_for_kerna(imports, torch):
+    if (
+        imports.startswith("kerna")
+        and not Path(torch.__file__).with_name("lib").joinpath("libgomp.so.1").exists()
+    ):
+        pytest.skip("this PyTorch does not bring GNU OpenMP, so it must be imported first")
     script = f"""
 import {imports}
-import ctypes
-functions = [ctypes.CDLL(module.__file__).omp_get_max_threads for module in (kerna._core, torch._C)]
-assert len({{ctypes.cast(function, ctypes.c_void_p).value for function in functions}}) == 1
+torch.set_num_threads(1)
+assert kerna.get_threads() == 1
 print("done")
 """
     run_script("torch", script)

@@ -15,7 +15,7 @@ from kerna import _core, _dynamo, _precompile
 from kerna._arguments import Static
 from kerna._context import Bundle, Context
 from kerna._core import Program
-from kerna._jit import JitFunction
+from kerna._jit import JitFunction, Result
 from kerna._lines import Ranges, Stage
 from kerna._precompile import Call, Calls, Path, Targets
 from kerna._results import Results
@@ -96,9 +96,13 @@ def evaluate(
 
 
 @overload
-def jit(function: Callable[..., Any], /, *, static: Static = (), strict: bool = False) -> JitFunction: ...
+def jit(
+    function: Callable[..., Result], /, *, static: Static = (), strict: bool = False
+) -> JitFunction[Result]: ...
 @overload
-def jit(*, static: Static = (), strict: bool = False) -> Callable[[Callable[..., Any]], JitFunction]: ...
+def jit(
+    *, static: Static = (), strict: bool = False
+) -> Callable[[Callable[..., Result]], JitFunction[Result]]: ...
 def jit(function: Callable[..., Any] | None = None, /, *, static: Static = (), strict: bool = False) -> Any:
     """Speed up a NumPy function. It keeps its results and its effects, to the accuracy of Kerna's language.
 

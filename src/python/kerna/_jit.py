@@ -4,7 +4,7 @@ import functools
 import sys
 import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import kerna
 from kerna import _core, _dynamo
@@ -18,7 +18,14 @@ from kerna._tiers.subject import Subject
 from kerna._tracing.recording import belongs_to, join, open_trace
 
 if TYPE_CHECKING:
+    import typing_extensions
+
     from kerna._context import Context
+
+    # The default lets an annotation say just JitFunction. Before Python 3.13, only type checkers know of it.
+    Result = typing_extensions.TypeVar("Result", covariant=True, default=Any)
+else:
+    Result = TypeVar("Result", covariant=True)
 
 _MOST_ROUTES = 1024
 # A trace repeats a loop's body for each round. Past this many a deferred call does better, since it
@@ -26,7 +33,7 @@ _MOST_ROUTES = 1024
 _MOST_ROUNDS = 16
 
 
-class JitFunction:
+class JitFunction(Generic[Result]):
     """A function under kerna.jit. Calling it gives the plain function's result and effects."""
 
     __module__ = "kerna"
@@ -35,7 +42,7 @@ class JitFunction:
     __qualname__: str
 
     def __init__(
-        self, function: Callable[..., Any], static: Static, strict: bool, context: "Callable[[], Context]"
+        self, function: Callable[..., Result], static: Static, strict: bool, context: "Callable[[], Context]"
     ):
         if _dynamo.is_tracing():
             _dynamo.leave()
@@ -48,14 +55,14 @@ class JitFunction:
         most_rounds = MOST_ROUNDS_OF_ANY_LOOP if strict else _MOST_ROUNDS
         self._subject = Subject(function, self._parameters, context, most_rounds)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Result:
         if _dynamo.is_tracing():
             _dynamo.leave()
         if (trace := open_trace.get()) is not None and belongs_to(trace, args, kwargs):
-            return join(trace, self.__wrapped__, self._parameters, args, kwargs)
+            return join(trace, self.__wrapped__, self._parameters, args, kwargs)  # type: ignore[no-any-return]
         out = self._take_out(kwargs) if kwargs else None
         route = self._routes.get(_core.call_class(args, kwargs)) or self._route(args, kwargs)
-        return route.run(args, kwargs, out)
+        return route.run(args, kwargs, out)  # type: ignore[no-any-return]
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
         """Call the function, with its effects, and say how it ran.

@@ -47,7 +47,8 @@ endif
 # For C extensions: the library, its headers, and a package for CMake. A wheel holds no links, so the name that
 # -lkerna looks for is a script that sends the linker on.
 package_library = shared_library(
-  'kerna',
+  'libkerna',  # so that the target 'kerna' means only the main one
+  name_prefix: '',
   name_suffix: 'so.' + soversion,
   install_dir: package_dir,
   kwargs: library_linking + in_wheel,
