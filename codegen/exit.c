@@ -9,12 +9,12 @@
  * memory:
  *   1. prepare_for_exit runs before LLVM's constructors. This module is linked with `-z initfirst`, and
  *      where LLVM is linked into it, the constructor's priority does the same.
- *   2. That finds the library that holds LLVM, and in it the GOT slot through which it calls __cxa_atexit,
+ *   2. That finds the library that holds LLVM, and in it the GOT slots through which it calls __cxa_atexit,
  *      the function that registers a C++ destructor.
- *   3. It points the slot at a function that does nothing.
+ *   3. It points them at a function that does nothing.
  * `exit` then has nothing to wait for, and even the host program's own exit handlers may compile.
  *
- * If the host program had loaded LLVM already, or the slot cannot be changed, the waiting handler is used. */
+ * If the host program had loaded LLVM already, or a slot cannot be changed, the waiting handler is used. */
 #include "codegen/exit.h"
 
 #include <link.h>
@@ -54,43 +54,46 @@ static const void *dynamic_table(const library *lib, int64_t tag) {
     return (const void *)(address < lib->dlpi_addr ? lib->dlpi_addr + address : address);
 }
 
-/* Returns the address of the GOT slot through which the library calls an imported function, or 0. */
-static uintptr_t find_import(const library *lib, const char *name) {
-    /* The import is among the PLT's relocations, or among the ordinary ones if the library was built with
-     * -fno-plt. */
-    static const struct {
-        int64_t start, bytes;
-    } tables[] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
-    const Elf64_Sym *symbols = dynamic_table(lib, DT_SYMTAB);
-    const char *names = dynamic_table(lib, DT_STRTAB);
-    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++) {
-        const Elf64_Rela *relocations = dynamic_table(lib, tables[table].start);
-        size_t count = dynamic_value(lib, tables[table].bytes) / sizeof *relocations;
-        for (size_t i = 0; i < count; i++) {
-            if (strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, name) == 0)
-                return lib->dlpi_addr + relocations[i].r_offset;
-        }
-    }
-    return 0;
-}
-
 static int register_nothing(void (*destructor)(void *), void *object, void *owner) {
     (void)destructor, (void)object, (void)owner;
     return 0;
 }
 
-/* Makes the library's later calls to __cxa_atexit do nothing. Returns whether that succeeded. */
-static bool drop_destructors(const library *lib) {
-    uintptr_t import = find_import(lib, "__cxa_atexit");
-    if (!import) return false;
+/* Points one of the library's GOT slots at register_nothing. Returns whether that succeeded. */
+static bool redirect(const library *lib, uintptr_t slot) {
     /* After relocating, the loader write-protects each page whose last byte is in the RELRO segment. */
     size_t page_bytes = (size_t)getpagesize();
-    uintptr_t page = import / page_bytes * page_bytes;
+    uintptr_t page = slot / page_bytes * page_bytes;
     bool is_read_only = find_segment(lib, PT_GNU_RELRO, page + page_bytes - 1);
     if (is_read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0) return false;
-    *(uintptr_t *)import = (uintptr_t)register_nothing;
+    *(uintptr_t *)slot = (uintptr_t)register_nothing;
     if (is_read_only) mprotect((void *)page, page_bytes, PROT_READ);
     return true;
+}
+
+/* Makes the library's later calls to __cxa_atexit do nothing. Returns whether that succeeded. */
+static bool drop_destructors(const library *lib) {
+    /* Code that was built with -fno-plt has its slot among the ordinary relocations, and other code among the
+     * PLT's. A library may have both kinds. */
+    static const struct {
+        int64_t start, bytes;
+    } tables[] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const Elf64_Sym *symbols = dynamic_table(lib, DT_SYMTAB);
+    const char *names = dynamic_table(lib, DT_STRTAB);
+    bool has_slot = false;
+    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++) {
+        const Elf64_Rela *relocations = dynamic_table(lib, tables[table].start);
+        size_t count = dynamic_value(lib, tables[table].bytes) / sizeof *relocations;
+        /* The ordinary ones start with those that have no symbol, which are nearly all. */
+        size_t first = tables[table].start == DT_RELA ? dynamic_value(lib, DT_RELACOUNT) : 0;
+        for (size_t i = first; i < count; i++) {
+            if (strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, "__cxa_atexit") != 0)
+                continue;
+            if (!redirect(lib, lib->dlpi_addr + relocations[i].r_offset)) return false;
+            has_slot = true;
+        }
+    }
+    return has_slot;
 }
 
 static bool llvm_outlasts_exit;

@@ -82,16 +82,17 @@ def check_each_target():
 def check_exit_during_a_compile():
     """LLVM's destructors are inside the code generator, and must not run under a thread that is using it."""
     script = """
-import os, sys, threading, time, ctypes, numpy as np, kerna
+import ctypes, itertools, sys, threading, time, numpy as np, kerna
 def compile_for_ever():
-    for n in range(10**6):
+    for n in itertools.count():
         kerna.evaluate(f"exp(sin(a) + {n}) ** a", a=np.ones(100))
 threading.Thread(target=compile_for_ever, daemon=True).start()
-time.sleep(float(sys.argv[1]))
+time.sleep(int(sys.argv[1]) / 1000)
 ctypes.CDLL(None).exit(0)
 """
-    for seconds in ["0.002", "0.005", "0.01", "0.02", "0.05", "0.2"]:
-        run(sys.executable, "-c", script, seconds)
+    # The delays end before LLVM is loaded, while it loads, in the first compile and in later ones.
+    for milliseconds in range(1, 30):
+        run(sys.executable, "-c", script, str(milliseconds))
 
 
 with tempfile.TemporaryDirectory() as folder:
