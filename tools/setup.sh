@@ -58,8 +58,8 @@ need_conda_environment() {
     command -v micromamba >/dev/null || fail "this needs micromamba on PATH, to install from conda-forge: $*"
     say "Installing into $folder: $*"
     rm -rf "$folder"
-    # With --quiet it would not say why it failed.
-    micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null
+    # Jobs take turns, since they share micromamba's cache. With --quiet it would not say why it failed.
+    flock "$root" micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null
     echo "$*" >"$folder/installed"
 }
 
