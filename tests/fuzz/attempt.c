@@ -77,9 +77,9 @@ void *__wrap_calloc(size_t count, size_t size) {
     return hold(__real_calloc(count, size), free);
 }
 
-WRAP(reallocarray);
-void *__wrap_reallocarray(void *memory, size_t count, size_t size) {
-    void *moved = __real_reallocarray(memory, count, size);
+WRAP(realloc);
+void *__wrap_realloc(void *memory, size_t size) {
+    void *moved = __real_realloc(memory, size);
     if (moved) let_go(memory);
     return hold(moved, free);
 }

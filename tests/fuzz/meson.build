@@ -8,7 +8,7 @@ assert(
 
 # attempt.c stands between the command and these.
 wrapped = [
-  'calloc', 'exit', 'fclose', 'fopen64', 'fopencookie', 'free', 'reallocarray', 'vasprintf', 'warnx',
+  'calloc', 'exit', 'fclose', 'fopen64', 'fopencookie', 'free', 'realloc', 'vasprintf', 'warnx',
   'kerna_buffer_free', 'kerna_buffer_new',
   'zip_discard', 'zip_fclose', 'zip_fopen_index', 'zip_open',
 ]
